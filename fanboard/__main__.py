@@ -1,0 +1,3 @@
+from fanboard.cli import main
+
+main(prog_name="fanboard")

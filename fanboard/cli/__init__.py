@@ -1,0 +1,35 @@
+"""The `fanboard` command. A subcommand's module is imported only when it is used, so start-up stays quick."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+from fanboard_domain.errors import FanboardError
+
+COMMANDS = {
+    "up": "stack:up",
+    "status": "stack:status",
+    "verifier": "verifier:verifier",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        target = COMMANDS.get(cmd_name)
+        return pkgutil.resolve_name(f"fanboard.cli.{target}") if target else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FanboardError as error:
+            raise click.ClickException(f"{error.detail} ({error.code})") from None
+
+
+@click.group(cls=LazyGroup)
+@click.version_option(package_name="fanboard")
+def main() -> None:
+    """Coordinate fan-outs of AI agents on a verified board."""

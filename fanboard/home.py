@@ -1,0 +1,23 @@
+"""Where a local stack keeps its state, and how other programs find it."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+from pydantic import BaseModel
+
+
+class Connection(BaseModel):
+    """The content of `connection.json`."""
+
+    url: str
+    api_key: str
+
+
+def home() -> Path:
+    chosen = os.environ.get("FANBOARD_HOME")
+    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_state_path("fanboard")
+
+
+def connection_file() -> Path:
+    return home() / "connection.json"

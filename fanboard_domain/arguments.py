@@ -1,0 +1,68 @@
+"""Building blocks of operations' arguments, which admit only what Postgres can store."""
+
+import math
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_BODY_BYTES = 1024 * 1024
+MAX_JSON_DEPTH = 64
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Arguments(BaseModel):
+    """Unknown members are refused, so a misspelt name or a smuggled `actor` never passes in silence."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def storable_text(text: str) -> str:
+    if found := _UNSTORABLE.search(text):
+        what = "a NUL character" if found[0] == "\x00" else "a lone surrogate"
+        raise ValueError(f"holds {what} at position {found.start()}")
+    return text
+
+
+def storable_json(value: Any, depth: int = 0) -> Any:
+    if depth > MAX_JSON_DEPTH:
+        raise ValueError(f"is nested more than {MAX_JSON_DEPTH} levels deep")
+    if isinstance(value, str):
+        storable_text(value)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("holds a number that is not finite")
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            storable_text(key)
+            storable_json(member, depth + 1)
+    elif isinstance(value, list):
+        for item in value:
+            storable_json(item, depth + 1)
+    return value
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not a boolean")
+    return value
+
+
+def _storable_if_text(value: Any) -> Any:
+    return storable_text(value) if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_storable_if_text)]
+Prose = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
+Name = Annotated[Text, Field(max_length=200), AfterValidator(_not_blank)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(lambda value: storable_json(value))]
+
+NotBoolean = BeforeValidator(_not_boolean)
+RowId = Annotated[int, Field(ge=0, lt=2**63), NotBoolean]
+WaitSeconds = Annotated[float, Field(ge=0, le=25), NotBoolean]

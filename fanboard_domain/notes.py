@@ -1,0 +1,74 @@
+"""Notes as members see them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from fanboard_domain.arguments import RowId, Text
+
+
+class NoteType(StrEnum):
+    FACT = "FACT"
+    FAIL = "FAIL"
+    CLAIM = "CLAIM"
+    RESULT = "RESULT"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "NoteType | None":
+        return cls.__members__.get(value.strip().upper()) if isinstance(value, str) else None
+
+    @property
+    def max_chars(self) -> int:
+        return 400 if self is NoteType.RESULT else 200
+
+
+class NoteStatus(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+    RETRACTED = "retracted"
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    RENEWED = "renewed"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+    RETRACTED = "retracted"
+
+
+class EventRef(BaseModel, frozen=True):
+    kind: Literal["event"] = "event"
+    session_id: UUID
+    event_id: RowId
+
+
+class ArtifactRef(BaseModel, frozen=True):
+    kind: Literal["artifact"] = "artifact"
+    artifact_id: Annotated[Text, Field(min_length=1, max_length=200)]
+
+
+Ref = EventRef | ArtifactRef
+
+
+def _without_prefix(value: Any) -> Any:
+    return value.strip().removeprefix("n").removeprefix("N") if isinstance(value, str) else value
+
+
+NoteId = Annotated[RowId, BeforeValidator(_without_prefix), Field(description="42 for the note shown as n42.")]
+
+
+class Note(BaseModel):
+    id: int
+    type: NoteType
+    content: str
+    writer_label: str
+    status: NoteStatus
+    grounded: bool
+    ref: Ref | None
+    key: str | None
+    created_at: datetime
+    expires_at: datetime | None

@@ -1,0 +1,122 @@
+"""Every setting of the service, read from the environment. A variable set to nothing counts as unset."""
+
+from typing import Annotated, Self, TypeVar
+
+from pydantic import (
+    AliasChoices,
+    AliasGenerator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from fanboard_domain.errors import Invalid
+from fanboard_domain.verdicts import SummaryModel
+
+_S = TypeVar("_S", bound=BaseSettings)
+
+
+def _from_environment(kind: type[_S]) -> _S:
+    try:
+        return kind()
+    except ValidationError as error:
+        raise Invalid(f"Bad setting. {Invalid.from_validation(error)}") from None
+
+
+def _named(*prefixes: str) -> SettingsConfigDict:
+    def aliases(name: str) -> AliasChoices:
+        return AliasChoices(*(prefix + name.upper() for prefix in prefixes))
+
+    return SettingsConfigDict(
+        alias_generator=AliasGenerator(validation_alias=aliases),
+        case_sensitive=True,
+        env_ignore_empty=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+
+class BoardSettings(BaseSettings):
+    """How a board behaves. Where both prefixes are set, FANBOARD_BOARD_ wins."""
+
+    model_config = _named("FANBOARD_BOARD_", "SUROGATES_BOARD_")
+
+    snapshot_window_tokens: PositiveInt = 600
+    """Size of the join snapshot. A token is four characters."""
+    delta_max_chars: PositiveInt = 1200
+    """Size of one delta. It always holds at least one change."""
+    read_tool_window_tokens: PositiveInt = 1500
+    """Size of one page of `read_board`. It always holds at least one note."""
+    claim_ttl_seconds: Annotated[int, Field(ge=1, le=86_400)] = 300
+    """Life of a claim whose writer gives no `ttl_seconds`."""
+    max_active_claims_per_writer: PositiveInt = 2
+    """Claims that one member may hold at once."""
+    max_notes_per_group: PositiveInt = 300
+    """Active notes on one board. A RESULT is admitted beyond it."""
+    purge_after_days: Annotated[float, Field(ge=0, le=36_500)] = 7
+    """How long dead notes, ended fan-outs' boards and request records are kept."""
+
+
+class Settings(BaseSettings):
+    """Where the servers and the model are, and the service's limits."""
+
+    model_config = _named("FANBOARD_")
+
+    database_url: SecretStr | None = None
+    """PostgreSQL, as `postgresql://user:password@host/database`."""
+    redis_url: SecretStr | None = None
+    """Redis, as `redis://:password@host/0`, or `rediss://` for TLS."""
+    summary_model: str | None = None
+    """The litellm model that verifies notes for tenants without their own."""
+    summary_api_base: str | None = None
+    """That model's endpoint."""
+    summary_api_key: SecretStr | None = None
+    """That model's key. It is never sent to a tenant's own endpoint."""
+    database_pool_size: PositiveInt = 8
+    """Database connections of one process, at most."""
+    mutation_timeout_seconds: PositiveFloat = 10
+    """How long the API waits for a worker before it answers 503."""
+    verify_timeout_seconds: PositiveFloat | None = None
+    """How long a note may wait for its verdict: 20, or 120 when the default model is a local one."""
+    model_slots: PositiveInt = 48
+    """Batches of one tenant that one worker puts to the model at once."""
+    sweep_interval_seconds: PositiveFloat = 300
+    """How often beat starts the sweeper."""
+    max_sessions_per_tree: Annotated[int, Field(ge=2, le=65_536)] = 2000
+    """Sessions that one fan-out may ever have, its root included."""
+    max_requests_per_second: PositiveInt = 1000
+    """Requests of one credential that one API process takes a second."""
+    max_pending_requests: PositiveInt = 1024
+    """Mutations of one tenant that one API process holds at once, for each of the two queues."""
+
+    board: BoardSettings = Field(default_factory=lambda: _from_environment(BoardSettings))
+
+    @classmethod
+    def load(cls) -> Self:
+        return _from_environment(cls)
+
+    @property
+    def default_model(self) -> SummaryModel | None:
+        if self.summary_model is None:
+            return None
+        return SummaryModel(name=self.summary_model, api_base=self.summary_api_base, api_key=self.summary_api_key)
+
+    @property
+    def verify_seconds(self) -> float:
+        model = self.default_model
+        return self.verify_timeout_seconds or (120 if model and model.is_local else 20)
+
+    def require_database_url(self) -> str:
+        return _required(self.database_url, "FANBOARD_DATABASE_URL")
+
+    def require_redis_url(self) -> str:
+        return _required(self.redis_url, "FANBOARD_REDIS_URL")
+
+
+def _required(url: SecretStr | None, variable: str) -> str:
+    if url is None:
+        raise Invalid(f"{variable} is not set. Set it, or run the whole stack with `fanboard up`.")
+    return url.get_secret_value().strip()

@@ -1,0 +1,56 @@
+"""What is put to the summary model, and what comes back."""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from pydantic import BaseModel, ConfigDict, SecretStr
+
+from fanboard_domain.notes import NoteType
+from fanboard_domain.reasons import Reason
+
+ADMIT: Final = "admit"
+Verdict = Literal["admit"] | Reason
+
+DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
+
+
+class SummaryModel(BaseModel):
+    """A litellm model name, with the endpoint and key that were set together with it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    api_base: str | None = None
+    api_key: SecretStr | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.name.startswith("local/")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A note that passed the pre-checks. `evidence` is the excerpt that its ref points to."""
+
+    type: NoteType
+    content: str
+    evidence: str | None = None
+
+
+@dataclass(slots=True)
+class Usage:
+    """What the model was asked to do. `cost` is in US dollars, and 0 where litellm knows no price."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """One verdict per candidate, in order. `retry_after` is the provider's own advice, in seconds."""
+
+    verdicts: list[Verdict]
+    usage: Usage
+    retry_after: float | None = None

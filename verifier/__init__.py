@@ -1,0 +1,1 @@
+"""The gate: pre-checks, scans and the verdict of a model."""
