@@ -1,0 +1,20 @@
+"""Ports on the loopback interface, which is all that the local stack listens on."""
+
+import os
+import socket
+
+from fanboard_domain.errors import Conflict
+
+HOST = "127.0.0.1"
+
+
+def free_port(wanted: int = 0) -> int:
+    """Check that a port is free, or find one that is when given 0."""
+    try:
+        with socket.create_server((HOST, wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise Conflict(
+            f"Cannot listen on port {wanted}: {cause}. Choose another with --port, or any free one with --port 0."
+        ) from None
