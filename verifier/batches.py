@@ -1,0 +1,52 @@
+"""Judging by a model that can take many notes in one call."""
+
+import asyncio
+import math
+from collections.abc import Iterable, Sequence
+
+from fanboard_domain.reasons import Reason
+from fanboard_domain.verdicts import Candidate
+from verifier import batch_prompt
+from verifier.hearing import Hearing
+from verifier.llm import Outage
+
+MAX_BATCH = 24
+_TOKENS_TO_THINK = 2048
+_TOKENS_A_VERDICT = 16
+
+
+async def judge_in_batches(hearing: Hearing, candidates: Sequence[Candidate]) -> None:
+    """Every re-asking is of fewer notes, so n notes cost 2n - 1 calls at the very worst."""
+    alone = [[note] for note in candidates if note.evidence is not None]
+    together = [note for note in candidates if note.evidence is None]
+    await _ask_all(hearing, alone + _dealt(together, math.ceil(len(together) / MAX_BATCH)))
+
+
+def _dealt(notes: Sequence[Candidate], hands: int) -> list[list[Candidate]]:
+    return [list(notes[start::hands]) for start in range(hands)]
+
+
+async def _ask_all(hearing: Hearing, batches: Iterable[Sequence[Candidate]]) -> None:
+    await asyncio.gather(*(_ask(hearing, batch) for batch in batches if batch))
+
+
+async def _ask(hearing: Hearing, batch: Sequence[Candidate]) -> None:
+    notes = batch_prompt.with_ids(batch)
+    try:
+        reply = await hearing.ask(
+            batch_prompt.messages(notes), max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(batch)
+        )
+    except Outage as outage:  # Not split: more calls are the last thing a struggling provider needs.
+        hearing.outages.append(outage)
+        return
+    verdicts = batch_prompt.read_answer(reply.text, notes) if reply.finished else None
+    if verdicts is None and len(batch) == 1:
+        hearing.outages.append(Outage(f"{hearing.model.name} answered, but not with a well-formed verdict."))
+    elif verdicts is None:
+        await _ask_all(hearing, _dealt(batch, 2))
+    elif orders := {note: verdict for note, verdict in verdicts.items() if verdict is Reason.INSTRUCTION}:
+        # A note that gives orders may have been obeyed, so its neighbours are heard again without it.
+        hearing.verdicts.update(orders)
+        await _ask_all(hearing, [[note for note in batch if note not in orders]])
+    else:
+        hearing.verdicts.update(verdicts)

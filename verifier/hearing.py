@@ -1,0 +1,33 @@
+"""The state of one `judge` call. It fills as answers arrive, so a timeout loses only what was still open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fanboard_domain.reasons import Reason
+from fanboard_domain.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
+from verifier import llm
+
+
+@dataclass
+class Hearing:
+    model: SummaryModel
+    verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    outages: list[llm.Outage] = field(default_factory=list)
+
+    async def ask(self, messages: Sequence[llm.Message], *, max_tokens: int, **options: Any) -> llm.Reply:
+        self.usage.calls += 1
+        reply = await llm.acomplete(self.model, messages, max_tokens=max_tokens, **options)
+        self.usage.prompt_tokens += reply.usage.prompt_tokens
+        self.usage.completion_tokens += reply.usage.completion_tokens
+        self.usage.cost += reply.usage.cost
+        return reply
+
+    def judgement(self, candidates: Sequence[Candidate]) -> Judgement:
+        waits = [outage.retry_after for outage in self.outages if outage.retry_after is not None]
+        return Judgement(
+            verdicts=[self.verdicts.get(note, Reason.VERIFIER_UNAVAILABLE) for note in candidates],
+            usage=replace(self.usage),
+            retry_after=max(waits, default=None),
+        )
