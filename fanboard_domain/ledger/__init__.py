@@ -1,0 +1,1 @@
+"""The ledger's types and pure rules: who owns which unit of work, and the evidence."""
