@@ -1,0 +1,28 @@
+"""The gate's scans for secrets and prompt injections. They are offline, thread-safe and linear in the text.
+
+A false alarm costs an honest note, so the rules take only clear cases. The model reads what they let by.
+"""
+
+from fanboard_domain.reasons import Reason
+from verifier.scans.disguises import hides_text, readings
+from verifier.scans.injections import reads_as_injection
+from verifier.scans.secrets import catalogue, shows_secret
+
+__all__ = ["holds_secret", "scan", "warm_up"]
+
+
+def scan(text: str) -> Reason | None:
+    if holds_secret(text):
+        return Reason.SECRET
+    if hides_text(text) or any(map(reads_as_injection, readings(text))):
+        return Reason.INJECTION
+    return None
+
+
+def holds_secret(text: str) -> bool:
+    return any(map(shows_secret, readings(text)))
+
+
+def warm_up() -> None:
+    """Load the secret scanner's rules now. That takes seconds the first time on a machine."""
+    catalogue()

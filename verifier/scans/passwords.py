@@ -1,0 +1,73 @@
+"""Credentials that have no shape of their own, and are known by the words beside them."""
+
+import re
+from collections.abc import Callable
+
+from verifier.scans.placeholders import is_placeholder, is_reference
+
+_PASSWORD = "(?:pass(?:word|wd|phrase)|requirepass)"
+_KEY = "(?:(?:api|access|secret|private|signing)[ _-]?key|secret|(?<!page|next)(?<!page.|next.)token)"
+_ASSIGNED = r"""\\?["']?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
+_IS = r"(?: (?:for|of|on|to)(?: \S{1,60}){1,4}?)? (?:(?:is|was)(?: now| still)?|(?:is |was )?\w{3,7} to):? "
+_VALUE = r"""(?:\\?["'`]|(?![=>]))(?P<value>[^\s"'`,;\\]{1,200}+)"""
+
+_NOT_A_WORD = re.compile(r"\d|\w[!@#$%^&*]+\w")
+_COMPOUND = re.compile(r"[a-z0-9]+[-_][a-z_-]+")
+_VARIABLE = re.compile("pass|pw|secret|_", re.IGNORECASE)
+_TURNS = re.compile(r"[a-z][A-Z]{2}|\d[A-Za-z]")
+
+
+def _is_password(value: str) -> bool:
+    return len(value) >= 6 and bool(_NOT_A_WORD.search(value)) and not _COMPOUND.fullmatch(value)
+
+
+def _is_plain_password(value: str) -> bool:
+    return len(value) >= 6 and not _VARIABLE.search(value)
+
+
+def _is_key(value: str) -> bool:
+    """Random text keeps turning between cases and digits, and names do not."""
+    return len(value) >= 16 and len(_TURNS.findall(value)) >= 2
+
+
+def _written_out(test: Callable[[str], bool]) -> Callable[[str], bool]:
+    def applies(written: str) -> bool:
+        value = written.rstrip(".:?)]}|")
+        stands_in = is_placeholder(written) or is_placeholder(value) or is_reference(value)
+        return value.isascii() and not stands_in and test(value)
+
+    return applies
+
+
+# Words without which a pattern cannot match, the pattern, and what its value must be like.
+_RULES = [
+    (cues.split(), re.compile(pattern, re.IGNORECASE | re.ASCII), test)
+    for cues, pattern, test in [
+        ("pass", f"{_PASSWORD}(?:{_ASSIGNED}|{_IS}| ){_VALUE}", _written_out(_is_password)),
+        ("pass pwd", rf"(?:[_.-]pass|pwd){_ASSIGNED}{_VALUE}", _written_out(_is_password)),
+        # A plain word counts only where it cannot be prose or an argument in a call.
+        ("pass", rf"{_PASSWORD}=(?P<value>\w{{1,200}}+)\.?(?=[\s&;]|$)", _written_out(_is_plain_password)),
+        (
+            "pass",
+            rf"""{_PASSWORD}(?:{_ASSIGNED}| is )\\?["'](?P<value>[^\s"'\\]{{1,200}}+)\\?["']""",
+            _written_out(_is_plain_password),
+        ),
+        ("key secret token", f"{_KEY}(?:{_ASSIGNED}|{_IS}| ){_VALUE}", _written_out(_is_key)),
+        (
+            "bearer basic",
+            f"""(?:bearer|authorization{_ASSIGNED}["']?basic) {_VALUE}""",
+            _written_out(_is_key),
+        ),
+        ("@", r"://[^\s:/@]{0,100}:(?P<value>[^\s/@]{1,200})@\[?\w", lambda value: not is_placeholder(value)),
+    ]
+]
+
+
+def states_password(text: str) -> bool:
+    lowered = text.lower()
+    return any(
+        test(found["value"])
+        for cues, pattern, test in _RULES
+        if any(cue in lowered for cue in cues)
+        for found in pattern.finditer(text)
+    )
