@@ -15,7 +15,9 @@ class Problem(BaseModel):
     retry_after: int | None = None
 
     def as_error(self) -> "FanboardError":
-        kind = next((kind for kind in FanboardError.__subclasses__() if kind.code == self.code), FanboardError)
+        kind = next(
+            (kind for kind in FanboardError.__subclasses__() if kind.code == self.code), FanboardError
+        )
         return kind(self.detail, retry_after=self.retry_after)
 
 

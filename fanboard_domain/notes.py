@@ -58,7 +58,9 @@ def _without_prefix(value: Any) -> Any:
     return value.strip().removeprefix("n").removeprefix("N") if isinstance(value, str) else value
 
 
-NoteId = Annotated[RowId, BeforeValidator(_without_prefix), Field(description="42 for the note shown as n42.")]
+NoteId = Annotated[
+    RowId, BeforeValidator(_without_prefix), Field(description="42 for the note shown as n42.")
+]
 
 
 class Note(BaseModel):

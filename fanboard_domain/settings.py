@@ -102,7 +102,9 @@ class Settings(BaseSettings):
     def default_model(self) -> SummaryModel | None:
         if self.summary_model is None:
             return None
-        return SummaryModel(name=self.summary_model, api_base=self.summary_api_base, api_key=self.summary_api_key)
+        return SummaryModel(
+            name=self.summary_model, api_base=self.summary_api_base, api_key=self.summary_api_key
+        )
 
     @property
     def verify_seconds(self) -> float:

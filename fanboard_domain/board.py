@@ -1,0 +1,173 @@
+"""The board's rules: duplicates, claims, caps and supersession, at one instant."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from fanboard_domain.drafts import Draft, Refusal, keys_overlap
+from fanboard_domain.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
+from fanboard_domain.reasons import Reason
+from fanboard_domain.settings import BoardSettings
+
+
+@dataclass(slots=True)
+class StoredNote:
+    id: int
+    writer_id: UUID
+    writer_label: str
+    type: NoteType
+    content: str
+    digest: str
+    key: str | None
+    ref: Ref | None
+    status: NoteStatus
+    created_at: datetime
+    # When the service received it, or its latest renewal. This orders a writer's posts; commit order cannot.
+    posted_at: datetime
+    expires_at: datetime | None
+    ended_at: datetime | None
+
+    def has_lapsed(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def seconds_left(self, now: datetime) -> int:
+        return max(0, -((now - (self.expires_at or now)) // timedelta(seconds=1)))
+
+    def view(self) -> Note:
+        return Note(
+            id=self.id,
+            type=self.type,
+            content=self.content,
+            writer_label=self.writer_label,
+            status=self.status,
+            grounded=self.ref is not None,
+            ref=self.ref,
+            key=self.key,
+            created_at=self.created_at,
+            expires_at=self.expires_at,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: ChangeKind
+    note: StoredNote
+    caused_by: UUID | None
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """One writer's draft, with when it arrived and how long it should live if it is a claim."""
+
+    draft: Draft
+    writer_id: UUID
+    writer_label: str
+    received_at: datetime
+    ttl: timedelta
+
+
+class Board:
+    """The part of a locked board that a batch can touch. It collects its `changes` for the store to write.
+
+    `notes` must hold every active note that shares a text, a key or a writer with a post.
+    Lapsed claims among them expire at once, so no decision waits for the sweeper.
+    """
+
+    def __init__(
+        self, notes: Iterable[StoredNote], size: int, now: datetime, settings: BoardSettings
+    ) -> None:
+        self.size = size
+        self.now = now
+        self.changes: list[Change] = []
+        self._settings = settings
+        self._active = {note.digest: note for note in notes}
+        for note in self.notes:
+            if note.has_lapsed(now):
+                self.withdraw(note, NoteStatus.EXPIRED, caused_by=None)
+
+    @property
+    def notes(self) -> list[StoredNote]:
+        return list(self._active.values())
+
+    def renew(self, post: Post) -> StoredNote | None:
+        """Extend the writer's live claim of the same text and key, if it has one.
+
+        A post no newer than the claim's last changes nothing, which makes a redelivery harmless.
+        """
+        held = self._active.get(post.draft.digest)
+        if held is None or not (held.type is post.draft.type is NoteType.CLAIM):
+            return None
+        if (held.writer_id, held.key) != (post.writer_id, post.draft.key):
+            return None
+        if post.received_at > held.posted_at:
+            held.posted_at, held.expires_at = post.received_at, self.now + post.ttl
+            self.changes.append(Change(ChangeKind.RENEWED, held, post.writer_id))
+        return held
+
+    def refusal(self, post: Post) -> Refusal | None:
+        draft = post.draft
+        if draft.type is NoteType.CLAIM and (held := self._rival_claim(post)):
+            fact = f"{held.writer_label} holds this claim (n{held.id}) for another {held.seconds_left(self.now)}s."
+            return Refusal(reason=Reason.CLAIM_HELD, fact=fact)
+        if twin := self._active.get(draft.digest):
+            return Refusal(reason=Reason.DUPLICATE, fact=f"See n{twin.id}.")
+        if draft.type is NoteType.CLAIM:
+            claims = self._written_by(post.writer_id, NoteType.CLAIM)
+            if len(claims) >= self._settings.max_active_claims_per_writer:
+                held_ids = ", ".join(f"n{claim.id}" for claim in claims)
+                return Refusal(reason=Reason.CLAIM_CAP, fact=f"You hold the most claims allowed: {held_ids}.")
+        if draft.type is not NoteType.RESULT and self.size >= self._settings.max_notes_per_group:
+            fact = f"The board is full, at {self._settings.max_notes_per_group} notes."
+            return Refusal(reason=Reason.BOARD_FULL, fact=fact)
+        return None
+
+    def add(self, post: Post, note_id: int) -> StoredNote:
+        """Put on the board a verified post that `refusal` lets through."""
+        draft = post.draft
+        note = StoredNote(
+            id=note_id,
+            writer_id=post.writer_id,
+            writer_label=post.writer_label,
+            type=draft.type,
+            content=draft.content,
+            digest=draft.digest,
+            key=draft.key,
+            ref=draft.ref,
+            status=NoteStatus.ACTIVE,
+            created_at=self.now,
+            posted_at=post.received_at,
+            expires_at=self.now + post.ttl if draft.type is NoteType.CLAIM else None,
+            ended_at=None,
+        )
+        rivals = self._written_by(post.writer_id, NoteType.RESULT) if draft.type is NoteType.RESULT else []
+        self._active[note.digest] = note
+        self.size += 1
+        self.changes.append(Change(ChangeKind.ADDED, note, post.writer_id))
+        for standing in rivals:
+            older = note if note.posted_at < standing.posted_at else standing
+            self.withdraw(older, NoteStatus.SUPERSEDED, caused_by=post.writer_id)
+        return note
+
+    def withdraw(self, note: StoredNote, status: NoteStatus, *, caused_by: UUID | None) -> None:
+        del self._active[note.digest]
+        self.size -= 1
+        note.status, note.ended_at = status, self.now
+        self.changes.append(Change(ChangeKind(status), note, caused_by))
+
+    def _written_by(self, writer_id: UUID, note_type: NoteType) -> list[StoredNote]:
+        return [
+            note for note in self._active.values() if note.type is note_type and note.writer_id == writer_id
+        ]
+
+    def _rival_claim(self, post: Post) -> StoredNote | None:
+        """A writer may claim inside or around its own folder, but not the same text or key twice."""
+        twin, key = self._active.get(post.draft.digest), post.draft.key
+        if twin and twin.type is NoteType.CLAIM:
+            return twin
+        if key is None:
+            return None
+        overlapping = (note for note in self._active.values() if note.key and keys_overlap(note.key, key))
+        return next(
+            (note for note in overlapping if note.writer_id != post.writer_id or note.key == key), None
+        )

@@ -1,0 +1,111 @@
+"""Reading a note as a model typed it into its one clean form."""
+
+import hashlib
+import re
+import unicodedata
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from fanboard_domain.notes import NoteType, Ref
+from fanboard_domain.reasons import Reason
+
+MAX_KEY_CHARS = 200
+
+_MEMBERS = {"type", "content", "ref", "key"}
+_FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_RESULT_FIELDS = ("outcome", "evidence", "risk")
+# Only a pipe that a field's name follows is a separator, so a shell pipe in the evidence is text.
+_RESULT_FIELD = re.compile(rf"(?:^|\|) ?({'|'.join(_RESULT_FIELDS)}) ?=", re.IGNORECASE | re.ASCII)
+_REF: TypeAdapter[Ref] = TypeAdapter(Annotated[Ref, Field(union_mode="left_to_right")])
+
+
+class Refusal(BaseModel, frozen=True):
+    """Why one note is turned away. `fact` is the service's own words, never the note's."""
+
+    reason: Reason
+    fact: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.fact} {self.reason.advice}".lstrip()
+
+
+class Draft(BaseModel, frozen=True):
+    """A well-formed note that is not on the board yet."""
+
+    type: NoteType
+    content: str
+    key: str | None = None
+    ref: Ref | None = None
+
+    @property
+    def digest(self) -> str:
+        """Equal for duplicates: the same text, whatever its case and spacing."""
+        folded = unicodedata.normalize("NFC", self.content.casefold())
+        return hashlib.blake2b(folded.encode(), digest_size=16).hexdigest()
+
+
+def read_draft(note: Any) -> Draft | Refusal:
+    if not isinstance(note, dict) or not note.keys() <= _MEMBERS:
+        return Refusal(reason=Reason.MALFORMED)
+    kind, content, key = note.get("type"), note.get("content"), note.get("key")
+    if not isinstance(kind, str) or kind.strip().upper() not in NoteType.__members__:
+        return Refusal(reason=Reason.INVALID_TYPE)
+    if not isinstance(content, str) or isinstance(key, bool) or not isinstance(key, str | int | None):
+        return Refusal(reason=Reason.MALFORMED)
+
+    note_type = NoteType(kind)
+    clean = clean_content(note_type, content)
+    if isinstance(clean, Refusal):
+        return clean
+    key = _clean_key(str(key)) if key is not None and note_type is NoteType.CLAIM else None
+    if key and _FORBIDDEN.search(key):
+        return Refusal(reason=Reason.INVALID_TEXT)
+    if key and len(key) > MAX_KEY_CHARS:
+        return Refusal(reason=Reason.TOO_LONG, fact=f"A key holds {MAX_KEY_CHARS} characters at most.")
+    try:
+        ref = None if note.get("ref") is None else _REF.validate_python(note["ref"])
+    except ValidationError:
+        return Refusal(reason=Reason.BAD_REF)
+    return Draft(type=note_type, content=clean, key=key or None, ref=ref)
+
+
+def clean_content(note_type: NoteType, typed: str) -> str | Refusal:
+    content = " ".join(typed.split())
+    if not content:
+        return Refusal(reason=Reason.EMPTY)
+    if _FORBIDDEN.search(content):
+        return Refusal(reason=Reason.INVALID_TEXT)
+    formed = _clean_result(content) if note_type is NoteType.RESULT else content
+    if (size := len(formed or content)) > note_type.max_chars:
+        fact = f"It has {size} characters, and a {note_type} holds {note_type.max_chars}."
+        return Refusal(reason=Reason.TOO_LONG, fact=fact)
+    return formed or Refusal(reason=Reason.RESULT_FORM)
+
+
+def _clean_result(content: str) -> str | None:
+    before, *parts = _RESULT_FIELD.split(content)
+    names, values = [name.lower() for name in parts[::2]], [value.strip() for value in parts[1::2]]
+    if before or sorted(names) != sorted(_RESULT_FIELDS) or not all(values):
+        return None
+    fields = dict(zip(names, values, strict=True))
+    return " | ".join(f"{name}={fields[name]}" for name in _RESULT_FIELDS)
+
+
+def _clean_key(typed: str) -> str:
+    """`./Src//a.py` and `src\\a.py` are one file. Folding case errs towards keeping two workers apart."""
+    key = unicodedata.normalize("NFC", " ".join(typed.split()).casefold()).replace("\\", "/")
+    segments = [segment for segment in key.split("/") if segment not in ("", ".")]
+    if not segments:
+        return "/" if key else ""
+    return ("/" if key.startswith("/") else "") + "/".join(segments) + ("/" if key.endswith("/") else "")
+
+
+def keys_overlap(one: str, other: str) -> bool:
+    """A key that ends in `/` covers itself and what is under it; `/` alone covers everything."""
+    return one == other or _covers(one, other) or _covers(other, one)
+
+
+def _covers(folder: str, key: str) -> bool:
+    return folder == "/" or (folder.endswith("/") and (key + "/").startswith(folder))

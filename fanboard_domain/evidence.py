@@ -1,0 +1,23 @@
+"""What a ref points to, cut the same way for the scans, the verifier and `expand_note`."""
+
+import json
+from typing import Any
+
+MAX_EXCERPT_CHARS = 4000
+
+_CUT = "\n[... {} characters left out ...]\n"
+
+
+def event_evidence(data: dict[str, Any]) -> str:
+    content = data.get("content")
+    if isinstance(content, str):
+        return content
+    return json.dumps(data if content is None else content, ensure_ascii=False)
+
+
+def excerpt(text: str) -> str:
+    """Head and tail, because a log names its command first and its outcome last."""
+    if len(text) <= MAX_EXCERPT_CHARS:
+        return text
+    half = (MAX_EXCERPT_CHARS - len(_CUT.format(len(text)))) // 2
+    return text[:half] + _CUT.format(len(text) - 2 * half) + text[-half:]

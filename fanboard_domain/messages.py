@@ -1,0 +1,95 @@
+"""What travels through Redis, and every name that is used there.
+
+`mutations`, `verification`   Celery's queues. A message is one of the models below, as one JSON string.
+`fanboard:replies:<api>`      The channel on which workers answer one API process.
+`fanboard:wake`               The channel that names what changed, for every API's waiting readers.
+`fanboard:alive:<queue>`      A key that lasts a few seconds, refreshed by each ready worker of that queue.
+`fanboard:gone:<attempt>`     A key that says the caller hung up, so its notes are not worth a model call.
+`fanboard:swept`              When the sweeper last finished.
+
+None of it is needed for correctness: Redis may vanish at any moment.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import Problem
+
+WAKE_CHANNEL = "fanboard:wake"
+SWEPT_KEY = "fanboard:swept"
+
+
+class Queue(StrEnum):
+    MUTATIONS = "mutations"
+    VERIFICATION = "verification"
+
+
+def reply_channel(api_id: UUID) -> str:
+    return f"fanboard:replies:{api_id}"
+
+
+def alive_key(queue: Queue) -> str:
+    return f"fanboard:alive:{queue}"
+
+
+def gone_key(attempt_id: UUID) -> str:
+    return f"fanboard:gone:{attempt_id}"
+
+
+def board_topic(board_id: UUID) -> str:
+    """The board has a change other than a renewal."""
+    return f"board:{board_id}"
+
+
+def work_topic(board_id: UUID) -> str:
+    """A subtask or the mission of this tree changed status."""
+    return f"work:{board_id}"
+
+
+def ready_topic(tenant_id: UUID) -> str:
+    """The tenant may have work for a runner."""
+    return f"ready:{tenant_id}"
+
+
+class Attempt(BaseModel, frozen=True):
+    """One HTTP attempt at a mutation. Its times are on the database's clock."""
+
+    id: UUID
+    caller: Caller
+    operation: str
+    session_id: UUID | None
+    # As JSON text, which no library on the way can reinterpret.
+    arguments: str
+    request_id: str | None
+    fingerprint: str
+    received_at: datetime
+    deadline: datetime
+
+
+class Batch(BaseModel, frozen=True):
+    """Attempts that take one lock: their board's, or with no board their tenant's."""
+
+    tenant_id: UUID
+    board_id: UUID | None
+    reply_to: str
+    attempts: list[Attempt]
+
+
+class Reply(BaseModel, frozen=True):
+    """An attempt's result as JSON text, or its refusal."""
+
+    attempt_id: UUID
+    result: str | None = None
+    problem: Problem | None = None
+    retry_after: int | None = None
+
+
+class Dispatch(BaseModel, frozen=True):
+    """A worker's word to an API: replies, and the attempts that it is still working on."""
+
+    replies: list[Reply] = []
+    working: list[UUID] = []

@@ -1,0 +1,119 @@
+"""The board as a model reads it: one line a note, inside a budget of characters."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from fanboard_domain.board import StoredNote
+from fanboard_domain.notes import ChangeKind, NoteType
+
+CHARS_PER_TOKEN = 4
+FAIL_SHARE = 0.35
+PRIORITY = (NoteType.RESULT, NoteType.FACT, NoteType.FAIL, NoteType.CLAIM)
+
+_BOARD_HEADING = "Board (verified notes from this fan-out):"
+_DELTA_HEADING = "Board update:"
+_FOOTER_ROOM = 100
+_LOOKS_LIKE_A_HEADER = re.compile(r"[\[［](?=\W{0,8}[nｎ]\W{0,3}\d[^\]］]{0,40}[/／])", re.IGNORECASE)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, int(seconds))}s"
+
+
+def note_line(note: StoredNote, now: datetime) -> str:
+    """Content has no line breaks, and a header quoted in it loses its bracket: it cannot pass for a note."""
+    age = duration((now - note.created_at).total_seconds())
+    ttl = f" ttl {duration(note.seconds_left(now))}" if note.expires_at else ""
+    content = _LOOKS_LIKE_A_HEADER.sub("(", note.content)
+    return f"[n{note.id} {note.writer_label}/{note.type} +{age}{ttl}] {content}"
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    text: str
+    shown: list[StoredNote]
+    left_out: int
+
+
+def window(notes: Iterable[StoredNote], now: datetime, tokens: int) -> Window:
+    """Fill the budget by priority after FAILs have had their share. Of each type, the newest are shown."""
+    waiting: dict[NoteType, list[StoredNote]] = {note_type: [] for note_type in PRIORITY}
+    for note in sorted(notes, key=lambda note: note.id):
+        waiting[note.type].append(note)
+    lines: dict[NoteType, list[str]] = {note_type: [] for note_type in PRIORITY}
+    shown: list[StoredNote] = []
+
+    def take(note_type: NoteType, room: int, *, at_least_one: bool) -> int:
+        used, queue = 0, waiting[note_type]
+        while queue:
+            line = note_line(queue[-1], now)
+            if used + len(line) + 1 > room and not (at_least_one and not shown):
+                break
+            used += len(line) + 1
+            lines[note_type].append(line)
+            shown.append(queue.pop())
+        return used
+
+    budget = tokens * CHARS_PER_TOKEN
+    room = budget - len(_BOARD_HEADING) - _FOOTER_ROOM
+    room -= take(NoteType.FAIL, min(room, int(budget * FAIL_SHARE)), at_least_one=True)
+    for note_type in PRIORITY:
+        room -= take(note_type, room, at_least_one=True)
+
+    if not shown:
+        return Window("The board has no notes to show.", [], 0)
+    left = Counter({note_type: len(queue) for note_type, queue in waiting.items() if queue})
+    text = [_BOARD_HEADING, *(line for note_type in PRIORITY for line in lines[note_type])]
+    if left:
+        by_type = ", ".join(f"{count} {note_type}" for note_type, count in left.items())
+        text.append(f"+{left.total()} more ({by_type}); use read_board")
+    return Window("\n".join(text), shown, left.total())
+
+
+@dataclass(frozen=True, slots=True)
+class NumberedChange:
+    number: int
+    kind: ChangeKind
+    note: StoredNote
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    text: str
+    # The number of the last change that it gives, and so the reader's next cursor.
+    through: int
+
+
+def delta(changes: Sequence[NumberedChange], last_change: int, now: datetime, max_chars: int) -> Delta:
+    """As many of `changes` as fit, in order and never none. A claim renewed twice is mentioned once."""
+    lines = {_DELTA_HEADING: None}
+    room, through = max_chars - len(_DELTA_HEADING) - len(_more(last_change)) - 1, 0
+    for change in changes:
+        line = _change_line(change, now)
+        if line not in lines:
+            room -= len(line) + 1
+            if room < 0 and through:
+                break
+            lines[line] = None
+        through = change.number
+    if through < last_change:
+        lines[_more(last_change - through)] = None
+    return Delta("\n".join(lines), through)
+
+
+def _change_line(change: NumberedChange, now: datetime) -> str:
+    note = change.note
+    if change.kind is ChangeKind.ADDED:
+        return note_line(note, now)
+    ttl = f", ttl {duration(note.seconds_left(now))}" if change.kind is ChangeKind.RENEWED else ""
+    return f"n{note.id} {change.kind} ({note.writer_label}/{note.type}{ttl})"
+
+
+def _more(count: int) -> str:
+    return f"+{count} more in the next update"

@@ -1,0 +1,139 @@
+"""Arguments and results of the board's tools and routes."""
+
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field, WithJsonSchema
+
+from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
+from fanboard_domain.drafts import Refusal
+from fanboard_domain.notes import Note, NoteId, NoteType
+from fanboard_domain.reasons import Reason
+
+MAX_NOTES_PER_SHARE = 20
+
+_NOTE_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "type": {"type": "string", "enum": list(NoteType.__members__)},
+        "content": {"type": "string", "description": "200 characters at most, or 400 for a RESULT."},
+        "ref": {
+            "type": "object",
+            "description": "Evidence that the note is checked against: an event or an artifact of a member.",
+            "properties": {
+                "kind": {"type": "string", "enum": ["event", "artifact"]},
+                "session_id": {"type": "string"},
+                "event_id": {"type": "integer"},
+                "artifact_id": {"type": "string"},
+            },
+            "required": ["kind"],
+        },
+        "key": {
+            "type": "string",
+            "description": "For a CLAIM: the path or ticket it holds. One ending in / covers a folder.",
+        },
+    },
+    "required": ["type", "content"],
+}
+
+
+class ShareNote(Arguments):
+    # Each note is read on its own later, so that a bad one is rejected alone.
+    notes: list[Annotated[Any, WithJsonSchema(_NOTE_SCHEMA)]] = Field(
+        min_length=1, max_length=MAX_NOTES_PER_SHARE
+    )
+    ttl_seconds: Annotated[int, Field(ge=1, le=3600), NotBoolean] | None = Field(
+        default=None, description="How long the claims among these notes live."
+    )
+
+
+class Admitted(BaseModel):
+    index: int
+    id: int
+    type: NoteType
+    writer_label: str
+
+
+class Renewed(BaseModel):
+    index: int
+    renewed: int
+
+
+class Rejected(BaseModel):
+    index: int
+    code: Reason
+    reason: str
+    retryable: bool
+
+    @classmethod
+    def of(cls, index: int, refusal: Refusal) -> Self:
+        return cls(
+            index=index, code=refusal.reason, reason=refusal.message, retryable=refusal.reason.retryable
+        )
+
+
+Outcome = Admitted | Renewed | Rejected
+
+
+class Shared(BaseModel):
+    admitted: list[Admitted]
+    renewed_claims: list[int]
+    rejected: list[Rejected]
+
+    @classmethod
+    def of(cls, outcomes: list[Outcome]) -> Self:
+        ordered = sorted(outcomes, key=lambda outcome: outcome.index)
+        return cls(
+            admitted=[outcome for outcome in ordered if isinstance(outcome, Admitted)],
+            renewed_claims=[outcome.renewed for outcome in ordered if isinstance(outcome, Renewed)],
+            rejected=[outcome for outcome in ordered if isinstance(outcome, Rejected)],
+        )
+
+
+class ReadBoard(Arguments):
+    types: list[NoteType] | None = Field(default=None, description="Only notes of these types.")
+    query: Annotated[Text, Field(max_length=400)] | None = Field(
+        default=None, description="Only notes that contain this text, whatever its case."
+    )
+    cursor: Annotated[Text, Field(pattern=r"^(\d{1,19}(-\d{1,19}){3})?$")] | None = Field(
+        default=None, description="The `next` of the page before."
+    )
+
+
+class BoardPage(BaseModel):
+    render: str
+    next: str | None
+
+
+class BoardView(BaseModel):
+    group_id: UUID
+    notes: list[Note]
+    render: str
+
+
+class OneNote(Arguments):
+    note_id: NoteId
+
+
+class Expanded(BaseModel):
+    note_id: int
+    kind: Literal["event", "artifact"]
+    detail: str
+
+
+class Retracted(BaseModel):
+    note_id: int
+    status: str
+
+
+class TakeUpdate(Arguments):
+    wait_seconds: WaitSeconds = 0
+    after: RowId | None = Field(
+        default=None, description="The last `event_id` received, or 0. A later update is given again."
+    )
+
+
+class BoardUpdate(BaseModel):
+    event_id: int
+    kind: Literal["snapshot", "delta"]
+    content: str

@@ -1,0 +1,253 @@
+"""The tables of tenants, sessions and boards. Constraints back the rules that are decided under a lock."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+from uuid import UUID
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from fanboard_domain.notes import ChangeKind, NoteStatus, NoteType
+from fanboard_domain.sessions import SessionStatus
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pkey",
+            "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+            "uq": "%(table_name)s_%(column_0_N_name)s_key",
+            "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+            "ck": "%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        int: BigInteger,
+        datetime: DateTime(timezone=True),
+    }
+
+
+Key = Annotated[UUID, mapped_column(primary_key=True)]
+Serial = Annotated[int, mapped_column(Identity(), primary_key=True)]
+Counter = Annotated[int, mapped_column(server_default="0")]
+Flag = Annotated[bool, mapped_column(server_default="false")]
+Stamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
+TenantId = Annotated[UUID, mapped_column(ForeignKey("tenants.id"))]
+BoardId = Annotated[UUID, mapped_column(ForeignKey("boards.id", ondelete="CASCADE"))]
+# `json`, not `jsonb`, which would reorder keys and respell numbers.
+Json = Annotated[Any, mapped_column(JSON(none_as_null=True))]
+
+
+def one_of(column: str, values: type[StrEnum]) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN ({', '.join(repr(str(v)) for v in values)})", name=f"known_{column}")
+
+
+class Tenant(Base):
+    __tablename__ = "tenants"
+
+    id: Mapped[Key]
+    name: Mapped[str] = mapped_column(unique=True)
+    summary_model: Mapped[str | None]
+    summary_api_base: Mapped[str | None]
+    summary_api_key: Mapped[str | None]
+    daily_token_cap: Mapped[int | None]
+    created_at: Mapped[Stamp]
+
+
+class Credential(Base):
+    """An API key, or with `session_id` a session token. Only the secret's SHA-256 is kept."""
+
+    __tablename__ = "credentials"
+
+    id: Mapped[Key]
+    tenant_id: Mapped[TenantId]
+    digest: Mapped[bytes] = mapped_column(unique=True)
+    actor: Mapped[str]
+    session_id: Mapped[UUID | None] = mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"), index=True)
+    created_at: Mapped[Stamp]
+    revoked_at: Mapped[datetime | None]
+
+
+class Board(Base):
+    """One fan-out tree, under its root session's id. Every write to the tree holds this row's lock."""
+
+    __tablename__ = "boards"
+    __table_args__ = (
+        CheckConstraint("active_notes >= 0", name="active_notes_counted"),
+        Index("boards_closed_idx", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
+    )
+
+    id: Mapped[Key]
+    tenant_id: Mapped[TenantId]
+    last_change: Mapped[Counter]
+    active_notes: Mapped[Counter]
+    spawned: Mapped[Counter]
+    # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
+    closed_at: Mapped[datetime | None]
+
+
+class Session(Base):
+    __tablename__ = "sessions"
+    __table_args__ = (
+        one_of("status", SessionStatus),
+        CheckConstraint("(status = 'active') = (ended_at IS NULL)", name="ended_once_over"),
+        UniqueConstraint("board_id", "label"),
+        Index("sessions_roots_idx", "tenant_id", "created_at", postgresql_where=text("id = board_id")),
+        Index("sessions_ref_idx", "ref_session_id", postgresql_using="hash"),
+    )
+
+    id: Mapped[Key]
+    tenant_id: Mapped[TenantId]
+    board_id: Mapped[BoardId]
+    parent_id: Mapped[UUID | None]
+    subtask_id: Mapped[UUID | None] = mapped_column(index=True)
+    # Set for members of a group, and only for them.
+    label: Mapped[str | None]
+    title: Mapped[str | None]
+    status: Mapped[str]
+    ref_provider: Mapped[str]
+    ref_session_id: Mapped[str]
+    depth: Mapped[Counter]
+    may_spawn: Mapped[Flag]
+    coordinator: Mapped[Flag]
+    # The skill preloaded into a strict coordinator.
+    playbook: Mapped[str | None]
+    agent_type: Mapped[str | None]
+    # Declared on the root, for the whole tree.
+    host_tools: Mapped[Json | None]
+    # How it ended: a summary, or the reason for failing.
+    outcome: Mapped[str | None]
+    # The last change of the board that this reader was given; null before its snapshot.
+    board_cursor: Mapped[int | None]
+    last_update_id: Mapped[Counter]
+    created_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+
+
+class Event(Base):
+    """Appended under the board's lock, so a session's ids ascend in commit order."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "session_id", "id"),)
+
+    id: Mapped[Serial]
+    session_id: Mapped[UUID] = mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"))
+    type: Mapped[str]
+    data: Mapped[Json]
+    created_at: Mapped[Stamp]
+
+
+def _active(condition: str = "true") -> Any:
+    return text(f"status = 'active' AND {condition}")
+
+
+class Note(Base):
+    __tablename__ = "notes"
+    __table_args__ = (
+        one_of("type", NoteType),
+        one_of("status", NoteStatus),
+        CheckConstraint("(type = 'CLAIM') = (expires_at IS NOT NULL)", name="only_claims_expire"),
+        CheckConstraint("(status = 'active') = (ended_at IS NULL)", name="ended_once_over"),
+        CheckConstraint("char_length(content) <= CASE type WHEN 'RESULT' THEN 400 ELSE 200 END", name="size"),
+        Index("notes_one_of_a_text", "board_id", "digest", unique=True, postgresql_where=_active()),
+        Index(
+            "notes_one_of_a_key", "board_id", "key", unique=True, postgresql_where=_active("key IS NOT NULL")
+        ),
+        Index("notes_one_result", "writer_id", unique=True, postgresql_where=_active("type = 'RESULT'")),
+        Index("notes_claims_idx", "board_id", "expires_at", postgresql_where=_active("type = 'CLAIM'")),
+        Index("notes_dead_idx", "ended_at", postgresql_where=text("ended_at IS NOT NULL")),
+        Index(None, "board_id", "id"),
+    )
+
+    id: Mapped[Serial]
+    board_id: Mapped[BoardId]
+    # No foreign key: a note outlives its writer.
+    writer_id: Mapped[UUID]
+    writer_label: Mapped[str]
+    type: Mapped[str]
+    content: Mapped[str]
+    digest: Mapped[str]
+    key: Mapped[str | None]
+    ref: Mapped[Json | None]
+    status: Mapped[str]
+    created_at: Mapped[datetime]
+    posted_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+    ended_at: Mapped[datetime | None]
+
+
+class Change(Base):
+    """What happened on a board, numbered from its row without gaps. Readers' cursors are these numbers."""
+
+    __tablename__ = "changes"
+    __table_args__ = (one_of("kind", ChangeKind),)
+
+    board_id: Mapped[Key]
+    number: Mapped[int] = mapped_column(primary_key=True)
+    note_id: Mapped[int] = mapped_column(ForeignKey("notes.id", ondelete="CASCADE"), index=True)
+    kind: Mapped[str]
+    caused_by: Mapped[UUID | None]
+
+
+class RequestRecord(Base):
+    """The result of a mutation that came with a request id."""
+
+    __tablename__ = "requests"
+
+    tenant_id: Mapped[Key]
+    actor: Mapped[str] = mapped_column(primary_key=True)
+    request_id: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    result: Mapped[str]
+    # False while some of its notes still await a verdict: a retry redoes those.
+    complete: Mapped[bool]
+    received_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class ClosedAttempt(Base):
+    """The reply to one HTTP attempt. It is a transaction's last write, so its CHECK refuses a late commit."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (CheckConstraint("closed_at <= deadline", name="in_time"),)
+
+    id: Mapped[Key]
+    reply: Mapped[str]
+    deadline: Mapped[datetime] = mapped_column(index=True)
+    closed_at: Mapped[Stamp]
+
+
+class RejectionCount(Base):
+    __tablename__ = "rejections"
+
+    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
+    reason: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+
+
+class ModelUsage(Base):
+    """A tenant's bill for a UTC day. It is kept per board so that boards never wait for each other's rows."""
+
+    __tablename__ = "model_usage"
+
+    tenant_id: Mapped[Key]
+    day: Mapped[date] = mapped_column(primary_key=True)
+    board_id: Mapped[Key]
+    calls: Mapped[int]
+    prompt_tokens: Mapped[int]
+    completion_tokens: Mapped[int]
+    cost: Mapped[float]
