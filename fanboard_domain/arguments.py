@@ -1,10 +1,13 @@
 """Building blocks of operations' arguments, which admit only what Postgres can store."""
 
+import json
 import math
 import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from fanboard_domain.errors import Invalid
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
@@ -16,6 +19,30 @@ class Arguments(BaseModel):
     """Unknown members are refused, so a misspelt name or a smuggled `actor` never passes in silence."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+def read_json(source: str | bytes) -> Any:
+    """Python's parser, because pydantic's would refuse a whole request for one note's lone surrogate."""
+    try:
+        return json.loads(source, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise Invalid(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.") from None
+    except ValueError as error:
+        raise Invalid(f"This is not valid JSON: {error}") from None
+
+
+def write_json(value: Any, *, sort_keys: bool = False) -> str:
+    """As ASCII, so that whatever `read_json` gave can travel."""
+    try:
+        return json.dumps(value, allow_nan=False, sort_keys=sort_keys)
+    except RecursionError:
+        raise Invalid(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.") from None
+    except ValueError:
+        raise Invalid("The JSON holds a number that is not finite.") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")
 
 
 def storable_text(text: str) -> str:

@@ -20,6 +20,12 @@ class Caller(BaseModel, frozen=True):
     session_id: UUID | None
 
 
+class Identity(BaseModel):
+    tenant: str
+    actor: str
+    session_id: UUID | None
+
+
 def new_secret(prefix: str) -> str:
     return prefix + secrets.token_urlsafe(32)
 

@@ -5,22 +5,25 @@
 `fanboard:wake`               The channel that names what changed, for every API's waiting readers.
 `fanboard:alive:<queue>`      A key that lasts a few seconds, refreshed by each ready worker of that queue.
 `fanboard:gone:<attempt>`     A key that says the caller hung up, so its notes are not worth a model call.
-`fanboard:swept`              When the sweeper last finished.
+`fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
+`fanboard:counts`             A hash of counters that workers add to, for `/metrics`.
 
 None of it is needed for correctness: Redis may vanish at any moment.
 """
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 from uuid import UUID
 
 from pydantic import BaseModel
 
 from fanboard_domain.credentials import Caller
-from fanboard_domain.errors import Problem
+from fanboard_domain.errors import FanboardError, Problem
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"
+COUNTS_KEY = "fanboard:counts"
 
 
 class Queue(StrEnum):
@@ -67,6 +70,8 @@ class Attempt(BaseModel, frozen=True):
     request_id: str | None
     fingerprint: str
     received_at: datetime
+    # The API gives up at `start_by` if no worker has answered or said that it is working, else at `deadline`.
+    start_by: datetime
     deadline: datetime
 
 
@@ -86,6 +91,10 @@ class Reply(BaseModel, frozen=True):
     result: str | None = None
     problem: Problem | None = None
     retry_after: int | None = None
+
+    @classmethod
+    def refusing(cls, attempt: Attempt, error: FanboardError) -> Self:
+        return cls(attempt_id=attempt.id, problem=error.as_problem())
 
 
 class Dispatch(BaseModel, frozen=True):

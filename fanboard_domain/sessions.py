@@ -61,6 +61,7 @@ class SessionState:
     coordinator: bool
     playbook: str | None
     agent_type: str | None
+    lease_expires_at: datetime | None
     created_at: datetime
     ended_at: datetime | None
 
@@ -80,9 +81,11 @@ class SessionState:
     def ref(self) -> SessionRef:
         return SessionRef(provider=self.ref_provider, session_id=self.ref_session_id)
 
-    def require_active(self) -> None:
+    def require_active(self, now: datetime) -> None:
         if not self.is_active:
             raise Conflict(f"Session {self.id} has ended ({self.status}) and can write no more.")
+        if self.lease_expires_at is not None and self.lease_expires_at <= now:
+            raise Conflict(f"The lease of session {self.id} has lapsed, so it can write no more.")
 
     def view(self) -> Session:
         return Session(
@@ -104,12 +107,14 @@ class SessionState:
 
 def worker_label(board_id: UUID, ordinal: int) -> str:
     """An odd stride visits each of the 65,536 labels once, so none repeats and neighbours look unalike."""
+    if ordinal >= 0x10000:
+        return f"w{ordinal:x}"
     return f"w{(board_id.int + ordinal * 0x9E37) % 0x10000:04x}"
 
 
 class EndSession(Arguments):
     status: Literal["completed", "failed", "cancelled"]
-    reason: Prose | None = None
+    reason: Prose | None = Field(default=None, description="Why, or for a completed worker its result.")
 
 
 class Deleted(BaseModel):

@@ -81,12 +81,14 @@ class Settings(BaseSettings):
     """How long the API waits for a worker before it answers 503."""
     verify_timeout_seconds: PositiveFloat | None = None
     """How long a note may wait for its verdict: 20, or 120 when the default model is a local one."""
-    model_slots: PositiveInt = 48
+    model_slots: PositiveInt = 64
     """Batches of one tenant that one worker puts to the model at once."""
     sweep_interval_seconds: PositiveFloat = 300
     """How often beat starts the sweeper."""
-    max_sessions_per_tree: Annotated[int, Field(ge=2, le=65_536)] = 2000
-    """Sessions that one fan-out may ever have, its root included."""
+    max_spawns_per_tree: PositiveInt = 2000
+    """Workers and subtasks that one fan-out may spawn. Retries are not counted."""
+    max_leases_per_tree: PositiveInt = 64
+    """Attempts of one fan-out that runners may hold at once."""
     max_requests_per_second: PositiveInt = 1000
     """Requests of one credential that one API process takes a second."""
     max_pending_requests: PositiveInt = 1024

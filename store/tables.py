@@ -96,7 +96,12 @@ class Board(Base):
     tenant_id: Mapped[TenantId]
     last_change: Mapped[Counter]
     active_notes: Mapped[Counter]
+    # Subtasks spawned, and sessions labelled: a retry adds a session but no subtask.
     spawned: Mapped[Counter]
+    labelled: Mapped[Counter]
+    leased: Mapped[Counter]
+    # A mission's own limit on leases: 0 while it is paused.
+    lease_limit: Mapped[int | None]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
     closed_at: Mapped[datetime | None]
 
@@ -108,6 +113,11 @@ class Session(Base):
         CheckConstraint("(status = 'active') = (ended_at IS NULL)", name="ended_once_over"),
         UniqueConstraint("board_id", "label"),
         Index("sessions_roots_idx", "tenant_id", "created_at", postgresql_where=text("id = board_id")),
+        CheckConstraint("status = 'active' OR lease_expires_at IS NULL", name="no_lease_once_over"),
+        Index(
+            "sessions_leases_idx", "lease_expires_at", postgresql_where=text("lease_expires_at IS NOT NULL")
+        ),
+        Index("sessions_one_attempt", "subtask_id", unique=True, postgresql_where=text("status = 'active'")),
         Index("sessions_ref_idx", "ref_session_id", postgresql_using="hash"),
     )
 
@@ -128,6 +138,7 @@ class Session(Base):
     # The skill preloaded into a strict coordinator.
     playbook: Mapped[str | None]
     agent_type: Mapped[str | None]
+    lease_expires_at: Mapped[datetime | None]
     # Declared on the root, for the whole tree.
     host_tools: Mapped[Json | None]
     # How it ended: a summary, or the reason for failing.

@@ -1,0 +1,24 @@
+"""Sub-agent definitions: what `agent_type` names."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from fanboard_domain.arguments import Arguments, Name, Text
+
+
+class AgentName(Arguments):
+    name: Name
+
+
+class Agent(AgentName):
+    description: Annotated[Text, Field(max_length=10_000)] = ""
+    prompt: Annotated[Text, Field(max_length=100_000)] = ""
+    tools: list[Name] | None = Field(
+        default=None, max_length=500, description="The host's tools that it keeps. Null keeps them all."
+    )
+    model: Name | None = Field(default=None, description="For the harness that runs it.")
+
+
+class Agents(BaseModel):
+    agents: list[Agent]

@@ -1,0 +1,140 @@
+"""Missions and research runs: their commands, and how a round's verdict moves them."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from fanboard_domain.arguments import Arguments, NotBoolean, Prose
+from fanboard_domain.errors import Invalid
+from fanboard_domain.research import Research
+
+_COMMAND = re.compile(r"[\s\ufeff]*/(mission|auto-research)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_RUBRIC_LINE = re.compile(r"^[ \t]*rubric[ \t]*:", re.IGNORECASE | re.MULTILINE)
+_RUBRIC_INLINE = re.compile(r"\brubric[ \t]*:", re.IGNORECASE)
+
+
+class MissionKind(StrEnum):
+    MISSION = "mission"
+    RESEARCH = "research"
+
+    @property
+    def playbook(self) -> str:
+        return "arbor-coordinator" if self is MissionKind.RESEARCH else "subagent-task-orchestrator"
+
+
+class MissionStatus(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    SATISFIED = "satisfied"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    MAX_ITERATIONS_REACHED = "max_iterations_reached"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (MissionStatus.ACTIVE, MissionStatus.PAUSED)
+
+
+class RoundVerdict(StrEnum):
+    SATISFIED = "satisfied"
+    NEEDS_REVISION = "needs_revision"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+
+
+class Control(StrEnum):
+    STATUS = "status"
+    PAUSE = "pause"
+    RESUME = "resume"
+    CANCEL = "cancel"
+
+
+class Evaluation(BaseModel, frozen=True):
+    verdict: RoundVerdict
+    feedback: str
+
+
+class Round(BaseModel):
+    number: int
+    task_id: UUID
+    verdict: RoundVerdict
+    feedback: str
+    judged_at: datetime
+
+
+class Mission(BaseModel):
+    id: UUID
+    session_id: UUID
+    kind: MissionKind
+    status: MissionStatus
+    goal: str
+    rubric: str
+    max_rounds: int
+    rounds: list[Round]
+    awaiting_verdict: bool
+    research: Research | None
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class RunCommand(Arguments):
+    text: Prose
+    max_rounds: Annotated[int, Field(ge=1, le=1000), NotBoolean] = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    kind: MissionKind
+    goal: str
+    rubric: str
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """All that the evaluator sees of a round. The board is no part of it."""
+
+    mission_id: UUID
+    task_id: UUID
+    goal: str
+    rubric: str
+    summary: str
+    metadata: dict[str, Any] | None
+    research: Research | None
+
+
+def read_command(text: str) -> Start | Control:
+    """A `Rubric:` that opens a line wins over one inside a line, so a goal may mention the word."""
+    command = _COMMAND.fullmatch(text.replace("\r\n", "\n"))
+    if command is None:
+        raise Invalid("A command starts with /mission or /auto-research.")
+    name, rest = command[1].lower(), (command[2] or "").strip()
+    if rest.upper() in Control.__members__:
+        return Control(rest.lower())
+    goal, *rubric = (_RUBRIC_LINE if _RUBRIC_LINE.search(rest) else _RUBRIC_INLINE).split(rest, maxsplit=1)
+    if not goal.strip() or not rubric or not rubric[0].strip():
+        raise Invalid(
+            f"The {'rubric' if goal.strip() else 'goal'} is missing. Write `/{name} GOAL Rubric: HOW TO JUDGE "
+            f"IT`, or `/{name}` and one of: {', '.join(Control)}."
+        )
+    kind = MissionKind.MISSION if name == "mission" else MissionKind.RESEARCH
+    return Start(kind, goal.strip(), rubric[0].strip())
+
+
+def held_to_measurements(evaluation: Evaluation, case: Case) -> Evaluation:
+    """No model can satisfy a research run that lacks a report or a measured gain."""
+    shortfall = case.research and case.research.shortfall(case.metadata or {})
+    if shortfall and evaluation.verdict is RoundVerdict.SATISFIED:
+        return Evaluation(verdict=RoundVerdict.NEEDS_REVISION, feedback=shortfall)
+    return evaluation
+
+
+def status_after(verdict: RoundVerdict, round_number: int, max_rounds: int) -> MissionStatus:
+    if verdict is not RoundVerdict.NEEDS_REVISION:
+        return MissionStatus(verdict)
+    return MissionStatus.ACTIVE if round_number < max_rounds else MissionStatus.MAX_ITERATIONS_REACHED

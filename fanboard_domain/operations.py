@@ -1,0 +1,273 @@
+"""Every operation, declared once. Routes, OpenAPI, MCP tools and the client all come from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from fanboard_domain import agents, missions, sessions, sharing, subtasks
+from fanboard_domain.arguments import Arguments, Text
+from fanboard_domain.credentials import Identity
+from fanboard_domain.errors import Forbidden, Invalid
+from fanboard_domain.ledger.records import SessionRef
+from fanboard_domain.schemas import inline_schema
+from fanboard_domain.sessions import SessionState
+from fanboard_domain.toolsets import HostTool, Tool, Toolset
+
+A = TypeVar("A", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel)
+
+SESSION = "/v1/sessions/{session_id}"
+OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
+TOOLS: dict[str, "Operation[Any, Any]"] = {}
+
+
+@dataclass(frozen=True)
+class Operation(Generic[A, R]):
+    """A GET only reads. Any other method mutates, through the queue, unless `queued` is off."""
+
+    name: str
+    method: Literal["GET", "POST", "DELETE"]
+    path: str
+    arguments: type[A]
+    result: type[R]
+    description: str
+    queued: bool = True
+    needs_key: bool = False
+    # Set for tools: which sessions have this one.
+    offered_to: Callable[[SessionState], bool] | None = None
+    # Answers 204 when there is nothing to give.
+    may_be_empty: bool = False
+
+    def __post_init__(self) -> None:
+        OPERATIONS[self.name] = self
+        if self.offered_to:
+            TOOLS[self.name] = self
+
+    @property
+    def mutates(self) -> bool:
+        return self.queued and self.method != "GET"
+
+    @cached_property
+    def as_tool(self) -> Tool:
+        return Tool(name=self.name, description=self.description, parameters=inline_schema(self.arguments))
+
+    def parse(self, arguments: object) -> A:
+        if not isinstance(arguments, dict):
+            raise Invalid("The arguments must be a JSON object.")
+        try:
+            return self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            raise Invalid.from_validation(error) from None
+
+    def require_offered(self, session: SessionState) -> None:
+        if self.offered_to and not self.offered_to(session):
+            raise no_such_tool(self.name)
+
+
+def no_such_tool(name: str) -> Forbidden:
+    return Forbidden(f"{name[:100]!a} is not among this session's tools.")
+
+
+def _tool(
+    name: str,
+    arguments: type[A],
+    result: type[R],
+    offered_to: Callable[[SessionState], bool],
+    description: str,
+    *,
+    mutates: bool = True,
+) -> Operation[A, R]:
+    path = f"{SESSION}/tools/{name}"
+    return Operation(name, "POST", path, arguments, result, description, mutates, offered_to=offered_to)
+
+
+def _distinct_from_ours(tools: list[HostTool]) -> list[HostTool]:
+    taken = set(TOOLS)
+    for tool in tools:
+        if tool.name in taken:
+            raise ValueError(f"the name {tool.name!r} is taken, by an earlier tool or by one of Fanboard's")
+        taken.add(tool.name)
+    return tools
+
+
+class CreateSession(Arguments):
+    title: Annotated[Text, Field(max_length=1000)] | None = None
+    ref: SessionRef | None = Field(default=None, description="Its identity in its own harness.")
+    tools: Annotated[list[HostTool], Field(max_length=500), AfterValidator(_distinct_from_ours)] | None = None
+
+
+class Nothing(Arguments):
+    """No arguments."""
+
+
+class Envelope(BaseModel, extra="allow"):
+    """The ledger's envelope or result, which the ledger checks itself."""
+
+
+def _members(session: SessionState) -> bool:
+    return session.is_member
+
+
+def _spawners(session: SessionState) -> bool:
+    return session.may_spawn
+
+
+def _spawned(session: SessionState) -> bool:
+    return session.subtask_id is not None
+
+
+# fmt: off
+WHOAMI = Operation(
+    "whoami", "GET", "/v1/whoami", Nothing, Identity,
+    "Who the credential is.",
+)
+CREATE_SESSION = Operation(
+    "create_session", "POST", "/v1/sessions", CreateSession, sessions.Session,
+    "Make a root session.", needs_key=True,
+)
+GET_SESSION = Operation(
+    "get_session", "GET", SESSION, Nothing, sessions.Session,
+    "A session, with its status and group.",
+)
+DELETE_SESSION = Operation(
+    "delete_session", "DELETE", SESSION, Nothing, sessions.Deleted,
+    "Delete a session with its events and tokens, and cancel the work that it spawned.",
+)
+END_SESSION = Operation(
+    "end_session", "POST", f"{SESSION}/end", sessions.EndSession, sessions.Session,
+    "End a session. Its claims are released, and it can write no more.",
+)
+CREATE_TOKEN = Operation(
+    "create_token", "POST", f"{SESSION}/tokens", Nothing, sessions.Token,
+    "Make a token that acts as this session alone. Runners then leave the session to you.",
+    queued=False, needs_key=True,
+)
+REVOKE_TOKENS = Operation(
+    "revoke_tokens", "DELETE", f"{SESSION}/tokens", Nothing, sessions.Revoked,
+    "Revoke every token of a session.", queued=False, needs_key=True,
+)
+LIST_TOOLS = Operation(
+    "list_tools", "GET", f"{SESSION}/tools", Nothing, Toolset,
+    "The session's effective tools, the host's included, and its preloaded skills.",
+)
+GET_BOARD = Operation(
+    "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
+    "Every active note of the session's group.",
+)
+TAKE_UPDATE = Operation(
+    "take_update", "POST", f"{SESSION}/board/updates", sharing.TakeUpdate, sharing.BoardUpdate,
+    "Append the session's next snapshot or delta to its events, and give it.",
+    queued=False, may_be_empty=True,
+)
+APPEND_EVENT = Operation(
+    "append_event", "POST", f"{SESSION}/events", sessions.NewEvent, sessions.Event,
+    "Record an event, such as a log that a note's ref can point to.",
+)
+LIST_EVENTS = Operation(
+    "list_events", "GET", f"{SESSION}/events", sessions.ListEvents, sessions.EventPage,
+    "The session's events, oldest first.",
+)
+RUN_COMMAND = Operation(
+    "run_command", "POST", f"{SESSION}/commands", missions.RunCommand, missions.Mission,
+    "Start or control a mission or a research run.", needs_key=True,
+)
+GET_MISSION = Operation(
+    "get_mission", "GET", f"{SESSION}/mission", Nothing, missions.Mission,
+    "The latest mission that this session coordinates.",
+)
+TAKE_WORK = Operation(
+    "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,
+    "Take one piece of ready work under a lease.", needs_key=True, may_be_empty=True,
+)
+RENEW_LEASE = Operation(
+    "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,
+    "Keep a lease. A conflict means that the attempt is over, and must be stopped.", needs_key=True,
+)
+RELEASE_LEASE = Operation(
+    "release_lease", "DELETE", f"{SESSION}/lease", Nothing, subtasks.Queued,
+    "Hand work back without using up an attempt.", needs_key=True,
+)
+DEFINE_AGENT = Operation(
+    "define_agent", "POST", "/v1/agents", agents.Agent, agents.Agent,
+    "Add or replace a sub-agent definition.", needs_key=True,
+)
+LIST_AGENTS = Operation(
+    "list_agents", "GET", "/v1/agents", Nothing, agents.Agents,
+    "The tenant's sub-agent definitions.", needs_key=True,
+)
+REMOVE_AGENT = Operation(
+    "remove_agent", "DELETE", "/v1/agents", agents.AgentName, agents.Agent,
+    "Remove a sub-agent definition.", needs_key=True,
+)
+COORDINATION = Operation(
+    "coordination", "POST", "/v1/coordination", Envelope, Envelope,
+    "One operation of the ledger.",
+)
+
+SHARE_NOTE = _tool(
+    "share_note", sharing.ShareNote, sharing.Shared, _members,
+    "Post notes to the board that your fan-out shares. Each is verified first, and a rejection says how to "
+    "mend it. FACT: something reusable, anchored to a file, symbol, endpoint or error. FAIL: a dead end that "
+    "you really hit, and what you saw. CLAIM: what you are taking on; one member wins it, and it lapses "
+    "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a check "
+    "that you ran and what it showed; it replaces your last RESULT.",
+)
+READ_BOARD = _tool(
+    "read_board", sharing.ReadBoard, sharing.BoardPage, _members,
+    "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
+    "stale.", mutates=False,
+)
+EXPAND_NOTE = _tool(
+    "expand_note", sharing.OneNote, sharing.Expanded, _members,
+    "The evidence behind a note that has a ref, 4,000 characters at most.", mutates=False,
+)
+RETRACT_NOTE = _tool(
+    "retract_note", sharing.OneNote, sharing.Retracted, _members,
+    "Withdraw a note of yours that proved wrong, or release a claim. The coordinator may retract any note.",
+)
+SPAWN_WORKER = _tool(
+    "spawn_worker", subtasks.SpawnWorker, subtasks.Spawned, _spawners,
+    "Start a worker and go on at once. It shares a board with you and your other workers.",
+)
+DELEGATE_TASK = _tool(
+    "delegate_task", subtasks.DelegateTask, subtasks.Delegated, _spawners,
+    "Start a worker and wait for its result. If it is not done in time, follow it with wait_tasks.",
+)
+SPAWN_TASK = _tool(
+    "spawn_task", subtasks.SpawnTask, subtasks.Queued, _spawners,
+    "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
+)
+LIST_TASKS = _tool(
+    "list_tasks", subtasks.ListTasks, subtasks.Subtasks, _spawners,
+    "Your subtasks and workers, with their results, and your mission if you have one.", mutates=False,
+)
+WAIT_TASKS = _tool(
+    "wait_tasks", subtasks.WaitTasks, subtasks.Subtasks, _spawners,
+    "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
+    mutates=False,
+)
+CANCEL_TASK = _tool(
+    "cancel_task", subtasks.CancelTask, subtasks.Subtask, _spawners,
+    "Cancel a subtask or a worker, and whatever it spawned.",
+)
+UNBLOCK_TASK = _tool(
+    "unblock_task", subtasks.UnblockTask, subtasks.Subtask, _spawners,
+    "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
+)
+WORKER_CONTEXT = _tool(
+    "worker_context", Nothing, subtasks.WorkerContext, _spawned,
+    "Your task, its parents' results, earlier attempts, your claims and the board. Call it first, and "
+    "whenever you lose track.", mutates=False,
+)
+WORKER_COMPLETE = _tool(
+    "worker_complete", subtasks.WorkerComplete, subtasks.Queued, _spawned,
+    "Finish your task and report to whoever spawned you. Post your notes first: you can write no more after.",
+)
+WORKER_BLOCK = _tool(
+    "worker_block", subtasks.WorkerBlock, subtasks.Queued, _spawned,
+    "Stop until whoever spawned you supplies something that you cannot get yourself.",
+)
+# fmt: on

@@ -1,0 +1,236 @@
+"""Spawned work. A worker, a delegate and a durable subtask are one record, and differ in how they start."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from fanboard_domain.agents import Agent
+from fanboard_domain.arguments import Arguments, JsonObject, Name, NotBoolean, Prose, Text, WaitSeconds
+from fanboard_domain.missions import Mission
+from fanboard_domain.notes import Note
+from fanboard_domain.sessions import SessionStatus
+
+MAX_DEPTH = 2
+DEFAULT_ATTEMPTS = 3
+# Runners leave a new worker alone for this long, so that the host that spawned it can ask for its token.
+HOST_GRACE_SECONDS = 1
+
+
+class SubtaskKind(StrEnum):
+    WORKER = "worker"
+    DELEGATE = "delegate"
+    TASK = "task"
+
+
+class SubtaskStatus(StrEnum):
+    TODO = "todo"
+    READY = "ready"
+    RUNNING = "running"
+    BLOCKED = "blocked"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+LOST = frozenset({SubtaskStatus.FAILED, SubtaskStatus.CANCELLED})
+OVER = LOST | {SubtaskStatus.DONE}
+
+
+class SpawnWorker(Arguments):
+    goal: Prose = Field(description="What to achieve. The worker sees nothing of your conversation.")
+    context: Annotated[Text, Field(max_length=100_000)] | None = Field(
+        default=None, description="Paths, constraints and anything else that it needs to know."
+    )
+    agent_type: Name | None = Field(default=None, description="The name of a sub-agent definition.")
+
+
+class DelegateTask(SpawnWorker):
+    role: Literal["leaf", "orchestrator"] = Field(
+        default="leaf", description="An orchestrator may spawn in turn."
+    )
+    wait_seconds: WaitSeconds = Field(default=25, description="How long to wait for the result.")
+
+
+class SpawnTask(SpawnWorker):
+    parents: list[UUID] | None = Field(
+        default=None, max_length=1000, description="Tasks that must be done first. It gets their summaries."
+    )
+    max_attempts: Annotated[int, Field(ge=1, le=20), NotBoolean] = DEFAULT_ATTEMPTS
+    verifier: bool = Field(default=False, description="Its evidence ends the mission's round.")
+
+
+class Spawned(BaseModel):
+    worker_id: UUID
+
+
+class Delegated(BaseModel):
+    worker_id: UUID
+    status: SubtaskStatus
+    result: str | None = None
+    reason: str | None = None
+
+
+class Queued(BaseModel):
+    task_id: UUID
+    status: SubtaskStatus
+
+
+class Subtask(BaseModel):
+    task_id: UUID = Field(description="For a worker or a delegate, its `worker_id`.")
+    kind: SubtaskKind
+    status: SubtaskStatus
+    goal: str
+    agent_type: str | None
+    verifier: bool
+    parents: list[UUID]
+    held_by: list[UUID] = Field(description="Parents that will never be done.")
+    attempts: int
+    max_attempts: int
+    session_id: UUID | None = Field(description="Its latest attempt.")
+    result: str | None
+    metadata: dict[str, Any] | None
+    reason: str | None = Field(description="Why it is blocked, held, failed or cancelled.")
+
+
+class Subtasks(BaseModel):
+    tasks: list[Subtask]
+    mission: Mission | None
+
+
+class ListTasks(Arguments):
+    status: SubtaskStatus | None = None
+
+
+class WaitTasks(Arguments):
+    task_ids: list[UUID] | None = Field(
+        default=None, max_length=2000, description="Wait for all of these. Without it, wait for any one."
+    )
+    wait_seconds: WaitSeconds = 25
+
+
+class CancelTask(Arguments):
+    task_id: UUID
+    reason: Annotated[Text, Field(max_length=10_000)] | None = None
+
+
+class UnblockTask(Arguments):
+    task_id: UUID
+    additional_context: Annotated[Text, Field(max_length=100_000)] | None = None
+
+
+class WorkerComplete(Arguments):
+    summary: Prose = Field(description="What you did, what you checked, and what the checks showed.")
+    metadata: JsonObject | None = Field(
+        default=None, description="Measurements and other structured results."
+    )
+
+
+class WorkerBlock(Arguments):
+    reason: Prose = Field(description="What you need in order to go on.")
+
+
+class ParentResult(BaseModel):
+    task_id: UUID
+    goal: str
+    status: SubtaskStatus
+    summary: str | None
+    metadata: dict[str, Any] | None
+
+
+class EarlierAttempt(BaseModel):
+    session_id: UUID
+    label: str
+    status: SessionStatus
+    outcome: str | None
+
+
+class WorkerContext(BaseModel):
+    """All that a worker needs, even one that has forgotten everything but its token."""
+
+    session_id: UUID
+    label: str
+    group_id: UUID
+    task_id: UUID
+    status: SubtaskStatus
+    goal: str
+    context: str | None
+    verifier: bool
+    agent: Agent | None
+    parents: list[ParentResult]
+    earlier_attempts: list[EarlierAttempt]
+    claims: list[Note]
+    board: str
+
+
+LeaseSeconds = Annotated[float, Field(ge=1, le=3600), NotBoolean]
+
+
+class TakeWork(Arguments):
+    group_id: UUID | None = Field(default=None, description="Only work of this fan-out.")
+    agent_types: list[Name] | None = Field(
+        default=None, max_length=100, description="Only work for these sub-agent definitions."
+    )
+    lease_seconds: LeaseSeconds = 30
+    wait_seconds: WaitSeconds = 0
+
+
+class RenewLease(Arguments):
+    lease_seconds: LeaseSeconds = 30
+
+
+class Lease(BaseModel):
+    session_id: UUID
+    task_id: UUID
+    group_id: UUID
+    expires_at: datetime
+
+
+class LeasedWork(Lease):
+    goal: str
+    agent_type: str | None
+    attempt: int
+
+
+class Assignment(LeasedWork):
+    token: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Where one subtask stands, without its text."""
+
+    status: SubtaskStatus
+    held: bool
+
+    @property
+    def is_moving(self) -> bool:
+        """It can end with no help from its spawner."""
+        return not (self.held or self.status in OVER or self.status is SubtaskStatus.BLOCKED)
+
+
+def holders(graph: Iterable[tuple[UUID, str, list[UUID]]]) -> dict[UUID, list[UUID]]:
+    """For each waiting subtask that can never start, the parents that hold it: lost, or held themselves.
+
+    `graph` is (id, status, parents), oldest first. A parent is always older than its child.
+    """
+    lost: set[UUID] = set()
+    held: dict[UUID, list[UUID]] = {}
+    for task_id, status, parents in graph:
+        if status in LOST:
+            lost.add(task_id)
+        elif status == SubtaskStatus.TODO and (culprits := [p for p in parents if p in lost or p in held]):
+            held[task_id] = culprits
+    return held
+
+
+def wait_is_over(before: Mapping[UUID, Progress], now: Mapping[UUID, Progress], *, for_all: bool) -> bool:
+    """Trouble always ends a wait. Success does when it is the last one, or when any one will do."""
+    stopped = [now[task] for task, was in before.items() if was.is_moving and not now[task].is_moving]
+    if any(not for_all or task.status is not SubtaskStatus.DONE for task in stopped):
+        return True
+    return not any(task.is_moving for task in now.values())
