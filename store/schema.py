@@ -29,20 +29,24 @@ def current_revision(connection: Connection) -> str | None:
 
 
 def migrate(engine: Engine) -> None:
-    """Upgrade in one transaction. Alembic takes no lock, so ours lets any number run at once."""
+    try:
+        with engine.begin() as connection:
+            upgrade(connection)
+    except OperationalError as error:
+        raise Unavailable(f"The database could not be migrated: {error.orig}") from None
+
+
+def upgrade(connection: Connection) -> None:
+    """Upgrade in the caller's transaction. Alembic takes no lock, so ours lets any number run at once."""
     from alembic import command
     from alembic.config import Config
 
-    try:
-        with engine.begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            _refuse_unknown(current_revision(connection))
-            connection.execute(select(func.set_config("lock_timeout", "10s", True)))
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
-    except OperationalError as error:
-        raise Unavailable(f"The database could not be migrated: {error.orig}") from None
+    connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    _refuse_unknown(current_revision(connection))
+    connection.execute(select(func.set_config("lock_timeout", "10s", True)))
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def require_current(connection: Connection) -> None:
