@@ -1,6 +1,7 @@
 """What the ledger keeps and answers with. Times are text, because imported ones keep their spelling."""
 
-from typing import Any, Generic, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -8,6 +9,7 @@ from fanboard_domain.ledger.canonical import content_hash
 from fanboard_domain.ledger.values import Count, Filled, Metadata, Omissible, Payload, Record, Text
 
 PAGE_SIZE = 20
+LEGACY_ACTOR = "legacy-import"
 
 SessionState = Literal["idle", "working", "awaiting-input", "closed", "unknown"]
 Role = Literal["lead", "contributor"]
@@ -106,6 +108,10 @@ class Artifact(ArtifactInput):
     id: Filled
     captured_at: Text
 
+    def summary(self) -> "ArtifactSummary":
+        described = {name: value for name, value in self if name != "text"}
+        return ArtifactSummary.model_construct(**described, text_captured=self.text is not None)
+
 
 class ArtifactSummary(_Described):
     """An artifact without its text."""
@@ -113,6 +119,10 @@ class ArtifactSummary(_Described):
     id: Filled
     captured_at: Text
     text_captured: bool
+
+    def with_text(self, text: str | None) -> Artifact:
+        described = {name: value for name, value in self if name != "text_captured"}
+        return Artifact.model_construct(**described, text=text)
 
 
 class LegacyLocator(SessionRef):
@@ -142,6 +152,12 @@ class Page(Record, Generic[_Item]):
 
     items: list[_Item]
     next_offset: int | None
+
+    @classmethod
+    def cut(cls, items: Sequence[_Item], offset: int) -> Self:
+        """`items` start at `offset`, and hold one more than a page if there is a next page."""
+        next_offset = offset + PAGE_SIZE if len(items) > PAGE_SIZE else None
+        return cls(items=list(items[:PAGE_SIZE]), next_offset=next_offset)
 
 
 class RequestRecord(Record):

@@ -42,14 +42,24 @@ class Record(BaseModel):
         return self.model_dump()
 
 
+def quoted(name: object) -> str:
+    """A caller's id as a message shows it: short, and with control characters spelt out."""
+    text = str(name)
+    return repr(text if len(text) <= 100 else f"{text[:100]}...")
+
+
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("must be a string")
     return well_formed(value)
 
 
+def is_blank(text: str) -> bool:
+    return _BLANK.fullmatch(text) is not None
+
+
 def not_blank(text: str) -> str:
-    if _BLANK.fullmatch(text):
+    if is_blank(text):
         raise ValueError("must not be blank")
     return text
 

@@ -1,0 +1,58 @@
+"""What a search matches, and the grams that let an index find it.
+
+A text that contains a query has every gram of that query, so the index never loses a match. It may offer
+too much, and each candidate is then checked for the query itself. Stored grams were made by these rules:
+changing a rule takes a migration that makes them again.
+"""
+
+import re
+from zlib import crc32
+
+from fanboard_domain.ledger.canonical import canonical_json
+from fanboard_domain.ledger.records import ArtifactInput
+
+# Grams are hashed into this many keys, which bounds the index's tree in scripts with thousands of letters.
+_KEYS = 2**20
+# More would cost more to intersect than the candidates that they rule out.
+_MAX_QUERY_GRAMS = 12
+# Three characters on each side of a space or an ASCII mark. A phrase of everyday words has only everyday
+# trigrams, and it is the way the words meet that is rare.
+_JUNCTION = re.compile(r"(?=(...[\x00-/:-@\[-`{-\x7f]...))", re.DOTALL)
+
+
+def searched_text(artifact: ArtifactInput) -> str:
+    return f"{canonical_json(artifact.metadata)}\n{artifact.text or ''}"
+
+
+def fold(text: str) -> str:
+    """Unicode's simple case folding, one character for one: É matches é, and ß does not match ss."""
+    folded = text.casefold()
+    if len(folded) == len(text):
+        return folded
+    return text.translate({ord(character): _fold_one(character) for character in set(text)})
+
+
+def text_grams(folded: str, salt: int) -> set[int]:
+    """`salt` keeps what is common for one tenant from slowing another's search."""
+    return {_key(gram, salt) for gram in {*_JUNCTION.findall(folded), *_trigrams(folded)}}
+
+
+def query_grams(folded: str, salt: int) -> set[int]:
+    """Empty for a query of under three characters, which no index helps."""
+    return {_key(gram, salt) for gram in _spread(_JUNCTION.findall(folded)) + _spread(_trigrams(folded))}
+
+
+def _fold_one(character: str) -> str:
+    return next(form for form in (character.casefold(), character.lower(), character) if len(form) == 1)
+
+
+def _trigrams(text: str) -> list[str]:
+    return [text[start : start + 3] for start in range(len(text) - 2)]
+
+
+def _spread(grams: list[str]) -> list[str]:
+    return grams[:: len(grams) // _MAX_QUERY_GRAMS + 1]
+
+
+def _key(gram: str, salt: int) -> int:
+    return crc32(gram.encode(), salt) % _KEYS

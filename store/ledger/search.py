@@ -1,0 +1,115 @@
+"""Finding artifacts by a literal substring. `fanboard_domain.ledger.search` has the rules."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    Text,
+    Uuid,
+    any_,
+    bindparam,
+    cast,
+    insert,
+    literal,
+    select,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from fanboard_domain.ledger.arguments import SearchArtifacts
+from fanboard_domain.ledger.records import PAGE_SIZE, Artifact, ArtifactSummary, Page
+from fanboard_domain.ledger.search import fold, query_grams, text_grams
+from store.ledger.book import Book
+from store.ledger.tables import ArtifactRow, SearchRow
+
+# How many artifacts are simply read, in order, before the index is asked.
+_OPENING = 256
+
+# The driver takes ten times as long over a list of a thousand integers as over the array's literal.
+_ADD = insert(SearchRow).values(grams=cast(bindparam("gram_literal", type_=Text), ARRAY(Integer)))
+_SUMMARIES = select(ArtifactRow.key, ArtifactRow.summary).where(ArtifactRow.key.in_(bindparam("keys")))
+
+
+def make_searchable(book: Book, searchable: Sequence[tuple[Artifact, str]]) -> None:
+    rows = []
+    for artifact, searched in searchable:
+        folded = fold(searched)
+        rows.append(
+            {
+                "artifact_key": book.key(artifact.id),
+                "tenant_id": book.tenant_id,
+                "session_key": book.session_key(artifact.session),
+                "provider_key": book.key(artifact.session.provider),
+                "kind_key": book.key(artifact.kind),
+                "folded": folded.encode(),
+                "gram_literal": "{" + ",".join(map(str, text_grams(folded, _salt(book)))) + "}",
+            }
+        )
+    book.connection.execute(_ADD, rows)
+
+
+def search_artifacts(book: Book, request: SearchArtifacts) -> Page[ArtifactSummary]:
+    keys = _matching(book, request)
+    summaries = dict(book.connection.execute(_SUMMARIES, {"keys": keys}).all()) if keys else {}
+    return Page.cut([summaries[key] for key in keys], request.offset)
+
+
+def _matching(book: Book, request: SearchArtifacts) -> list[UUID]:
+    """A common string fills its page early in a scan, and a rare one has few candidates in the index.
+
+    The planner cannot tell them apart, so the scan is tried on the first few artifacts, and then the index.
+    """
+    listed = select(SearchRow.artifact_key).where(*_filters(book, request)).order_by(SearchRow.seq)
+    if request.query is None:
+        return _keys(book, listed, request.offset)
+    query = fold(request.query)
+    matches = SearchRow.folded.op("LIKE", is_comparison=True)(_pattern(query))
+    if not (grams := query_grams(query, _salt(book))):
+        return _keys(book, listed.where(matches), request.offset)
+
+    opening = book.connection.execute(listed.add_columns(matches).limit(_OPENING)).all()
+    found = [key for key, matched in opening if matched][request.offset :]
+    if len(found) > PAGE_SIZE or len(opening) < _OPENING:
+        return found[: PAGE_SIZE + 1]
+
+    # Materialised, and with no filter inside, so that the index of grams is the only one to choose.
+    filtered = [SearchRow.tenant_id, SearchRow.session_key, SearchRow.provider_key, SearchRow.kind_key]
+    hits = (
+        select(SearchRow.artifact_key, SearchRow.seq, *filtered)
+        .where(SearchRow.grams.contains(sorted(grams)), matches)
+        .cte("hits")
+        .prefix_with("MATERIALIZED")
+    )
+    indexed = select(hits.c.artifact_key).where(*_filters(book, request, hits.c)).order_by(hits.c.seq)
+    return _keys(book, indexed, request.offset)
+
+
+def _filters(book: Book, request: SearchArtifacts, row: Any = SearchRow) -> list[ColumnElement[bool]]:
+    """Keys cover their tenant, so the tenant is compared only where no key is."""
+    filters = []
+    if request.provider is not None:
+        filters.append(row.provider_key == book.key(request.provider))
+    if request.session is not None:
+        filters.append(row.session_key == book.session_key(request.session))
+    if request.kind is not None:
+        filters.append(row.kind_key == book.key(request.kind))
+    if book.reach:
+        members = [book.session_key(ref) for ref in (book.reach.own, *book.reach.group)]
+        filters.append(row.session_key == any_(literal(members, ARRAY(Uuid))))
+    return filters or [row.tenant_id == book.tenant_id]
+
+
+def _keys(book: Book, ordered: Select[UUID], offset: int) -> list[UUID]:
+    return [row.artifact_key for row in book.page(ordered, offset)]
+
+
+def _pattern(query: str) -> bytes:
+    escaped = query.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+    return f"%{escaped}%".encode()
+
+
+def _salt(book: Book) -> int:
+    return book.tenant_id.time_low
