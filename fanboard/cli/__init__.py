@@ -10,6 +10,8 @@ from fanboard_domain.errors import FanboardError
 COMMANDS = {
     "up": "stack:up",
     "status": "stack:status",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "verifier": "verifier:verifier",
 }
 

@@ -1,6 +1,8 @@
 """One process of the stack, with its log."""
 
 import contextlib
+import os
+import shutil
 import signal
 import subprocess
 import time
@@ -14,6 +16,7 @@ from fanboard_domain.errors import Unavailable
 
 STOP_SECONDS = 30
 START_SECONDS = 300
+LOG_BYTES = 20 * 2**20
 _TAIL_LINES = 20
 
 
@@ -36,6 +39,11 @@ class Child:
     def pid(self) -> int | None:
         """None unless the process is running."""
         return self._process.pid if self._process and self._process.poll() is None else None
+
+    @property
+    def exit_code(self) -> int | None:
+        """None until the process has ended, and negative if a signal ended it."""
+        return self._process.poll() if self._process else None
 
     def spawn(self) -> None:
         """Start the process and return at once."""
@@ -62,6 +70,14 @@ class Child:
         with self.log.open("rb") as log:
             log.seek(self._log_start)
             return log.read().decode(errors="replace")
+
+    def rotate_log(self) -> None:
+        """Move a full log's content to `NAME.log.1`. The process goes on appending to the emptied file."""
+        with contextlib.suppress(OSError):  # A deleted log or a full disk is no reason to stop the stack.
+            if self.log.stat().st_size > LOG_BYTES:
+                shutil.copyfile(self.log, f"{self.log}.1")
+                os.truncate(self.log, 0)
+                self._log_start = 0
 
     def failure(self, what: str) -> Unavailable:
         tail = "\n".join(f"  {line}" for line in self.output().splitlines()[-_TAIL_LINES:])
@@ -102,9 +118,21 @@ class Server(Child):
 
 
 def kill_tree(pid: int) -> None:
-    """Kill a process and its descendants. A process group would miss PostgreSQL's, which each have their own."""
-    with contextlib.suppress(psutil.NoSuchProcess):
+    """Kill a process and its descendants, and return when they have ended.
+
+    A process group would miss PostgreSQL's, which each have their own.
+    """
+    try:
         root = psutil.Process(pid)
-        for process in [root, *root.children(recursive=True)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        family = [root, *root.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    deadline = time.monotonic() + STOP_SECONDS
+    for process in family:
+        # Where nobody collects orphans, as in many containers, they stay zombies for ever.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.005)

@@ -16,5 +16,6 @@ def free_port(wanted: int = 0) -> int:
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
         raise Conflict(
-            f"Cannot listen on port {wanted}: {cause}. Choose another with --port, or any free one with --port 0."
+            f"Cannot listen on port {wanted}: {cause}. "
+            "Choose another with --port, or any free one with --port 0."
         ) from None

@@ -5,8 +5,11 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from fanboard.local.account import access_to, hand_over
 from fanboard.local.child import Server
@@ -42,7 +45,7 @@ class Postgres(Server):
     def __init__(self, folder: Path) -> None:
         self._programs = programs_of(*PACKAGE)
         self._folder = folder / "postgres"
-        if not (self._folder / "data").exists():
+        if not self.exists_in(folder):
             self._initialise()
         self._password = (self._folder / "password").read_text()
         self.port = free_port()
@@ -51,7 +54,12 @@ class Postgres(Server):
         command = [str(self._programs / "postgres"), *settings]
         super().__init__("postgres", command, folder / "logs" / "postgres.log", _ENVIRONMENT)
 
+    @staticmethod
+    def exists_in(folder: Path) -> bool:
+        return (folder / "postgres" / "data").exists()
+
     def spawn(self) -> None:
+        self._drop_stale_lock()
         with access_to(self._folder) as (folder, options):
             self._spawn([*self._command, "-D", folder / "data"], **options)
 
@@ -61,6 +69,14 @@ class Postgres(Server):
         login = ["--host", HOST, "--port", str(self.port), "--username", _NAME]
         self._run("createdb", *login, name, env={"PGPASSWORD": self._password})
         return self._url_of(name)
+
+    def _drop_stale_lock(self) -> None:
+        """PostgreSQL takes any process with its last id, even a zombie, for a server that still runs."""
+        lock = self._folder / "data" / "postmaster.pid"
+        with suppress(FileNotFoundError, ValueError, psutil.Error):
+            holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+            if holder.name() != "postgres" or holder.status() == psutil.STATUS_ZOMBIE:
+                lock.unlink()
 
     def _url_of(self, database: str) -> str:
         return f"postgresql://{_NAME}:{self._password}@{HOST}:{self.port}/{database}"

@@ -22,8 +22,8 @@ def programs_of(package: str, major: int) -> Path:
         command = [sys.executable, "-P", "-m", "fanboard.local.download", package, str(major), str(prefix)]
         if subprocess.run(command, umask=0o022).returncode:
             raise Unavailable(
-                f"Could not install {package} {major} from conda-forge in {prefix}. Check the network, or "
-                "set FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL to use servers of your own."
+                f"Could not install {package} {major} from conda-forge in {prefix}. Check the network. "
+                "`fanboard up` needs no download if FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL are set."
             )
     return prefix / "bin"
 

@@ -34,21 +34,23 @@ class Process(BaseModel):
 
 
 class State(BaseModel):
+    home: Path
     supervisor: Process
     children: list[Process] = []
-    """In the order in which they were first started."""
     database_url: str | None = None
     redis_url: str | None = None
 
     @classmethod
     def read(cls, home: Path) -> Self | None:
+        """None also in a copy of a home, whose record is of processes that are not its own."""
         try:
-            return cls.model_validate_json((home / "stack.json").read_bytes())
-        except FileNotFoundError:
+            state = cls.model_validate_json((home / "stack.json").read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
             return None
+        return state if state.home == home.resolve() else None
 
-    def write(self, home: Path) -> None:
-        write_private(home / "stack.json", self.model_dump_json())
+    def write(self) -> None:
+        write_private(self.home / "stack.json", self.model_dump_json())
 
     @staticmethod
     def erase(home: Path) -> None:

@@ -1,0 +1,111 @@
+"""Backups, in pg_dump's custom format. PostgreSQL holds all state, so nothing else needs one."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from psycopg.conninfo import make_conninfo
+
+from fanboard.home import home
+from fanboard.local import discovery
+from fanboard.local.occupancy import occupying
+from fanboard.local.postgres import Postgres
+from fanboard.local.programs import programs_of
+from fanboard.local.state import State
+from fanboard.local.supervisor import Supervisor
+from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
+from fanboard_domain.settings import Settings
+from store.engine import connect, transact
+from store.schema import current_revision
+
+# The backup then fits any role on any server.
+_PORTABLE = ("--no-owner", "--no-privileges", "--no-comments")
+_SIGNATURE = b"PGDMP"
+
+
+def back_up(file: Path) -> None:
+    """Write one consistent snapshot while the service goes on. `file` is replaced only by a whole backup."""
+    with _database(create=False) as database:
+        if database.is_empty:
+            raise NotFound("This database holds no Fanboard data, so there is nothing to back up.")
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            with draft.open("wb") as output:
+                database.run("pg_dump", "--format=custom", stdout=output)
+                os.fsync(output.fileno())
+            draft.replace(file)
+
+
+def restore(file: Path) -> None:
+    """Load a backup in one transaction, and only into an empty database, so that nothing can be lost."""
+    with file.open("rb", buffering=0) as backup:
+        if backup.read(len(_SIGNATURE)) != _SIGNATURE:
+            raise Invalid(f"{file} is not a backup made by `fanboard backup` or `pg_dump --format=custom`.")
+        backup.seek(0)
+        with _database(create=True) as database:
+            if not database.is_empty:
+                raise Conflict(
+                    "This database already holds Fanboard's tables, and a restore never overwrites. "
+                    "Set FANBOARD_HOME to a new folder, or FANBOARD_DATABASE_URL to an empty database."
+                )
+            database.run("pg_restore", "--single-transaction", stdin=backup)
+
+
+@dataclass(frozen=True)
+class _Database:
+    login: dict[str, Any]
+    major: int
+    is_empty: bool
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        engine = connect(url)
+        try:
+            revision = transact(engine, current_revision)
+        finally:
+            engine.dispose()
+        login = engine.url.translate_connect_args(username="user", database="dbname") | dict(engine.url.query)
+        assert engine.dialect.server_version_info
+        return cls(login, int(engine.dialect.server_version_info[0]), is_empty=revision is None)
+
+    def run(self, program: str, *arguments: str, **streams: Any) -> None:
+        """Use the server's own major version: older programs refuse it, and newer ones' SQL may not load."""
+        login = dict(self.login)
+        # In the environment, because anyone can read a command line.
+        secret = {"PGPASSWORD": login.pop("password")} if "password" in login else {}
+        command = [str(programs_of("postgresql", self.major) / program), *arguments, *_PORTABLE]
+        done = subprocess.run(
+            [*command, "--no-password", f"--dbname={make_conninfo(**login)}"],
+            env={**os.environ, **secret},
+            stderr=subprocess.PIPE,
+            text=True,
+            **streams,
+        )
+        if done.returncode:
+            raise Unavailable(f"{program} failed, and nothing was changed: {done.stderr.strip()}")
+
+
+@contextmanager
+def _database(*, create: bool) -> Iterator[_Database]:
+    """The configured database, else the running stack's, else the home's own, started for the occasion."""
+    folder = home()
+    state = State.read(folder)
+    if Settings.load().database_url or (state and state.supervisor.alive):
+        yield _Database.at(discovery.database_url())
+        return
+    if not (create or Postgres.exists_in(folder)):
+        raise NotFound(f"FANBOARD_DATABASE_URL is not set, and there is no local database in {folder}.")
+    with occupying(folder):
+        supervisor, postgres = Supervisor(folder, say=print), Postgres(folder)
+        try:
+            supervisor.start(postgres)
+            postgres.wait_until_ready()
+            yield _Database.at(postgres.url)
+        finally:
+            supervisor.stop()

@@ -1,0 +1,146 @@
+"""The whole stack on one machine: what `fanboard up` does, from an empty home to the last child's exit."""
+
+import getpass
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from fanboard.home import Connection
+from fanboard.local.files import write_private
+from fanboard.local.occupancy import occupying
+from fanboard.local.parts import FANBOARD, Parts
+from fanboard.local.ports import HOST, free_port
+from fanboard.local.postgres import Postgres
+from fanboard.local.readiness import knows_key, wait_until_ready
+from fanboard.local.redis import Redis
+from fanboard.local.signals import until_signalled
+from fanboard.local.state import State
+from fanboard.local.supervisor import Supervisor
+from fanboard_domain.errors import Unavailable
+from fanboard_domain.settings import Settings
+from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+
+Say = Callable[[str], None]
+
+_TICK_SECONDS = 0.2
+
+
+def run_stack(
+    home: Path, port: int, say: Say, greet: Callable[[Connection], None], *, parent: int | None = None
+) -> None:
+    """Run until a signal comes, or until `parent` is no longer this process's parent."""
+    settings = Settings.load()
+    with until_signalled(), occupying(home):
+        free_port(port)  # Refuse now rather than after the downloads.
+        supervisor = Supervisor(home, say)
+        try:
+            connection = _start(supervisor, home, port, settings, say)
+            write_private(home / "connection.json", connection.model_dump_json())
+            greet(connection)
+            while parent in (None, os.getppid()):
+                supervisor.tend()
+                time.sleep(_TICK_SECONDS)
+        finally:
+            (home / "connection.json").unlink(missing_ok=True)
+            say("Stopping.")
+            supervisor.stop()
+
+
+@contextmanager
+def running_stack(
+    home: Path | None = None, *, port: int = 0, env: Mapping[str, str] | None = None
+) -> Iterator[Connection]:
+    """Run `fanboard up` as a process for the length of the block, with its progress on standard error.
+
+    Without `home` the stack has a temporary one. `env` is laid over this process's environment, and an
+    empty value unsets a setting. `State.read(home)` lists the processes. The stack ends with this process.
+    """
+    with ExitStack() as cleanup:
+        home = home or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fanboard-")))
+        up = subprocess.Popen(
+            [*FANBOARD, "up", "--port", str(port), "--parent", str(os.getpid())],
+            env={**os.environ, **(env or {}), "FANBOARD_HOME": str(home)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+        )
+        cleanup.callback(up.wait)
+        cleanup.callback(up.terminate)
+        while not (connection := _connection_of(home, up.pid)):
+            if up.poll() is not None:
+                raise Unavailable("The stack did not start. The reason is printed above.")
+            time.sleep(0.05)
+        yield connection
+
+
+def _connection_of(home: Path, supervisor: int) -> Connection | None:
+    """A supervisor goes on record only after it has removed its predecessor's connection.json."""
+    state = State.read(home)
+    if state and state.supervisor.pid == supervisor and (home / "connection.json").exists():
+        return Connection.model_validate_json((home / "connection.json").read_bytes())
+    return None
+
+
+def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, say: Say) -> Connection:
+    model = settings.default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)
+    if model.is_local:
+        from verifier.local import prepare
+
+        prepare(model.name, say)
+
+    database_url = _server(Postgres, settings.database_url, supervisor, home, say)
+    redis_url = _server(Redis, settings.redis_url, supervisor, home, say)
+    supervisor.announce(database_url, redis_url)
+    chosen = {
+        "FANBOARD_DATABASE_URL": database_url,
+        "FANBOARD_REDIS_URL": redis_url,
+        "FANBOARD_SUMMARY_MODEL": model.name,
+    }
+    parts = Parts(home / "logs", {**os.environ, **chosen})
+    parts.run("migrate")
+
+    say(f"Starting the API, a worker and beat. Notes are verified by {model.name}.")
+    port = free_port(port)
+    supervisor.start(parts.child("api", "--host", HOST, "--port", str(port)))
+    supervisor.start(parts.child("worker"))
+    supervisor.start(parts.child("beat"))
+    key_file = home / "api_key"
+    if not key_file.exists():
+        _make_key(parts, key_file)
+    wait_until_ready(port, supervisor.require_all_running, say)
+    if not knows_key(port, key_file.read_text().strip()):
+        say("This home's API key is revoked or belongs to another database, so it gets a new one.")
+        _make_key(parts, key_file)
+    supervisor.require_all_running()
+    return Connection(url=f"http://{HOST}:{port}", api_key=key_file.read_text().strip())
+
+
+def _server(
+    kind: type[Postgres | Redis], configured: SecretStr | None, supervisor: Supervisor, home: Path, say: Say
+) -> str:
+    """The URL of the user's own server, or else of a private one, started now."""
+    if configured:
+        return configured.get_secret_value().strip()
+    server = kind(home)
+    say(f"Starting {server.name}.")
+    supervisor.start(server)
+    server.wait_until_ready()
+    return server.url
+
+
+def _make_key(parts: Parts, key_file: Path) -> None:
+    created = parts.run("tenant", "create", "default", "--exist-ok", "--actor", f"local:{_username()}")
+    write_private(key_file, json.loads(created)["api_key"])
+
+
+def _username() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return str(os.getuid())
