@@ -1,0 +1,1 @@
+"""What runs beside an agent. It imports only the domain and the client, so any program can hold it."""
