@@ -1,5 +1,6 @@
 """Where a local stack keeps its state, and how other programs find it."""
 
+import getpass
 import os
 from pathlib import Path
 
@@ -21,3 +22,11 @@ def home() -> Path:
 
 def connection_file() -> Path:
     return home() / "connection.json"
+
+
+def local_actor() -> str:
+    """Who the person at this machine is to the ledger."""
+    try:
+        return f"local:{getpass.getuser()}"
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return f"local:{os.getuid()}"

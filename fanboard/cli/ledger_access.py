@@ -1,12 +1,12 @@
 """How a command reaches the ledger: straight in the database if the environment names one, else over HTTP."""
 
-import getpass
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from fanboard.home import local_actor
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.settings import Settings
@@ -41,7 +41,7 @@ def _embedded(url: str, tenant: str | None) -> Iterator[Ledger]:
 
     engine = connect(url)
     try:
-        tenant_id, actor = open_tenant(engine, tenant, create=False), f"local:{getpass.getuser()}"
+        tenant_id, actor = open_tenant(engine, tenant, create=False), local_actor()
         yield lambda envelope: perform_alone(engine, tenant_id, actor, parse_call(envelope))
     finally:
         engine.dispose()

@@ -1,6 +1,5 @@
 """The whole stack on one machine: what `fanboard up` does, from an empty home to the last child's exit."""
 
-import getpass
 import json
 import os
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from fanboard.home import Connection
+from fanboard.home import Connection, local_actor
 from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying
 from fanboard.local.parts import FANBOARD, Parts
@@ -135,12 +134,5 @@ def _server(
 
 
 def _make_key(parts: Parts, key_file: Path) -> None:
-    created = parts.run("tenant", "create", "default", "--exist-ok", "--actor", f"local:{_username()}")
+    created = parts.run("tenant", "create", "default", "--exist-ok", "--actor", local_actor())
     write_private(key_file, json.loads(created)["api_key"])
-
-
-def _username() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run under an id that has no name.
-        return str(os.getuid())
