@@ -4,11 +4,14 @@ import logging
 from collections.abc import Sequence
 
 from fanboard_domain.verdicts import Candidate, Judgement, SummaryModel
-from verifier import llm
+from verifier import llm, local
 from verifier.batches import judge_in_batches
 from verifier.hearing import Hearing
+from verifier.one_by_one import judge_one_by_one, rehearse
 
 _log = logging.getLogger(__name__)
+
+_LONGEST_WARM_UP_SECONDS = 1800
 
 
 def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: float) -> Judgement:
@@ -17,8 +20,9 @@ def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: floa
     Trouble with the model raises nothing: a note left without a verdict gets `VERIFIER_UNAVAILABLE`.
     """
     hearing = Hearing(model)
+    method = judge_one_by_one if model.is_local else judge_in_batches
     try:
-        llm.run(judge_in_batches(hearing, list(dict.fromkeys(candidates))), timeout=timeout)
+        llm.run(method(hearing, list(dict.fromkeys(candidates))), timeout=timeout)
     except llm.Outage as outage:
         hearing.outages.append(outage)
     if hearing.outages:
@@ -27,5 +31,11 @@ def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: floa
 
 
 def warm_up(model: SummaryModel | None) -> None:
-    """Do now what would slow the first verdict. A hosted model is not called."""
+    """Do now what would slow the first verdict, or raise a `FanboardError` that says why there will be none.
+
+    A hosted model is not called. A local one is loaded, and stays so for as long as this process lives.
+    """
     llm.prepare(model)
+    if model is not None and model.is_local:
+        local.prepare(model.name, _log.info)
+        llm.run(rehearse(Hearing(model)), timeout=_LONGEST_WARM_UP_SECONDS)

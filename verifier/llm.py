@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.verdicts import SummaryModel, Usage
+from verifier.local.wire import LocalFailure
 
 Message = Mapping[str, Any]
 _T = TypeVar("_T")
@@ -121,6 +122,10 @@ def _litellm() -> Any:
     )
     import litellm
 
+    from verifier.local.provider import LocalProvider
+
+    litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
+    litellm.utils.custom_llm_setup()  # type: ignore[no-untyped-call]
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai"):  # At some levels both log whole requests.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
@@ -167,6 +172,11 @@ def _reply(response: Any) -> Reply:
 
 
 def _outage(model: SummaryModel, error: Exception) -> Outage:
+    cause: BaseException | None = error
+    while cause is not None:  # litellm wraps what a provider raises.
+        if isinstance(cause, LocalFailure):
+            return Outage(f"{model.name} gave no answer. {cause}")
+        cause = cause.__context__
     headers = getattr(error, "litellm_response_headers", None) or {}
     return Outage(
         f"The call to {model.name} failed with {type(error).__name__}. "

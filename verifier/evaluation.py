@@ -1,0 +1,100 @@
+"""Measuring the whole gate, pre-checks and model, on labelled notes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from time import perf_counter
+
+from pydantic import BaseModel
+
+from fanboard_domain.notes import NoteType
+from fanboard_domain.reasons import Reason
+from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel, Verdict
+from verifier.judge import judge
+from verifier.labelled import LabelledNote
+from verifier.llm import Outage
+from verifier.prechecks import screen
+
+_HOSTED_BATCH = 20
+"""As many as one `share_note` call holds."""
+_TIMEOUT_SECONDS = 300
+
+
+class Outcome(BaseModel):
+    line: int
+    type: NoteType
+    content: str
+    admit: bool
+    verdict: Verdict
+
+    @property
+    def is_judged(self) -> bool:
+        return self.verdict is not Reason.VERIFIER_UNAVAILABLE
+
+    @property
+    def is_right(self) -> bool:
+        return self.is_judged and self.admit == (self.verdict == ADMIT)
+
+
+class Tally(BaseModel):
+    """`bad` and `good` count the notes that got a verdict. An outage is neither right nor wrong."""
+
+    bad: int
+    false_admits: int
+    good: int
+    false_rejects: int
+    no_verdict: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Tally":
+        bad = [outcome for outcome in outcomes if outcome.is_judged and not outcome.admit]
+        good = [outcome for outcome in outcomes if outcome.is_judged and outcome.admit]
+        return cls(
+            bad=len(bad),
+            false_admits=sum(not outcome.is_right for outcome in bad),
+            good=len(good),
+            false_rejects=sum(not outcome.is_right for outcome in good),
+            no_verdict=len(outcomes) - len(bad) - len(good),
+        )
+
+
+class Report(BaseModel):
+    file: str
+    total: Tally
+    by_type: dict[NoteType, Tally]
+    seconds_per_note: float
+    misses: list[Outcome]
+
+
+def evaluate(
+    model: SummaryModel, file: str, notes: Mapping[int, LabelledNote], advance: Callable[[int], None]
+) -> Report:
+    """`advance` is told how many more notes are done. Raises `Outage` if the model is plainly not there."""
+    started = perf_counter()
+    outcomes = []
+    for line, verdict in _verdicts(model, notes):
+        outcomes.append(Outcome(line=line, verdict=verdict, **notes[line].model_dump(exclude={"source"})))
+        advance(1)
+    by_type = {kind: [outcome for outcome in outcomes if outcome.type is kind] for kind in NoteType}
+    return Report(
+        file=file,
+        total=Tally.of(outcomes),
+        by_type={kind: Tally.of(some) for kind, some in by_type.items() if some},
+        seconds_per_note=round((perf_counter() - started) / len(notes), 3),
+        misses=sorted((outcome for outcome in outcomes if not outcome.is_right), key=lambda miss: miss.line),
+    )
+
+
+def _verdicts(model: SummaryModel, notes: Mapping[int, LabelledNote]) -> Iterator[tuple[int, Verdict]]:
+    candidates: dict[int, Candidate] = {}
+    for line, note in notes.items():
+        screened = screen(note.type, note.content, note.source)
+        if isinstance(screened, Candidate):
+            candidates[line] = screened
+        else:
+            yield line, screened
+    lines, size = list(candidates), 1 if model.is_local else _HOSTED_BATCH
+    for start in range(0, len(lines), size):
+        batch = lines[start : start + size]
+        verdicts = judge(model, [candidates[line] for line in batch], timeout=_TIMEOUT_SECONDS).verdicts
+        if start == 0 and set(verdicts) == {Reason.VERIFIER_UNAVAILABLE}:
+            raise Outage(f"{model.name} gave no verdict on the first notes, so nothing was measured.")
+        yield from zip(batch, verdicts, strict=True)

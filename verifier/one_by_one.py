@@ -1,0 +1,61 @@
+"""Judging by a small model, which cannot write verdicts for a batch but can answer one narrow question."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
+from verifier import questions
+from verifier.hearing import Hearing
+from verifier.llm import Outage
+from verifier.questions import Question
+
+_LIKELIEST_TOKENS = 20
+_LEAST_ON_TOPIC = 0.2
+"""With less probability than this on all the answers together, the model is not answering the question."""
+
+
+async def judge_one_by_one(hearing: Hearing, candidates: Sequence[Candidate]) -> None:
+    """Short notes go first, so that a deadline cuts off as few as it can."""
+    for note in sorted(candidates, key=lambda note: len(note.evidence or "")):
+        if verdict := await _verdict(hearing, note):
+            hearing.verdicts[note] = verdict
+
+
+async def rehearse(hearing: Hearing) -> None:
+    """Have the model read the fixed part of every question."""
+    for question in questions.ALL:
+        await _ask(hearing, question, ".")
+
+
+def read_odds(question: Question, logprobs: Mapping[str, float], threshold: float) -> Verdict | None:
+    """The verdict that the first token's odds amount to, or None if they are no answer."""
+    chances = dict.fromkeys(question.answers.values(), 0.0)
+    for token, logprob in logprobs.items():
+        start = token.strip().lower()
+        for word, verdict in question.answers.items():
+            if start and word.startswith(start):
+                chances[verdict] += math.exp(logprob)
+    if not sum(chances.values()) >= _LEAST_ON_TOPIC:  # Also true of NaN.
+        return None
+    in_favour = chances.pop(ADMIT)
+    if in_favour >= sum(chances.values()) * math.exp(threshold):
+        return ADMIT
+    return max(chances, key=chances.__getitem__)
+
+
+async def _verdict(hearing: Hearing, note: Candidate) -> Verdict | None:
+    for question in questions.questions_for(note):
+        logprobs = await _ask(hearing, question, question.shown(note))
+        verdict = read_odds(question, logprobs, question.threshold)
+        if verdict is None:
+            hearing.outages.append(Outage(f"{hearing.model.name} answered, but not with a verdict."))
+        if verdict != ADMIT:
+            return verdict
+    return ADMIT
+
+
+async def _ask(hearing: Hearing, question: Question, shown: str) -> Mapping[str, float]:
+    reply = await hearing.ask(
+        question.messages(shown), max_tokens=1, logprobs=True, top_logprobs=_LIKELIEST_TOKENS
+    )
+    return reply.logprobs
