@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,7 @@ def _running(kind):
 
 def own_postgres():
     """A server to break: it has `url`, `pid`, `stop()`, `kill()` and `start()`, which keeps the port."""
-    return _running(Postgres)
+    return _running(partial(Postgres, durable=False))
 
 
 def own_redis():

@@ -38,20 +38,24 @@ _SETTINGS = {
 
 
 class Postgres(Server):
-    """Keeps its data in `folder/postgres`, made on first use, and its log in `folder/logs`."""
+    """Keeps its data in `folder/postgres`, made on first use, and its log in `folder/logs`.
+
+    Unless `durable`, it never waits for the disk. Its data then survives a kill, but not a power cut.
+    """
 
     stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave.
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, durable: bool = True) -> None:
+        self._fsync = f"--fsync={'on' if durable else 'off'}"
         self._programs = programs_of(*PACKAGE)
         self._folder = folder / "postgres"
         if not self.exists_in(folder):
-            self._initialise()
+            self._initialise(durable)
         self._password = (self._folder / "password").read_text()
         self.port = free_port()
         self.url = self._url_of(_NAME)
         settings = [f"--{name}={value}" for name, value in {**_SETTINGS, "port": self.port}.items()]
-        command = [str(self._programs / "postgres"), *settings]
+        command = [str(self._programs / "postgres"), self._fsync, *settings]
         super().__init__("postgres", command, folder / "logs" / "postgres.log", _ENVIRONMENT)
 
     @staticmethod
@@ -81,7 +85,7 @@ class Postgres(Server):
     def _url_of(self, database: str) -> str:
         return f"postgresql://{_NAME}:{self._password}@{HOST}:{self.port}/{database}"
 
-    def _initialise(self) -> None:
+    def _initialise(self, durable: bool) -> None:
         """Build the cluster aside and rename it, so that `data` is either whole or absent."""
         shutil.rmtree(self._folder / "draft", ignore_errors=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
@@ -92,8 +96,9 @@ class Postgres(Server):
             login = [f"--username={_NAME}", f"--pwfile={folder / 'password'}", "--auth=scram-sha-256"]
             locale = ["--encoding=UTF8", "--locale=C", f"--lc-ctype={_CTYPE}"]
             draft = ["-D", str(folder / "draft")]
-            self._run("initdb", *draft, *login, *locale, **options)
-            self._run("postgres", "--single", *draft, "postgres", input=f"CREATE DATABASE {_NAME}", **options)
+            self._run("initdb", *draft, *login, *locale, *([] if durable else ["--no-sync"]), **options)
+            alone = ["--single", self._fsync, *draft, "postgres"]
+            self._run("postgres", *alone, input=f"CREATE DATABASE {_NAME}", **options)
         (self._folder / "draft").rename(self._folder / "data")
 
     def _run(self, program: str, *arguments: str, **options: Any) -> None:
