@@ -13,6 +13,11 @@ COMMANDS = {
     "backup": "backup:backup",
     "restore": "backup:restore",
     "verifier": "verifier:verifier",
+    "capture": "capture:capture",
+    "coordination": "ledger:coordination",
+    "units": "ledger:units",
+    "unit": "ledger:unit",
+    "import": "importing:import_",
 }
 
 

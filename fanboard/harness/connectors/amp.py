@@ -130,6 +130,7 @@ def _parts(export: IO[bytes], origin: Path | str) -> Iterator[tuple[str, Any]]:
                 yield key, stream.read({})
             else:
                 stream.skip()
+        stream.end()
     except (ValueError, RecursionError) as error:
         raise ConnectorError(f"{origin} is not an Amp export, one JSON object in UTF-8: {error}.") from None
 

@@ -41,6 +41,7 @@ class JsonLines:
         self._tail = b""
         self.offset = 0
         self.line = 1
+        self.half_written = False
 
     def mark(self) -> Mark:
         return Mark(self.offset, self.line, len(self._tail), hashlib.sha256(self._tail).hexdigest())
@@ -66,6 +67,7 @@ class JsonLines:
             line = _Line(start, self._text)
             record = self._read(line)
             if record is None and not line.ended:
+                self.half_written = not start.isspace()
                 return
             number = self.line
             self._tail = (self._tail + line.tail)[-_TAIL_BYTES:]

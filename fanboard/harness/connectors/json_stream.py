@@ -79,6 +79,11 @@ class JsonStream:
             if depth <= 0:
                 return
 
+    def end(self) -> None:
+        """Refuse anything but white space after the last value."""
+        if self._buffer[self._at :].strip() or any(chunk.strip() for chunk in self._chunks):
+            raise ValueError("more follows its end")
+
     def _value(self, shape: Shape) -> Any:
         self._room -= _BYTES_PER_VALUE
         if self._room < -MAX_STRING_BYTES:

@@ -12,7 +12,7 @@ from typing import Any
 
 from fanboard.harness.connectors.json_stream import Clipped
 from fanboard_domain.ledger.records import ArtifactInput, SessionRef
-from fanboard_domain.ledger.times import in_utc, timestamp
+from fanboard_domain.ledger.times import timestamp
 from fanboard_domain.ledger.values import not_blank
 
 _MAX_LABEL_CHARS = 500
@@ -71,11 +71,12 @@ def label(value: object) -> str | None:
 
 
 def moment(value: object) -> str | None:
-    """The ledger's spelling of an ISO time or of milliseconds since 1970, or None."""
+    """The ledger's spelling of an ISO time with a zone or of milliseconds since 1970, or None."""
     try:
-        if isinstance(value, int):
+        if isinstance(value, int | float):
             return timestamp(datetime.fromtimestamp(value / 1000, UTC))
-        return in_utc(value) if isinstance(value, str) else None
+        when = datetime.fromisoformat(value) if isinstance(value, str) else None
+        return timestamp(when) if when and when.tzinfo else None
     except (ValueError, OverflowError, OSError):
         return None
 

@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
+from zstandard import ZstdError
+
 from fanboard.harness.connectors.json_lines import JsonLines, Mark, open_lines
 from fanboard.harness.connectors.json_stream import Shape
 from fanboard.harness.connectors.messages import Message
@@ -127,8 +129,15 @@ class TranscriptConnector(PagedConnector):
                     yield from self._pages(ref, None)
                     return
                 reading.finished = None
-                yield from self._full_pages(ref, lines, reading, draft)
+                try:
+                    yield from self._full_pages(ref, lines, reading, draft)
+                except ZstdError:  # What came before the damage is still worth having.
+                    reading.mark = lines.mark()
+                    yield draft.turn(reading, lines.progress())
+                    raise
                 reading.mark, reading.finished = lines.mark(), archive
+                if lines.half_written:
+                    draft.warn(f"line {lines.line} is not whole, and is left for the next capture")
         yield draft.turn(reading, 1.0, last=True)
 
     def _full_pages(

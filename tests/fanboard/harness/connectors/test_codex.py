@@ -2,7 +2,7 @@ import pytest
 import zstandard
 
 from fanboard.harness.connectors import json_lines, load_connector
-from tests.harness.transcripts import codex, codex_meta, codex_says, history, write
+from tests.fanboard.harness.transcripts import codex, codex_meta, codex_says, history, write
 
 
 @pytest.fixture(params=["parsed whole", "streamed"])

@@ -7,7 +7,7 @@ import pytest
 import zstandard
 
 from fanboard.harness.connectors import ConnectorError, find_sessions, json_lines, load_connector
-from tests.harness.transcripts import claude, codex, codex_meta, codex_says, history, write
+from tests.fanboard.harness.transcripts import AT, claude, codex, codex_meta, codex_says, history, write
 
 
 @pytest.fixture
@@ -65,7 +65,29 @@ def test_file_cut_at_any_byte_gives_each_message_once(connector, tmp_path, monke
         before = history(connector, path)
         path.write_bytes(source)
         after = history(connector, path, before.cursor)
-        assert (before.artifacts + after.artifacts, before.warnings + after.warnings) == (whole, [])
+        assert (before.artifacts + after.artifacts, after.warnings) == (whole, [])
+
+
+def test_half_written_last_line_is_mentioned(connector, tmp_path):
+    path = rollout(tmp_path, "One", "Two")
+    path.write_bytes(path.read_bytes()[:-9])
+    assert history(connector, path).warnings == ["line 3 is not whole, and is left for the next capture"]
+
+
+def test_damaged_archive_gives_what_came_before_the_damage(connector, tmp_path):
+    archive = tmp_path / "rollout.jsonl.zst"
+    archive.write_bytes(zstandard.compress(rollout(tmp_path, "One", "x" * 500_000).read_bytes()) + b"damage")
+    [ref] = connector.find_sessions(str(archive))
+    page = connector.read_history(ref)
+    assert page.artifacts[0].text == "One"
+    with pytest.raises(ConnectorError, match="cannot be decompressed"):
+        connector.read_history(ref, page.next_cursor)
+
+
+@pytest.mark.parametrize("time", ["2031-03-01 11:30:00+0200", "2031-03-01T09:30:00.000999Z", 1930123800000.0])
+def test_times_are_read_in_any_unambiguous_spelling(connector, tmp_path, time):
+    path = write(tmp_path / "rollout.jsonl", codex_meta(), codex_says("user", "One", timestamp=time))
+    assert history(connector, path).artifacts[0].metadata["sentAt"] == AT
 
 
 def test_damaged_lines_are_named_and_the_rest_is_read(connector, tmp_path):

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from fanboard.harness.connectors import ConnectorError, find_sessions, load_connector
-from tests.harness.transcripts import amp_says, history
+from tests.fanboard.harness.transcripts import amp_says, history
 
 DONE = {"type": "complete", "stopReason": "end_turn"}
 
@@ -56,6 +56,7 @@ def test_thread_is_exported_by_its_url(connector, install_amp, shared):
         ("echo 'Please log in' >&2; exit 3", "exited with 3: Please log in"),
         ("echo 'Welcome to Amp'", "is not an Amp export"),
         ("""echo '{"id": "T-1", "messages": [{'""", "ends early"),
+        ("""echo '{"id": "T-1"} {"id": "T-2"}'""", "more follows its end"),
         ("""echo '{"id": "T-2", "messages": []}'""", "is not the thread T-1"),
     ],
 )

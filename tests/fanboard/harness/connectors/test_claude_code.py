@@ -4,7 +4,7 @@ import pytest
 
 from fanboard.harness.connectors import Unsupported, json_lines, load_connector
 from fanboard_domain.ledger.records import SessionRef
-from tests.harness.transcripts import AT, SESSION, claude, history, write
+from tests.fanboard.harness.transcripts import AT, SESSION, claude, history, write
 
 OTHER = "c4a81f06-2d7b-4e90-b3c5-08e1f7a6d923"
 BASH = {"type": "tool_use", "name": "Bash", "input": {"command": "HIDDEN", "text": "HIDDEN"}}
