@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
-from fanboard_domain.ledger.canonical import content_hash
+from fanboard_domain.ledger.canonical import canonical_json, content_hash
 from fanboard_domain.ledger.values import Count, Filled, Metadata, Omissible, Payload, Record, Text
 
 PAGE_SIZE = 20
@@ -28,6 +28,9 @@ class SessionRef(Record):
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.session_id}"
+
+    def canonical(self) -> str:
+        return canonical_json(self.to_wire())
 
 
 class Observation(Record):
@@ -68,7 +71,7 @@ class Unit(Record):
     scope: Scope
     lead: SessionRef
     status: UnitStatus
-    revision: Count = Field(ge=1)
+    revision: Count = Field(gt=0)
 
 
 class UnitEvent(Record):

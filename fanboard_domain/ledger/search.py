@@ -6,13 +6,16 @@ changing a rule takes a migration that makes them again.
 """
 
 import re
+from collections.abc import Iterable
 from zlib import crc32
 
 from fanboard_domain.ledger.canonical import canonical_json
 from fanboard_domain.ledger.records import ArtifactInput
 
-# Grams are hashed into this many keys, which bounds the index's tree in scripts with thousands of letters.
-_KEYS = 2**20
+# Grams are hashed into keys. Trigrams get enough to make a collision rare. Junctions are nearly all different,
+# and each distinct key costs a write to the index, so they share a few, and a query has several to intersect.
+_TRIGRAM_KEYS = 2**20
+_JUNCTION_KEYS = 2**12
 # More would cost more to intersect than the candidates that they rule out.
 _MAX_QUERY_GRAMS = 12
 # Three characters on each side of a space or an ASCII mark. A phrase of everyday words has only everyday
@@ -34,12 +37,12 @@ def fold(text: str) -> str:
 
 def text_grams(folded: str, salt: int) -> set[int]:
     """`salt` keeps what is common for one tenant from slowing another's search."""
-    return {_key(gram, salt) for gram in {*_JUNCTION.findall(folded), *_trigrams(folded)}}
+    return _keys(set(_trigrams(folded)), _JUNCTION.findall(folded), salt)
 
 
 def query_grams(folded: str, salt: int) -> set[int]:
     """Empty for a query of under three characters, which no index helps."""
-    return {_key(gram, salt) for gram in _spread(_JUNCTION.findall(folded)) + _spread(_trigrams(folded))}
+    return _keys(_spread(_trigrams(folded)), _spread(_JUNCTION.findall(folded)), salt)
 
 
 def _fold_one(character: str) -> str:
@@ -54,5 +57,6 @@ def _spread(grams: list[str]) -> list[str]:
     return grams[:: len(grams) // _MAX_QUERY_GRAMS + 1]
 
 
-def _key(gram: str, salt: int) -> int:
-    return crc32(gram.encode(), salt) % _KEYS
+def _keys(trigrams: Iterable[str], junctions: Iterable[str], salt: int) -> set[int]:
+    keys = {crc32(gram.encode(), salt) % _TRIGRAM_KEYS for gram in trigrams}
+    return keys | {_TRIGRAM_KEYS + crc32(gram.encode(), salt) % _JUNCTION_KEYS for gram in junctions}

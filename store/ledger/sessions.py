@@ -71,7 +71,7 @@ def observe_session(book: Book, request: ObserveSession) -> Observation:
         observed_at=in_utc(request.observed_at),
         native_state=request.native_state,
     )
-    add_observations(book, [observation])
+    add_observation(book, observation)
     return observation
 
 
@@ -132,18 +132,14 @@ def join_unit(book: Book, ref: SessionRef, unit_id: str) -> None:
     book.connection.execute(_JOIN, {"session": book.session_key(ref), "unit": book.key(unit_id)})
 
 
-def add_observations(book: Book, observations: list[Observation]) -> None:
-    rows = [
-        {
-            "session_key": book.session_key(observation.session),
-            "observed_at": observation.observed_at,
-            "state": observation.state,
-            "record": observation,
-        }
-        for observation in observations
-    ]
-    if rows:
-        book.connection.execute(_OBSERVE, rows)
+def add_observation(book: Book, observation: Observation) -> None:
+    row = {
+        "session_key": book.session_key(observation.session),
+        "observed_at": observation.observed_at,
+        "state": observation.state,
+        "record": observation,
+    }
+    book.connection.execute(_OBSERVE, row)
 
 
 def _row(tenant_id: UUID, ref: SessionRef, url: str | None, title: str | None) -> dict[str, object]:
