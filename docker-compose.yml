@@ -79,7 +79,14 @@ services:
   worker:
     <<: *part
     command: [fanboard, worker]
+    healthcheck:
+      <<: *checks
+      interval: 1m
+      start_interval: 5s
+      # Every worker answers, so look for this container's.
+      test: [CMD, sh, -c, 'celery -A tasks inspect ping --timeout 2 | grep "@$$(hostname): OK"']
 
+  # It has no check, since it answers nothing. Watch fanboard_last_sweep_age_seconds at /metrics.
   beat:
     <<: *part
     command: [fanboard, beat]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from psycopg.conninfo import make_conninfo
 
@@ -20,7 +20,7 @@ from fanboard.local.state import State
 from fanboard.local.supervisor import Supervisor
 from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
 from fanboard_domain.settings import Settings
-from store.engine import connect, transact
+from store.engine import connect, is_pooled, transact
 from store.schema import current_revision
 
 # The backup then fits any role on any server.
@@ -36,9 +36,7 @@ def back_up(file: Path) -> None:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
             draft = Path(folder, "draft")
             draft.touch(mode=0o600)
-            with draft.open("wb") as output:
-                database.run("pg_dump", "--format=custom", stdout=output)
-                os.fsync(output.fileno())
+            database.run("pg_dump", "--format=custom", f"--file={draft}")
             draft.replace(file)
 
 
@@ -67,6 +65,11 @@ class _Database:
     def at(cls, url: str) -> Self:
         engine = connect(url)
         try:
+            if transact(engine, is_pooled):
+                raise Invalid(
+                    "FANBOARD_DATABASE_URL leads to a pooler, whose shared connections would keep the "
+                    "settings that a backup or restore makes. Point it at PostgreSQL itself."
+                )
             revision = transact(engine, current_revision)
         finally:
             engine.dispose()
@@ -74,7 +77,7 @@ class _Database:
         assert engine.dialect.server_version_info
         return cls(login, int(engine.dialect.server_version_info[0]), is_empty=revision is None)
 
-    def run(self, program: str, *arguments: str, **streams: Any) -> None:
+    def run(self, program: str, *arguments: str, stdin: BinaryIO | None = None) -> None:
         """Use the server's own major version: older programs refuse it, and newer ones' SQL may not load."""
         login = dict(self.login)
         # In the environment, because anyone can read a command line.
@@ -83,9 +86,9 @@ class _Database:
         done = subprocess.run(
             [*command, "--no-password", f"--dbname={make_conninfo(**login)}"],
             env={**os.environ, **secret},
+            stdin=stdin,
             stderr=subprocess.PIPE,
             text=True,
-            **streams,
         )
         if done.returncode:
             raise Unavailable(f"{program} failed, and nothing was changed: {done.stderr.strip()}")

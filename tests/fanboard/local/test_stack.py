@@ -1,0 +1,202 @@
+"""`fanboard up` as a process. A stack takes seconds to start, so most stories share one."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from fanboard.home import Connection
+from fanboard.local.child import Child
+from fanboard.local.parts import FANBOARD
+from fanboard.local.ports import HOST
+from fanboard.local.state import Process, State
+from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
+
+NOTE = "The pool size is set in config/db.toml:12."
+
+
+class Up(Child):
+    """Started in a folder that has a `tasks.py` and a `store.py` of its own."""
+
+    def __init__(self, folder, settings):
+        self.home, self._folder = folder / "a home", folder
+        for name in ("tasks.py", "store.py"):
+            (folder / name).write_text("raise SystemExit('the user\\'s module was imported')")
+        command = [*FANBOARD, "up", "--port", "0"]
+        super().__init__("up", command, folder / "up.log", environment(home=self.home, **settings))
+
+    def spawn(self):
+        self._spawn(self._command, cwd=self._folder)
+
+    def start(self):
+        self.spawn()
+        eventually(lambda: "is ready" in self.output() or not self.pid)
+        assert self.pid, self.output()
+
+    @property
+    def connection(self):
+        return Connection.model_validate_json((self.home / "connection.json").read_text())
+
+    def family(self):
+        return [Process.of("", each.pid) for each in psutil.Process(self.pid).children(recursive=True)]
+
+    def status(self):
+        listed = json.loads(fanboard("status", "--json", home=self.home).stdout)
+        return {each["name"]: each["pid"] for each in listed}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    with stub_model(tmp_path_factory.mktemp("model")) as settings:
+        yield settings
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory, model):
+    up = Up(tmp_path_factory.mktemp("up"), model)
+    try:
+        up.start()
+        yield up
+    finally:
+        up.stop()
+
+
+@pytest.fixture
+def another(tmp_path, model):
+    with ExitStack() as cleanup:
+
+        def make(**settings):
+            up = Up(tmp_path, model | settings)
+            cleanup.callback(up.stop)
+            return up
+
+        yield make
+
+
+@pytest.fixture
+def fanout(up):
+    fanout = Fanout(up.connection.url, up.connection.api_key)
+    assert fanout.share(NOTE)["admitted"]
+    return fanout
+
+
+def test_ready_stack_prints_a_link_that_signs_in_and_keeps_its_files_private(up, fanout):
+    assert f"{fanout.url}/ui/#key={fanout.api_key}" in up.output()
+    for name in ("connection.json", "api_key", "stack.json", "redis.conf"):
+        assert (up.home / name).stat().st_mode & 0o777 == 0o600
+
+
+def test_status_lists_the_five_processes_which_listen_only_on_loopback(up):
+    pids = up.status()
+    assert list(pids) == ["postgres", "redis", "api", "worker", "beat"]
+    sockets = [each for each in psutil.net_connections("tcp") if each.pid in pids.values()]
+    assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == [HOST] * 3
+
+
+def test_operator_s_commands_find_the_running_stack(up):
+    assert json.loads(fanboard("tenant", "create", "acme", home=up.home).stdout)["tenant"] == "acme"
+
+
+def test_second_supervisor_of_a_home_is_refused_and_disturbs_nothing(up, model):
+    before = up.status()
+    second = fanboard("up", "--port", "0", home=up.home, **model)
+    assert second.returncode == 1
+    assert f"already running in {up.home} (process {up.pid})" in second.stderr
+    assert up.status() == before
+    assert answers(f"{up.connection.url}/readyz")
+
+
+def test_every_child_comes_back_after_being_killed(up, fanout):
+    before = up.status()
+    for pid in before.values():
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: len(set(up.status().values()) - set(before.values())) == 5)
+    eventually(lambda: answers(f"{fanout.url}/readyz"))
+    assert fanout.share("The cache is set up in app/cache.py:3.")["admitted"]
+    assert NOTE in fanout.notes()
+
+
+def test_killed_supervisor_is_succeeded_with_its_data_and_key_and_without_its_orphans(up, fanout):
+    orphans = up.family()
+    os.kill(up.pid, signal.SIGKILL)
+    eventually(lambda: not up.pid)
+    assert "lost its supervisor" in fanboard("status", home=up.home).stdout
+    up.start()
+    assert [orphan for orphan in orphans if orphan.alive] == []
+    assert up.connection.api_key == fanout.api_key
+    assert fanout.notes(up.connection.url) == [NOTE]
+
+
+def test_second_home_serves_a_backup_from_the_user_s_own_database_until_interrupted(
+    up, fanout, another, postgres, tmp_path
+):
+    url = postgres.new_database()
+    assert fanboard("backup", tmp_path / "saved", home=up.home).returncode == 0
+    assert fanboard("restore", tmp_path / "saved", database_url=url).returncode == 0
+    second = another(database_url=url)
+    second.home.mkdir()
+    (second.home / "api_key").write_text("of another database")
+    second.start()
+    assert list(second.status()) == ["redis", "api", "worker", "beat"]
+    assert fanout.notes(second.connection.url) == [NOTE]
+    assert Fanout(second.connection.url, second.connection.api_key).notes() == []
+
+    family = second.family()
+    os.kill(second.pid, signal.SIGINT)
+    eventually(lambda: not second.pid)
+    assert second.exit_code == 0
+    assert [each for each in family if each.alive] == []
+    assert not (second.home / "connection.json").exists()
+    assert second.status() == {}
+    assert postgres.pid
+    assert answers(f"{fanout.url}/readyz")
+
+
+def test_signal_during_the_start_leaves_nothing_behind(another, postgres):
+    second = another(database_url=postgres.new_database())
+    second.spawn()
+    eventually(lambda: "Starting the API" in second.output())
+    children = State.read(second.home).children
+    second.stop()
+    assert second.exit_code == 0
+    assert children
+    assert [each for each in children if each.alive] == []
+    assert not (second.home / "connection.json").exists()
+
+
+def test_taken_port_is_refused_before_anything_starts(tmp_path, model):
+    with socket.create_server((HOST, 0)) as taken:
+        port = taken.getsockname()[1]
+        done = fanboard("up", "--port", port, home=tmp_path, **model)
+    assert done.returncode == 1
+    assert f"Cannot listen on port {port}: address already in use. Choose another" in done.stderr
+    assert not (tmp_path / "postgres").exists()
+
+
+def test_unreachable_database_is_named_and_the_private_redis_is_stopped(tmp_path, model):
+    with socket.socket() as closed:
+        closed.bind((HOST, 0))
+        url = f"postgresql://fanboard@{HOST}:{closed.getsockname()[1]}/fanboard"
+        done = fanboard("up", "--port", "0", home=tmp_path, database_url=url, **model)
+    assert done.returncode == 1
+    assert "could not be migrated" in done.stderr
+    assert "ready to exit" in (tmp_path / "logs" / "redis.log").read_text()
+
+
+def test_local_model_is_prepared_before_anything_starts(tmp_path):
+    done = fanboard("up", "--port", "0", home=tmp_path / "home", summary_model=f"local/{tmp_path}")
+    assert done.returncode == 1
+    assert "not a folder with safetensors weights" in done.stderr
+    assert not (tmp_path / "home" / "postgres").exists()
+
+
+def test_supervisor_imports_none_of_the_large_libraries():
+    program = "import sys, fanboard.cli.stack, fanboard.local.stack, verifier.local; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"celery", "fastapi", "litellm", "mistralrs", "rattler", "sqlalchemy"} & set(loaded)
