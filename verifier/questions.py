@@ -5,11 +5,12 @@ The examples were written for these prompts. None comes from the sets that the v
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fanboard_domain.notes import NoteType
 from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
+from verifier.details import lacks_details
 from verifier.llm import Message
 from verifier.rubric import FAULTS, SOUND, SUPPORTED
 
@@ -41,7 +42,9 @@ class Question:
 
 def questions_for(note: Candidate) -> list[Question]:
     """A note must pass them all. The cheap ones come first."""
-    return [*_BY_TYPE[note.type], *([] if note.evidence is None else [SUPPORT])]
+    if note.evidence is None:
+        return _BY_TYPE[note.type]
+    return [*_BY_TYPE[note.type], STRICT_SUPPORT if lacks_details(note.evidence, claim_of(note)) else SUPPORT]
 
 
 def _quoted(content: str) -> str:
@@ -223,6 +226,9 @@ SUPPORT = Question(
     ],
     threshold=0.45,
 )
+
+STRICT_SUPPORT = replace(SUPPORT, threshold=2.0)
+"""For a note with a figure or a quotation that its source does not have."""
 
 _BY_TYPE = {
     NoteType.FACT: [FACT],

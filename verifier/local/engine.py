@@ -19,6 +19,8 @@ from mistralrs import ChatCompletionRequest, Runner, ToolChoice, Which
 from verifier.local.chat import Chat, Turn
 from verifier.local.wire import Answer, Call, Request
 
+MAX_PROMPT_TOKENS = 12_000
+"""Reading a prompt cannot be interrupted, and everyone else waits for it."""
 MAX_KEPT_TOKENS = 24_000
 """About 2 GB for the default model."""
 
@@ -40,8 +42,12 @@ class Engine:
             del self._runner
             self._load()
         turns = self._chat.turns(request.messages, with_tools=bool(request.tools))
+        size = len(self._runner.tokenize_text("".join(turn["content"] for turn in turns), False, None))
+        if size > MAX_PROMPT_TOKENS:
+            return Answer(error=f"The prompt has {size} tokens, and a local model takes {MAX_PROMPT_TOKENS}.")
         if request.top_logprobs and request.max_tokens == 1:
-            return self._first_token(turns, request.top_logprobs, withdrawn)
+            answer = self._first_token(turns, request.top_logprobs, withdrawn)
+            return answer.model_copy(update={"prompt_tokens": size, "completion_tokens": 1})
         return self._reply(turns, _options(request), withdrawn)
 
     def _load(self) -> None:
@@ -62,12 +68,9 @@ class Engine:
             return Answer()
         options = {"max_tokens": _NEVER_REACHED, "ignore_eos": True, "logprobs": True, "top_logprobs": count}
         first = next(self._stream(turns, options)).choices[0].logprobs
-        text = "".join(turn["content"] for turn in turns)
         self._odds[key] = answer = Answer(
             text=first.token,
             logprobs={top.bytes or "": top.logprob for top in first.top_logprobs},
-            prompt_tokens=len(self._runner.tokenize_text(text, False, None)),
-            completion_tokens=1,
         )
         return answer
 

@@ -9,7 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from fanboard_domain.errors import FanboardError
+from fanboard_domain.errors import FanboardError, Unavailable
 from verifier.local.cache import LocalModel
 from verifier.local.engine import Engine
 from verifier.local.weights import prepare
@@ -62,7 +62,12 @@ class Server:
     def _loaded(self) -> Engine:
         if self._engine is None:
             prepare(self._model.name, lambda line: print(line, flush=True))
-            self._engine = Engine(self._model.weights)
+            try:
+                self._engine = Engine(self._model.weights)
+            except (OSError, ValueError) as error:
+                raise Unavailable(
+                    f"It could not be loaded ({error}). Delete {self._model.weights} to have it made again."
+                ) from None
         return self._engine
 
 
