@@ -1,6 +1,6 @@
 """Bringing a connector's session into the ledger: register it, index what is new, and observe it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -22,6 +22,8 @@ Ledger: TypeAlias = Callable[[dict[str, Any]], Any]
 """Takes a coordination envelope and returns its result."""
 
 _MAX_WARNINGS = 20
+_WINDOW_CHARS = 64_000
+_OVERLAP_CHARS = 8_000
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class _Capture:
             self.report.warn(f"{artifact.native_id[:100]} was skipped: its metadata is too large to send")
             return []
         new = [part for part in parts if not self._is_stored(part)]
-        if new and artifact.text and self.holds_secret(artifact.text):
+        if new and any(map(self.holds_secret, _windows(artifact.text or ""))):
             self.report.secrets.append(SuspectedSecret(artifact.native_id, parts[0].content_id()))
         return new
 
@@ -191,3 +193,8 @@ class _Capture:
         """The request id comes from the content, so a repeat by any process is a replay."""
         envelope = {"operation": operation, "arguments": arguments}
         return self.ledger(envelope | {"requestId": f"capture-{content_hash(envelope)}"})
+
+
+def _windows(text: str) -> Iterator[str]:
+    """A scan takes many times its text's size in memory. The overlap keeps a secret on an edge whole."""
+    return (text[at : at + _WINDOW_CHARS + _OVERLAP_CHARS] for at in range(0, len(text), _WINDOW_CHARS))

@@ -170,6 +170,11 @@ def test_secrets_are_located_once_and_not_quoted(ledger, capture, rollout):
     assert capture(ledger, holds_secret=lambda text: "SECRET" in text).secrets == []
 
 
+def test_secret_is_found_where_a_long_text_is_cut_for_scanning(ledger, capture, rollout):
+    say(rollout, "x" * 63_997 + "SECRET" + "x" * 20_000)
+    assert len(capture(ledger, holds_secret=lambda text: "SECRET" in text).secrets) == 1
+
+
 def test_text_is_dropped_by_default_whatever_the_connector_gives(ledger):
     notes = [
         ArtifactInput(session=KILN, native_id=name, kind="note", locator=locator, text="HIDDEN")
