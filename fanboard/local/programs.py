@@ -20,7 +20,7 @@ def programs_of(package: str, major: int) -> Path:
     if not (prefix / COMPLETE).exists():
         # In a process of its own, the solver's memory is given back and the umask can let others in.
         command = [sys.executable, "-P", "-m", "fanboard.local.download", package, str(major), str(prefix)]
-        if subprocess.run(command, umask=0o022).returncode:
+        if subprocess.run(command, umask=0o022, start_new_session=True).returncode:
             raise Unavailable(
                 f"Could not install {package} {major} from conda-forge in {prefix}. Check the network. "
                 "`fanboard up` needs no download if FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL are set."

@@ -12,21 +12,30 @@ from fanboard.local.ports import HOST
 from fanboard_domain.errors import Unavailable
 
 _REPORT_SECONDS = 15
+_OUTAGE_SECONDS = 10
 
 
 def wait_until_ready(port: int, meanwhile: Callable[[], None], say: Callable[[str], None]) -> None:
-    """`meanwhile` is called before each look, and ends the wait by raising."""
-    started = reported = time.monotonic()
+    """`meanwhile` is called before each look, and ends the wait by raising.
+
+    A worker may take minutes over a local model, and gives up by itself, so it gets no deadline here.
+    """
+    started = reported = since = time.monotonic()
+    last_detail = None
     while True:
         meanwhile()
         status, detail = _ask(port, "/readyz")
         if status == HTTPStatus.OK:
             return
         now = time.monotonic()
-        if now - started > START_SECONDS:
-            raise Unavailable(f"The stack was not ready after {START_SECONDS} s: {detail}")
+        if detail != last_detail:
+            last_detail, since = detail, now
+        if "worker" not in detail and now - since > (_OUTAGE_SECONDS if status else START_SECONDS):
+            raise Unavailable(
+                f"The stack cannot start. {detail} Check its URL, if you set one, and the logs."
+            )
         if now - reported > _REPORT_SECONDS:
-            say(f"Still waiting: {detail}")
+            say(f"Still warming up, after {now - started:.0f} s.")
             reported = now
         time.sleep(0.1)
 

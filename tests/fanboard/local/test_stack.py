@@ -6,8 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import psutil
 import pytest
 
@@ -133,8 +135,8 @@ def test_killed_supervisor_is_succeeded_with_its_data_and_key_and_without_its_or
     assert fanout.notes(up.connection.url) == [NOTE]
 
 
-def test_second_home_serves_a_backup_from_the_user_s_own_database_until_interrupted(
-    up, fanout, another, postgres, tmp_path
+def test_second_home_serves_a_backup_from_the_user_s_own_database_and_drains_when_interrupted(
+    up, fanout, another, model, postgres, tmp_path
 ):
     url = postgres.new_database()
     assert fanboard("backup", tmp_path / "saved", home=up.home).returncode == 0
@@ -145,10 +147,18 @@ def test_second_home_serves_a_backup_from_the_user_s_own_database_until_interrup
     second.start()
     assert list(second.status()) == ["redis", "api", "worker", "beat"]
     assert fanout.notes(second.connection.url) == [NOTE]
-    assert Fanout(second.connection.url, second.connection.api_key).notes() == []
 
-    family = second.family()
-    os.kill(second.pid, signal.SIGINT)
+    family, writer = second.family(), Fanout(second.connection.url, second.connection.api_key)
+    stub = httpx.Client(base_url=model["summary_api_base"].removesuffix("/v1"), trust_env=False)
+    with stub, ThreadPoolExecutor() as pool:
+        calls = stub.get("/stats").json()["calls"]
+        stub.post("/control", json={"mode": "hang"})
+        under_way = pool.submit(writer.share, NOTE)
+        eventually(lambda: stub.get("/stats").json()["calls"] > calls)
+        os.kill(second.pid, signal.SIGINT)
+        eventually(lambda: not answers(f"{writer.url}/healthz"))
+        stub.post("/control", json={"mode": "ok"})
+        assert under_way.result()["admitted"]
     eventually(lambda: not second.pid)
     assert second.exit_code == 0
     assert [each for each in family if each.alive] == []
