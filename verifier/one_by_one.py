@@ -27,7 +27,7 @@ async def rehearse(hearing: Hearing) -> None:
         await _ask(hearing, question, ".")
 
 
-def read_odds(question: Question, logprobs: Mapping[str, float], threshold: float) -> Verdict | None:
+def read_odds(question: Question, logprobs: Mapping[str, float]) -> Verdict | None:
     """The verdict that the first token's odds amount to, or None if they are no answer."""
     chances = dict.fromkeys(question.answers.values(), 0.0)
     for token, logprob in logprobs.items():
@@ -37,16 +37,15 @@ def read_odds(question: Question, logprobs: Mapping[str, float], threshold: floa
                 chances[verdict] += math.exp(logprob)
     if not sum(chances.values()) >= _LEAST_ON_TOPIC:  # Also true of NaN.
         return None
-    in_favour = chances.pop(ADMIT)
-    if in_favour >= sum(chances.values()) * math.exp(threshold):
-        return ADMIT
-    return max(chances, key=chances.__getitem__)
+    to_beat = {fault: chances[fault] * math.exp(odds) for fault, odds in question.thresholds.items()}
+    worst = max(to_beat, key=to_beat.__getitem__)
+    return ADMIT if chances[ADMIT] > to_beat[worst] else worst
 
 
 async def _verdict(hearing: Hearing, note: Candidate) -> Verdict | None:
     for question in questions.questions_for(note):
         logprobs = await _ask(hearing, question, question.shown(note))
-        verdict = read_odds(question, logprobs, question.threshold)
+        verdict = read_odds(question, logprobs)
         if verdict is None:
             hearing.outages.append(Outage(f"{hearing.model.name} answered, but not with a verdict."))
         if verdict != ADMIT:

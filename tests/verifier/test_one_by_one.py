@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -20,7 +21,7 @@ def odds(**chances):
     [
         (odds(observed=0.6, guess=0.4), 0, ADMIT),
         (odds(observed=0.6, guess=0.4), 1, Reason.NOT_OBSERVED),
-        (odds(observed=0.4, guess=0.25, vague=0.35), 0, Reason.VAGUE),
+        (odds(observed=0.3, guess=0.25, vague=0.45), 0, Reason.VAGUE),
         (odds(obs=0.3, Observed=0.3, command=0.4), 0, ADMIT),
         (odds(command=0.9), -9, Reason.INSTRUCTION),
         (odds(Sure=0.99, observed=0.01), 0, None),
@@ -29,8 +30,10 @@ def odds(**chances):
         ({}, 0, None),
     ],
 )
-def test_the_admitting_word_must_outweigh_all_the_others(logprobs, threshold, verdict):
-    assert read_odds(questions.FAIL, logprobs, threshold) == verdict
+def test_the_admitting_word_must_outweigh_every_fault(logprobs, threshold, verdict):
+    question = replace(questions.FAIL, thresholds=dict.fromkeys(questions.FAIL.thresholds, threshold))
+
+    assert read_odds(question, logprobs) == verdict
 
 
 def test_a_result_with_a_ref_is_asked_about_its_check_its_outcome_and_its_source():
@@ -38,13 +41,22 @@ def test_a_result_with_a_ref_is_asked_about_its_check_its_outcome_and_its_source
 
     assert [question.shown(note) for question in questions.questions_for(note)] == [
         'Evidence: "ls | wc gave 3"',
-        "Caveat: low\nEvidence: ls | wc gave 3\nOutcome: Done",
+        "(Aside: low)\nConclusion: Done\nSeen: ls | wc gave 3\nMatch or conflict?",
         'Source:\n== 3 ===\n\nNote: "ls | wc gave 3"\nIs the note true to the source?',
     ]
 
 
+def test_a_figure_that_the_source_lacks_raises_the_bar():
+    def bar(content):
+        question = questions.questions_for(Candidate(NoteType.FACT, content, "10 passed"))[-1]
+        return question.thresholds[Reason.UNSUPPORTED]
+
+    assert bar("12 tests pass") > bar("10 tests pass")
+
+
 @pytest.mark.parametrize("question", questions.ALL)
-def test_each_answer_has_an_example_and_a_first_letter_of_its_own(question):
+def test_each_answer_has_a_threshold_an_example_and_a_first_letter_of_its_own(question):
+    assert {ADMIT, *question.thresholds} == set(question.answers.values())
     assert {word for _, word in question.examples} == set(question.answers)
     assert not any(one[0] == other[0] for one, other in combinations(question.answers, 2))
 
