@@ -12,7 +12,7 @@ from zlib import crc32
 from fanboard_domain.ledger.canonical import canonical_json
 from fanboard_domain.ledger.records import ArtifactInput
 
-# Grams are hashed into keys. Trigrams get enough to make a collision rare. Junctions are nearly all different,
+# Grams are hashed into keys. Trigrams get enough to make collisions rare. Junctions are nearly all different,
 # and each distinct key costs a write to the index, so they share a few, and a query has several to intersect.
 _TRIGRAM_KEYS = 2**20
 _JUNCTION_KEYS = 2**12

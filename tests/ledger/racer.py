@@ -3,14 +3,15 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from fanboard.coordination import Coordination, FanboardError, call_coordination
 from store.engine import connect
 
 
-def outcome(core, envelope):
+def outcome(send, envelope):
     try:
-        return call_coordination(core, envelope)
+        return send(envelope)
     except FanboardError as error:
         return error.code
 
@@ -21,8 +22,8 @@ if __name__ == "__main__":
         connection.close()
     while line := sys.stdin.readline():
         tenant, envelopes = json.loads(line)
-        cores = [Coordination(engine, "racer", tenant=tenant)] * len(envelopes)
+        send = partial(call_coordination, Coordination(engine, "racer", tenant=tenant))
         print("ready", flush=True)
         sys.stdin.readline()
         with ThreadPoolExecutor(len(envelopes)) as threads:
-            print(json.dumps(list(threads.map(outcome, cores, envelopes))), flush=True)
+            print(json.dumps(list(threads.map(partial(outcome, send), envelopes))), flush=True)
