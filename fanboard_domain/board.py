@@ -108,7 +108,8 @@ class Board:
     def refusal(self, post: Post) -> Refusal | None:
         draft = post.draft
         if draft.type is NoteType.CLAIM and (held := self._rival_claim(post)):
-            fact = f"{held.writer_label} holds this claim (n{held.id}) for another {held.seconds_left(self.now)}s."
+            left = held.seconds_left(self.now)
+            fact = f"{held.writer_label} holds this claim (n{held.id}) for another {left}s."
             return Refusal(reason=Reason.CLAIM_HELD, fact=fact)
         if twin := self._active.get(draft.digest):
             return Refusal(reason=Reason.DUPLICATE, fact=f"See n{twin.id}.")

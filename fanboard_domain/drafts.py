@@ -109,3 +109,9 @@ def keys_overlap(one: str, other: str) -> bool:
 
 def _covers(folder: str, key: str) -> bool:
     return folder == "/" or (folder.endswith("/") and (key + "/").startswith(folder))
+
+
+def folders_over(key: str) -> set[str]:
+    """Every folder key that covers `key`."""
+    path = key.rstrip("/") + "/"
+    return {"/"} | {path[: end + 1] for end, character in enumerate(path) if character == "/"}

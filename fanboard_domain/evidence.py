@@ -15,9 +15,9 @@ def event_evidence(data: dict[str, Any]) -> str:
     return json.dumps(data if content is None else content, ensure_ascii=False)
 
 
-def excerpt(text: str) -> str:
+def excerpt(text: str, max_chars: int = MAX_EXCERPT_CHARS) -> str:
     """Head and tail, because a log names its command first and its outcome last."""
-    if len(text) <= MAX_EXCERPT_CHARS:
+    if len(text) <= max_chars:
         return text
-    half = (MAX_EXCERPT_CHARS - len(_CUT.format(len(text)))) // 2
+    half = (max_chars - len(_CUT.format(len(text)))) // 2
     return text[:half] + _CUT.format(len(text) - 2 * half) + text[-half:]

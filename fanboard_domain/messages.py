@@ -5,12 +5,14 @@
 `fanboard:wake`               The channel that names what changed, for every API's waiting readers.
 `fanboard:alive:<queue>`      A key that lasts a few seconds, refreshed by each ready worker of that queue.
 `fanboard:gone:<attempt>`     A key that says the caller hung up, so its notes are not worth a model call.
+`fanboard:paused:<model>`     A key that lasts as long as that model's provider asked to be left alone.
 `fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
 `fanboard:counts`             A hash of counters that workers add to, for `/metrics`.
 
 None of it is needed for correctness: Redis may vanish at any moment.
 """
 
+import math
 from datetime import datetime
 from enum import StrEnum
 from typing import Self
@@ -18,12 +20,18 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from fanboard_domain.credentials import Caller
+from fanboard_domain.credentials import Caller, digest_of
 from fanboard_domain.errors import FanboardError, Problem
+from fanboard_domain.verdicts import SummaryModel
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"
 COUNTS_KEY = "fanboard:counts"
+
+# What a share's deadline allows for the commit, beyond the time that its notes may wait for a verdict.
+COMMIT_SECONDS = 3
+MODEL_MS_COUNT = "model:ms"
+MODEL_SECONDS_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, math.inf)
 
 
 class Queue(StrEnum):
@@ -41,6 +49,26 @@ def alive_key(queue: Queue) -> str:
 
 def gone_key(attempt_id: UUID) -> str:
     return f"fanboard:gone:{attempt_id}"
+
+
+def paused_key(model: SummaryModel) -> str:
+    """A provider limits a key, so tenants with keys of their own do not wait for each other."""
+    secret = model.api_key.get_secret_value() if model.api_key else ""
+    return f"fanboard:paused:{digest_of(f'{model.name} {model.api_base} {secret}').hex()}"
+
+
+def outcome_count(outcome: str) -> str:
+    """Notes by what became of them: admitted, renewed, or a reason's code."""
+    return f"notes:{outcome}"
+
+
+def model_bucket_count(bound: float) -> str:
+    return f"model:{bound}"
+
+
+def model_time_counts(seconds: float) -> dict[str, int]:
+    bucket = next(bound for bound in MODEL_SECONDS_BUCKETS if seconds <= bound)
+    return {model_bucket_count(bucket): 1, MODEL_MS_COUNT: round(seconds * 1000)}
 
 
 def board_topic(board_id: UUID) -> str:
@@ -73,6 +101,9 @@ class Attempt(BaseModel, frozen=True):
     # The API gives up at `start_by` if no worker has answered or said that it is working, else at `deadline`.
     start_by: datetime
     deadline: datetime
+
+    def extended(self) -> Self:
+        return self.model_copy(update={"start_by": self.deadline})
 
 
 class Batch(BaseModel, frozen=True):

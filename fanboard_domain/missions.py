@@ -9,7 +9,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from fanboard_domain.arguments import Arguments, NotBoolean, Prose
+from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.errors import Invalid
 from fanboard_domain.research import Research
 
@@ -57,7 +57,7 @@ class Control(StrEnum):
 
 class Evaluation(BaseModel, frozen=True):
     verdict: RoundVerdict
-    feedback: str
+    feedback: Text
 
 
 class Round(BaseModel):
@@ -99,6 +99,8 @@ class Start:
 class Case:
     """All that the evaluator sees of a round. The board is no part of it."""
 
+    tenant_id: UUID
+    board_id: UUID
     mission_id: UUID
     task_id: UUID
     goal: str
@@ -119,8 +121,8 @@ def read_command(text: str) -> Start | Control:
     goal, *rubric = (_RUBRIC_LINE if _RUBRIC_LINE.search(rest) else _RUBRIC_INLINE).split(rest, maxsplit=1)
     if not goal.strip() or not rubric or not rubric[0].strip():
         raise Invalid(
-            f"The {'rubric' if goal.strip() else 'goal'} is missing. Write `/{name} GOAL Rubric: HOW TO JUDGE "
-            f"IT`, or `/{name}` and one of: {', '.join(Control)}."
+            f"The {'rubric' if goal.strip() else 'goal'} is missing. "
+            f"Write `/{name} GOAL Rubric: HOW TO JUDGE IT`, or `/{name}` and one of: {', '.join(Control)}."
         )
     kind = MissionKind.MISSION if name == "mission" else MissionKind.RESEARCH
     return Start(kind, goal.strip(), rubric[0].strip())

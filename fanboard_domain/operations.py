@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
 from fanboard_domain import agents, missions, sessions, sharing, subtasks
-from fanboard_domain.arguments import Arguments, Text
+from fanboard_domain.arguments import Arguments, Text, storable_text
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
 from fanboard_domain.ledger.records import SessionRef
@@ -62,8 +62,11 @@ class Operation(Generic[A, R]):
         except ValidationError as error:
             raise Invalid.from_validation(error) from None
 
+    def is_offered_to(self, session: SessionState) -> bool:
+        return self.offered_to is None or self.offered_to(session)
+
     def require_offered(self, session: SessionState) -> None:
-        if self.offered_to and not self.offered_to(session):
+        if not self.is_offered_to(session):
             raise no_such_tool(self.name)
 
 
@@ -93,9 +96,17 @@ def _distinct_from_ours(tools: list[HostTool]) -> list[HostTool]:
     return tools
 
 
+def _storable_ref(ref: SessionRef) -> SessionRef:
+    if len(storable_text(ref.provider + ref.session_id)) > 2000:
+        raise ValueError("is longer than 2,000 characters")
+    return ref
+
+
 class CreateSession(Arguments):
     title: Annotated[Text, Field(max_length=1000)] | None = None
-    ref: SessionRef | None = Field(default=None, description="Its identity in its own harness.")
+    ref: Annotated[SessionRef, AfterValidator(_storable_ref)] | None = Field(
+        default=None, description="Its identity in its own harness."
+    )
     tools: Annotated[list[HostTool], Field(max_length=500), AfterValidator(_distinct_from_ours)] | None = None
 
 
@@ -103,7 +114,7 @@ class Nothing(Arguments):
     """No arguments."""
 
 
-class Envelope(BaseModel, extra="allow"):
+class Envelope(RootModel[Any]):
     """The ledger's envelope or result, which the ledger checks itself."""
 
 
@@ -156,6 +167,10 @@ LIST_TOOLS = Operation(
 GET_BOARD = Operation(
     "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
     "Every active note of the session's group.",
+)
+LIST_CHANGES = Operation(
+    "list_changes", "GET", f"{SESSION}/board/changes", sharing.ListChanges, sharing.BoardChanges,
+    "Watch the board as an onlooker. This appends nothing, and leaves the session's own updates alone.",
 )
 TAKE_UPDATE = Operation(
     "take_update", "POST", f"{SESSION}/board/updates", sharing.TakeUpdate, sharing.BoardUpdate,
@@ -212,8 +227,8 @@ SHARE_NOTE = _tool(
     "Post notes to the board that your fan-out shares. Each is verified first, and a rejection says how to "
     "mend it. FACT: something reusable, anchored to a file, symbol, endpoint or error. FAIL: a dead end that "
     "you really hit, and what you saw. CLAIM: what you are taking on; one member wins it, and it lapses "
-    "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a check "
-    "that you ran and what it showed; it replaces your last RESULT.",
+    "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a "
+    "check that you ran and what it showed; it replaces your last RESULT.",
 )
 READ_BOARD = _tool(
     "read_board", sharing.ReadBoard, sharing.BoardPage, _members,

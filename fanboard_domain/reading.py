@@ -1,23 +1,27 @@
 """Pages of `read_board`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from fanboard_domain.board import StoredNote
+from fanboard_domain.notes import Note
 from fanboard_domain.render import PRIORITY, window
 from fanboard_domain.sharing import BoardPage, ReadBoard
+
+
+def matches(note: Note | StoredNote, types: Collection[str] | None, query: str | None) -> bool:
+    sought = " ".join((query or "").split()).casefold()
+    return note.type in (types or PRIORITY) and sought in note.content.casefold()
 
 
 def page(notes: Iterable[StoredNote], request: ReadBoard, now: datetime, tokens: int) -> BoardPage:
     """A cursor holds, per type, the id below which to go on (0 for the start), so writers cannot shift it."""
     below = dict(zip(PRIORITY, map(int, (request.cursor or "0-0-0-0").split("-")), strict=True))
-    query = " ".join((request.query or "").split()).casefold()
     wanted = (
         note
         for note in notes
-        if note.type in (request.types or PRIORITY)
-        and (not below[note.type] or note.id < below[note.type])
-        and query in note.content.casefold()
+        if (not below[note.type] or note.id < below[note.type])
+        and matches(note, request.types, request.query)
     )
     view = window(wanted, now, tokens)
     below |= {note.type: note.id for note in view.shown}

@@ -95,7 +95,7 @@ def delta(changes: Sequence[NumberedChange], last_change: int, now: datetime, ma
     lines = {_DELTA_HEADING: None}
     room, through = max_chars - len(_DELTA_HEADING) - len(_more(last_change)) - 1, 0
     for change in changes:
-        line = _change_line(change, now)
+        line = change_line(change, now)
         if line not in lines:
             room -= len(line) + 1
             if room < 0 and through:
@@ -107,7 +107,7 @@ def delta(changes: Sequence[NumberedChange], last_change: int, now: datetime, ma
     return Delta("\n".join(lines), through)
 
 
-def _change_line(change: NumberedChange, now: datetime) -> str:
+def change_line(change: NumberedChange, now: datetime) -> str:
     note = change.note
     if change.kind is ChangeKind.ADDED:
         return note_line(note, now)

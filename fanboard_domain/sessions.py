@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, BaseModel, Field
 
 from fanboard_domain.arguments import Arguments, JsonObject, Name, Prose, RowId, Text
-from fanboard_domain.errors import Conflict
+from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
 
 COORDINATOR_LABEL = "coord"
@@ -38,6 +38,7 @@ class Session(BaseModel):
     label: str | None
     parent_id: UUID | None
     config: SessionConfig
+    last_update_id: int = Field(description="The `event_id` of its latest board update, or 0.")
     created_at: datetime
     ended_at: datetime | None
 
@@ -62,6 +63,7 @@ class SessionState:
     playbook: str | None
     agent_type: str | None
     lease_expires_at: datetime | None
+    last_update_id: int
     created_at: datetime
     ended_at: datetime | None
 
@@ -80,6 +82,10 @@ class SessionState:
     @property
     def ref(self) -> SessionRef:
         return SessionRef(provider=self.ref_provider, session_id=self.ref_session_id)
+
+    def require_member(self) -> None:
+        if not self.is_member:
+            raise not_a_member(self.id)
 
     def require_active(self, now: datetime) -> None:
         if not self.is_active:
@@ -100,9 +106,14 @@ class SessionState:
                 coordinator=self.coordinator,
                 strict_coordinator=self.playbook is not None,
             ),
+            last_update_id=self.last_update_id,
             created_at=self.created_at,
             ended_at=self.ended_at,
         )
+
+
+def not_a_member(session_id: UUID) -> NotFound:
+    return NotFound(f"Session {session_id} has no board. A group forms when a session first spawns.")
 
 
 def worker_label(board_id: UUID, ordinal: int) -> str:

@@ -1,10 +1,11 @@
 """Every setting of the service, read from the environment. A variable set to nothing counts as unset."""
 
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AliasChoices,
     AliasGenerator,
+    BeforeValidator,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -14,7 +15,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fanboard_domain.errors import Invalid
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 
 _S = TypeVar("_S", bound=BaseSettings)
 
@@ -92,7 +93,9 @@ class Settings(BaseSettings):
     max_requests_per_second: PositiveInt = 1000
     """Requests of one credential that one API process takes a second."""
     max_pending_requests: PositiveInt = 1024
-    """Mutations of one tenant that one API process holds at once, for each of the two queues."""
+    """Mutations of one tenant that one API process holds at once, of each kind: notes, claims, the rest."""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+    """At `info` there is a line for every request."""
 
     board: BoardSettings = Field(default_factory=lambda: _from_environment(BoardSettings))
 
@@ -117,7 +120,18 @@ class Settings(BaseSettings):
         return _required(self.database_url, "FANBOARD_DATABASE_URL")
 
     def require_redis_url(self) -> str:
-        return _required(self.redis_url, "FANBOARD_REDIS_URL")
+        url = _required(self.redis_url, "FANBOARD_REDIS_URL")
+        if not url.startswith(("redis://", "rediss://")):
+            raise Invalid("FANBOARD_REDIS_URL must start with redis:// or, for TLS, rediss://.")
+        return url
+
+    def require_model(self) -> SummaryModel:
+        if (model := self.default_model) is None:
+            raise Invalid(
+                "No summary model is set, and no note is admitted without one. Set FANBOARD_SUMMARY_MODEL to "
+                f"a litellm model, or to {DEFAULT_LOCAL_MODEL} to run one on this machine."
+            )
+        return model
 
 
 def _required(url: SecretStr | None, variable: str) -> str:

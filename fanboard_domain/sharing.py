@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
 from fanboard_domain.drafts import Refusal
-from fanboard_domain.notes import Note, NoteId, NoteType
+from fanboard_domain.notes import ChangeKind, Note, NoteId, NoteType
 from fanboard_domain.reasons import Reason
 
 MAX_NOTES_PER_SHARE = 20
@@ -124,6 +124,24 @@ class Expanded(BaseModel):
 class Retracted(BaseModel):
     note_id: int
     status: str
+
+
+class ListChanges(Arguments):
+    after: RowId | None = Field(
+        default=None, description="The `last` of the page before. Without it, every active note is given."
+    )
+    wait_seconds: WaitSeconds = 0
+
+
+class BoardChange(BaseModel):
+    kind: ChangeKind
+    note: Note = Field(description="As it is now.")
+    line: str
+
+
+class BoardChanges(BaseModel):
+    changes: list[BoardChange]
+    last: int
 
 
 class TakeUpdate(Arguments):

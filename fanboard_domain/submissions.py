@@ -42,8 +42,8 @@ class Submission(BaseModel):
 
     def fork(self) -> "Submission":
         """A copy to settle, so that a transaction that is rolled back leaves this one as it was."""
-        parts = {"drafts": self.drafts, "evidence": self.evidence, "outcomes": self.outcomes}
-        return self.model_copy(update={name: part.copy() for name, part in parts.items()})
+        parts = {"drafts": {**self.drafts}, "evidence": {**self.evidence}, "outcomes": {**self.outcomes}}
+        return self.model_copy(update=parts)
 
 
 class Docket(BaseModel):
@@ -57,6 +57,15 @@ class Docket(BaseModel):
     @property
     def attempts(self) -> list[Attempt]:
         return [submission.attempt for submission in self.submissions]
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [submission.candidate(index) for submission in self.submissions for index in submission.drafts]
+
+    def started(self, now: datetime) -> "Docket":
+        """Without the attempts that the API has given up on. The others now have until their deadlines."""
+        in_time = [submission for submission in self.submissions if now < submission.attempt.start_by]
+        return self.only([s.model_copy(update={"attempt": s.attempt.extended()}) for s in in_time])
 
     def only(self, submissions: list[Submission]) -> "Docket":
         return self.model_copy(update={"submissions": submissions})

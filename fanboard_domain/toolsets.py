@@ -48,6 +48,16 @@ class Toolset(BaseModel):
     tools: list[Tool]
     skills: list[Skill]
 
+    def for_openai(self) -> list[dict[str, Any]]:
+        """The `tools` of a chat completion, which litellm takes too."""
+        return [{"type": "function", "function": tool.model_dump()} for tool in self.tools]
+
+    def for_anthropic(self) -> list[dict[str, Any]]:
+        return [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in self.tools
+        ]
+
 
 def host_tools_kept(declared: Iterable[HostTool], *, strict: bool, only: list[str] | None) -> list[Tool]:
     """`only` is the list in the session's sub-agent definition."""

@@ -1,11 +1,16 @@
 """Connections and transactions."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, func, make_url, select
+import psycopg
+from sqlalchemy import Connection as Connection
+from sqlalchemy import Engine as Engine
+from sqlalchemy import create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from fanboard_domain.errors import Invalid, Unavailable
 
@@ -31,7 +36,7 @@ def connect(url: str, *, pool_size: int = 2) -> Engine:
     if parsed.get_backend_name() not in ("postgresql", "postgres"):
         raise Invalid(f"The database must be PostgreSQL, not {parsed.get_backend_name()}.")
     defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
-    return create_engine(
+    engine = create_engine(
         parsed.set(drivername="postgresql+psycopg").update_query_dict(defaults | dict(parsed.query)),
         pool_size=pool_size,
         max_overflow=0,
@@ -39,9 +44,24 @@ def connect(url: str, *, pool_size: int = 2) -> Engine:
         pool_use_lifo=True,
         hide_parameters=True,
     )
+    event.listen(engine, "connect", _notice_pooler)
+    return engine
 
 
-def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
+def is_pooled(connection: Connection) -> bool:
+    """Whether a pooler such as PgBouncer stands between this connection and PostgreSQL."""
+    return bool(connection.info["pooled"])
+
+
+def _notice_pooler(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
+    """A pooler makes up the process id that it announces, and may lose prepared statements."""
+    entry.info["pooled"] = driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
+    driver.rollback()
+    if entry.info["pooled"]:
+        driver.prepare_threshold = None
+
+
+def transact(engine: Engine, work: Callable[[Connection], T], *, limited: bool = True) -> T:
     """Run `work` in one transaction, and again if it lost a race or was handed a dead connection.
 
     A failed COMMIT is never repeated, because it may have taken effect. Outages become `Unavailable`.
@@ -52,7 +72,8 @@ def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
         committing = False
         try:
             with engine.begin() as connection:
-                connection.execute(_LIMITS)
+                if limited:
+                    connection.execute(_LIMITS)
                 result = work(connection)
                 committing = True
             return result
@@ -64,6 +85,16 @@ def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
             if is_outage(error):
                 raise Unavailable("The database is not answering. Retry shortly.", retry_after=2) from error
             raise
+
+
+def glance(engine: Engine, look: Callable[[Connection], T]) -> T:
+    """As `transact`, for quick reads by key. With no transaction around them they save three round trips."""
+    return transact(_autocommitting(engine), look, limited=False)
+
+
+@cache
+def _autocommitting(engine: Engine) -> Engine:
+    return engine.execution_options(isolation_level="AUTOCOMMIT")
 
 
 def is_outage(error: BaseException) -> bool:

@@ -1,5 +1,7 @@
 """Bringing the database to this release's schema, and refusing any other."""
 
+import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from sqlalchemy import Connection, Engine, func, select, text
 from sqlalchemy.exc import OperationalError
 
 from fanboard_domain.errors import Conflict, Unavailable
+from store.engine import connect
 
 # Our own name, since the embedded ledger may share a database with another user of Alembic.
 VERSION_TABLE = "fanboard_schema"
@@ -59,9 +62,24 @@ def require_current(connection: Connection) -> None:
         )
 
 
+def await_current(url: str, warn: Callable[[str], object]) -> None:
+    """For a starting server: wait for the database, since it may be starting too, then check its schema."""
+    engine = connect(url)
+    try:
+        while True:
+            try:
+                with engine.connect() as connection:
+                    return require_current(connection)
+            except OperationalError as error:
+                warn(f"Waiting for the database: {str(error.orig).splitlines()[0]}")
+                time.sleep(1)
+    finally:
+        engine.dispose()
+
+
 def _refuse_unknown(revision: str | None) -> None:
     if revision is not None and revision not in revisions():
         raise Conflict(
             f"The database has schema {revision}, which this release does not know (its newest is "
-            f"{revisions()[-1]}). Upgrade Fanboard on this machine, or restore a backup from before the upgrade."
+            f"{revisions()[-1]}). Upgrade Fanboard here, or restore a backup from before the upgrade."
         )

@@ -9,6 +9,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     CheckConstraint,
+    ColumnElement,
     DateTime,
     ForeignKey,
     Identity,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     func,
+    literal_column,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -55,6 +57,11 @@ Json = Annotated[Any, mapped_column(JSON(none_as_null=True))]
 
 def one_of(column: str, values: type[StrEnum]) -> CheckConstraint:
     return CheckConstraint(f"{column} IN ({', '.join(repr(str(v)) for v in values)})", name=f"known_{column}")
+
+
+def fixed(value: StrEnum) -> ColumnElement[str]:
+    """A constant written into the SQL. A prepared statement can use a partial index only for those."""
+    return literal_column(repr(value.value))
 
 
 class Tenant(Base):
@@ -221,8 +228,8 @@ class RequestRecord(Base):
     __tablename__ = "requests"
 
     tenant_id: Mapped[Key]
-    actor: Mapped[str] = mapped_column(primary_key=True)
     request_id: Mapped[str] = mapped_column(primary_key=True)
+    actor: Mapped[str] = mapped_column(primary_key=True)
     fingerprint: Mapped[str]
     result: Mapped[str]
     # False while some of its notes still await a verdict: a retry redoes those.

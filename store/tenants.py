@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from fanboard_domain.errors import Conflict, NotFound
+from fanboard_domain.errors import Conflict, Invalid, NotFound
 from fanboard_domain.verdicts import SummaryModel
 from store.tables import Tenant
 
@@ -18,6 +18,8 @@ def lock_tenant(connection: Connection, tenant_id: UUID) -> None:
 
 
 def create_tenant(connection: Connection, name: str, *, exist_ok: bool = False) -> UUID:
+    if not name.strip() or len(name) > 200 or not name.isprintable():
+        raise Invalid("A tenant's name is 1 to 200 printable characters.")
     created = connection.scalar(
         insert(Tenant).values(id=uuid4(), name=name).on_conflict_do_nothing().returning(Tenant.id)
     )

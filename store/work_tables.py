@@ -79,7 +79,6 @@ class Mission(Base):
     goal: Mapped[str]
     rubric: Mapped[str]
     max_rounds: Mapped[int]
-    research: Mapped[Json | None]
     # Set while a verifier's evidence awaits its verdict: when the evaluator should next be tried.
     evaluate_at: Mapped[datetime | None]
     created_at: Mapped[datetime]

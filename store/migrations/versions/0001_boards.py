@@ -37,13 +37,13 @@ def upgrade() -> None:
     op.create_table(
         "requests",
         sa.Column("tenant_id", sa.Uuid(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("result", sa.Text(), nullable=False),
         sa.Column("complete", sa.Boolean(), nullable=False),
         sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("tenant_id", "actor", "request_id", name=op.f("requests_pkey")),
+        sa.PrimaryKeyConstraint("tenant_id", "request_id", "actor", name=op.f("requests_pkey")),
     )
     op.create_index(op.f("requests_received_at_idx"), "requests", ["received_at"])
     op.create_table(
@@ -102,7 +102,6 @@ def upgrade() -> None:
         sa.Column("goal", sa.Text(), nullable=False),
         sa.Column("rubric", sa.Text(), nullable=False),
         sa.Column("max_rounds", sa.BigInteger(), nullable=False),
-        sa.Column("research", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("evaluate_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),

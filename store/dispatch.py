@@ -1,0 +1,81 @@
+"""Carrying out operations: a batch of mutations under its lock, or one call that skips the queue."""
+
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+import store.handlers  # noqa: F401  Binds every handler.
+from fanboard_domain.arguments import read_json
+from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.messages import Batch, Reply
+from fanboard_domain.operations import OPERATIONS, A, Operation, R
+from fanboard_domain.settings import Settings
+from store import credentials, locks, sessions
+from store.journal import Journal
+from store.transaction import HANDLERS, Call, Effects, Transaction
+
+
+def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[list[Reply], Effects]:
+    """One lock and one commit serve the whole batch. A savepoint keeps each refusal to itself."""
+    txn = _lock(connection, settings, batch)
+    journal = Journal(txn, batch.attempts)
+    for attempt in batch.attempts:
+        if journal.answered(attempt):
+            continue
+        try:
+            operation = OPERATIONS[attempt.operation]
+            arguments = operation.parse(read_json(attempt.arguments))
+            with connection.begin_nested():
+                result = _handle(txn, attempt.caller, operation, attempt.session_id, arguments)
+        except FanboardError as error:
+            journal.refuse(attempt, error)
+            continue
+        text = None if result is None else result.model_dump_json()
+        journal.close(attempt, Reply(attempt_id=attempt.id, result=text))
+        if text is not None:
+            journal.remember(attempt, text)
+    journal.flush()
+    return journal.replies, txn.effects
+
+
+def refuse(connection: Connection, settings: Settings, batch: Batch, error: FanboardError) -> list[Reply]:
+    """Even a refusal is committed, so that a stray copy of the attempt cannot take effect after it."""
+    journal = Journal(_lock(connection, settings, batch), batch.attempts)
+    for attempt in batch.attempts:
+        if not journal.answered(attempt):
+            journal.refuse(attempt, error)
+    journal.flush()
+    return journal.replies
+
+
+def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:
+    """For work that skips the queue."""
+    if not credentials.still_valid(connection, [caller]):
+        raise credentials.not_valid()
+    return _call(locks.unlocked(connection, settings), caller, session_id)
+
+
+def perform(call: Call, operation: Operation[A, R], arguments: A) -> BaseModel | None:
+    if call.subject:
+        operation.require_offered(call.subject)
+    return HANDLERS[operation.name](call, arguments)
+
+
+def _handle(
+    txn: Transaction, caller: Caller, operation: Operation[A, R], session_id: UUID | None, arguments: A
+) -> BaseModel | None:
+    return perform(_call(txn, caller, session_id), operation, arguments)
+
+
+def _call(txn: Transaction, caller: Caller, session_id: UUID | None) -> Call:
+    return Call(
+        txn, caller, sessions.load(txn.connection, caller.tenant_id, session_id) if session_id else None
+    )
+
+
+def _lock(connection: Connection, settings: Settings, batch: Batch) -> Transaction:
+    if batch.board_id is None:
+        return locks.with_tenant(connection, settings, batch.tenant_id)
+    return locks.with_board(connection, settings, batch.board_id)

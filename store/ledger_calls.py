@@ -1,0 +1,19 @@
+"""The ledger, as the service's callers reach it."""
+
+from fanboard_domain import operations
+from fanboard_domain.ledger.envelope import parse_call
+from store import evidence, locks, sessions
+from store.ledger import Reach, perform
+from store.transaction import Call, handles
+
+
+@handles(operations.COORDINATION)
+def coordination(call: Call, envelope: operations.Envelope) -> operations.Envelope:
+    request, caller, reach = parse_call(envelope.root), call.caller, None
+    if caller.session_id:
+        own = sessions.load(call.connection, caller.tenant_id, caller.session_id)
+        if request.mutates:
+            now = locks.and_board(call.txn, own.board_id).now
+            sessions.load(call.connection, caller.tenant_id, own.id).require_active(now)
+        reach = Reach(own.ref, evidence.member_refs(call.connection, own.board_id))
+    return operations.Envelope(perform(call.connection, caller.tenant_id, caller.actor, request, reach))

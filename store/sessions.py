@@ -1,0 +1,97 @@
+"""Finding, making and closing sessions."""
+
+from collections.abc import Collection
+from dataclasses import fields
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import Connection, any_, bindparam, insert, select, update
+
+from fanboard_domain import operations
+from fanboard_domain.errors import Conflict, NotFound
+from fanboard_domain.ledger.records import SessionRef
+from fanboard_domain.messages import ready_topic
+from fanboard_domain.sessions import OWN_PROVIDER, SessionState, SessionStatus
+from fanboard_domain.sessions import Session as SessionView
+from store import boards
+from store.ledger import enrol
+from store.tables import Board, Session
+from store.transaction import Call, Transaction, handles
+
+STATE = [Session.__table__.c[field.name] for field in fields(SessionState)]
+
+_LOAD = select(*STATE).where(Session.id == any_(bindparam("ids")), Session.tenant_id == bindparam("tenant"))
+_INSERT = insert(Session).returning(*STATE)
+_BEFORE = (
+    select(Session.id, Session.lease_expires_at)
+    .where(Session.id == any_(bindparam("ids")), Session.ended_at.is_(None))
+    .subquery()
+)
+_CLOSE = (
+    update(Session)
+    .where(Session.id == _BEFORE.c.id)
+    .values(lease_expires_at=None)
+    .returning(Session.tenant_id, _BEFORE.c.lease_expires_at)
+)
+_FREE_LEASES = (
+    update(Board).where(Board.id == bindparam("board")).values(leased=Board.leased - bindparam("freed"))
+)
+
+
+def not_found(session_id: UUID | None) -> NotFound:
+    return NotFound(f"There is no session {session_id}.")
+
+
+def load_many(connection: Connection, tenant_id: UUID, ids: Collection[UUID]) -> dict[UUID, SessionState]:
+    return {
+        row.id: SessionState(*row) for row in connection.execute(_LOAD, {"ids": [*ids], "tenant": tenant_id})
+    }
+
+
+def load(connection: Connection, tenant_id: UUID, session_id: UUID) -> SessionState:
+    if found := load_many(connection, tenant_id, [session_id]):
+        return found[session_id]
+    raise not_found(session_id)
+
+
+def add(txn: Transaction, session_id: UUID, ref: SessionRef | None = None, **columns: Any) -> SessionState:
+    """Every session is a ledger session too."""
+    ref = ref or SessionRef(provider=OWN_PROVIDER, session_id=str(session_id))
+    columns |= {"ref_provider": ref.provider, "ref_session_id": ref.session_id, "created_at": txn.now}
+    row = txn.connection.execute(_INSERT, {"id": session_id, "status": SessionStatus.ACTIVE, **columns}).one()
+    session = SessionState(*row)
+    enrol(txn.connection, session.tenant_id, ref, session.title if (session.title or "").strip() else None)
+    return session
+
+
+def close(
+    txn: Transaction, board_id: UUID, ids: list[UUID], status: SessionStatus, outcome: str | None
+) -> None:
+    """End those that are active, and free their claims and leases. `store.endings` sees to their work."""
+    ending = {"ids": ids, "status": status, "outcome": outcome, "ended_at": txn.now}
+    ended = txn.connection.execute(_CLOSE, ending).all()
+    if freed := sum(row.lease_expires_at is not None for row in ended):
+        txn.connection.execute(_FREE_LEASES, {"board": board_id, "freed": freed})
+        txn.effects.topics.add(ready_topic(ended[0].tenant_id))
+    boards.release_claims(txn, board_id, ids)
+
+
+@handles(operations.CREATE_SESSION)
+def create_session(call: Call, request: operations.CreateSession) -> SessionView:
+    session_id, tenant_id, ref = uuid4(), call.caller.tenant_id, request.ref
+    if ref and (twin := _with_ref(call.connection, tenant_id, ref)):
+        raise Conflict(f"Session {twin} already has this ref.")
+    call.connection.execute(insert(Board), {"id": session_id, "tenant_id": tenant_id})
+    tools = [tool.model_dump() for tool in request.tools or ()]
+    columns = {"tenant_id": tenant_id, "board_id": session_id, "title": request.title, "host_tools": tools}
+    return add(call.txn, session_id, ref, may_spawn=True, **columns).view()
+
+
+@handles(operations.GET_SESSION)
+def get_session(call: Call, _: operations.Nothing) -> SessionView:
+    return call.session.view()
+
+
+def _with_ref(connection: Connection, tenant_id: UUID, ref: SessionRef) -> UUID | None:
+    same = (Session.ref_session_id == ref.session_id) & (Session.ref_provider == ref.provider)
+    return connection.scalar(select(Session.id).where(Session.tenant_id == tenant_id, same))

@@ -1,0 +1,73 @@
+"""The sweeper's steps. Each is one bounded batch, and skips rows that another sweeper has in hand."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Connection, Delete, delete, exists, func, select, tuple_, update
+
+from fanboard_domain.notes import NoteStatus
+from store.boards import ACTIVE_CLAIM
+from store.tables import Base, Board, ClosedAttempt, Event, Note, RejectionCount, RequestRecord, Session
+from store.transaction import Transaction
+
+BATCH_ROWS = 2000
+BATCH_BOARDS = 100
+# A copy of an attempt is refused once its deadline has passed, so its record is no longer needed.
+_ATTEMPTS_KEPT = timedelta(minutes=1)
+
+
+def boards_with_lapsed_claims(connection: Connection) -> list[UUID]:
+    lapsed = select(Note.board_id).where(ACTIVE_CLAIM, Note.expires_at <= func.now())
+    return list(connection.scalars(lapsed.distinct().limit(BATCH_BOARDS)))
+
+
+def boards_to_purge(txn: Transaction, after: UUID) -> list[UUID]:
+    """Those whose root ended long enough ago, or is gone, in the order of their ids."""
+    closed = select(Board.id).where(Board.closed_at <= txn.now - _kept(txn), Board.id > after)
+    return list(txn.connection.scalars(closed.order_by(Board.id).limit(BATCH_BOARDS)))
+
+
+def purge_board(txn: Transaction, board_id: UUID) -> int:
+    """Under the board's lock. Returns how many notes and events went, which is 0 once it is clean."""
+    connection, this_board = txn.connection, update(Board).where(Board.id == board_id)
+    if statuses := connection.scalars(_some(Note, Note.board_id == board_id).returning(Note.status)).all():
+        connection.execute(
+            this_board.values(active_notes=Board.active_notes - statuses.count(NoteStatus.ACTIVE))
+        )
+        return len(statuses)
+    members = select(Session.id).where(Session.board_id == board_id)
+    of_board = Event.session_id.in_(members) & Event.type.in_(["board.note", "board.update"])
+    if purged := connection.execute(_some(Event, of_board)).rowcount:
+        return purged
+
+    connection.execute(delete(RejectionCount).where(RejectionCount.board_id == board_id))
+    connection.execute(delete(Board).where(Board.id == board_id, ~members.exists()))
+    # A member that is still active may write again, and then the board is due again.
+    still_active = exists().where(Session.board_id == board_id, Session.ended_at.is_(None))
+    connection.execute(this_board.where(~still_active).values(closed_at=None))
+    return 0
+
+
+def purge_dead_notes(txn: Transaction) -> int:
+    return txn.connection.execute(_some(Note, Note.ended_at <= txn.now - _kept(txn))).rowcount
+
+
+def purge_requests(txn: Transaction) -> int:
+    old = RequestRecord.received_at <= txn.now - _kept(txn)
+    return txn.connection.execute(_some(RequestRecord, old)).rowcount
+
+
+def purge_attempts(txn: Transaction) -> int:
+    old = ClosedAttempt.deadline <= txn.now - _ATTEMPTS_KEPT
+    return txn.connection.execute(_some(ClosedAttempt, old)).rowcount
+
+
+def _kept(txn: Transaction) -> timedelta:
+    return timedelta(days=txn.settings.board.purge_after_days)
+
+
+def _some(table: type[Base], which: ColumnElement[bool]) -> Delete:
+    key: list[Any] = list(table.__table__.primary_key)
+    batch = select(*key).where(which).limit(BATCH_ROWS).with_for_update(skip_locked=True).correlate(None)
+    return delete(table).where(tuple_(*key).in_(batch))

@@ -1,0 +1,74 @@
+"""What a handler is given, and how handlers are bound to the operations that they carry out."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from fanboard_domain.credentials import Caller
+from fanboard_domain.operations import Operation
+from fanboard_domain.sessions import SessionState
+from fanboard_domain.settings import Settings
+
+A = TypeVar("A", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel | None)
+
+
+@dataclass(slots=True)
+class Effects:
+    """What to announce once the transaction has committed. Losing any of it costs only time."""
+
+    topics: set[str] = field(default_factory=set)
+    missions_to_evaluate: set[UUID] = field(default_factory=set)
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True, slots=True)
+class Transaction:
+    """`now` is the database's time, read once the lock was held."""
+
+    connection: Connection
+    settings: Settings
+    now: datetime
+    effects: Effects = field(default_factory=Effects)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One operation by one caller, within a transaction that may serve others too."""
+
+    txn: Transaction
+    caller: Caller
+    subject: SessionState | None
+
+    @property
+    def connection(self) -> Connection:
+        return self.txn.connection
+
+    @property
+    def session(self) -> SessionState:
+        """The session in the operation's path."""
+        assert self.subject is not None
+        return self.subject
+
+    @property
+    def writer(self) -> SessionState:
+        """That session, provided it may still write."""
+        self.session.require_active(self.txn.now)
+        return self.session
+
+
+HANDLERS: dict[str, Callable[[Call, Any], BaseModel | None]] = {}
+
+
+def handles(operation: Operation[A, Any]) -> Callable[[Callable[[Call, A], R]], Callable[[Call, A], R]]:
+    def bind(handler: Callable[[Call, A], R]) -> Callable[[Call, A], R]:
+        HANDLERS[operation.name] = handler
+        return handler
+
+    return bind
