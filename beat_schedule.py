@@ -1,0 +1,20 @@
+"""What Celery beat runs, and when. Any number of beats may run, since a second run of either is harmless."""
+
+from fanboard_domain.settings import Settings
+
+_SWEEP_SECONDS = Settings.load().sweep_interval_seconds
+_RECONCILE_SECONDS = 2
+
+# Each expires when the next is due, so runs that found no worker do not pile up.
+beat_schedule = {
+    "sweep-boards": {
+        "task": "tasks.sweep",
+        "schedule": _SWEEP_SECONDS,
+        "options": {"expires": _SWEEP_SECONDS},
+    },
+    "reconcile": {
+        "task": "tasks.reconcile",
+        "schedule": _RECONCILE_SECONDS,
+        "options": {"expires": _RECONCILE_SECONDS},
+    },
+}

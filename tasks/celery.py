@@ -1,0 +1,85 @@
+"""The Celery app, and how to put work on its queues. This much is all that the API imports."""
+
+import ssl
+import time
+from enum import StrEnum
+from typing import Any
+
+from celery import Celery, signals
+
+from beat_schedule import beat_schedule
+from fanboard_domain.messages import Queue
+from fanboard_domain.settings import Settings
+from tasks import logs
+
+# Threads start only when needed, and nearly all of them just wait for the model.
+THREADS = 512
+REDIS_SECONDS = 3
+
+
+class Task(StrEnum):
+    ADMIT = "tasks.admit"
+    VERIFY = "tasks.verify"
+    MUTATE = "tasks.mutate"
+    EVALUATE = "tasks.evaluate"
+    RECONCILE = "tasks.reconcile"
+    SWEEP = "tasks.sweep"
+
+
+def _broker(settings: Settings) -> dict[str, Any]:
+    """Both directions are named, or a CELERY_BROKER_URL meant for another program would win."""
+    url = (
+        settings.require_redis_url() if settings.redis_url else "redis://FANBOARD_REDIS_URL-is-unset.invalid"
+    )
+    # Left alone, kombu does not check the server's certificate.
+    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else None
+    return {"broker_url": url, "broker_read_url": url, "broker_write_url": url, "broker_use_ssl": tls}
+
+
+app = Celery("fanboard")
+app.conf.update(
+    **_broker(Settings.load()),
+    # Nothing relies on the broker to redeliver: the API repeats what goes unanswered, and the reconciler
+    # derives the rest from Postgres. So messages are not tracked, and no result backend is used.
+    broker_transport_options={
+        "ack_emulation": False,
+        "priority_steps": [0],
+        "socket_timeout": REDIS_SECONDS,
+        "socket_connect_timeout": REDIS_SECONDS,
+        "socket_keepalive": True,
+    },
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_channel_error_retry=True,
+    broker_pool_acquire_timeout=REDIS_SECONDS,
+    task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+    task_ignore_result=True,
+    task_default_queue=Queue.MUTATIONS.value,
+    task_queues={queue.value: {"routing_key": queue.value} for queue in Queue},
+    task_routes={task.value: {"queue": Queue.VERIFICATION.value} for task in (Task.VERIFY, Task.EVALUATE)},
+    include=["tasks.worker"],
+    worker_pool="threads",
+    worker_concurrency=THREADS,
+    worker_prefetch_multiplier=1,
+    worker_redirect_stdouts=False,
+    beat_schedule=beat_schedule,
+    beat_scheduler="celery.beat:Scheduler",
+)
+
+
+def enqueue(task: Task, *arguments: str) -> None:
+    """Blocks. The arguments may hold rejected text, so they are kept out of headers and logs."""
+    app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True)
+
+
+def _stamp(headers: dict[str, Any], **_: object) -> None:
+    """So that `/metrics` can tell how long the oldest message has waited."""
+    headers["sent_at"] = time.time()
+
+
+def _set_up_logging(**_: object) -> None:
+    logs.configure(Settings.load().log_level)
+
+
+signals.before_task_publish.connect(_stamp)
+signals.setup_logging.connect(_set_up_logging)

@@ -1,0 +1,46 @@
+"""Judging a mission's round. If the model gives no usable answer, nothing changes and it is tried again."""
+
+from uuid import UUID
+
+from fanboard_domain.errors import Busy, Unavailable
+from fanboard_domain.verdicts import Usage
+from store import evaluations, usage
+from store.transaction import Transaction
+from tasks.logs import log
+from tasks.runtime import current
+from verifier.mission_judge import judge_round
+
+RETRY_SECONDS = 5
+# A round has more to read and to write than a batch of notes.
+_TIME_OF_NOTES = 3
+
+
+def evaluate(mission_id: str) -> None:
+    runtime = current()
+    seconds = runtime.settings.verify_seconds * _TIME_OF_NOTES
+    case = runtime.unlocked(lambda txn: evaluations.take_up(txn, UUID(mission_id), seconds + RETRY_SECONDS))
+    if case is None:
+        return
+    terms = runtime.glance(lambda connection: usage.terms_of(connection, case.tenant_id))
+    evaluation, spent, retry_after = None, Usage(), RETRY_SECONDS
+    try:
+        if terms.over_cap:
+            raise Busy("The tenant has used its verifier tokens for today.", retry_after=60)
+        with runtime.bulkhead.slot(case.tenant_id, wait_seconds=1):
+            evaluation, spent = judge_round(
+                terms.model or runtime.settings.require_model(), case, timeout=seconds
+            )
+        if evaluation is None:
+            raise Unavailable("The model's answer was not a verdict.", retry_after=3 * RETRY_SECONDS)
+    except (Busy, Unavailable) as trouble:
+        log.warning("A round got no verdict", mission_id=mission_id, why=trouble.detail)
+        retry_after = max(trouble.retry_after or 0, RETRY_SECONDS)
+
+    def conclude(txn: Transaction) -> None:
+        usage.charge(txn, case.tenant_id, case.board_id, spent)
+        if evaluation:
+            evaluations.record(txn, case, evaluation)
+        else:
+            evaluations.postpone(txn, case.mission_id, retry_after)
+
+    runtime.with_board(case.board_id, conclude)

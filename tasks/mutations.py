@@ -1,0 +1,15 @@
+"""Every mutation but `share_note`: one batch, one lock, one commit."""
+
+from fanboard_domain.messages import Batch
+from store import dispatch
+from tasks.celery import Task
+from tasks.serving import serving
+
+
+def mutate(message: str) -> None:
+    batch = Batch.model_validate_json(message)
+    with serving(Task.MUTATE, batch.reply_to, batch.attempts) as runtime:
+        replies, effects = runtime.transact(
+            lambda connection: dispatch.mutate(connection, runtime.settings, batch)
+        )
+        runtime.outbox.send(batch.reply_to, replies, effects)

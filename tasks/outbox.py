@@ -1,0 +1,111 @@
+"""All that a worker says and asks through Redis. Any of it may be lost, at a cost in time only."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from uuid import UUID
+
+import redis
+from kombu.exceptions import KombuError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from fanboard_domain import messages
+from fanboard_domain.messages import Attempt, Dispatch, Queue, Reply
+from fanboard_domain.verdicts import SummaryModel
+from store.transaction import Effects
+from tasks.celery import REDIS_SECONDS, THREADS, Task, enqueue
+from tasks.logs import log
+
+HEARTBEAT_SECONDS = 0.5
+ALIVE_SECONDS = 5
+
+
+class Outbox:
+    def __init__(self, url: str) -> None:
+        self._redis = redis.Redis.from_url(
+            url,
+            socket_timeout=REDIS_SECONDS,
+            socket_connect_timeout=REDIS_SECONDS,
+            retry=Retry(NoBackoff(), 1),
+            max_connections=THREADS + 1,
+        )
+        self._in_hand: dict[object, tuple[str, list[UUID]]] = {}
+        self.queues: list[Queue] = []
+        """The queues that this process says it is ready for."""
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+
+    @contextmanager
+    def working_on(self, reply_to: str, attempts: Sequence[Attempt]) -> Iterator[None]:
+        """Meanwhile the API is told to keep waiting. If that stops, it enqueues the attempts again."""
+        ticket = object()
+        self._in_hand[ticket] = (reply_to, [attempt.id for attempt in attempts])
+        try:
+            yield
+        finally:
+            del self._in_hand[ticket]
+
+    def accept(self, reply_to: str, attempts: Sequence[Attempt]) -> None:
+        """Say now what the next heartbeat would."""
+        with _if_redis_answers():
+            self._redis.publish(
+                reply_to, Dispatch(working=[attempt.id for attempt in attempts]).model_dump_json()
+            )
+
+    def send(self, reply_to: str = "", replies: Sequence[Reply] = (), effects: Effects | None = None) -> None:
+        """Only after the commit."""
+        effects = effects or Effects()
+        with _if_redis_answers(), self._redis.pipeline(transaction=False) as pipe:
+            if effects.topics:
+                pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.topics))
+            if replies:
+                pipe.publish(reply_to, Dispatch(replies=list(replies)).model_dump_json())
+            for name, count in effects.counts.items():
+                pipe.hincrby(messages.COUNTS_KEY, name, count)
+            pipe.execute()
+            for mission_id in effects.missions_to_evaluate:
+                enqueue(Task.EVALUATE, str(mission_id))
+
+    def before_asking(self, model: SummaryModel, attempts: Sequence[Attempt]) -> tuple[set[UUID], float]:
+        """The attempts whose callers have hung up, and the seconds left of the provider's Retry-After."""
+        with _if_redis_answers(), self._redis.pipeline(transaction=False) as pipe:
+            pipe.pttl(messages.paused_key(model))
+            pipe.mget([messages.gone_key(attempt.id) for attempt in attempts])
+            pause, gone = pipe.execute()
+            return {a.id for a, mark in zip(attempts, gone, strict=True) if mark}, max(pause, 0) / 1000
+        return set(), 0
+
+    def pause(self, model: SummaryModel, seconds: float) -> None:
+        """Keep every worker from a provider that asked for that."""
+        with _if_redis_answers():
+            self._redis.set(messages.paused_key(model), 1, px=max(int(seconds * 1000), 1))
+
+    def mark_swept(self) -> None:
+        with _if_redis_answers():
+            self._redis.set(messages.SWEPT_KEY, time.time())
+
+    def _beat(self) -> None:
+        while True:
+            with suppress(redis.RedisError), self._redis.pipeline(transaction=False) as pipe:
+                for reply_to, ids in self._by_api().items():
+                    pipe.publish(reply_to, Dispatch(working=ids).model_dump_json())
+                for queue in self.queues:
+                    pipe.set(messages.alive_key(queue), 1, ex=ALIVE_SECONDS)
+                pipe.execute()
+            time.sleep(HEARTBEAT_SECONDS)
+
+    def _by_api(self) -> Mapping[str, list[UUID]]:
+        working: dict[str, list[UUID]] = defaultdict(list)
+        for reply_to, ids in self._in_hand.copy().values():
+            working[reply_to] += ids
+        return working
+
+
+@contextmanager
+def _if_redis_answers() -> Iterator[None]:
+    try:
+        yield
+    except (redis.RedisError, KombuError) as error:
+        log.warning("Redis is not answering", error=type(error).__name__)

@@ -1,0 +1,14 @@
+"""Background work, derived afresh from Postgres every few seconds, so that a lost message loses nothing."""
+
+from functools import partial
+
+from store import evaluations, leases
+from store.transaction import Effects
+from tasks.runtime import current
+
+
+def reconcile() -> None:
+    runtime = current()
+    for board_id in runtime.glance(leases.boards_with_lapsed_leases):
+        runtime.with_board(board_id, partial(leases.reap, board_id=board_id))
+    runtime.outbox.send(effects=Effects(missions_to_evaluate=set(runtime.glance(evaluations.due))))

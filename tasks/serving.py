@@ -1,0 +1,30 @@
+"""What every task that serves callers has around it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from fanboard_domain.errors import FanboardError, Unavailable
+from fanboard_domain.messages import Attempt, Reply
+from tasks.celery import Task
+from tasks.logs import log
+from tasks.runtime import Runtime, current
+
+
+@contextmanager
+def serving(task: Task, reply_to: str, attempts: Sequence[Attempt]) -> Iterator[Runtime]:
+    """Keep the API waiting, log the request ids, and give the callers an answer even if the task fails."""
+    runtime, started = current(), time.monotonic()
+    about = {"task": task, "request_ids": [str(attempt.id) for attempt in attempts]}
+    with runtime.outbox.working_on(reply_to, attempts):
+        try:
+            yield runtime
+        except Unavailable as outage:
+            log.warning(outage.detail, **about)
+            runtime.outbox.send(reply_to, [Reply.refusing(attempt, outage) for attempt in attempts])
+        except Exception:
+            log.exception("A task failed", **about)
+            fault = FanboardError("The service failed. The worker's log has this request's id.")
+            runtime.outbox.send(reply_to, [Reply.refusing(attempt, fault) for attempt in attempts])
+        else:
+            log.info("served", ms=round((time.monotonic() - started) * 1000), **about)

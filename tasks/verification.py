@@ -1,0 +1,93 @@
+"""The second half of `share_note`: ask the model, holding no lock, then decide everything under the lock."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+from fanboard_domain.errors import Busy
+from fanboard_domain.messages import COMMIT_SECONDS, Batch, model_time_counts
+from fanboard_domain.reasons import Reason
+from fanboard_domain.submissions import Docket
+from fanboard_domain.verdicts import Candidate, SummaryModel, Usage, Verdict
+from store import dispatch, locks, sharing, usage
+from store.engine import Connection
+from tasks.celery import Task
+from tasks.runtime import Runtime
+from tasks.serving import serving
+from verifier.judge import judge
+
+
+@dataclass(frozen=True, slots=True)
+class _Ruling:
+    docket: Docket
+    verdicts: dict[Candidate, Verdict]
+    retry_after: float | None = None
+    usage: Usage = field(default_factory=Usage)
+    seconds: float | None = None
+
+
+def verify(message: str) -> None:
+    docket = Docket.model_validate_json(message)
+    with serving(Task.VERIFY, docket.reply_to, docket.attempts) as runtime:
+        terms = runtime.glance(lambda connection: usage.terms_of(connection, docket.tenant_id))
+        docket = docket.started(terms.now)
+        if not docket.submissions:
+            return
+        runtime.outbox.accept(docket.reply_to, docket.attempts)
+        if terms.over_cap:
+            _commit(runtime, _Ruling(docket, dict.fromkeys(docket.candidates, Reason.TOKEN_CAP)))
+            return
+        seconds = (
+            min(attempt.deadline for attempt in docket.attempts) - terms.now
+        ).total_seconds() - COMMIT_SECONDS
+        give_up_at = time.monotonic() + seconds
+        try:
+            with runtime.bulkhead.slot(docket.tenant_id, wait_seconds=seconds / 2):
+                ruling = _ask(runtime, terms.model or runtime.settings.require_model(), docket, give_up_at)
+        except Busy as busy:
+            _turn_away(runtime, docket, busy)
+        else:
+            _commit(runtime, ruling)
+
+
+def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: float) -> _Ruling:
+    gone, pause = runtime.outbox.before_asking(model, docket.attempts)
+    docket = docket.only([s for s in docket.submissions if s.attempt.id not in gone])
+    candidates = docket.candidates
+    # A short Retry-After is sat out here. A long one is passed on to the callers.
+    if not candidates or pause >= (give_up_at - time.monotonic()) / 4:
+        return _Ruling(docket, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
+    time.sleep(pause)
+
+    asked_at = time.monotonic()
+    judgement = judge(model, candidates, timeout=give_up_at - asked_at)
+    if judgement.retry_after:
+        runtime.outbox.pause(model, judgement.retry_after)
+    verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
+    return _Ruling(docket, verdicts, judgement.retry_after, judgement.usage, time.monotonic() - asked_at)
+
+
+def _commit(runtime: Runtime, ruling: _Ruling) -> None:
+    docket = ruling.docket
+
+    def decide(connection: Connection) -> sharing.Settlement:
+        txn = locks.with_board(connection, runtime.settings, docket.board_id)
+        usage.charge(txn, docket.tenant_id, docket.board_id, ruling.usage)
+        return sharing.settle(txn, docket, ruling.verdicts, math.ceil(ruling.retry_after or 1))
+
+    if docket.submissions:
+        settled = runtime.transact(decide)
+        if ruling.seconds is not None:
+            settled.effects.counts.update(model_time_counts(ruling.seconds))
+        runtime.outbox.send(docket.reply_to, settled.replies, settled.effects)
+
+
+def _turn_away(runtime: Runtime, docket: Docket, busy: Busy) -> None:
+    batch = Batch(
+        tenant_id=docket.tenant_id,
+        board_id=docket.board_id,
+        reply_to=docket.reply_to,
+        attempts=docket.attempts,
+    )
+    replies = runtime.transact(lambda connection: dispatch.refuse(connection, runtime.settings, batch, busy))
+    runtime.outbox.send(docket.reply_to, replies)

@@ -1,0 +1,60 @@
+"""Registers the tasks, and makes a worker fit to serve before it takes any."""
+
+import gc
+import sys
+from typing import Any
+
+from celery import signals
+
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.messages import Queue
+from fanboard_domain.settings import Settings
+from store import schema
+from tasks import admission, evaluation, mutations, reconciler, runtime, sweeper, verification
+from tasks.celery import Task, app
+from tasks.logs import log
+from verifier import judge, scans
+
+for _name, _function in {
+    Task.ADMIT: admission.admit,
+    Task.VERIFY: verification.verify,
+    Task.MUTATE: mutations.mutate,
+    Task.EVALUATE: evaluation.evaluate,
+    Task.RECONCILE: reconciler.reconcile,
+    Task.SWEEP: sweeper.sweep,
+}.items():
+    app.task(name=_name.value)(_function)
+
+
+def _queues() -> list[Queue]:
+    return [queue for queue in Queue if queue in app.amqp.queues.consume_from]
+
+
+def _warm_up(**_: object) -> None:
+    try:
+        settings = Settings.load()
+        model = settings.require_model()
+        settings.require_redis_url()
+        schema.await_current(settings.require_database_url(), log.warning)
+        if Queue.MUTATIONS in _queues():
+            scans.warm_up()
+        if Queue.VERIFICATION in _queues():
+            judge.warm_up(model)
+    except FanboardError as error:
+        sys.exit(f"Error: {error.detail}")  # Celery would log any other exception and carry on.
+    # What is loaded by now lives as long as the process, and scanning it would stall every full collection.
+    gc.freeze()
+
+
+def _say_ready(**_: object) -> None:
+    runtime.current().outbox.queues = _queues()
+    log.info("ready", queues=_queues())
+
+
+def _stop_saying_ready(**_: Any) -> None:
+    runtime.current().outbox.queues = []
+
+
+signals.celeryd_after_setup.connect(_warm_up)
+signals.worker_ready.connect(_say_ready)
+signals.worker_shutting_down.connect(_stop_saying_ready)
