@@ -21,6 +21,13 @@ def say(text: str = "") -> None:
     click.echo(plain(text))
 
 
+def show(value: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        say_json(value)
+    else:
+        say(text)
+
+
 def say_json(value: Any) -> None:
     """One line of ASCII, which is safe for a terminal and for line-by-line readers."""
     click.echo(json.dumps(to_jsonable_python(value)))

@@ -1,0 +1,98 @@
+"""The API's side of Redis: putting batches on the queue, and hearing replies and wake-ups."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from uuid import uuid4
+
+from kombu.exceptions import KombuError
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from fanboard_domain.messages import WAKE_CHANNEL, Attempt, Dispatch, Queue, gone_key, reply_channel
+from tasks.celery import REDIS_SECONDS, Task, enqueue
+from tasks.logs import log
+
+# Messages on one queue. Beyond it callers get 429, so a queue that no worker serves cannot fill Redis.
+MAX_QUEUE_DEPTH = 10_000
+_RECONNECT_SECONDS = 0.25
+
+
+class Broker:
+    def __init__(self, url: str) -> None:
+        self.reply_to = reply_channel(uuid4())
+        self.is_connected = False
+        self.redis = Redis.from_url(
+            url,
+            socket_timeout=REDIS_SECONDS,
+            socket_connect_timeout=REDIS_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+        self._publisher = ThreadPoolExecutor(1, "publisher")
+        self._depths = dict.fromkeys(Queue, 0)
+        self._gone: list[Attempt] = []
+
+    def enqueue(self, task: Task, message: str) -> None:
+        """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
+        self._publisher.submit(self._publish, task, message)
+
+    def is_full(self, task: Task) -> bool:
+        queues = list(Queue) if task is Task.ADMIT else [Queue.MUTATIONS]
+        return any(self._depths[queue] >= MAX_QUEUE_DEPTH for queue in queues)
+
+    def mark_gone(self, attempt: Attempt) -> None:
+        self._gone.append(attempt)
+
+    async def listen(
+        self,
+        on_dispatch: Callable[[Dispatch], None],
+        on_wake: Callable[[list[str]], None],
+        on_connect: Callable[[], None],
+    ) -> None:
+        while True:
+            try:
+                async with self.redis.pubsub() as channels:
+                    await channels.subscribe(self.reply_to, WAKE_CHANNEL)
+                    pinged = False
+                    while (message := await channels.get_message(timeout=REDIS_SECONDS)) or not pinged:
+                        # A connection that has died in silence would otherwise never be noticed.
+                        if pinged := message is None:
+                            await channels.ping()
+                        elif message["type"] == "message" and message["channel"] == WAKE_CHANNEL.encode():
+                            on_wake(message["data"].decode().split())
+                        elif message["type"] == "message":
+                            on_dispatch(Dispatch.model_validate_json(message["data"]))
+                        elif not self.is_connected:
+                            self.is_connected = True
+                            on_connect()
+            except (RedisError, OSError) as error:
+                if self.is_connected:
+                    log.warning("Redis is not answering", error=type(error).__name__)
+            self.is_connected = False
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def keep_up(self) -> None:
+        """Tell the workers which callers have hung up, and learn how deep the queues are."""
+        while True:
+            await asyncio.sleep(_RECONNECT_SECONDS)
+            gone, self._gone = self._gone, []
+            with suppress(RedisError, OSError):
+                async with self.redis.pipeline(transaction=False) as pipe:
+                    for queue in Queue:
+                        pipe.llen(queue)
+                    for attempt in gone:
+                        pipe.set(gone_key(attempt.id), 1, ex=attempt.deadline - attempt.received_at)
+                    self._depths = dict(zip(Queue, await pipe.execute(), strict=False))
+
+    async def close(self) -> None:
+        self._publisher.shutdown(wait=False, cancel_futures=True)
+        await self.redis.aclose()
+
+    def _publish(self, task: Task, message: str) -> None:
+        # With no subscription the reply would be lost, and each try at a dead Redis blocks those behind it.
+        if self.is_connected:
+            with suppress(KombuError, RedisError):
+                enqueue(task, message)

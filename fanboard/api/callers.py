@@ -1,0 +1,55 @@
+"""Who is calling, how often, and which sessions they may reach."""
+
+import time
+from dataclasses import dataclass
+from uuid import UUID
+
+from cachetools import LRUCache
+
+from fanboard.api.database import Database
+from fanboard_domain.credentials import Caller, digest_of
+from fanboard_domain.errors import Busy, Forbidden, Unauthorized
+from store import credentials, sessions
+
+_REMEMBERED = 50_000
+_BURST_SECONDS = 2
+
+
+@dataclass(slots=True)
+class _Known:
+    caller: Caller
+    # When this credential's allowance will be whole again.
+    rested_at: float = 0
+
+
+class Callers:
+    """Remembers only what never changes. The store checks a credential again in every transaction."""
+
+    def __init__(self, database: Database, requests_per_second: int) -> None:
+        self._database = database
+        self._rate = requests_per_second
+        self._known: LRUCache[bytes, _Known] = LRUCache(_REMEMBERED)
+        self._boards: LRUCache[tuple[UUID, UUID], UUID] = LRUCache(_REMEMBERED)
+
+    async def identify(self, authorization: str | None) -> Caller:
+        scheme, _, secret = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip():
+            raise Unauthorized("Send an API key or a session token, as `Authorization: Bearer ...`.")
+        digest = digest_of(secret.strip())
+        if (known := self._known.get(digest)) is None:
+            caller = await self._database.glance(lambda db: credentials.authenticate(db, digest))
+            known = self._known.setdefault(digest, _Known(caller))
+        now = time.monotonic()
+        if known.rested_at - now > _BURST_SECONDS:
+            raise Busy(f"This credential is past its limit of {self._rate} requests a second.", retry_after=1)
+        known.rested_at = max(known.rested_at, now) + 1 / self._rate
+        return known.caller
+
+    async def board_of(self, caller: Caller, session_id: UUID) -> UUID:
+        """Another tenant's session is not found. A token is refused any session but its own."""
+        if (board_id := self._boards.get((caller.tenant_id, session_id))) is None:
+            session = await self._database.glance(lambda db: sessions.load(db, caller.tenant_id, session_id))
+            board_id = self._boards[caller.tenant_id, session_id] = session.board_id
+        if caller.session_id not in (None, session_id):
+            raise Forbidden("A session token acts only as its own session.")
+        return board_id

@@ -1,0 +1,137 @@
+"""Carrying out a request. Most are one queued mutation or one read; those that wait have their own flow."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from uuid import UUID, uuid4
+
+from fanboard.api.requests import Answer, Request
+from fanboard.api.service import Service
+from fanboard_domain import operations
+from fanboard_domain.errors import Busy, Unavailable
+from fanboard_domain.ledger.envelope import parse_call
+from fanboard_domain.messages import board_topic, ready_topic, work_topic
+from fanboard_domain.sharing import ListChanges, TakeUpdate
+from fanboard_domain.subtasks import (
+    Assignment,
+    Delegated,
+    DelegateTask,
+    LeasedWork,
+    Progress,
+    TakeWork,
+    WaitTasks,
+    wait_is_over,
+)
+from store import credentials, leases, missions, notes, sessions, subtasks
+from store.transaction import Call
+
+_Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
+
+
+async def carry_out(service: Service, request: Request) -> Answer:
+    board_id = await service.authorise(request)
+    arguments = request.operation.parse(request.body)
+    if flow := _FLOWS.get(request.operation.name):
+        return await flow(service, request, board_id, arguments)
+    if request.operation.mutates:
+        return await service.queue(request, board_id)
+    return await service.perform(request, arguments)
+
+
+async def _share_note(service: Service, request: Request, board_id: UUID | None, _: object) -> Answer:
+    if board_id is None:
+        raise sessions.not_found(request.session_id)
+    return await service.queue(request, board_id)
+
+
+async def _take_update(service: Service, request: Request, board_id: UUID, wanted: TakeUpdate) -> Answer:
+    assert request.session_id is not None
+    update = await service.updates.take(request.caller, board_id, request.session_id, wanted)
+    return Answer(update.model_dump_json() if update else None)
+
+
+async def _list_changes(service: Service, request: Request, board_id: UUID, asked: ListChanges) -> Answer:
+    async def look(last: bool) -> Answer | None:
+        page = await service.directly(request, lambda call: notes.list_changes(call, asked))
+        return Answer(page.model_dump_json()) if last or page.last != asked.after else None
+
+    return await service.wakes.poll(board_topic(board_id), look, asked.wait_seconds) or Answer(None)
+
+
+async def _coordination(service: Service, request: Request, _: None, envelope: operations.Envelope) -> Answer:
+    if parse_call(envelope.root).mutates:
+        return await service.queue(request, None)
+    return await service.perform(request, envelope)
+
+
+async def _delegate_task(
+    service: Service, request: Request, board_id: UUID | None, asked: DelegateTask
+) -> Answer:
+    spawned = await service.queue(request, board_id)
+    worker_id = Delegated.model_validate_json(spawned.json or "").worker_id
+
+    async def look(last: bool) -> Answer | None:
+        (task,) = (await service.directly(request, lambda call: subtasks.listed(call, [worker_id]))).tasks
+        if not last and Progress(task.status, held=False).is_moving:
+            return None
+        child = Delegated(worker_id=worker_id, status=task.status, result=task.result, reason=task.reason)
+        return Answer(child.model_dump_json())
+
+    # The child exists, so trouble in the wait must not read as a refusal to spawn it.
+    with suppress(Busy, Unavailable):
+        if board_id:
+            return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or spawned
+    return spawned
+
+
+async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked: WaitTasks) -> Answer:
+    before: dict[UUID, Progress] = {}
+
+    def is_over(call: Call) -> bool:
+        request.operation.require_offered(call.session)
+        now = subtasks.progress(call, asked.task_ids)
+        for task_id, progress in now.items():
+            before.setdefault(task_id, progress)
+        if not any(progress.is_moving for progress in before.values()):
+            return not missions.awaits_verdict(call.txn, call.session)
+        return wait_is_over(before, now, for_all=bool(asked.task_ids))
+
+    async def look(last: bool) -> Answer | None:
+        over = await service.directly(request, is_over)
+        return await service.perform(request, asked) if over or last else None
+
+    return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
+
+
+async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
+    """The token is made here, after the commit, so that it enters no request record."""
+    tenant_id, attempts = request.caller.tenant_id, [request]
+
+    async def look(last: bool) -> str | None:
+        # The first look always goes to the queue, since it may repeat a request that did get work.
+        if not attempts and await service.database.glance(
+            lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
+        ):
+            attempts.append(replace(request, id=uuid4()))
+        return (await service.queue(attempts.pop(), None)).json if attempts else None
+
+    taken = await service.wakes.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
+    if taken is None:
+        return Answer(None)
+    work = LeasedWork.model_validate_json(taken)
+    token = await service.database.transact(
+        lambda db: credentials.create_token(db, tenant_id, work.session_id)
+    )
+    return Answer(Assignment(token=token, **dict(work)).model_dump_json())
+
+
+_FLOWS: dict[str, _Flow] = {
+    operations.SHARE_NOTE.name: _share_note,
+    operations.TAKE_UPDATE.name: _take_update,
+    operations.LIST_CHANGES.name: _list_changes,
+    operations.COORDINATION.name: _coordination,
+    operations.DELEGATE_TASK.name: _delegate_task,
+    operations.WAIT_TASKS.name: _wait_tasks,
+    operations.TAKE_WORK.name: _take_work,
+}

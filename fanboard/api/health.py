@@ -1,0 +1,64 @@
+"""Whether the service can do its job, and how it is getting on."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from redis import RedisError
+
+from fanboard.api.service import Service
+from fanboard_domain.errors import Unavailable
+from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key
+
+
+@dataclass(frozen=True, slots=True)
+class QueueVitals:
+    depth: int
+    age_seconds: float
+    has_worker: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Vitals:
+    """What Redis knows. It is the same through every API process."""
+
+    queues: dict[Queue, QueueVitals]
+    seconds_since_sweep: float | None
+    counts: dict[str, int]
+
+
+async def vitals(service: Service) -> Vitals:
+    try:
+        async with service.broker.redis.pipeline(transaction=False) as pipe:
+            pipe.get(SWEPT_KEY)
+            pipe.hgetall(COUNTS_KEY)
+            for queue in Queue:
+                pipe.llen(queue)
+                pipe.lindex(queue, -1)
+                pipe.exists(alive_key(queue))
+            swept_at, counts, *rest = await pipe.execute()
+    except (RedisError, OSError):
+        raise Unavailable("Redis is not answering.", retry_after=2) from None
+    by_queue = zip(Queue, rest[::3], rest[1::3], rest[2::3], strict=True)
+    return Vitals(
+        queues={
+            queue: QueueVitals(depth, _age(oldest), bool(alive)) for queue, depth, oldest, alive in by_queue
+        },
+        seconds_since_sweep=time.time() - float(swept_at) if swept_at else None,
+        counts={name.decode(): int(count) for name, count in counts.items()},
+    )
+
+
+async def require_ready(service: Service) -> None:
+    await service.database.set_clock()
+    queues = (await vitals(service)).queues
+    if not service.broker.is_connected:
+        raise Unavailable("Redis is not answering.", retry_after=2)
+    if unserved := [queue for queue, state in queues.items() if not state.has_worker]:
+        raise Unavailable(
+            f"No worker is ready for {' or '.join(unserved)}. Run `fanboard worker`.", retry_after=2
+        )
+
+
+def _age(message: bytes | None) -> float:
+    return max(0, time.time() - json.loads(message)["headers"].get("sent_at", time.time())) if message else 0

@@ -1,0 +1,51 @@
+"""`/mcp`. It keeps no state between requests, so any API process can answer any of them."""
+
+import json
+from typing import Any
+from uuid import uuid4
+
+import fastapi
+from mcp.server import ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from fanboard.api import problems
+from fanboard.api.flows import carry_out
+from fanboard.api.requests import Request
+from fanboard.api.service import Service
+from fanboard.mcp_server import Door, build_server
+from fanboard_domain import operations
+from fanboard_domain.arguments import MAX_BODY_BYTES
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.operations import Operation
+from tasks.logs import log
+
+
+class McpEndpoint:
+    """Every request needs a bearer credential, so no check of the Host header is needed against rebinding."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.sessions = StreamableHTTPSessionManager(
+            build_server(self._door), json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            caller = await self._service.callers.identify(fastapi.Request(scope).headers.get("authorization"))
+            await carry_out(self._service, Request(uuid4(), caller, operations.WHOAMI, None, {}))
+        except FanboardError as error:
+            await problems.refusal(error)(scope, receive, send)
+        else:
+            await self.sessions.asgi_app({**scope, "caller": caller}, receive, send)
+
+    async def _door(self, context: ServerRequestContext[Any, Any]) -> Door:
+        assert context.request is not None
+        caller = context.request.scope["caller"]
+
+        async def invoke(operation: Operation[Any, Any], arguments: dict[str, Any]) -> Any:
+            request = Request(uuid4(), caller, operation, caller.session_id, arguments)
+            log.info("mcp", operation=operation.name, request_id=request.id)
+            return json.loads((await carry_out(self._service, request)).json or "null")
+
+        return Door(invoke, is_session=caller.session_id is not None)

@@ -1,0 +1,92 @@
+"""Prometheus metrics. They describe the whole service, so scraping any one API process is enough."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.utils import floatToGoString
+
+from fanboard.api import health
+from fanboard.api.service import Service
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
+from fanboard_domain.reasons import Reason
+from fanboard_domain.verdicts import Usage
+from store import usage
+
+
+@dataclass
+class _Scrape:
+    """A part that is None could not be reached."""
+
+    vitals: health.Vitals | None = None
+    bills: dict[str, Usage] | None = None
+
+    def collect(self) -> Iterator[Metric]:
+        up = GaugeMetricFamily("fanboard_up", "Whether the API can reach a server.", labels=["server"])
+        up.add_metric(["redis"], self.vitals is not None)
+        up.add_metric(["postgres"], self.bills is not None)
+        yield up
+        if self.vitals:
+            yield from _queues(self.vitals)
+            yield from _verifier(self.vitals.counts)
+        yield from _bills(self.bills or {})
+
+
+async def scrape(service: Service) -> bytes:
+    found = _Scrape()
+    with suppress(FanboardError):
+        found.vitals = await health.vitals(service)
+    with suppress(FanboardError):
+        found.bills = await service.database.transact(usage.totals)
+    return generate_latest(found)
+
+
+def _queues(vitals: health.Vitals) -> Iterator[Metric]:
+    depth = GaugeMetricFamily("fanboard_queue_depth", "Batches that wait for a worker.", labels=["queue"])
+    age = GaugeMetricFamily("fanboard_queue_age_seconds", "How long the oldest has waited.", labels=["queue"])
+    served = GaugeMetricFamily("fanboard_queue_served", "Whether a worker is ready for it.", labels=["queue"])
+    for queue, state in vitals.queues.items():
+        depth.add_metric([queue], state.depth)
+        age.add_metric([queue], state.age_seconds)
+        served.add_metric([queue], state.has_worker)
+    yield from (depth, age, served)
+    since = vitals.seconds_since_sweep
+    yield GaugeMetricFamily(
+        "fanboard_last_sweep_age_seconds",
+        "Time since the sweeper last finished; NaN before its first run.",
+        float("nan") if since is None else since,
+    )
+
+
+def _verifier(counts: dict[str, int]) -> Iterator[Metric]:
+    notes = CounterMetricFamily(
+        "fanboard_notes", "Notes admitted, renewed, or rejected by reason.", labels=["outcome"]
+    )
+    for outcome in ("admitted", "renewed", *Reason):
+        notes.add_metric([outcome], counts.get(outcome_count(outcome), 0))
+    yield notes
+    totals = accumulate(counts.get(model_bucket_count(bound), 0) for bound in MODEL_SECONDS_BUCKETS)
+    yield HistogramMetricFamily(
+        "fanboard_model_latency_seconds",
+        "Time that the model takes over a batch of notes.",
+        buckets=list(zip(map(floatToGoString, MODEL_SECONDS_BUCKETS), totals, strict=True)),
+        sum_value=counts.get(MODEL_MS_COUNT, 0) / 1000,
+    )
+
+
+def _bills(bills: dict[str, Usage]) -> Iterator[Metric]:
+    calls = CounterMetricFamily("fanboard_model_calls", "Calls to the summary model.", labels=["tenant"])
+    tokens = CounterMetricFamily("fanboard_model_tokens", "Tokens of those calls.", labels=["tenant", "kind"])
+    cost = CounterMetricFamily(
+        "fanboard_model_cost_dollars", "Their cost, at litellm's prices.", labels=["tenant"]
+    )
+    for tenant, bill in bills.items():
+        calls.add_metric([tenant], bill.calls)
+        tokens.add_metric([tenant, "prompt"], bill.prompt_tokens)
+        tokens.add_metric([tenant, "completion"], bill.completion_tokens)
+        cost.add_metric([tenant], bill.cost)
+    yield from (calls, tokens, cost)

@@ -1,0 +1,138 @@
+"""A route for each operation. All of them are the same few lines."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+from uuid import UUID, uuid4
+
+import fastapi
+from fastapi import FastAPI, Response
+from starlette.requests import ClientDisconnect
+
+from fanboard.api import problems
+from fanboard.api.flows import carry_out
+from fanboard.api.requests import Answer, Request
+from fanboard.api.service import Service
+from fanboard_domain import operations
+from fanboard_domain.arguments import MAX_BODY_BYTES, read_json
+from fanboard_domain.errors import FanboardError, Invalid, NotFound, TooLarge
+from fanboard_domain.operations import OPERATIONS, Operation
+from fanboard_domain.toolsets import Toolset
+from tasks.logs import log
+
+MAX_KEY_CHARS = 255
+_HUNG_UP = 499
+
+_Serve = Callable[[Service, fastapi.Request, UUID], Awaitable[Answer]]
+
+
+def add_routes(app: FastAPI, service: Service) -> None:
+    """Routes are tried in order, so the busiest go first."""
+    busiest = (operations.SHARE_NOTE, operations.TAKE_UPDATE)
+    for operation in sorted(OPERATIONS.values(), key=lambda operation: operation not in busiest):
+        app.add_route(
+            operation.path, _endpoint(service, operation.name, _serving(operation)), [operation.method]
+        )
+    app.add_route(
+        f"{operations.SESSION}/tools/{{name}}", _endpoint(service, "other_tool", _other_tool), ["POST"]
+    )
+
+
+def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.Request], Awaitable[Response]]:
+    async def endpoint(http: fastapi.Request) -> Response:
+        request_id, started = uuid4(), time.monotonic()
+        try:
+            response = _response(await serve(service, http, request_id))
+        except FanboardError as error:
+            response = problems.refusal(error)
+        except ClientDisconnect:
+            response = Response(status_code=_HUNG_UP)
+        except Exception:
+            log.exception("A request failed", request_id=request_id)
+            response = problems.refusal(FanboardError("The service failed. Its log has this request's id."))
+        response.headers["X-Request-Id"] = shown_id = str(request_id)
+        elapsed = round((time.monotonic() - started) * 1000)
+        log.info("request", operation=name, status=response.status_code, ms=elapsed, request_id=shown_id)
+        return response
+
+    return endpoint
+
+
+def _serving(operation: Operation[Any, Any]) -> _Serve:
+    async def serve(service: Service, http: fastapi.Request, request_id: UUID) -> Answer:
+        caller = await service.callers.identify(http.headers.get("authorization"))
+        body = await _body(http) if operation.method == "POST" else _query(http, operation)
+        request = Request(request_id, caller, operation, _session_id(http), body, _key(http))
+        async with _while_connected(http):
+            return await carry_out(service, request)
+
+    return serve
+
+
+async def _other_tool(service: Service, http: fastapi.Request, request_id: UUID) -> Answer:
+    caller, name = await service.callers.identify(http.headers.get("authorization")), http.path_params["name"]
+    listing = await carry_out(
+        service, Request(request_id, caller, operations.LIST_TOOLS, _session_id(http), {})
+    )
+    if any(tool.name == name for tool in Toolset.model_validate_json(listing.json or "").tools):
+        raise Invalid(f"{name!r} is the host's own tool. The host runs it; the service does not.")
+    raise operations.no_such_tool(name)
+
+
+def _response(answer: Answer) -> Response:
+    if answer.json is None:
+        return Response(status_code=204)
+    headers = {"Retry-After": str(answer.retry_after)} if answer.retry_after else None
+    return Response(answer.json, headers=headers, media_type="application/json")
+
+
+async def _body(http: fastapi.Request) -> Any:
+    too_large = TooLarge(f"The body is larger than {MAX_BODY_BYTES:,} bytes.")
+    if int(http.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = b""
+    async for chunk in http.stream():
+        if len(body := body + chunk) > MAX_BODY_BYTES:
+            raise too_large
+    return read_json(body) if body.strip() else {}
+
+
+def _query(http: fastapi.Request, operation: Operation[Any, Any]) -> dict[str, str]:
+    known = operation.arguments.model_fields
+    return {name: value for name, value in http.query_params.items() if value and name in known}
+
+
+def _session_id(http: fastapi.Request) -> UUID | None:
+    try:
+        return UUID(http.path_params["session_id"]) if "session_id" in http.path_params else None
+    except ValueError:
+        raise NotFound("There is no such session. A session's id is a UUID.") from None
+
+
+def _key(http: fastapi.Request) -> str | None:
+    key = http.headers.get("idempotency-key")
+    if key and len(key) > MAX_KEY_CHARS:
+        raise Invalid(f"An Idempotency-Key holds {MAX_KEY_CHARS} characters at most.")
+    return key or None
+
+
+@asynccontextmanager
+async def _while_connected(http: fastapi.Request) -> AsyncIterator[None]:
+    """Stop if the caller hangs up, so that no update, lease or model call is spent on it."""
+
+    async def watch() -> None:
+        while (await http.receive())["type"] != "http.disconnect":
+            pass
+        patience.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as patience:
+            watcher = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        raise ClientDisconnect from None

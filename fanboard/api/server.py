@@ -1,0 +1,49 @@
+"""Running the API as a process."""
+
+import gc
+import socket
+import sys
+
+import uvicorn
+
+from fanboard.api.app import create_app
+from fanboard.api.service import Service
+from fanboard_domain.settings import Settings
+from store import schema
+from tasks import logs
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Mutations under way are seen through. Readers are answered at once, and ask another process."""
+        self._service.wakes.drain()
+        await super().shutdown(sockets)
+
+
+def serve(host: str, port: int) -> None:
+    settings = Settings.load()
+    logs.configure(settings.log_level)
+    service = Service(settings)
+    schema.await_current(settings.require_database_url(), logs.log.warning)
+    config = uvicorn.Config(
+        create_app(service),
+        host=host,
+        port=port,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        # Longer than common clients and proxies keep an idle connection, so none is closed under a request.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=25,
+    )
+    gc.freeze()
+    # A database thread holds a board's lock across several round trips, and waits for the GIL after each.
+    sys.setswitchinterval(0.001)
+    logs.log.info("listening", host=host, port=port)
+    _Server(config, service).run()

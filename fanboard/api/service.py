@@ -1,0 +1,93 @@
+"""The parts of one API process, and the two ways in which it gets work done: queued or directly."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from fanboard.api.broker import Broker
+from fanboard.api.callers import Callers
+from fanboard.api.database import Database
+from fanboard.api.mutations import Mutations
+from fanboard.api.requests import Answer, Request
+from fanboard.api.updates import Updates
+from fanboard.api.wakes import Wakes
+from fanboard_domain.errors import FanboardError, Forbidden, NotFound
+from fanboard_domain.settings import Settings
+from store import dispatch
+from store.transaction import Call
+
+T = TypeVar("T")
+
+_CLOCK_SECONDS = 30
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.broker = Broker(settings.require_redis_url())
+        self.wakes = Wakes()
+        self.callers = Callers(self.database, settings.max_requests_per_second)
+        self.mutations = Mutations(settings, self.database, self.broker)
+        self.updates = Updates(settings, self.database, self.wakes)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self.database.set_clock()
+        listening = self.broker.listen(self.mutations.hear, self.wakes.wake, self._catch_up)
+        # In a task group, so that a fault in any of them stops the process rather than leaving it deaf.
+        async with asyncio.TaskGroup() as group:
+            chores = [listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()]
+            tasks = [group.create_task(chore) for chore in chores]
+            yield
+            for task in tasks:
+                task.cancel()
+        await self.broker.close()
+        self.database.close()
+
+    async def authorise(self, request: Request) -> UUID | None:
+        """Returns the board whose lock the request needs, if it is about a session."""
+        if request.operation.needs_key and request.caller.session_id:
+            if request.session_id:
+                await self.callers.board_of(request.caller, request.session_id)
+            raise Forbidden("This needs an API key. A session token cannot do it.")
+        try:
+            return request.session_id and await self.callers.board_of(request.caller, request.session_id)
+        except NotFound:
+            # The session may have been deleted since, but a repeat still gets its first answer.
+            if request.key and request.operation.mutates:
+                return None
+            raise
+
+    async def queue(self, request: Request, board_id: UUID | None) -> Answer:
+        reply = await self.mutations.submit(request, board_id)
+        return Answer(reply.result, reply.retry_after)
+
+    async def directly(self, request: Request, work: Callable[[Call], T]) -> T:
+        """For what skips the queue."""
+        return await self.database.transact(
+            lambda connection: work(
+                dispatch.open_call(connection, self.settings, request.caller, request.session_id)
+            )
+        )
+
+    async def perform(self, request: Request, arguments: BaseModel) -> Answer:
+        def answer(call: Call) -> Answer:
+            result = dispatch.perform(call, request.operation, arguments)
+            return Answer(None if result is None else result.model_dump_json())
+
+        return await self.directly(request, answer)
+
+    def _catch_up(self) -> None:
+        self.mutations.resend_all()
+        self.wakes.wake_all()
+
+    async def _keep_time(self) -> None:
+        while True:
+            await asyncio.sleep(_CLOCK_SECONDS)
+            with suppress(FanboardError):
+                await self.database.set_clock()

@@ -1,0 +1,80 @@
+"""Board updates. A board has one look at the database under way at a time, for all its readers."""
+
+import asyncio
+from functools import partial
+from uuid import UUID
+
+from fanboard.api.database import Database
+from fanboard.api.wakes import Wakes
+from fanboard_domain.credentials import Caller
+from fanboard_domain.messages import board_topic
+from fanboard_domain.settings import Settings
+from fanboard_domain.sharing import BoardUpdate, TakeUpdate
+from store import updates
+from store.updates import Reader
+
+_READERS_AT_ONCE = 512
+
+_Asking = tuple[Reader, asyncio.Future[BoardUpdate | None]]
+
+
+class Updates:
+    def __init__(self, settings: Settings, database: Database, wakes: Wakes) -> None:
+        self._settings, self._database, self._wakes = settings, database, wakes
+        self._asking: dict[UUID, list[_Asking]] = {}
+        self._serving: set[asyncio.Task[None]] = set()
+
+    async def take(
+        self, caller: Caller, board_id: UUID, session_id: UUID, request: TakeUpdate
+    ) -> BoardUpdate | None:
+        def look(last: bool) -> asyncio.Future[BoardUpdate | None]:
+            return self._ask(board_id, Reader(caller, session_id, request.after, take_all=last))
+
+        return await self._wakes.poll(board_topic(board_id), look, request.wait_seconds)
+
+    def _ask(self, board_id: UUID, reader: Reader) -> asyncio.Future[BoardUpdate | None]:
+        if board_id not in self._asking:
+            self._asking[board_id] = []
+            serving = asyncio.create_task(self._serve(board_id))
+            self._serving.add(serving)
+            serving.add_done_callback(self._serving.discard)
+        answer: asyncio.Future[BoardUpdate | None] = asyncio.Future()
+        self._asking[board_id].append((reader, answer))
+        return answer
+
+    async def _serve(self, board_id: UUID) -> None:
+        while batch := self._next_batch(board_id):
+            answers: list[BoardUpdate | Exception | None]
+            try:
+                answers = [*await self._look(board_id, [reader for reader, _ in batch])]
+            except Exception as error:
+                answers = [error] * len(batch)
+            for (_, future), answer in zip(batch, answers, strict=True):
+                if future.done():
+                    continue
+                if isinstance(answer, Exception):
+                    future.set_exception(answer)
+                else:
+                    future.set_result(answer)
+        del self._asking[board_id]
+
+    def _next_batch(self, board_id: UUID) -> list[_Asking]:
+        """A session that is asking twice gets its second answer in the batch after."""
+        batch, later = dict[UUID, _Asking](), []
+        for reader, answer in self._asking[board_id]:
+            if answer.done():
+                continue
+            if reader.session_id in batch or len(batch) == _READERS_AT_ONCE:
+                later.append((reader, answer))
+            else:
+                batch[reader.session_id] = (reader, answer)
+        self._asking[board_id] = later
+        return list(batch.values())
+
+    async def _look(self, board_id: UUID, readers: list[Reader]) -> list[updates.Answer]:
+        answers = await self._database.glance(partial(updates.glance, board_id=board_id, readers=readers))
+        if answers is None:
+            giving = partial(updates.give, settings=self._settings, board_id=board_id, readers=readers)
+            answers, effects = await self._database.transact(giving)
+            self._wakes.wake(effects.topics)
+        return answers

@@ -1,0 +1,109 @@
+"""Commands for the board."""
+
+import sys
+from typing import TextIO
+
+import click
+
+from fanboard.cli.acting import acting_as, session_option
+from fanboard.cli.output import json_option, show
+from fanboard_domain.evidence import excerpt
+from fanboard_domain.notes import ArtifactRef, NoteType, Ref
+from fanboard_domain.reading import matches
+from fanboard_domain.sharing import Shared
+
+# What is kept of an evidence file. Even with every character escaped, it fits in a request.
+_EVIDENCE_CHARS = 80_000
+
+_TYPES = click.Choice(list(NoteType.__members__), case_sensitive=False)
+
+
+@click.command()
+@click.argument("type", type=_TYPES)
+@click.argument("content")
+@session_option
+@click.option("--key", help="For a CLAIM: the path or ticket that it holds.")
+@click.option(
+    "--ttl", type=click.IntRange(1, 3600), metavar="SECONDS", help="For a CLAIM: how long it lives."
+)
+@click.option(
+    "--evidence",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    help="A log to record and check the note against, or - for standard input.",
+)
+@click.option("--artifact", metavar="ID", help="A ledger artifact to check the note against.")
+@json_option
+def share(
+    type: str,
+    content: str,
+    session_id: str | None,
+    key: str | None,
+    ttl: int | None,
+    evidence: TextIO | None,
+    artifact: str | None,
+    as_json: bool,
+) -> None:
+    """Post a note. Exits with 1 if it is rejected."""
+    if evidence and artifact:
+        raise click.UsageError("A note has one ref: give --evidence or --artifact.")
+    with acting_as(session_id) as session:
+        ref: Ref | None = ArtifactRef(artifact_id=artifact) if artifact else None
+        if evidence:
+            ref = session.record(excerpt(evidence.read(), _EVIDENCE_CHARS))
+        shared = session.share(type, content, ref=ref, key=key, ttl_seconds=ttl)
+    show(shared, outcome(shared), as_json)
+    sys.exit(bool(shared.rejected))
+
+
+def outcome(shared: Shared) -> str:
+    lines = [f"admitted as n{note.id}" for note in shared.admitted]
+    lines += [f"renewed n{note_id}" for note_id in shared.renewed_claims]
+    return "\n".join(lines + [f"rejected ({note.code}): {note.reason}" for note in shared.rejected])
+
+
+@click.command()
+@session_option
+@click.option("--type", "types", type=_TYPES, multiple=True, help="Only notes of this type.")
+@click.option("--query", help="Only notes that contain this text.")
+@json_option
+def read(session_id: str | None, types: tuple[str, ...], query: str | None, as_json: bool) -> None:
+    """Print every active note of a session's board."""
+    with acting_as(session_id) as session:
+        found = [item for item in session.changes().changes if matches(item.note, types, query)]
+    show([item.note for item in found], "\n".join(item.line for item in found) or "No notes.", as_json)
+
+
+@click.command()
+@click.argument("note")
+@session_option
+@json_option
+def expand(note: str, session_id: str | None, as_json: bool) -> None:
+    """Print the evidence behind NOTE, such as n42."""
+    with acting_as(session_id) as session:
+        expanded = session.expand_note(note)
+    show(expanded, expanded.detail, as_json)
+
+
+@click.command()
+@click.argument("note")
+@session_option
+@json_option
+def retract(note: str, session_id: str | None, as_json: bool) -> None:
+    """Withdraw NOTE, or release it if it is a claim."""
+    with acting_as(session_id) as session:
+        retracted = session.retract_note(note)
+    show(retracted, f"n{retracted.note_id} is {retracted.status}.", as_json)
+
+
+@click.command()
+@session_option
+@json_option
+def follow(session_id: str | None, as_json: bool) -> None:
+    """Print a board and then each change, until interrupted. The session's own updates are left alone."""
+    with acting_as(session_id) as session:
+        seen = None
+        while True:
+            page = session.changes(after=seen, wait_seconds=25)
+            seen = page.last
+            for change in page.changes:
+                show(change, change.line, as_json)

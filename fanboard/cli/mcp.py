@@ -1,0 +1,17 @@
+"""`fanboard mcp`."""
+
+import click
+
+from fanboard.cli.ledger_access import tenant_option
+
+
+@click.command()
+@tenant_option
+def mcp(tenant: str | None) -> None:
+    """Serve MCP over standard input and output.
+
+    With FANBOARD_TOKEN it gives that session's tools, and otherwise the ledger's.
+    """
+    from fanboard.cli.mcp_stdio import serve
+
+    serve(tenant)

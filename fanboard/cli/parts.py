@@ -1,0 +1,56 @@
+"""The service's processes, one command each."""
+
+import os
+
+import click
+
+from fanboard_domain.messages import Queue
+from fanboard_domain.settings import Settings
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=8640, show_default=True)
+def api(host: str, port: int) -> None:
+    """Serve HTTP, MCP and the web page."""
+    from fanboard.api.server import serve
+
+    serve(host, port)
+
+
+@click.command()
+@click.option("--queue", type=click.Choice([queue.value for queue in Queue]), help="Serve only this queue.")
+def worker(queue: str | None) -> None:
+    """Admit, verify and commit what the API enqueues."""
+    settings = Settings.load()
+    settings.require_model()
+    settings.require_redis_url()
+    # Before Celery does, because it would look for modules in the current folder first.
+    import tasks.worker
+
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{_name()}@%h"]
+    tasks.app.start(["--quiet", "worker", *alone, "--queues", queue or ",".join(Queue)])
+
+
+@click.command()
+def beat() -> None:
+    """Start the sweeper and the reconciler on schedule."""
+    Settings.load().require_redis_url()
+    from tasks import app
+
+    app.conf.include = []  # Beat needs only the tasks' names.
+    app.start(["--quiet", "beat"])
+
+
+@click.command()
+def migrate() -> None:
+    """Bring the database's schema up to this release."""
+    from fanboard.local.discovery import database_url
+    from store import engine, schema
+
+    schema.migrate(engine.connect(database_url()))
+    click.echo(f"The schema is at {schema.revisions()[-1]}.")
+
+
+def _name() -> str:
+    return f"fanboard-{os.getpid()}"

@@ -1,0 +1,122 @@
+"""Commands for sessions, and for spawning."""
+
+import json
+from typing import Literal
+
+import click
+
+from fanboard.cli.acting import acting_as, open_client, session_option
+from fanboard.cli.output import json_option, say, say_json, show
+from fanboard_domain.arguments import read_json
+from fanboard_domain.errors import Invalid
+
+_id_argument = click.argument("session_id", metavar="[ID]", envvar="FANBOARD_SESSION", required=False)
+
+
+@click.group()
+def session() -> None:
+    """Make, inspect and end sessions."""
+
+
+@session.command()
+@click.argument("title", required=False)
+@json_option
+def create(title: str | None, as_json: bool) -> None:
+    """Make a root session, and print its id."""
+    with open_client() as client:
+        made = client.create_session(title).get()
+    show(made, str(made.id), as_json)
+
+
+@session.command("show")
+@_id_argument
+@json_option
+def describe(session_id: str | None, as_json: bool) -> None:
+    """A session's status, label and group."""
+    with acting_as(session_id) as acting:
+        found = acting.get()
+    facts = {
+        "title": found.title,
+        "status": found.status,
+        "label": found.label,
+        "parent": found.parent_id,
+        "group": found.config.context_group_id,
+        "strict": "yes" if found.config.strict_coordinator else None,
+    }
+    show(found, "\n".join(f"{name:7}{value}" for name, value in facts.items() if value), as_json)
+
+
+@session.command()
+@_id_argument
+@click.option("--status", type=click.Choice(["completed", "failed", "cancelled"]), default="completed")
+@click.option("--reason", help="Why, or for a completed worker its result.")
+@json_option
+def end(
+    session_id: str | None,
+    status: Literal["completed", "failed", "cancelled"],
+    reason: str | None,
+    as_json: bool,
+) -> None:
+    """End a session, which releases its claims."""
+    with acting_as(session_id) as acting:
+        ended = acting.end(status, reason)
+    show(ended, f"{ended.id} is {ended.status}.", as_json)
+
+
+@session.command()
+@_id_argument
+@click.option("--revoke", is_flag=True, help="Revoke all its tokens instead.")
+@json_option
+def token(session_id: str | None, revoke: bool, as_json: bool) -> None:
+    """Print a new token, which acts as this session alone."""
+    with acting_as(session_id) as acting:
+        if revoke:
+            count = acting.revoke_tokens()
+            show({"revoked": count}, f"Revoked {count}.", as_json)
+        else:
+            made = acting.create_token()
+            show({"token": made}, made, as_json)
+
+
+@session.command()
+@_id_argument
+@click.option("--after", type=click.IntRange(0), default=0, help="Only events after this id.")
+@json_option
+def events(session_id: str | None, after: int, as_json: bool) -> None:
+    """A session's events, oldest first."""
+    with acting_as(session_id) as acting:
+        found = acting.events(after=after)
+    lines = (
+        f"{e.id}  {e.created_at:%H:%M:%S}  {e.type}  {json.dumps(e.data, ensure_ascii=False)}" for e in found
+    )
+    show(found, "\n".join(lines) or "No events.", as_json)
+
+
+@click.command()
+@click.argument("goal")
+@session_option
+@click.option("--context", help="What else the worker needs to know.")
+@click.option("--agent-type", help="The name of a sub-agent definition.")
+@json_option
+def spawn(
+    goal: str, session_id: str | None, context: str | None, agent_type: str | None, as_json: bool
+) -> None:
+    """Spawn a worker, and print its id. The first spawn forms the group and its board."""
+    with acting_as(session_id) as acting:
+        worker_id = acting.spawn_worker(goal, context=context, agent_type=agent_type)
+    show({"worker_id": worker_id}, str(worker_id), as_json)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("arguments", default="{}")
+@session_option
+def tool(name: str | None, arguments: str, session_id: str | None) -> None:
+    """Call any of a session's tools with JSON ARGUMENTS. Without NAME, list them."""
+    if not isinstance(given := read_json(arguments), dict):
+        raise Invalid("The arguments must be a JSON object.")
+    with acting_as(session_id) as acting:
+        if name:
+            say_json(acting.call_tool(name, given))
+        else:
+            say("\n".join(f"{tool.name}: {tool.description}" for tool in acting.tools().tools))

@@ -1,0 +1,147 @@
+"""The operator's commands for tenants and keys. They go straight to the database."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TextIO, TypeVar
+from uuid import UUID
+
+import click
+from pydantic import SecretStr
+
+from fanboard.cli.ledger_access import tenant_option
+from fanboard.cli.output import json_option, say, say_json, show
+from fanboard.home import local_actor
+from fanboard.local.discovery import database_url
+from fanboard_domain.verdicts import SummaryModel
+
+if TYPE_CHECKING:
+    from store.engine import Connection
+
+T = TypeVar("T")
+
+
+@click.group()
+def tenant() -> None:
+    """Make tenants, and set their models and caps."""
+
+
+@click.group()
+def key() -> None:
+    """Make, list and revoke API keys."""
+
+
+@tenant.command("create")
+@click.argument("name")
+@click.option("--actor", help="Who the first key is.  [default: local:<your user name>]")
+@click.option("--exist-ok", is_flag=True, help="If the tenant exists, just give it another key.")
+def create_tenant(name: str, actor: str | None, exist_ok: bool) -> None:
+    """Make a tenant and print its first API key, which is shown only this once."""
+    from store import credentials, tenants
+
+    def create(connection: "Connection") -> str:
+        tenant_id = tenants.create_tenant(connection, name, exist_ok=exist_ok)
+        return credentials.create_key(connection, tenant_id, actor or local_actor())
+
+    say_json({"tenant": name, "api_key": _transact(create)})
+
+
+@tenant.command("list")
+@json_option
+def list_tenants(as_json: bool) -> None:
+    """Each tenant's model and daily cap."""
+    from store import tenants
+
+    rows = _transact(tenants.list_tenants)
+    lines = []
+    for row in rows:
+        cap = f", {row['daily_token_cap']} tokens a day" if row["daily_token_cap"] is not None else ""
+        lines.append(f"{row['name']}: {row['summary_model'] or 'the default model'}{cap}")
+    show(rows, "\n".join(lines) or "No tenants.", as_json)
+
+
+@tenant.command("set-model")
+@click.argument("name")
+@click.argument("model")
+@click.option("--api-base", metavar="URL", help="The model's endpoint.")
+@click.option(
+    "--api-key",
+    type=click.File(encoding="utf-8-sig"),
+    metavar="FILE",
+    help="A file with its key, or - for standard input.",
+)
+def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | None) -> None:
+    """Verify a tenant's notes with MODEL: any litellm name, or `default`."""
+    from store import tenants
+
+    secret = SecretStr(api_key.read().strip()) if api_key else None
+    chosen = None if model == "default" else SummaryModel(name=model, api_base=api_base, api_key=secret)
+    _for_tenant(name, lambda connection, tenant_id: tenants.set_model(connection, tenant_id, chosen))
+    say(f"{name} now uses {model if chosen else 'the default model'}.")
+
+
+@tenant.command("set-cap")
+@click.argument("name")
+@click.argument("tokens", type=click.IntRange(0, 2**62), required=False)
+def set_cap(name: str, tokens: int | None) -> None:
+    """Limit a tenant's verifier tokens a day (UTC). Without TOKENS, lift the limit."""
+    from store import tenants
+
+    _for_tenant(name, lambda connection, tenant_id: tenants.set_token_cap(connection, tenant_id, tokens))
+    say(f"{name} now has {'no cap' if tokens is None else f'{tokens} tokens a day'}.")
+
+
+@key.command("create")
+@click.argument("actor")
+@tenant_option
+def create_key(actor: str, tenant: str | None) -> None:
+    """Print a new API key for ACTOR. It is shown only this once."""
+    from store import credentials
+
+    made = _for_tenant(
+        tenant, lambda connection, tenant_id: credentials.create_key(connection, tenant_id, actor)
+    )
+    say_json({"actor": actor, "api_key": made})
+
+
+@key.command("list")
+@tenant_option
+@json_option
+def list_keys(tenant: str | None, as_json: bool) -> None:
+    """Each key's id and actor."""
+    from store import credentials
+
+    rows = _for_tenant(tenant, credentials.list_keys)
+    lines = (f"{row['id']}  {'revoked' if row['revoked_at'] else 'valid':7}  {row['actor']}" for row in rows)
+    show(rows, "\n".join(lines), as_json)
+
+
+@key.command("revoke")
+@click.argument("which")
+@tenant_option
+def revoke_key(which: str, tenant: str | None) -> None:
+    """Revoke a key, named by its id or its value, or all the keys of an actor."""
+    from store import credentials
+
+    count = _for_tenant(
+        tenant, lambda connection, tenant_id: credentials.revoke_keys(connection, tenant_id, which)
+    )
+    say(f"Revoked {count}.")
+
+
+def _for_tenant(name: str | None, work: Callable[["Connection", UUID], T]) -> T:
+    from store.tenants import find_tenant
+
+    return _transact(lambda connection: work(connection, find_tenant(connection, name)))
+
+
+def _transact(work: Callable[["Connection"], T]) -> T:
+    from store import engine, schema
+
+    def checked(connection: "Connection") -> T:
+        schema.require_current(connection)
+        return work(connection)
+
+    database = engine.connect(database_url())
+    try:
+        return engine.transact(database, checked)
+    finally:
+        database.dispose()

@@ -1,0 +1,60 @@
+"""A claim that is held for the length of a `with` block."""
+
+from contextlib import suppress
+
+from fanboard.client.methods import SessionMethods
+from fanboard.client.steps import Steps
+from fanboard_domain.errors import Busy, Conflict, FanboardError, Unavailable
+from fanboard_domain.sharing import Rejected
+
+DEFAULT_TTL_SECONDS = 60
+
+
+class ClaimRefused(Conflict):
+    """The claim was not won, or was lost. `reason` is the rejection's code, such as `claim_held`."""
+
+    def __init__(self, rejection: Rejected) -> None:
+        super().__init__(rejection.reason, retry_after=1 if rejection.retryable else None)
+        self.reason = rejection.code
+
+
+class Claim:
+    """`held` turns false if a renewal finds the claim gone. Leaving the block then raises why."""
+
+    note_id: int
+
+    def __init__(self, session: SessionMethods, content: str, key: str | None, ttl_seconds: int) -> None:
+        self._session, self._content, self._key, self._ttl_seconds = session, content, key, ttl_seconds
+        self._renewal_seconds = ttl_seconds / 3
+        self._loss: FanboardError | None = None
+
+    @property
+    def held(self) -> bool:
+        return self._loss is None
+
+    def _post(self) -> Steps[None]:
+        shared = yield from SessionMethods.share.steps(
+            self._session, "CLAIM", self._content, key=self._key, ttl_seconds=self._ttl_seconds
+        )
+        if shared.rejected:
+            raise ClaimRefused(shared.rejected[0])
+        self.note_id = shared.admitted[0].id if shared.admitted else shared.renewed_claims[0]
+
+    def _renew(self) -> Steps[None]:
+        """Through an outage the claim may well last, so only a definite refusal counts as its loss."""
+        try:
+            yield from self._post()
+        except (Busy, Unavailable):
+            pass
+        except FanboardError as refusal:
+            self._loss = refusal
+
+    def _release(self) -> Steps[None]:
+        """If this fails, the claim lapses by itself."""
+        with suppress(FanboardError):
+            yield from SessionMethods.retract_note.steps(self._session, self.note_id)
+
+    def _raise_if_lost(self) -> None:
+        """A session that ended inside the block gave its claim up, and did not lose it to anyone."""
+        if isinstance(self._loss, ClaimRefused):
+            raise self._loss

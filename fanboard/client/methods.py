@@ -1,0 +1,332 @@
+"""What a client and a session can do."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, Literal, TypeVar
+from uuid import UUID
+
+from fanboard.client.steps import Steps, method
+from fanboard.client.wire import Wire
+from fanboard_domain import operations as ops
+from fanboard_domain import sessions, sharing, subtasks
+from fanboard_domain.agents import Agent
+from fanboard_domain.credentials import Identity
+from fanboard_domain.errors import Invalid
+from fanboard_domain.missions import Mission
+from fanboard_domain.notes import EventRef, Ref
+from fanboard_domain.operations import Operation, R
+from fanboard_domain.toolsets import Toolset
+
+Json = Mapping[str, Any]
+Id = UUID | str
+
+
+def _as_uuid(value: Id) -> UUID:
+    try:
+        return UUID(str(value).strip())
+    except ValueError:
+        raise Invalid(f"{value!r} is not a session's id, which is a UUID.") from None
+
+
+class _Methods:
+    _wire: Wire
+    _subject: UUID | None = None
+
+    def _ask(self, operation: Operation[Any, R], **arguments: Any) -> Steps[R]:
+        result = yield from self._ask_if_any(operation, **arguments)
+        assert result is not None
+        return result
+
+    def _ask_if_any(self, operation: Operation[Any, R], **arguments: Any) -> Steps[R | None]:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        result = yield from self._wire.exchange(operation, self._subject, given)
+        return None if result is None else operation.result.model_validate(result)
+
+
+class SessionMethods(_Methods):
+    def __init__(self, wire: Wire, session_id: Id) -> None:
+        self._wire = wire
+        self.id = self._subject = _as_uuid(session_id)
+        self._last_update_id: int | None = None
+
+    # The session itself.
+
+    @method
+    def get(self) -> Steps[sessions.Session]:
+        return self._ask(ops.GET_SESSION)
+
+    @method
+    def end(
+        self, status: Literal["completed", "failed", "cancelled"] = "completed", reason: str | None = None
+    ) -> Steps[sessions.Session]:
+        return self._ask(ops.END_SESSION, status=status, reason=reason)
+
+    @method
+    def delete(self) -> Steps[None]:
+        yield from self._ask(ops.DELETE_SESSION)
+
+    @method
+    def create_token(self) -> Steps[str]:
+        """A credential for this session alone. Asking for it tells runners that you will run the session."""
+        return (yield from self._ask(ops.CREATE_TOKEN)).token
+
+    @method
+    def revoke_tokens(self) -> Steps[int]:
+        return (yield from self._ask(ops.REVOKE_TOKENS)).revoked
+
+    @method
+    def append_event(self, type: str, data: Json) -> Steps[sessions.Event]:
+        return self._ask(ops.APPEND_EVENT, type=type, data=dict(data))
+
+    @method
+    def record(self, content: str) -> Steps[EventRef]:
+        """Keep a log or other evidence as an event, and give the ref by which a note can cite it."""
+        event = yield from self._ask(ops.APPEND_EVENT, type="evidence", data={"content": content})
+        return EventRef(session_id=self.id, event_id=event.id)
+
+    @method
+    def events(self, *, after: int = 0, type: str | None = None) -> Steps[list[sessions.Event]]:
+        found: list[sessions.Event] = []
+        while True:
+            page = yield from self._ask(ops.LIST_EVENTS, after=found[-1].id if found else after, type=type)
+            found += page.items
+            if page.next is None:
+                return found
+
+    # Tools, for a model's loop.
+
+    @method
+    def tools(self) -> Steps[Toolset]:
+        """They change when the session first spawns, or starts a mission."""
+        return self._ask(ops.LIST_TOOLS)
+
+    @method
+    def call_tool(
+        self, name: str, arguments: Json, *, request_id: str | None = None
+    ) -> Steps[dict[str, Any]]:
+        """Give a `request_id` to make the call safe to repeat even from another process."""
+        if name not in ops.TOOLS:
+            raise ops.no_such_tool(name)
+        result: dict[str, Any] = yield from self._wire.exchange(
+            ops.TOOLS[name], self.id, arguments, request_id
+        )
+        return result
+
+    # The board.
+
+    @method
+    def share(
+        self,
+        type: str,
+        content: str,
+        *,
+        ref: Ref | Json | None = None,
+        key: str | None = None,
+        ttl_seconds: int | None = None,
+    ) -> Steps[sharing.Shared]:
+        """Post one note."""
+        note = {"type": type, "content": content, "ref": ref, "key": key}
+        return self._ask(ops.SHARE_NOTE, notes=[note], ttl_seconds=ttl_seconds)
+
+    @method
+    def share_note(self, notes: Sequence[Json], *, ttl_seconds: int | None = None) -> Steps[sharing.Shared]:
+        return self._ask(ops.SHARE_NOTE, notes=list(notes), ttl_seconds=ttl_seconds)
+
+    @method
+    def board(self) -> Steps[sharing.BoardView]:
+        return self._ask(ops.GET_BOARD)
+
+    @method
+    def changes(self, *, after: int | None = None, wait_seconds: float = 0) -> Steps[sharing.BoardChanges]:
+        """For onlookers: the active notes, or the changes after an earlier page's `last`."""
+        return self._ask(ops.LIST_CHANGES, after=after, wait_seconds=wait_seconds)
+
+    @method
+    def read_board(
+        self, *, types: Sequence[str] | None = None, query: str | None = None, cursor: str | None = None
+    ) -> Steps[sharing.BoardPage]:
+        return self._ask(ops.READ_BOARD, types=types, query=query, cursor=cursor)
+
+    @method
+    def expand_note(self, note_id: int | str) -> Steps[sharing.Expanded]:
+        return self._ask(ops.EXPAND_NOTE, note_id=note_id)
+
+    @method
+    def retract_note(self, note_id: int | str) -> Steps[sharing.Retracted]:
+        return self._ask(ops.RETRACT_NOTE, note_id=note_id)
+
+    @method
+    def update(
+        self, *, wait_seconds: float = 0, after: int | None = None
+    ) -> Steps[sharing.BoardUpdate | None]:
+        """The next snapshot or delta, if any. None is lost with a reply, and a solo session just has none.
+
+        `after` is the last `event_id` that you hold, if this object is not the one that was given it.
+        """
+        if after is None and self._last_update_id is None:
+            session = yield from self._ask(ops.GET_SESSION)
+            if session.label is None:
+                return None
+            after = session.last_update_id
+        self._last_update_id = self._last_update_id if after is None else after
+        update = yield from self._ask_if_any(
+            ops.TAKE_UPDATE, wait_seconds=wait_seconds, after=self._last_update_id
+        )
+        if update:
+            self._last_update_id = update.event_id
+        return update
+
+    # Spawning.
+
+    @method
+    def spawn_worker(
+        self, goal: str, *, context: str | None = None, agent_type: str | None = None
+    ) -> Steps[UUID]:
+        spawned = yield from self._ask(ops.SPAWN_WORKER, goal=goal, context=context, agent_type=agent_type)
+        return spawned.worker_id
+
+    @method
+    def delegate_task(
+        self,
+        goal: str,
+        *,
+        context: str | None = None,
+        agent_type: str | None = None,
+        role: Literal["leaf", "orchestrator"] = "leaf",
+        wait_seconds: float | None = None,
+    ) -> Steps[subtasks.Delegated]:
+        how = {"context": context, "agent_type": agent_type, "role": role, "wait_seconds": wait_seconds}
+        return self._ask(ops.DELEGATE_TASK, goal=goal, **how)
+
+    @method
+    def spawn_task(
+        self,
+        goal: str,
+        *,
+        context: str | None = None,
+        agent_type: str | None = None,
+        parents: Sequence[Id] = (),
+        max_attempts: int | None = None,
+        verifier: bool = False,
+    ) -> Steps[subtasks.Queued]:
+        how = {
+            "context": context,
+            "agent_type": agent_type,
+            "max_attempts": max_attempts,
+            "verifier": verifier,
+        }
+        return self._ask(ops.SPAWN_TASK, goal=goal, parents=list(parents), **how)
+
+    @method
+    def list_tasks(self, *, status: str | None = None) -> Steps[subtasks.Subtasks]:
+        return self._ask(ops.LIST_TASKS, status=status)
+
+    @method
+    def wait_tasks(
+        self, task_ids: Sequence[Id] | None = None, *, wait_seconds: float | None = None
+    ) -> Steps[subtasks.Subtasks]:
+        return self._ask(ops.WAIT_TASKS, task_ids=task_ids, wait_seconds=wait_seconds)
+
+    @method
+    def cancel_task(self, task_id: Id, reason: str | None = None) -> Steps[subtasks.Subtask]:
+        return self._ask(ops.CANCEL_TASK, task_id=task_id, reason=reason)
+
+    @method
+    def unblock_task(self, task_id: Id, additional_context: str | None = None) -> Steps[subtasks.Subtask]:
+        return self._ask(ops.UNBLOCK_TASK, task_id=task_id, additional_context=additional_context)
+
+    @method
+    def command(self, text: str, *, max_rounds: int | None = None) -> Steps[Mission]:
+        """`/mission ...` or `/auto-research ...`."""
+        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds)
+
+    @method
+    def mission(self) -> Steps[Mission]:
+        return self._ask(ops.GET_MISSION)
+
+    # Being spawned.
+
+    @method
+    def worker_context(self) -> Steps[subtasks.WorkerContext]:
+        return self._ask(ops.WORKER_CONTEXT)
+
+    @method
+    def worker_complete(self, summary: str, metadata: Json | None = None) -> Steps[subtasks.Queued]:
+        return self._ask(ops.WORKER_COMPLETE, summary=summary, metadata=metadata)
+
+    @method
+    def worker_block(self, reason: str) -> Steps[subtasks.Queued]:
+        return self._ask(ops.WORKER_BLOCK, reason=reason)
+
+    @method
+    def renew_lease(self, lease_seconds: float | None = None) -> Steps[subtasks.Lease]:
+        return self._ask(ops.RENEW_LEASE, lease_seconds=lease_seconds)
+
+    @method
+    def release_lease(self) -> Steps[subtasks.Queued]:
+        return self._ask(ops.RELEASE_LEASE)
+
+
+S = TypeVar("S", bound=SessionMethods)
+
+
+class ClientMethods(_Methods, Generic[S]):
+    @property
+    def url(self) -> str:
+        return self._wire.url
+
+    def session(self, session_id: Id) -> S:
+        """Act as a session that exists already."""
+        raise NotImplementedError
+
+    @method
+    def whoami(self) -> Steps[Identity]:
+        return self._ask(ops.WHOAMI)
+
+    @method
+    def own_session(self) -> Steps[S]:
+        """The session whose token this client has."""
+        identity = yield from self._ask(ops.WHOAMI)
+        if identity.session_id is None:
+            raise Invalid("An API key has no session of its own. Name a session, or set FANBOARD_TOKEN.")
+        return self.session(identity.session_id)
+
+    @method
+    def create_session(
+        self, title: str | None = None, *, ref: Json | None = None, tools: Sequence[Json] | None = None
+    ) -> Steps[S]:
+        created = yield from self._ask(ops.CREATE_SESSION, title=title, ref=ref, tools=tools)
+        return self.session(created.id)
+
+    @method
+    def take_work(
+        self,
+        *,
+        group_id: Id | None = None,
+        agent_types: Sequence[str] | None = None,
+        lease_seconds: float | None = None,
+        wait_seconds: float = 0,
+    ) -> Steps[subtasks.Assignment | None]:
+        terms = {"lease_seconds": lease_seconds, "wait_seconds": wait_seconds}
+        return self._ask_if_any(ops.TAKE_WORK, group_id=group_id, agent_types=agent_types, **terms)
+
+    @method
+    def define_agent(self, agent: Agent) -> Steps[Agent]:
+        return self._ask(ops.DEFINE_AGENT, **agent.model_dump())
+
+    @method
+    def agents(self) -> Steps[list[Agent]]:
+        return (yield from self._ask(ops.LIST_AGENTS)).agents
+
+    @method
+    def remove_agent(self, name: str) -> Steps[Agent]:
+        return self._ask(ops.REMOVE_AGENT, name=name)
+
+    @method
+    def coordination(self, envelope: Json) -> Steps[Any]:
+        """One operation of the ledger."""
+        return self._wire.exchange(ops.COORDINATION, None, envelope)
+
+    @method
+    def _invoke(self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Json) -> Steps[Any]:
+        """Any operation, untyped, for Fanboard's own commands."""
+        return self._wire.exchange(operation, session_id, arguments)

@@ -1,0 +1,41 @@
+"""Each method is written once, as steps that do no I/O. A blocking or an asyncio driver then takes them."""
+
+from collections.abc import Callable, Coroutine, Generator
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
+
+import httpx
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# A step is a request to send, or seconds to sleep. It is answered with the response or the failure.
+Steps = Generator[httpx.Request | float, httpx.Response | httpx.TransportError | None, R]
+
+
+class Blocking(Protocol):
+    def _run(self, steps: Steps[R]) -> R: ...
+
+
+class Awaiting(Protocol):
+    async def _run(self, steps: Steps[R]) -> R: ...
+
+
+class method(Generic[P, R]):  # noqa: N801  A decorator, like `property`.
+    """Turns steps into a method that blocks, or into a coroutine, as its owner's `_run` does."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[R]]) -> None:
+        self.steps = steps
+        self.__doc__ = steps.__doc__
+
+    @overload
+    def __get__(self, owner: None, kind: type, /) -> Self: ...
+    @overload
+    def __get__(self, owner: Blocking, kind: type, /) -> Callable[P, R]: ...
+    @overload
+    def __get__(self, owner: Awaiting, kind: type, /) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, owner: Any, kind: type, /) -> Any:
+        if owner is None:
+            return self
+        steps = self.steps.__get__(owner)
+        return wraps(steps)(lambda *args, **kwargs: owner._run(steps(*args, **kwargs)))

@@ -1,0 +1,123 @@
+"""Where the service is, and how one operation is sent to it and safely repeated."""
+
+import json
+import os
+import random
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from uuid import UUID, uuid4
+
+import httpx
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from fanboard.client.steps import Steps
+from fanboard.home import Connection, connection_file
+from fanboard_domain.errors import FanboardError, Invalid, Problem, Unavailable
+from fanboard_domain.operations import Operation
+
+# The service answers by its own deadline, which with a local model is two minutes.
+_TIMEOUT = httpx.Timeout(180, connect=5).as_dict()
+_RETRIED = {429, 502, 503, 504}
+# A service that this client has never reached is more likely absent than restarting.
+_FIRST_CONTACT_SECONDS = 2
+
+
+class Wire:
+    def __init__(self, url: str | None, credential: str | None, retry_seconds: float) -> None:
+        self.url, self._credential = _locate(url, credential)
+        self._retry_seconds = retry_seconds
+        self._has_been_reached = False
+
+    @property
+    def http_options(self) -> dict[str, Any]:
+        """Plain HTTP needs no certificates, which are slow to load, and loopback needs no proxy."""
+        address = httpx.URL(self.url)
+        return {
+            "verify": address.scheme == "https",
+            "trust_env": address.host not in ("127.0.0.1", "localhost", "::1"),
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=30),
+        }
+
+    def exchange(
+        self,
+        operation: Operation[Any, Any],
+        session_id: UUID | None,
+        arguments: Mapping[str, Any],
+        request_id: str | None = None,
+    ) -> Steps[Any]:
+        """Gives decoded JSON, or None for a 204. Every try carries one request id, so repeats are safe."""
+        request = self._request(operation, session_id, arguments, request_id or str(uuid4()))
+        started, pause = time.monotonic(), 0.1
+        while True:
+            outcome = yield request
+            answered = isinstance(outcome, httpx.Response)
+            self._has_been_reached |= answered
+            if isinstance(outcome, httpx.Response):
+                advice = outcome.headers.get("retry-after", "")
+                # A 200 has the header when some notes got no verdict.
+                if outcome.status_code not in _RETRIED and not (advice and outcome.is_success):
+                    return self._result(outcome)
+                pause = max(pause, int(advice) if advice.isdecimal() else 0)
+            patience = self._retry_seconds
+            if not self._has_been_reached:
+                patience = min(patience, _FIRST_CONTACT_SECONDS)
+            if time.monotonic() + pause - started > patience:
+                return self._result(outcome)
+            yield pause * random.uniform(1, 1.25)
+            pause = min(pause * 2, 4)
+
+    def _request(
+        self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Mapping[str, Any], key: str
+    ) -> httpx.Request:
+        headers = {"Authorization": f"Bearer {self._credential}"}
+        if operation.mutates:
+            headers["Idempotency-Key"] = key
+        payload: dict[str, Any] = {
+            "params": {n: value for n, value in arguments.items() if value is not None}
+        }
+        if operation.method == "POST":
+            headers["Content-Type"] = "application/json"
+            payload = {"content": json.dumps(arguments, default=to_jsonable_python)}
+        url = self.url + operation.path.format(session_id=session_id)
+        return httpx.Request(
+            operation.method, url, headers=headers, extensions={"timeout": _TIMEOUT}, **payload
+        )
+
+    def _result(self, outcome: httpx.Response | httpx.TransportError | None) -> Any:
+        if not isinstance(outcome, httpx.Response):
+            raise Unavailable(f"Fanboard is not answering at {self.url} ({outcome!r}).", retry_after=2)
+        with suppress(ValueError):
+            if outcome.is_success:
+                return None if outcome.status_code == httpx.codes.NO_CONTENT else outcome.json()
+            raise Problem.model_validate_json(outcome.content).as_error()
+        kind = Unavailable if outcome.status_code in _RETRIED else FanboardError
+        raise kind(f"{self.url} answered {outcome.status_code}, and not as Fanboard does.")
+
+
+def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
+    """The local stack's key is only ever sent to the local stack."""
+    url = (url or os.environ.get("FANBOARD_URL") or "").strip().rstrip("/")
+    credential = credential or os.environ.get("FANBOARD_TOKEN") or os.environ.get("FANBOARD_API_KEY")
+    if not (url and credential) and (local := _local_stack()) and url in ("", local.url):
+        url, credential = local.url, credential or local.api_key
+    if not url:
+        raise Unavailable("No Fanboard was found. Start one with `fanboard up`, or set FANBOARD_URL.")
+    if not url.startswith(("http://", "https://")):
+        raise Invalid(f"Fanboard's URL must start with http:// or https://, unlike {url!r}.")
+    if not (credential := (credential or "").strip()):
+        raise Invalid(f"There is no credential for {url}. Set FANBOARD_API_KEY or FANBOARD_TOKEN.")
+    if not (credential.isascii() and credential.isprintable()):
+        raise Invalid("The credential holds a character that no key or token has.")
+    return url, credential
+
+
+def _local_stack() -> Connection | None:
+    try:
+        return Connection.model_validate_json(connection_file().read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError as error:
+        raise Invalid(f"{connection_file()} is damaged: {Invalid.from_validation(error)}") from None
