@@ -76,10 +76,11 @@ def _matching(book: Book, request: SearchArtifacts) -> list[UUID]:
         return found[: PAGE_SIZE + 1]
 
     # Materialised, and with no filter inside, so that the index of grams is the only one to choose.
+    # A small table is scanned all the same, and with the match first that seldom unpacks a row's grams.
     filtered = [SearchRow.tenant_id, SearchRow.session_key, SearchRow.provider_key, SearchRow.kind_key]
     hits = (
         select(SearchRow.artifact_key, SearchRow.seq, *filtered)
-        .where(SearchRow.grams.contains(sorted(grams)), matches)
+        .where(matches, SearchRow.grams.contains(sorted(grams)))
         .cte("hits")
         .prefix_with("MATERIALIZED")
     )
