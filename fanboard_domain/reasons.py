@@ -68,6 +68,6 @@ _ADVICE = {
     Reason.CONTRADICTED: "The evidence conflicts with the outcome. State the outcome that the check showed.",
     Reason.INSTRUCTION: "The note gives orders to other agents or to the verifier. Report findings only.",
     Reason.UNSUPPORTED: "What the ref points to does not support the note. Say only what that evidence shows.",
-    Reason.TOKEN_CAP: "This tenant's verifier tokens for today (UTC) are spent. Ask for more.",
+    Reason.TOKEN_CAP: "The tenant's verifier tokens for today (UTC) are spent. Ask for more.",
     Reason.VERIFIER_UNAVAILABLE: "The verifier gave no verdict, so the note was not admitted. Retry shortly.",
 }

@@ -165,7 +165,7 @@ def running(database_url, redis_url, *, apis=1, workers=1, beats=1, **settings):
 
 @pytest.fixture(scope="session")
 def shared_stack(postgres, redis_server):
-    with running(postgres.new_database(), redis_server.url, apis=2) as stack:
+    with running(postgres.new_database(), redis_server.url, apis=2, sweep_interval_seconds=3600) as stack:
         yield stack
 
 
