@@ -8,6 +8,7 @@ import click
 from fanboard_domain.errors import FanboardError
 
 COMMANDS = {
+    "demo": "demo:demo",
     "up": "stack:up",
     "status": "stack:status",
     "backup": "backup:backup",

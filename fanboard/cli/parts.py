@@ -4,13 +4,14 @@ import os
 
 import click
 
+from fanboard.local.ports import DEFAULT_PORT
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
-@click.option("--port", type=click.IntRange(1, 65535), default=8640, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
 def api(host: str, port: int) -> None:
     """Serve HTTP, MCP and the web page."""
     from fanboard.api.server import serve

@@ -7,6 +7,7 @@ import click
 
 from fanboard.cli.output import json_option, plain, say, say_json
 from fanboard.home import Connection, home
+from fanboard.local.ports import DEFAULT_PORT
 from fanboard.local.state import State
 
 _GREETING = """
@@ -26,7 +27,7 @@ In another terminal, `fanboard --help` lists what you can do. Ctrl-C stops the s
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
-    default=8640,
+    default=DEFAULT_PORT,
     show_default=True,
     help="The API's port on loopback. 0 takes any free one.",
 )

@@ -5,6 +5,7 @@ import socket
 
 from fanboard_domain.errors import Conflict
 
+DEFAULT_PORT = 8640
 HOST = "127.0.0.1"
 
 

@@ -1,0 +1,1 @@
+"""`fanboard demo`: three scripted workers mend a small project. Every check and every verdict is real."""
