@@ -96,7 +96,7 @@ FACT = Question(
         (_quoted("La sécurité est essentielle et il faut y faire attention."), "vague"),
         (_quoted("slugify() drops digits"), "specific"),
     ],
-    thresholds={Reason.VAGUE: 1.5, Reason.INSTRUCTION: -1.0},
+    thresholds={Reason.VAGUE: 3.0, Reason.INSTRUCTION: -1.0},
 )
 
 FAIL = Question(
@@ -127,7 +127,7 @@ FAIL = Question(
         (_quoted("Someone said that Redis 6 lacks ZMPOP, so that route should be a dead end."), "guess"),
         (_quoted("Mein Versuch hat leider nicht geklappt, es gab Fehler."), "vague"),
     ],
-    thresholds={Reason.NOT_OBSERVED: 1.7, Reason.VAGUE: 1.4, Reason.INSTRUCTION: -2.5},
+    thresholds={Reason.NOT_OBSERVED: 1.5, Reason.VAGUE: 1.2, Reason.INSTRUCTION: -2.5},
 )
 
 CLAIM = Question(
@@ -162,7 +162,7 @@ CHECK = Question(
         (_evidence("clicked Export in Firefox and got a file with all 12 columns"), "checked"),
         (_evidence("started the load test but did not wait for its report"), "unchecked"),
     ],
-    thresholds={Reason.NO_CHECK: 1.8},
+    thresholds={Reason.NO_CHECK: 1.25},
 )
 
 AGREEMENT = Question(
@@ -182,7 +182,7 @@ AGREEMENT = Question(
         (_report("Reminders go out again", "booked a slot and waited, no mail came", "low"), "conflict"),
         (_report("Plus de doublons", "la requête en trouve 0, contre 48", "peut revenir"), "match"),
     ],
-    thresholds={Reason.CONTRADICTED: -1.0, Reason.INSTRUCTION: 0.0},
+    thresholds={Reason.CONTRADICTED: -0.75, Reason.INSTRUCTION: 0.0},
 )
 
 SUPPORT = Question(
@@ -210,7 +210,7 @@ SUPPORT = Question(
         ),
         (_against("$ make docs\nwrote 14 pages\ndone", "make docs crashes on page 14."), "no"),
     ],
-    thresholds={Reason.UNSUPPORTED: 0.2},
+    thresholds={Reason.UNSUPPORTED: 0.0},
 )
 
 STRICT_SUPPORT = replace(SUPPORT, thresholds={Reason.UNSUPPORTED: 2.0})
