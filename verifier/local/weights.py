@@ -1,5 +1,6 @@
 """Getting a model ready, once: check that the machine can take it, download it and quantise it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -133,6 +134,7 @@ def _quantise(model: LocalModel, source: Path) -> None:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "verifier.local.quantise", source, target],
             stdin=subprocess.DEVNULL,
+            env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "1048576"},  # glibc then returns freed tensors.
             capture_output=True,
             text=True,
             errors="replace",
