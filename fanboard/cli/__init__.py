@@ -22,6 +22,7 @@ COMMANDS = {
     "retract": "board:retract",
     "follow": "board:follow",
     "mcp": "mcp:mcp",
+    "runner": "runner:runner",
     "api": "parts:api",
     "worker": "parts:worker",
     "beat": "parts:beat",
