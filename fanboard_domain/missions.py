@@ -7,14 +7,18 @@ from enum import StrEnum
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.errors import Invalid
 from fanboard_domain.research import Research
 
+_LONGEST_RETRY_SECONDS = 120
+
 _COMMAND = re.compile(r"[\s\ufeff]*/(mission|auto-research)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
-_RUBRIC_LINE = re.compile(r"^[ \t]*rubric[ \t]*:", re.IGNORECASE | re.MULTILINE)
+_RUBRIC_LINE = re.compile(
+    r"^[ \t#]*(?:\*\*rubric(?::\*\*|\*\*:)|rubric[ \t]*:)", re.IGNORECASE | re.MULTILINE
+)
 _RUBRIC_INLINE = re.compile(r"\brubric[ \t]*:", re.IGNORECASE)
 
 
@@ -55,8 +59,13 @@ class Control(StrEnum):
     CANCEL = "cancel"
 
 
+def _as_a_name(verdict: Any) -> Any:
+    """Models type loosely: "Needs revision" is `needs_revision`."""
+    return "_".join(verdict.lower().replace("-", " ").split()) if isinstance(verdict, str) else verdict
+
+
 class Evaluation(BaseModel, frozen=True):
-    verdict: RoundVerdict
+    verdict: Annotated[RoundVerdict, BeforeValidator(_as_a_name)]
     feedback: Text
 
 
@@ -93,6 +102,15 @@ class Start:
     kind: MissionKind
     goal: str
     rubric: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where a mission stands, without its text."""
+
+    status: MissionStatus
+    rounds: int
+    awaiting_verdict: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +152,11 @@ def held_to_measurements(evaluation: Evaluation, case: Case) -> Evaluation:
     if shortfall and evaluation.verdict is RoundVerdict.SATISFIED:
         return Evaluation(verdict=RoundVerdict.NEEDS_REVISION, feedback=shortfall)
     return evaluation
+
+
+def retry_seconds(asked: float, waited: float) -> float:
+    """The longer a round has gone without a verdict, the less often a failing model is paid to try."""
+    return max(asked, min(waited / 2, _LONGEST_RETRY_SECONDS))
 
 
 def status_after(verdict: RoundVerdict, round_number: int, max_rounds: int) -> MissionStatus:

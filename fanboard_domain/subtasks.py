@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from fanboard_domain.agents import Agent
 from fanboard_domain.arguments import Arguments, JsonObject, Name, NotBoolean, Prose, Text, WaitSeconds
-from fanboard_domain.missions import Mission
+from fanboard_domain.missions import Mission, Standing
 from fanboard_domain.notes import Note
 from fanboard_domain.sessions import SessionStatus
 
@@ -213,6 +213,14 @@ class Progress:
         return not (self.held or self.status in OVER or self.status is SubtaskStatus.BLOCKED)
 
 
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """What a waiting spawner sees at one moment."""
+
+    tasks: Mapping[UUID, Progress]
+    mission: Standing | None = None
+
+
 def holders(graph: Iterable[tuple[UUID, str, list[UUID]]]) -> dict[UUID, list[UUID]]:
     """For each waiting subtask that can never start, the parents that hold it: lost, or held themselves.
 
@@ -228,9 +236,15 @@ def holders(graph: Iterable[tuple[UUID, str, list[UUID]]]) -> dict[UUID, list[UU
     return held
 
 
-def wait_is_over(before: Mapping[UUID, Progress], now: Mapping[UUID, Progress], *, for_all: bool) -> bool:
-    """Trouble always ends a wait. Success does when it is the last one, or when any one will do."""
-    stopped = [now[task] for task, was in before.items() if was.is_moving and not now[task].is_moving]
+def wait_is_over(before: Outlook, now: Outlook, *, for_all: bool) -> bool:
+    """Trouble and news of the mission always end a wait. Success does if it is the last, or any will do."""
+    was, mission = before.mission, now.mission
+    if was and mission and (was.status, was.rounds) != (mission.status, mission.rounds):
+        return True
+    settled = {task_id for task_id, task in before.tasks.items() if not task.is_moving}
+    stopped = [task for task_id, task in now.tasks.items() if not task.is_moving and task_id not in settled]
     if any(not for_all or task.status is not SubtaskStatus.DONE for task in stopped):
         return True
-    return not any(task.is_moving for task in now.values())
+    if any(task.is_moving for task in now.tasks.values()):
+        return False
+    return bool(stopped) or not (mission and mission.awaiting_verdict)

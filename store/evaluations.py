@@ -1,15 +1,22 @@
 """The end of a mission's round: taking up a verifier's evidence, and recording the verdict on it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import Connection, Row, exists, func, insert, select, update
 
 from fanboard_domain.messages import work_topic
-from fanboard_domain.missions import Case, Evaluation, MissionStatus, held_to_measurements, status_after
+from fanboard_domain.missions import (
+    Case,
+    Evaluation,
+    MissionStatus,
+    held_to_measurements,
+    retry_seconds,
+    status_after,
+)
 from fanboard_domain.subtasks import SubtaskStatus
-from store import events, mission_commands, missions
+from store import events, mission_commands, missions, transitions
 from store.transaction import Transaction
 from store.work_tables import Mission, Round, Subtask
 
@@ -41,9 +48,10 @@ def take_up(txn: Transaction, mission_id: UUID, seconds: float) -> Case | None:
     )
 
 
-def postpone(txn: Transaction, mission_id: UUID, seconds: float) -> None:
-    waiting = update(Mission).where(Mission.id == mission_id, Mission.evaluate_at.is_not(None))
-    txn.connection.execute(waiting.values(evaluate_at=txn.now + timedelta(seconds=seconds)))
+def postpone(txn: Transaction, case: Case, at_least_seconds: float) -> None:
+    if verifier := transitions.load(txn, case.task_id):
+        seconds = retry_seconds(at_least_seconds, (txn.now - verifier.ended_at).total_seconds())
+        _offer_again(txn, case.mission_id, txn.now + timedelta(seconds=seconds))
 
 
 def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
@@ -53,13 +61,11 @@ def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
     if not (mission and verifier and verifier.id == case.task_id):
         return
     if mission.status != MissionStatus.ACTIVE:
-        postpone(txn, mission.id, 0)
+        _offer_again(txn, mission.id, txn.now)
         return
 
     evaluation = held_to_measurements(evaluation, case)
-    number = (
-        1 + txn.connection.execute(select(func.count()).where(Round.mission_id == mission.id)).scalar_one()
-    )
+    number = missions.rounds_judged(txn, mission) + 1
     judged = {"mission_id": mission.id, "number": number, "task_id": case.task_id, **evaluation.model_dump()}
     txn.connection.execute(insert(Round).values(judged_at=txn.now, **judged))
     events.tell(txn, [events.Entry(case.board_id, "mission.verdict", judged)])
@@ -69,8 +75,15 @@ def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
     if status.is_open:
         again = txn.now if _next_verifier(txn, mission) else None
         txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(evaluate_at=again))
+        if again:
+            txn.effects.missions_to_evaluate.add(mission.id)
     else:
         mission_commands.conclude(txn, mission, status)
+
+
+def _offer_again(txn: Transaction, mission_id: UUID, at: datetime) -> None:
+    waiting = update(Mission).where(Mission.id == mission_id, Mission.evaluate_at.is_not(None))
+    txn.connection.execute(waiting.values(evaluate_at=at))
 
 
 def _next_verifier(txn: Transaction, mission: Row[Any]) -> Row[Any] | None:

@@ -19,6 +19,9 @@ from store.work_tables import Subtask
 _REAPED_AT_ONCE = 50
 
 _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(Text))
+_LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
+# Orchestrators that held every lease would wait for ever for children that no one may take.
+_LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
     select(Subtask)
@@ -29,7 +32,8 @@ _NEXT = (
         Subtask.available_at <= func.statement_timestamp(),
         _GROUP.is_(None) | (Subtask.board_id == _GROUP),
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
-        Board.leased < func.least(Board.lease_limit, bindparam("limit", 0)),
+        Board.leased < _LIMIT,
+        _LEAVES_ROOM,
     )
     .order_by(Subtask.depth.desc(), Subtask.position)
     .limit(1)
@@ -40,6 +44,7 @@ _LAPSED_HERE = (
 )
 _LAPSED_BOARDS = select(Session.board_id).where(_LAPSED).distinct().limit(_REAPED_AT_ONCE)
 _TENANTS_LAPSED_BOARDS = _LAPSED_BOARDS.where(Session.tenant_id == bindparam("tenant"))
+_HAS_WORK = select(_NEXT.exists() | _TENANTS_LAPSED_BOARDS.exists())
 _EXTEND = update(Session).where(Session.id == bindparam("session_id"))
 
 
@@ -57,8 +62,7 @@ def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
 
 
 def has_work(connection: Connection, settings: Settings, tenant_id: UUID, request: TakeWork) -> bool:
-    sought = _sought(settings, tenant_id, request)
-    return any(connection.execute(query, sought).first() for query in (_NEXT, _TENANTS_LAPSED_BOARDS))
+    return bool(connection.scalar(_HAS_WORK, _sought(settings, tenant_id, request)))
 
 
 @handles(operations.RENEW_LEASE)

@@ -7,7 +7,7 @@ from sqlalchemy import Row, bindparam, func, select, update
 
 from fanboard_domain import missions as domain
 from fanboard_domain.errors import Conflict
-from fanboard_domain.missions import MissionKind
+from fanboard_domain.missions import MissionKind, MissionStatus, Standing
 from fanboard_domain.research import Research, check_measurements
 from fanboard_domain.sessions import SessionState
 from fanboard_domain.subtasks import SubtaskStatus
@@ -36,9 +36,17 @@ def to_spawn_under(txn: Transaction, spawner: SessionState) -> UUID | None:
     return None
 
 
-def awaits_verdict(txn: Transaction, coordinator: SessionState) -> bool:
+def standing(txn: Transaction, coordinator: SessionState) -> Standing | None:
     mission = latest(txn, coordinator.id) if coordinator.playbook else None
-    return mission is not None and mission.evaluate_at is not None
+    if mission is None:
+        return None
+    return Standing(
+        MissionStatus(mission.status), rounds_judged(txn, mission), mission.evaluate_at is not None
+    )
+
+
+def rounds_judged(txn: Transaction, mission: Row[Any]) -> int:
+    return txn.connection.execute(select(func.count()).where(Round.mission_id == mission.id)).scalar_one()
 
 
 def take_report(txn: Transaction, task: Row[Any], metadata: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from fanboard_domain.sessions import COORDINATOR_LABEL, SessionState, worker_lab
 from fanboard_domain.subtasks import (
     DEFAULT_ATTEMPTS,
     HOST_GRACE_SECONDS,
+    LOST,
     MAX_DEPTH,
     Delegated,
     DelegateTask,
@@ -29,6 +30,7 @@ from store.transaction import Call, Transaction, handles
 from store.work_tables import Subtask
 
 _TITLE_CHARS = 120
+_MAY_HOLD = LOST | {SubtaskStatus.TODO}
 
 _THIS_BOARD = update(Board).where(Board.id == bindparam("board"))
 _COUNT_SPAWN = _THIS_BOARD.values(spawned=Board.spawned + 1).returning(Board.spawned)
@@ -66,8 +68,12 @@ def spawn_task(call: Call, request: SpawnTask) -> Queued:
         verifier=request.verifier,
         available_at=call.txn.now,
     )
-    if lost := transitions.lost_among(statuses):
-        events.record(call.txn, transitions.held_events(task, lost))
+    if ready:
+        call.txn.effects.topics.add(ready_topic(task.tenant_id))
+    elif _MAY_HOLD & set(statuses.values()) and (
+        culprits := transitions.held(call.txn, task.board_id).get(task.id)
+    ):
+        events.tell(call.txn, transitions.held_events(task, culprits))
     return Queued(task_id=task.id, status=task.status)
 
 
@@ -136,7 +142,6 @@ def _spawn(call: Call, request: SpawnWorker, **columns: Any) -> Row[Any]:
     task = connection.execute(_INSERT, columns).one()
     announcement = {"task_id": task.id, "worker_id": task.session_id, "kind": task.kind, "goal": task.goal}
     events.record(call.txn, [events.Entry(spawner.id, "worker.spawned", announcement)])
-    call.txn.effects.topics.add(ready_topic(spawner.tenant_id))
     return task
 
 

@@ -9,17 +9,16 @@ from fanboard_domain import operations
 from fanboard_domain import subtasks as domain
 from fanboard_domain.errors import Conflict, Forbidden, NotFound
 from fanboard_domain.subtasks import (
-    LOST,
     CancelTask,
     ListTasks,
+    Outlook,
     Progress,
     Subtasks,
     SubtaskStatus,
     UnblockTask,
     WaitTasks,
-    holders,
 )
-from store import missions, sessions, transitions
+from store import events, missions, sessions, transitions
 from store.transaction import Call, Transaction, handles
 from store.work_tables import Subtask
 
@@ -32,7 +31,7 @@ def list_tasks(call: Call, request: ListTasks) -> Subtasks:
 
 @handles(operations.WAIT_TASKS)
 def wait_tasks(call: Call, request: WaitTasks) -> Subtasks:
-    """The API does the waiting, with `progress`."""
+    """The API does the waiting, with `outlook`."""
     return listed(call, request.task_ids)
 
 
@@ -40,19 +39,20 @@ def listed(call: Call, task_ids: Collection[UUID] | None) -> Subtasks:
     return _listing(call, _named(call, task_ids))
 
 
-def progress(call: Call, task_ids: Collection[UUID] | None) -> dict[UUID, Progress]:
+def outlook(call: Call, task_ids: Collection[UUID] | None) -> Outlook:
     statuses = select(Subtask.id, Subtask.status).where(_named(call, task_ids))
     found = {task_id: SubtaskStatus(status) for task_id, status in call.connection.execute(statuses)}
     if unknown := [task_id for task_id in task_ids or () if task_id not in found]:
         raise NotFound(f"You have no task {unknown[0]}.")
-    held = _held(call.txn, call.session.board_id) if SubtaskStatus.TODO in found.values() else {}
-    return {task_id: Progress(status, task_id in held) for task_id, status in found.items()}
+    held = transitions.held(call.txn, call.session.board_id) if SubtaskStatus.TODO in found.values() else {}
+    tasks = {task_id: Progress(status, task_id in held) for task_id, status in found.items()}
+    return Outlook(tasks, missions.standing(call.txn, call.session))
 
 
 def views(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> list[domain.Subtask]:
     listed = select(Subtask).where(Subtask.board_id == board_id, which).order_by(Subtask.position)
     tasks = txn.connection.execute(listed).all()
-    held = _held(txn, board_id) if any(task.status == SubtaskStatus.TODO for task in tasks) else {}
+    held = transitions.held(txn, board_id) if any(task.status == SubtaskStatus.TODO for task in tasks) else {}
     return [_view(task, held.get(task.id, [])) for task in tasks]
 
 
@@ -74,10 +74,12 @@ def unblock_task(call: Call, request: UnblockTask) -> domain.Subtask:
         attempt = sessions.load_many(txn.connection, task.tenant_id, [task.session_id]).get(task.session_id)
         if attempt and attempt.is_active:
             resumed = {"status": SubtaskStatus.RUNNING, "attempts": task.attempts + 1}
+            news = {"task_id": task.id, "additional_context": request.additional_context}
+            events.record(txn, [events.Entry(attempt.id, "task.unblocked", news)])
         else:
             resumed = {"status": SubtaskStatus.READY}
         transitions.rewrite(txn, task, context=context, reason=None, **resumed)
-    elif culprits := _held(txn, task.board_id).get(task.id):
+    elif culprits := transitions.held(txn, task.board_id).get(task.id):
         parents = [parent for parent in task.parents if parent not in culprits]
         undone = select(Subtask.id).where(Subtask.id.in_(parents), Subtask.status != SubtaskStatus.DONE)
         status = SubtaskStatus.TODO if txn.connection.scalar(undone.limit(1)) else SubtaskStatus.READY
@@ -110,13 +112,6 @@ def _commanded(call: Call, task_id: UUID) -> transitions.Task:
     if task.spawner_id != commander.id and not commander.is_root:
         raise Forbidden("Only a task's spawner or the coordinator may cancel or unblock it.")
     return task
-
-
-def _held(txn: Transaction, board_id: UUID) -> dict[UUID, list[UUID]]:
-    graph = select(Subtask.id, Subtask.status, Subtask.parents).where(
-        Subtask.board_id == board_id, Subtask.status.in_([SubtaskStatus.TODO, *LOST])
-    )
-    return holders(txn.connection.execute(graph.order_by(Subtask.position)))
 
 
 def _view(task: transitions.Task, held_by: list[UUID]) -> domain.Subtask:

@@ -18,10 +18,12 @@ def list_tools(call: Call, _: operations.Nothing) -> Toolset:
     session, connection = call.session, call.connection
     declared = connection.scalar(select(Session.host_tools).where(Session.id == session.board_id)) or ()
     agent = agents.find(connection, session.tenant_id, session.agent_type)
+    # Removing a definition must not widen what its sessions may do.
+    only = agent.tools if agent else [] if session.agent_type else None
     hosts = host_tools_kept(
         map(HostTool.model_validate, declared),
         strict=session.playbook is not None,
-        only=agent.tools if agent else None,
+        only=only,
     )
     choices = agents.all_of(connection, session.tenant_id) if session.may_spawn else []
     ours = [

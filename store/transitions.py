@@ -1,15 +1,15 @@
 """How subtasks change status, and what each change sets off. The caller holds the board's lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, any_, bindparam, select, update
+from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, select, update
 from sqlalchemy.orm import aliased
 
 from fanboard_domain.messages import ready_topic, work_topic
 from fanboard_domain.sessions import SessionStatus
-from fanboard_domain.subtasks import LOST, OVER, SubtaskStatus
+from fanboard_domain.subtasks import LOST, OVER, SubtaskStatus, holders
 from store import events, missions, sessions
 from store.events import Entry
 from store.tables import fixed
@@ -21,6 +21,11 @@ Task = Row[Any]
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))
 _REWRITE = update(Subtask).where(Subtask.id == bindparam("task_id"))
 _WAITING = (Subtask.board_id == bindparam("board")) & (Subtask.status == fixed(SubtaskStatus.TODO))
+_LOST = (Subtask.board_id == bindparam("board")) & Subtask.status.in_(LOST)
+_ANY_LOST = select(exists().where(_LOST))
+_STALLED = (
+    select(Subtask.id, Subtask.status, Subtask.parents).where(_WAITING | _LOST).order_by(Subtask.position)
+)
 _PARENT = aliased(Subtask)
 _UNDONE_PARENT = select(_PARENT.id).where(
     _PARENT.id == any_(Subtask.parents), _PARENT.status != SubtaskStatus.DONE
@@ -85,8 +90,10 @@ def report(task: Task, event_type: str, **data: Any) -> Entry:
     return Entry(task.spawner_id, event_type, {"task_id": task.id, "worker_id": task.session_id, **data})
 
 
-def lost_among(statuses: Mapping[UUID, str]) -> list[UUID]:
-    return [task_id for task_id, status in statuses.items() if status in LOST]
+def held(txn: Transaction, board_id: UUID) -> dict[UUID, list[UUID]]:
+    """The subtasks that can never start, each with the parents that hold it."""
+    here = {"board": board_id}
+    return holders(txn.connection.execute(_STALLED, here)) if txn.connection.scalar(_ANY_LOST, here) else {}
 
 
 def held_events(task: Row[*tuple[Any, ...]], lost_parents: list[UUID]) -> list[Entry]:

@@ -41,6 +41,6 @@ def evaluate(mission_id: str) -> None:
         if evaluation:
             evaluations.record(txn, case, evaluation)
         else:
-            evaluations.postpone(txn, case.mission_id, retry_after)
+            evaluations.postpone(txn, case, retry_after)
 
     runtime.with_board(case.board_id, conclude)

@@ -1,11 +1,13 @@
 """Carrying out a request. Most are one queued mutation or one read; those that wait have their own flow."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
+from fanboard.api import health
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
@@ -18,15 +20,19 @@ from fanboard_domain.subtasks import (
     Delegated,
     DelegateTask,
     LeasedWork,
+    Outlook,
     Progress,
     TakeWork,
     WaitTasks,
     wait_is_over,
 )
-from store import credentials, leases, missions, notes, sessions, subtasks
+from store import credentials, leases, notes, sessions, subtasks
 from store.transaction import Call
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
+
+# A look reads every task waited for, and each one's end asks for another. Resting in between bounds the cost.
+_REST_SECONDS_A_TASK = 0.0002
 
 
 async def carry_out(service: Service, request: Request) -> Answer:
@@ -86,20 +92,20 @@ async def _delegate_task(
 
 
 async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked: WaitTasks) -> Answer:
-    before: dict[UUID, Progress] = {}
+    first: Outlook | None = None
 
-    def is_over(call: Call) -> bool:
+    def survey(call: Call) -> Outlook:
         request.operation.require_offered(call.session)
-        now = subtasks.progress(call, asked.task_ids)
-        for task_id, progress in now.items():
-            before.setdefault(task_id, progress)
-        if not any(progress.is_moving for progress in before.values()):
-            return not missions.awaits_verdict(call.txn, call.session)
-        return wait_is_over(before, now, for_all=bool(asked.task_ids))
+        return subtasks.outlook(call, asked.task_ids)
 
     async def look(last: bool) -> Answer | None:
-        over = await service.directly(request, is_over)
-        return await service.perform(request, asked) if over or last else None
+        nonlocal first
+        now = await service.directly(request, survey)
+        first = first or now
+        if last or wait_is_over(first, now, for_all=bool(asked.task_ids)):
+            return await service.perform(request, asked)
+        await asyncio.sleep(len(now.tasks) * _REST_SECONDS_A_TASK)
+        return None
 
     return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
 
@@ -120,10 +126,12 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
     if taken is None:
         return Answer(None)
     work = LeasedWork.model_validate_json(taken)
-    token = await service.database.transact(
-        lambda db: credentials.create_token(db, tenant_id, work.session_id)
-    )
+    token = await service.database.glance(lambda db: credentials.create_token(db, tenant_id, work.session_id))
     return Answer(Assignment(token=token, **dict(work)).model_dump_json())
+
+
+async def _page_health(service: Service, request: Request, _: None, __: object) -> Answer:
+    return Answer((await health.for_the_page(service, request)).model_dump_json())
 
 
 _FLOWS: dict[str, _Flow] = {
@@ -134,4 +142,5 @@ _FLOWS: dict[str, _Flow] = {
     operations.DELEGATE_TASK.name: _delegate_task,
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
+    operations.PAGE_HEALTH.name: _page_health,
 }
