@@ -1,0 +1,54 @@
+"""`fanboard agent`: one built-in worker."""
+
+import sys
+from typing import Any
+
+import click
+
+from fanboard.cli.agent_options import RETRY_SECONDS, AgentOptions, agent_options, interruption
+from fanboard.cli.output import say
+
+
+@click.command()
+@agent_options
+def agent(**given: Any) -> None:
+    """Work on the one task of FANBOARD_TOKEN, with the built-in agent.
+
+    \b
+    To work on every task that comes:
+      fanboard runner -- fanboard agent --yes --folder PROJECT
+
+    Exits with 0 if the task is done or blocked, and with 1 if not.
+    """
+    import asyncio
+
+    sys.exit(not asyncio.run(_work(AgentOptions(**given))))
+
+
+async def _work(options: AgentOptions) -> bool:
+    from fanboard.cli import agent_model
+    from fanboard.cli.mission_view import Lines
+    from fanboard.client import AsyncClient
+    from fanboard.harness.loop.budget import Budget, Meter, OverBudget
+    from fanboard.harness.loop.concurrency import first_of
+    from fanboard.harness.loop.folder import Folder
+    from fanboard.harness.loop.surroundings import Surroundings
+    from fanboard.harness.loop.worker import work
+    from fanboard_domain.subtasks import SubtaskStatus
+
+    meter = Meter(None if options.budget is None else Budget.read(options.budget))
+    model = agent_model.choose(options.model, options.api_base)
+    options.require_consent()
+    async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
+        if (session_id := (await client.whoami()).session_id) is None:
+            raise click.UsageError("Set FANBOARD_TOKEN to a worker's token, as `fanboard runner` does.")
+        session = client.session(session_id)
+        around = Surroundings(agent_model.connect(model), meter, Folder(options.working_folder), Lines())
+        try:
+            ending: object = await first_of(work(around, session), interruption().wait())
+        except OverBudget as limit:
+            say(str(limit))
+            await session.end("failed", str(limit))
+            ending = SubtaskStatus.FAILED
+    say(f"Attempt {ending if isinstance(ending, SubtaskStatus) else 'interrupted'}. {meter.total}.")
+    return ending in (SubtaskStatus.DONE, SubtaskStatus.BLOCKED)

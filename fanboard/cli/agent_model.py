@@ -1,0 +1,71 @@
+"""Which model the built-in agent uses, and the callable through which it does."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+from pydantic import SecretStr
+
+from fanboard.harness.loop.budget import Spent
+from fanboard.harness.loop.model import Call, Message, Model, Turn
+from fanboard_domain.errors import Invalid
+from fanboard_domain.settings import Settings
+from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+from verifier import llm, local
+
+_TIMEOUT_SECONDS = 600
+_MAX_TOKENS = 8192
+# A local model writes a few tokens a second, and the board's verifier waits behind it.
+_LOCAL_MAX_TOKENS = 768
+
+
+def choose(name: str | None, api_base: str | None) -> SummaryModel:
+    """The summary model's key goes only to the provider and endpoint that were set with it."""
+    summary = Settings.load().default_model
+    if name is None:
+        if summary is None and api_base:
+            raise Invalid("--api-base needs --model, such as openai/NAME for an OpenAI-compatible endpoint.")
+        name = summary.name if summary else DEFAULT_LOCAL_MODEL
+        api_base = api_base or (summary.api_base if summary else None)
+    chosen = SummaryModel(name=name, api_base=api_base)
+    if key := os.environ.get("FANBOARD_AGENT_API_KEY", "").strip():
+        return chosen.model_copy(update={"api_key": SecretStr(key)})
+    if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
+        return chosen.model_copy(update={"api_key": summary.api_key})
+    return chosen
+
+
+def for_definition(default: SummaryModel, named: str | None) -> SummaryModel:
+    """Only `provider/model` counts. Claude Code's `sonnet` or `inherit` must not pick a hosted provider."""
+    if named is None or "/" not in named:
+        return default
+    wanted = SummaryModel(name=named)
+    return default.model_copy(update={"name": named}) if _provider(wanted) == _provider(default) else wanted
+
+
+def connect(default: SummaryModel) -> Model:
+    """litellm is loaded now: importing it later would hold up the renewal of leases."""
+    if default.is_local:
+        local.prepare(default.name, lambda line: click.echo(line, err=True))
+    llm.prepare(default)
+
+    def ask(named: str | None, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
+        model = for_definition(default, named)
+        options = {"tools": list(tools)} if tools else {}
+        max_tokens = _LOCAL_MAX_TOKENS if model.is_local else _MAX_TOKENS
+        reply = llm.complete(model, messages, timeout=_TIMEOUT_SECONDS, max_tokens=max_tokens, **options)
+        spent = Spent(
+            calls=1,
+            tokens=reply.usage.prompt_tokens + reply.usage.completion_tokens,
+            dollars=reply.usage.cost,
+            unpriced_calls=int(not (reply.usage.cost or model.is_local)),
+        )
+        calls = [Call(call.id, call.name or "", call.arguments or "") for call in reply.tool_calls]
+        return Turn(reply.text, calls, spent)
+
+    return ask
+
+
+def _provider(model: SummaryModel) -> str:
+    return model.name.partition("/")[0]

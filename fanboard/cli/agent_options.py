@@ -1,0 +1,77 @@
+"""What `mission`, `research` and `agent` share: their options, the user's consent, and how they stop."""
+
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from fanboard.cli.output import plain
+
+if TYPE_CHECKING:
+    import asyncio
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No one may be watching, so a restart of the service is sat out.
+RETRY_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class AgentOptions:
+    folder: Path | None
+    yes: bool
+    model: str | None
+    api_base: str | None
+    budget: str | None
+
+    @property
+    def working_folder(self) -> Path:
+        return (self.folder or Path.cwd()).resolve()
+
+    def require_consent(self) -> None:
+        if self.yes:
+            return
+        warning = plain(f"Agents will change files in {self.working_folder}, and run shell commands as you.")
+        if not sys.stdin.isatty():
+            raise click.UsageError(f"{warning} There is no terminal to ask on: give --yes to agree.")
+        click.confirm(f"{warning} Go on?", abort=True, err=True)
+
+
+_OPTIONS = [
+    click.option(
+        "--folder",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="Where workers read, write and run commands.  [default: the current folder]",
+    ),
+    click.option("--yes", "-y", is_flag=True, help="Agree to that beforehand."),
+    click.option("--model", help="A litellm name.  [default: FANBOARD_SUMMARY_MODEL, else the local model]"),
+    click.option("--api-base", metavar="URL", help="Its endpoint. Put its key in FANBOARD_AGENT_API_KEY."),
+    click.option("--budget", metavar="LIMIT", help="Stop at US dollars, as 2.50, or tokens, as 500k-tokens."),
+]
+
+
+def agent_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def interruption() -> "asyncio.Event":
+    """Set by the first SIGINT or SIGTERM. A second one ends the process at once."""
+    import asyncio
+
+    loop, interrupted = asyncio.get_running_loop(), asyncio.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+
+    def heed() -> None:
+        interrupted.set()
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in numbers:
+        loop.add_signal_handler(number, heed)
+    return interrupted

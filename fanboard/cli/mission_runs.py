@@ -1,0 +1,99 @@
+"""Starting, resuming and controlling a mission from the command line."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID
+
+import click
+from filelock import FileLock, Timeout
+
+from fanboard.cli import agent_model
+from fanboard.cli.agent_options import RETRY_SECONDS, AgentOptions, interruption
+from fanboard.cli.mission_view import Lines, Screen, conclusion, overview
+from fanboard.cli.output import plain, show
+from fanboard.client import AsyncClient, AsyncSession
+from fanboard.harness.loop.budget import Budget, Meter
+from fanboard.harness.loop.folder import Folder
+from fanboard.harness.loop.mission import MissionRun, last_terms, start
+from fanboard.harness.loop.surroundings import Surroundings
+from fanboard.harness.loop.survey import Survey
+from fanboard.home import home
+from fanboard_domain.errors import Conflict
+from fanboard_domain.missions import Control, MissionStatus
+
+EXIT_STOPPED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Either `command` starts a mission, or `resume` names one."""
+
+    command: str | None
+    resume: str | None
+    workers: int
+    max_rounds: int
+    as_json: bool
+
+
+async def control(verb: Control, mission_id: str, as_json: bool) -> None:
+    async with AsyncClient(retry_seconds=10) as client:
+        root = client.session(mission_id)
+        if verb is not Control.STATUS:
+            await root.command(f"/mission {verb}")
+        scene = await Survey(client, root, Meter(None)).look()
+    show(scene, overview(scene), as_json)
+
+
+async def run(plan: Plan, options: AgentOptions) -> int:
+    """Gives the exit status."""
+    budget = None if options.budget is None else Budget.read(options.budget)
+    model = agent_model.choose(options.model, options.api_base)
+    async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
+        await client.whoami()  # Before any question or download.
+        if plan.resume:
+            root = client.session(plan.resume)
+            earlier_budget = await _check_terms(root, options)
+            budget = budget or earlier_budget
+        if plan.workers:
+            options.require_consent()
+        ask = agent_model.connect(model)
+        if plan.command:
+            root = await start(client, plan.command, plan.max_rounds)
+        live = sys.stdout.isatty() and not plan.as_json
+        with _sole_coordinator(root.id), Screen() if live else Lines(err=plan.as_json) as view:
+            view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
+            around = Surroundings(ask, Meter(budget), Folder(options.working_folder), view)
+            outcome = await MissionRun(around, client, root, plan.workers, view.show).run(interruption())
+    show(outcome.scene, conclusion(outcome.scene), plan.as_json)
+    if outcome.stopped:
+        advice = (
+            f"The mission is paused. To go on, run `fanboard mission --resume {root.id}` with your options."
+        )
+        click.echo(plain(f"{outcome.stopped} {advice}"), err=True)
+        return EXIT_STOPPED
+    return int(outcome.scene.mission.status is not MissionStatus.SATISFIED)
+
+
+async def _check_terms(root: AsyncSession, options: AgentOptions) -> Budget | None:
+    """The folder is never taken from the service: only the user says where commands may run."""
+    terms = await last_terms(root)
+    if options.folder is None and str(options.working_folder) != terms.folder:
+        where = plain(shlex.quote(terms.folder))
+        raise click.UsageError(f"This mission ran in another folder. Give --folder {where}, or a new one.")
+    return terms.budget
+
+
+@contextmanager
+def _sole_coordinator(mission_id: UUID) -> Iterator[None]:
+    """Two processes would both append to the one history."""
+    file = home() / "missions" / f"{mission_id}.lock"
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        held = FileLock(file).acquire(blocking=False)
+    except Timeout:
+        raise Conflict(f"Another process on this machine is running mission {mission_id}.") from None
+    with held:
+        yield

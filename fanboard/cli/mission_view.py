@@ -1,0 +1,198 @@
+"""Showing a mission as it runs. Whatever an agent wrote is shown as text, and stays on its own line."""
+
+import asyncio
+import sys
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import click
+from rich.console import Group
+from rich.live import Live
+from rich.rule import Rule
+from rich.text import Text
+
+from fanboard.cli.output import plain
+from fanboard.harness.loop.survey import Branch, Scene
+from fanboard_domain.missions import Round
+from fanboard_domain.subtasks import OVER, SubtaskStatus
+
+ANSWER_SECONDS = 600
+_GOAL_CHARS = 80
+_STYLES = {
+    SubtaskStatus.RUNNING: "cyan",
+    SubtaskStatus.BLOCKED: "yellow",
+    SubtaskStatus.DONE: "green",
+    SubtaskStatus.FAILED: "red",
+}
+
+
+def overview(scene: Scene) -> str:
+    lines = [f"Goal: {_flat(scene.mission.goal)}", *map(_task_line, scene.branches)]
+    lines += [note.line for note in scene.notes]
+    return "\n".join([*lines, *map(_round_line, scene.mission.rounds), _headline(scene)])
+
+
+def conclusion(scene: Scene) -> str:
+    """The evidence that the last verdict rests on, and then how things stand."""
+    judged = [each.task_id for each in scene.mission.rounds[-1:]]
+    verifiers = [branch.task for branch in scene.branches if branch.task.task_id in judged]
+    parts = [
+        part for task in verifiers for part in (task.result, (task.metadata or {}).get("report")) if part
+    ]
+    return "\n".join([*(f"  {line}" for part in parts for line in str(part).splitlines()), _headline(scene)])
+
+
+class Lines:
+    """A line for each thing that happens, for a log or a pipe."""
+
+    def __init__(self, *, err: bool = False) -> None:
+        self._err = err
+        self._shown: set[Hashable] = set()
+        self._status = "active"
+        self._one_question = asyncio.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def tell(self, label: str, text: str) -> None:
+        self._print(f"{label}: {_flat(text)}")
+
+    def show(self, scene: Scene) -> None:
+        for branch in scene.branches:
+            self._once((branch.task.task_id, branch.task.status, branch.label), _task_line(branch))
+        for note in scene.notes:
+            self._once(note.note.id, note.line)
+        for judged in scene.mission.rounds:
+            self._once(("round", judged.number), _round_line(judged))
+        if scene.mission.status.is_open and scene.mission.status != self._status:
+            self._status = scene.mission.status
+            self._print(_headline(scene))
+
+    async def ask(self, label: str, question: str) -> str | None:
+        if not sys.stdin.isatty():
+            return None
+        async with self._one_question:
+            with self._making_room():
+                click.echo(plain(f"{label} asks: {question}\n> "), nl=False, err=True)
+                return await _typed_line()
+
+    @contextmanager
+    def _making_room(self) -> Iterator[None]:
+        yield
+
+    def _once(self, key: Hashable, line: str) -> None:
+        if key not in self._shown:
+            self._shown.add(key)
+            self._print(line)
+
+    def _print(self, line: str) -> None:
+        click.echo(plain(line), err=self._err)
+
+
+class Screen(Lines):
+    """The tree and the board, redrawn in place under what the agents are doing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._live = Live(auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
+        self._held_back: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+        self._live.console.print(self._live.renderable)
+
+    def show(self, scene: Scene) -> None:
+        for judged in scene.mission.rounds:
+            self._once(("round", judged.number), _round_line(judged))
+        room = max((self._live.console.height - 6) // 2, 1)
+        tasks = [_row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(scene, room)]
+        notes = [_row(note.line) for note in sorted(scene.notes, key=lambda note: note.note.id)[-room:]]
+        picture = Group(
+            Rule(f"Tasks ({len(scene.branches)})", align="left"),
+            *tasks,
+            Rule(f"Board ({len(scene.notes)})", align="left"),
+            *notes,
+            _row(_headline(scene), "bold") if scene.mission.status.is_open else Rule(),
+        )
+        self._live.update(picture, refresh=self._live.is_started)
+
+    @contextmanager
+    def _making_room(self) -> Iterator[None]:
+        self._live.stop()
+        try:
+            yield
+        finally:
+            self._live.start()
+            while self._held_back:
+                self._print(self._held_back.pop(0))
+
+    def _print(self, line: str) -> None:
+        if self._live.is_started:
+            self._live.console.print(Text(plain(line)))
+        else:
+            self._held_back.append(line)
+
+
+async def _typed_line() -> str | None:
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
+    try:
+        await asyncio.wait_for(typed.wait(), ANSWER_SECONDS)
+    except TimeoutError:
+        return None
+    finally:
+        loop.remove_reader(sys.stdin)
+    return sys.stdin.readline().strip() or None
+
+
+def _foremost(scene: Scene, room: int) -> list[Branch]:
+    """If they do not all fit: the running tasks, the other open ones, and then the newest."""
+
+    def rank(position: int) -> tuple[bool, bool, int]:
+        status = scene.branches[position].task.status
+        return status is not SubtaskStatus.RUNNING, status in OVER, -position
+
+    return [scene.branches[i] for i in sorted(sorted(range(len(scene.branches)), key=rank)[:room])]
+
+
+def _row(line: str, style: str = "") -> Text:
+    return Text(plain(line), style, no_wrap=True, overflow="ellipsis")
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _task_line(branch: Branch) -> str:
+    task = branch.task
+    remarks = [
+        "verifier" if task.verifier else None,
+        f"attempt {task.attempts}" if task.attempts > 1 else None,
+        _flat(task.reason or "")[: 2 * _GOAL_CHARS],
+    ]
+    said = "; ".join(filter(None, remarks))
+    line = f"{task.status:9} {branch.label or '':5} {'  ' * branch.depth}{_flat(task.goal)[:_GOAL_CHARS]}"
+    return f"{line} ({said})" if said else line
+
+
+def _round_line(judged: Round) -> str:
+    return f"Round {judged.number}: {judged.verdict}. {_flat(judged.feedback)}"
+
+
+def _headline(scene: Scene) -> str:
+    mission, measured = scene.mission, scene.mission.research
+    parts = [f"Mission {mission.status}", f"Rounds judged: {len(mission.rounds)} of {mission.max_rounds}"]
+    if mission.awaiting_verdict:
+        parts.append("Awaiting a verdict")
+    if measured and measured.baseline is not None:
+        best = "" if measured.best is None else f", best {measured.best:g}"
+        parts.append(f"Baseline {measured.baseline:g}{best}")
+    return ". ".join([*parts, f"{scene.spent}."])

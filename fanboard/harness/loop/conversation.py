@@ -1,0 +1,98 @@
+"""The loop itself: take the board's update, ask the model, and carry out the tools that it calls."""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
+
+from fanboard.harness.loop.history import History, arguments_of
+from fanboard.harness.loop.model import Call
+from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.loop.waiting import Lookout
+from fanboard_domain import operations as ops
+from fanboard_domain.errors import Busy, FanboardError, NotFound, Unauthorized, Unavailable
+from fanboard_domain.evidence import excerpt
+from fanboard_domain.subtasks import Delegated
+from fanboard_domain.toolsets import Toolset
+
+Idle = Callable[[], AbstractContextManager[None]]
+"""Entered while an agent only waits for what it spawned."""
+
+_RESULT_CHARS = 40_000
+_TOLD_CHARS = 160
+_INTERRUPTED = (
+    "You were restarted, and this call may or may not have taken effect. Check before repeating it."
+)
+
+
+class Ended(Exception):
+    """The agent has ended its own session. The message says how."""
+
+
+class Conversation:
+    def __init__(
+        self, desk: Desk, history: History, tools: Iterable[LocalTool[Any]], idle: Idle = nullcontext
+    ) -> None:
+        self._desk, self._session, self._idle = desk, desk.session, idle
+        self._local = {tool.name: tool for tool in tools}
+        self.history = history
+        self.lookout = Lookout(desk.session)
+
+    async def begin(self, instructions: str, assignment: str) -> None:
+        """Write the opening, or pick up where a process that was killed left off."""
+        for role, content in [("system", instructions), ("user", assignment)][len(self.history.messages) :]:
+            await self.history.add(role, content)
+        for position, call in enumerate(self.history.unanswered):
+            # Calls run in order, so only the first can have started. A note's text was never stored.
+            tool = self._local.get(call.name)
+            if call.name == ops.SHARE_NOTE.name or (position == 0 and tool and not tool.repeatable):
+                await self.history.add_result(call, _INTERRUPTED)
+            else:
+                await self._answer(call)
+
+    async def take_turn(self) -> bool:
+        """False if the model called no tool."""
+        with suppress(NotFound):  # There is no board before the first spawn.
+            if update := await self._session.update(after=self.history.last_update_id):
+                await self.history.add_update(update.event_id, update.content)
+        served = [tool for tool in (await self._session.tools()).tools if tool.name in ops.TOOLS]
+        tools = Toolset(tools=served + [tool.declared for tool in self._local.values()], skills=[])
+        turn = await self._desk.thinker.ask(self.history.messages, tools.for_openai(), self.history.add_reply)
+        if turn.text.strip():
+            self._tell(turn.text)
+        for call in turn.calls:
+            await self._answer(call)
+        return bool(turn.calls)
+
+    async def _answer(self, call: Call) -> None:
+        self._tell(call.name if call.name == ops.SHARE_NOTE.name else f"{call.name} {call.arguments}")
+        try:
+            result = await self._carry_out(call.name, arguments_of(call))
+        except (Busy, Unavailable, Unauthorized):
+            raise  # The model can do nothing about these, and asking again under a new id might spawn twice.
+        except FanboardError as refusal:
+            result = f"Error: {refusal.detail}"
+        await self.history.add_result(call, excerpt(result, _RESULT_CHARS))
+
+    async def _carry_out(self, name: str, arguments: dict[str, Any]) -> str:
+        if tool := self._local.get(name):
+            return await tool.call(self._desk, arguments)
+        if name == ops.WAIT_TASKS.name:
+            task_ids = ops.WAIT_TASKS.parse(arguments).task_ids
+            with self._idle():
+                return await self.lookout.wait(task_ids)
+        if name == ops.DELEGATE_TASK.name:
+            child = Delegated.model_validate(await self._served(name, arguments | {"wait_seconds": 0}))
+            with self._idle():
+                return await self.lookout.wait([child.worker_id])
+        result = await self._served(name, arguments)
+        if name in (ops.WORKER_COMPLETE.name, ops.WORKER_BLOCK.name):
+            raise Ended(result["status"])
+        return json.dumps(result, ensure_ascii=False)
+
+    async def _served(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        return await self._session.call_tool(name, arguments, request_id=self.history.next_request_id)
+
+    def _tell(self, text: str) -> None:
+        line = " ".join(text.split())
+        self._desk.around.user.tell(self._desk.label, line[:_TOLD_CHARS] + "..." * (len(line) > _TOLD_CHARS))

@@ -1,0 +1,82 @@
+"""The workers of one process. They take a mission's work under leases, as any runner does."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import UUID
+
+from fanboard.client import AsyncClient, AsyncSession
+from fanboard.harness.loop.concurrency import first_of
+from fanboard.harness.loop.surroundings import Surroundings
+from fanboard.harness.loop.worker import work
+from fanboard_domain.errors import Conflict, NotFound, TooLarge
+
+LEASE_SECONDS = 30
+_TAKEN_EVENT = "agent.taken"
+
+
+class Crew:
+    """`held` has the attempts that are under way, and still does after `run` is cancelled."""
+
+    def __init__(self, around: Surroundings, client: AsyncClient, root: AsyncSession, size: int) -> None:
+        self._around, self._client, self._root, self._size = around, client, root, size
+        self.held: set[UUID] = set()
+        self._idle = 0
+        self._vacancy = asyncio.Event()
+
+    async def run(self, running: set[UUID]) -> None:
+        """Until cancelled. `running` are the fan-out's attempts that have not ended."""
+        try:
+            async with asyncio.TaskGroup() as attempts:
+                for session_id in await self._left_behind(running):
+                    self._start(attempts, session_id)
+                while True:
+                    self._start(attempts, await self._take())
+        except ExceptionGroup as faults:
+            raise faults.exceptions[0] from None
+
+    async def _left_behind(self, running: set[UUID]) -> set[UUID]:
+        """Attempts of a process that was killed. Those whose leases still hold go on from their history."""
+        taken = await self._root.events(type=_TAKEN_EVENT) if running and self._size else []
+        return running & {UUID(event.data["session_id"]) for event in taken}
+
+    async def _take(self) -> UUID:
+        while len(self.held) - self._idle >= self._size:
+            self._vacancy.clear()
+            await self._vacancy.wait()
+        while True:
+            taken = await self._client.take_work(
+                group_id=self._root.id, lease_seconds=LEASE_SECONDS, wait_seconds=25
+            )
+            if taken:
+                return taken.session_id
+
+    def _start(self, attempts: asyncio.TaskGroup, session_id: UUID) -> None:
+        self.held.add(session_id)
+        attempts.create_task(self._attempt(self._client.session(session_id)))
+
+    async def _attempt(self, session: AsyncSession) -> None:
+        with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
+            await self._root.append_event(_TAKEN_EVENT, {"session_id": str(session.id)})
+            try:
+                await first_of(work(self._around, session, self._standing_by), _keep_lease(session))
+            except TooLarge as refusal:
+                await session.end("failed", refusal.detail)
+        self.held.remove(session.id)
+        self._vacancy.set()
+
+    @contextmanager
+    def _standing_by(self) -> Iterator[None]:
+        """A worker that waits for its children gives up its place, or they might never get one."""
+        self._idle += 1
+        self._vacancy.set()
+        try:
+            yield
+        finally:
+            self._idle -= 1
+
+
+async def _keep_lease(session: AsyncSession) -> None:
+    while True:
+        await session.renew_lease(LEASE_SECONDS)
+        await asyncio.sleep(LEASE_SECONDS / 6)

@@ -1,0 +1,93 @@
+"""A model's history. It is only ever appended to, and is kept in the session's events."""
+
+import json
+from typing import Any, Self
+from uuid import uuid5
+
+from fanboard.client import AsyncSession
+from fanboard.harness.loop.model import Call, Message, Turn
+from fanboard_domain.arguments import read_json
+from fanboard_domain.errors import Invalid
+from fanboard_domain.operations import SHARE_NOTE
+
+MESSAGE_EVENT = "agent.message"
+
+
+def storable(text: str) -> str:
+    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
+def arguments_of(call: Call) -> dict[str, Any]:
+    if not isinstance(arguments := read_json(call.arguments.strip() or "{}"), dict):
+        raise Invalid("The arguments must be a JSON object.")
+    return arguments
+
+
+class History:
+    def __init__(self, session: AsyncSession) -> None:
+        self._session = session
+        self.messages: list[Message] = []
+        self.last_update_id = 0
+
+    @classmethod
+    async def load(cls, session: AsyncSession) -> Self:
+        history = cls(session)
+        for event in await session.events(type=MESSAGE_EVENT):
+            history.messages.append(event.data["message"])
+            history.last_update_id = event.data["last_update_id"]
+        return history
+
+    @property
+    def unanswered(self) -> list[Call]:
+        """The last reply's calls that have no result yet."""
+        for answered, message in enumerate(reversed(self.messages)):
+            if message["role"] != "tool":
+                return [Call(id=c["id"], **c["function"]) for c in message.get("tool_calls", ())][answered:]
+        return []
+
+    @property
+    def next_request_id(self) -> str:
+        """For the call whose result comes next. A replay is at the same place, and so has the same id."""
+        return str(uuid5(self._session.id, str(len(self.messages))))
+
+    async def add(self, role: str, content: str) -> None:
+        await self._append({"role": role, "content": storable(content)})
+
+    async def add_update(self, event_id: int, content: str) -> None:
+        self.last_update_id = event_id
+        await self.add("user", content)
+
+    async def add_result(self, call: Call, content: str) -> None:
+        await self._append({"role": "tool", "tool_call_id": storable(call.id), "content": storable(content)})
+
+    async def add_reply(self, turn: Turn) -> None:
+        """The stored copy lacks the text of notes: the gate may yet reject them, and that is never kept."""
+        stored = [Call(c.id, c.name, "{}") if c.name == SHARE_NOTE.name else c for c in turn.calls]
+        await self._append(_reply(turn.text, turn.calls), stored=_reply(turn.text, stored))
+
+    async def _append(self, message: Message, stored: Message | None = None) -> None:
+        data = {"message": stored or message, "last_update_id": self.last_update_id}
+        await self._session.append_event(MESSAGE_EVENT, data)
+        self.messages.append(message)
+
+
+def _reply(text: str, calls: list[Call]) -> Message:
+    if not calls:  # Some providers refuse a history with an empty turn in it.
+        return {"role": "assistant", "content": storable(text).strip() or "(no reply)"}
+    written = [
+        {
+            "id": storable(call.id),
+            "type": "function",
+            "function": {"name": storable(call.name), "arguments": _well_formed(call)},
+        }
+        for call in calls
+    ]
+    return {"role": "assistant", "content": storable(text) or None, "tool_calls": written}
+
+
+def _well_formed(call: Call) -> str:
+    """Some providers parse the arguments in a history, and would refuse every later request."""
+    try:
+        return storable(call.arguments) if arguments_of(call) else "{}"
+    except Invalid:
+        return json.dumps({"not_valid_json": call.arguments[:200]})

@@ -1,0 +1,96 @@
+"""Following a whole fan-out from outside: its tree, its board, and what its agents have spent."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from fanboard.client import AsyncClient, AsyncSession
+from fanboard.harness.loop.budget import Meter, Spent
+from fanboard.harness.loop.thinking import read_spending
+from fanboard_domain.errors import NotFound
+from fanboard_domain.missions import Mission
+from fanboard_domain.sharing import BoardChange
+from fanboard_domain.subtasks import OVER, Subtask, SubtaskKind, SubtaskStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    task: Subtask
+    depth: int
+    label: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """`branches` are in reading order: each task, and then what it spawned."""
+
+    mission: Mission
+    branches: list[Branch]
+    notes: list[BoardChange]
+    spent: Spent
+
+    @property
+    def running(self) -> set[UUID]:
+        tasks = (branch.task for branch in self.branches)
+        return {task.session_id for task in tasks if task.session_id and task.status is SubtaskStatus.RUNNING}
+
+
+@dataclass(slots=True)
+class _Attempt:
+    label: str
+    after: int = 0
+    read_to_end: bool = False
+    spawned: list[Subtask] = field(default_factory=list)
+
+
+class Survey:
+    """Spending is read from each session's events, so it takes in built-in agents on any machine."""
+
+    def __init__(self, client: AsyncClient, root: AsyncSession, meter: Meter) -> None:
+        self._client, self._root, self._meter = client, root, meter
+        self._attempts: dict[UUID, _Attempt] = {}
+        self._of_task: dict[UUID, list[UUID]] = {}
+        self._root_after = 0
+
+    def members(self) -> Iterator[AsyncSession]:
+        return map(self._client.session, list(self._attempts))
+
+    async def look(self) -> Scene:
+        listing = await self._root.list_tasks()
+        mission = listing.mission or await self._root.mission()
+        self._root_after = await read_spending(self._meter, self._root, self._root_after)
+        branches = await self._branches(listing.tasks, 0)
+        notes = (await self._root.changes()).changes if listing.tasks else []
+        return Scene(mission, branches, notes, self._meter.total)
+
+    async def _branches(self, tasks: list[Subtask], depth: int) -> list[Branch]:
+        branches = []
+        for task in tasks:
+            with suppress(NotFound):  # Someone deleted one of its sessions.
+                await self._catch_up(task)
+            attempts = [self._attempts[session_id] for session_id in self._of_task.get(task.task_id, ())]
+            branches.append(Branch(task, depth, attempts[-1].label if attempts else None))
+            for attempt in attempts:
+                branches += await self._branches(attempt.spawned, depth + 1)
+        return branches
+
+    async def _catch_up(self, task: Subtask) -> None:
+        if task.session_id and task.session_id not in self._attempts:
+            latest = await self._client.session(task.session_id).worker_context()
+            labels = {earlier.session_id: earlier.label for earlier in latest.earlier_attempts}
+            labels[latest.session_id] = latest.label
+            self._attempts = {each: _Attempt(label) for each, label in labels.items()} | self._attempts
+            self._of_task[task.task_id] = list(labels)
+        for session_id in self._of_task.get(task.task_id, ()):
+            attempt, session = self._attempts[session_id], self._client.session(session_id)
+            if not attempt.read_to_end:
+                state = await session.get()
+                attempt.after = await read_spending(self._meter, session, attempt.after)
+                if task.kind is SubtaskKind.DELEGATE and state.config.coordinator:
+                    attempt.spawned = (await session.list_tasks()).tasks
+                attempt.read_to_end = state.ended_at is not None and all(map(_is_over, attempt.spawned))
+
+
+def _is_over(task: Subtask) -> bool:
+    return task.status in OVER

@@ -1,0 +1,60 @@
+"""One session's calls to its model: within the budget, patient with outages, and on the record."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from fanboard.client import AsyncSession
+from fanboard.harness.loop.budget import Meter, Spent
+from fanboard.harness.loop.concurrency import detached
+from fanboard.harness.loop.model import Message, Turn
+from fanboard.harness.loop.surroundings import Surroundings
+from fanboard_domain.errors import Unavailable
+
+SPENT_EVENT = "agent.spent"
+PAUSES = (1, 2, 4, 8, 16, 32)
+
+
+class NoAnswer(Exception):
+    """The model stayed away through every retry."""
+
+
+async def read_spending(meter: Meter, session: AsyncSession, after: int = 0) -> int:
+    """Bring the meter up to date with one session. Gives the `after` for the next time."""
+    events = await session.events(type=SPENT_EVENT, after=after)
+    if events:
+        meter.note(session.id, Spent.model_validate(events[-1].data))
+    return events[-1].id if events else after
+
+
+class Thinker:
+    def __init__(self, around: Surroundings, session: AsyncSession, label: str, model: str | None) -> None:
+        self._around, self._session, self._label, self._model = around, session, label, model
+
+    async def ask(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[dict[str, Any]] = (),
+        keep: Callable[[Turn], Awaitable[None]] | None = None,
+    ) -> Turn:
+        """`keep` is given the answer before the budget can stop anything."""
+        meter, session = self._around.meter, self._session
+        async with meter.one_call():
+            turn = await self._patiently(messages, tools)
+            meter.note(session.id, meter.of(session.id) + turn.spent)
+            await session.append_event(SPENT_EVENT, meter.of(session.id).model_dump())
+            if keep:
+                await keep(turn)
+        return turn
+
+    async def _patiently(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
+        pauses = iter(PAUSES)
+        while True:
+            try:
+                return await detached(lambda: self._around.model(self._model, messages, tools))
+            except Unavailable as outage:
+                if (pause := next(pauses, None)) is None:
+                    raise NoAnswer(outage.detail) from None
+                pause = max(pause, outage.retry_after or 0)
+                self._around.user.tell(self._label, f"{outage.detail} Trying again in {pause} s.")
+            await asyncio.sleep(pause)

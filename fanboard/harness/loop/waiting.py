@@ -1,0 +1,77 @@
+"""Waiting for subtasks without the model: it is called again only when there is something to tell it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from fanboard.client import AsyncSession
+from fanboard_domain.evidence import excerpt
+from fanboard_domain.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
+
+# A task that stops between two requests does not end the second, so this is how late news can be.
+_REQUEST_SECONDS = 5
+_GOAL_CHARS = 100
+
+Standing = tuple[SubtaskStatus, UUID | None, bool]
+
+
+def standing(task: Subtask) -> Standing:
+    return task.status, task.session_id, bool(task.held_by)
+
+
+def is_moving(task: Subtask) -> bool:
+    return Progress(task.status, bool(task.held_by)).is_moving
+
+
+def is_under_way(listing: Subtasks) -> bool:
+    return any(map(is_moving, listing.tasks)) or bool(listing.mission and listing.mission.awaiting_verdict)
+
+
+class Lookout:
+    """Remembers what its model has been told, so that nothing is missed and no result is sent twice."""
+
+    def __init__(self, session: AsyncSession) -> None:
+        self._session = session
+        self._told: dict[UUID, Standing] = {}
+        self._rounds_told = 0
+
+    async def wait(self, task_ids: Sequence[UUID] | None = None) -> str:
+        listing = await self._session.wait_tasks(task_ids, wait_seconds=0)
+        while not self._has_news(listing, for_all=bool(task_ids)):
+            listing = await self._session.wait_tasks(task_ids, wait_seconds=_REQUEST_SECONDS)
+        return json.dumps(self._tell(listing), ensure_ascii=False)
+
+    def _has_news(self, listing: Subtasks, *, for_all: bool) -> bool:
+        mission = listing.mission
+        if not is_under_way(listing) or (mission and len(mission.rounds) > self._rounds_told):
+            return True
+        stopped = [task for task in self._changed(listing) if not is_moving(task)]
+        if for_all or (mission and mission.awaiting_verdict):
+            return any(task.status is not SubtaskStatus.DONE for task in stopped)
+        return bool(stopped)
+
+    def _changed(self, listing: Subtasks) -> list[Subtask]:
+        return [task for task in listing.tasks if self._told.get(task.task_id) != standing(task)]
+
+    def _tell(self, listing: Subtasks) -> dict[str, Any]:
+        changed = self._changed(listing)
+        self._told |= {task.task_id: standing(task) for task in changed}
+        news: dict[str, Any] = {
+            "tasks": [_brief(task) for task in changed],
+            "unchanged_tasks": len(listing.tasks) - len(changed),
+            "unfinished_tasks": sum(map(is_moving, listing.tasks)),
+        }
+        if mission := listing.mission:
+            told = mission.model_dump(
+                mode="json", include={"status", "rounds", "research"}, exclude_none=True
+            )
+            news["mission"] = told | {"rounds": told["rounds"][self._rounds_told :]}
+            self._rounds_told = len(mission.rounds)
+        return news
+
+
+def _brief(task: Subtask) -> dict[str, Any]:
+    shown = task.model_dump(mode="json", include={"task_id", "status", "held_by", "reason", "metadata"})
+    shown |= {"goal": task.goal[:_GOAL_CHARS], "result": excerpt(task.result or "")}
+    return {name: value for name, value in shown.items() if value}
