@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
-from fanboard_domain import agents, missions, sessions, sharing, subtasks
+from fanboard_domain import agents, missions, page, sessions, sharing, subtasks
 from fanboard_domain.arguments import Arguments, Text, storable_text
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
@@ -220,6 +220,24 @@ REMOVE_AGENT = Operation(
 COORDINATION = Operation(
     "coordination", "POST", "/v1/coordination", Envelope, Envelope,
     "One operation of the ledger.",
+)
+
+_FOR_THE_PAGE = " It serves the web page, and may change with it."
+PAGE_HEALTH = Operation(
+    "page_health", "GET", "/v1/page/health", Nothing, page.Health,
+    "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_PAGE, needs_key=True,
+)
+PAGE_FANOUTS = Operation(
+    "page_fanouts", "GET", "/v1/page/fanouts", page.ListFanouts, page.Fanouts,
+    "The tenant's running or ended fan-outs." + _FOR_THE_PAGE, needs_key=True,
+)
+PAGE_BOARD = Operation(
+    "page_board", "GET", f"{SESSION}/page/board", page.ShowBoard, page.BoardSheet,
+    "A fan-out's notes, and its rejections by reason." + _FOR_THE_PAGE, needs_key=True,
+)
+PAGE_WORK = Operation(
+    "page_work", "GET", f"{SESSION}/page/work", Nothing, page.WorkSheet,
+    "A fan-out's mission, subtasks and attempts." + _FOR_THE_PAGE, needs_key=True,
 )
 
 SHARE_NOTE = _tool(

@@ -119,7 +119,13 @@ class Session(Base):
         one_of("status", SessionStatus),
         CheckConstraint("(status = 'active') = (ended_at IS NULL)", name="ended_once_over"),
         UniqueConstraint("board_id", "label"),
-        Index("sessions_roots_idx", "tenant_id", "created_at", postgresql_where=text("id = board_id")),
+        Index(
+            "sessions_fanouts_idx",
+            "tenant_id",
+            "ended_at",
+            "created_at",
+            postgresql_where=text("id = board_id AND coordinator"),
+        ),
         CheckConstraint("status = 'active' OR lease_expires_at IS NULL", name="no_lease_once_over"),
         Index(
             "sessions_leases_idx", "lease_expires_at", postgresql_where=text("lease_expires_at IS NOT NULL")

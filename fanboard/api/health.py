@@ -6,16 +6,13 @@ from dataclasses import dataclass
 
 from redis import RedisError
 
+from fanboard.api.requests import Request
 from fanboard.api.service import Service
 from fanboard_domain.errors import Unavailable
-from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key
-
-
-@dataclass(frozen=True, slots=True)
-class QueueVitals:
-    depth: int
-    age_seconds: float
-    has_worker: bool
+from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, outcome_count
+from fanboard_domain.page import Health, QueueVitals
+from fanboard_domain.reasons import Reason
+from store.page import spending
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +43,17 @@ async def vitals(service: Service) -> Vitals:
         },
         seconds_since_sweep=time.time() - float(swept_at) if swept_at else None,
         counts={name.decode(): int(count) for name, count in counts.items()},
+    )
+
+
+async def for_the_page(service: Service, request: Request) -> Health:
+    spent, found = await service.directly(request, spending.of_caller), await vitals(service)
+    return Health(
+        queues=found.queues,
+        seconds_since_sweep=found.seconds_since_sweep,
+        sweep_interval_seconds=service.settings.sweep_interval_seconds,
+        notes_without_verdict=found.counts.get(outcome_count(Reason.VERIFIER_UNAVAILABLE), 0),
+        spending=spent,
     )
 
 

@@ -253,10 +253,10 @@ def upgrade() -> None:
     )
     op.create_index("sessions_ref_idx", "sessions", ["ref_session_id"], postgresql_using="hash")
     op.create_index(
-        "sessions_roots_idx",
+        "sessions_fanouts_idx",
         "sessions",
-        ["tenant_id", "created_at"],
-        postgresql_where=sa.text("id = board_id"),
+        ["tenant_id", "ended_at", "created_at"],
+        postgresql_where=sa.text("id = board_id AND coordinator"),
     )
     op.create_index(op.f("sessions_subtask_id_idx"), "sessions", ["subtask_id"])
     op.create_table(

@@ -1,0 +1,13 @@
+import { secondsSince } from "../clock.js";
+import { h } from "../dom.js";
+import { span } from "../format.js";
+
+const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** How long ago, with the exact time on hover. An imported time that cannot be read is shown as it is. */
+export function moment(time) {
+  const seconds = secondsSince(time);
+  if (Number.isNaN(seconds)) return h("time", time);
+  const shown = seconds < 10 ? "just now" : `${span(seconds)} ago`;
+  return h("time", { datetime: time, title: EXACT.format(Date.parse(time)) }, shown);
+}

@@ -1,0 +1,126 @@
+"""What the operator's page reads. Each answer has the database's `now`, so no browser's clock matters."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from fanboard_domain.arguments import Arguments
+from fanboard_domain.messages import Queue
+from fanboard_domain.missions import Mission, MissionKind, MissionStatus
+from fanboard_domain.notes import Note
+from fanboard_domain.reasons import Reason
+from fanboard_domain.sessions import SessionStatus
+from fanboard_domain.subtasks import SubtaskStatus
+from fanboard_domain.verdicts import Usage
+
+FANOUTS_A_PAGE = 30
+MAX_PAST_NOTES = 500
+MAX_ROWS = 2000
+GIST_CHARS = 200
+
+
+class MissionGist(BaseModel):
+    kind: MissionKind
+    status: MissionStatus
+    goal: str
+
+
+class Fanout(BaseModel):
+    id: UUID
+    title: str | None
+    status: SessionStatus = Field(description="That of its root session.")
+    mission: MissionGist | None
+    notes: int
+    tasks: dict[SubtaskStatus, int]
+    held: int = Field(description="How many of the `todo` tasks can never start.")
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class ListFanouts(Arguments):
+    ended: bool = False
+    offset: Annotated[int, Field(ge=0, le=100_000)] = 0
+
+
+class Fanouts(BaseModel):
+    now: datetime
+    items: list[Fanout]
+    next_offset: int | None
+
+
+class ShowBoard(Arguments):
+    past: bool = Field(default=False, description=f"Add the latest {MAX_PAST_NOTES} notes that have ended.")
+
+
+class RejectionTally(BaseModel):
+    code: Reason
+    count: int
+    advice: str
+
+
+class BoardSheet(BaseModel):
+    now: datetime
+    fanout: Fanout
+    notes: list[Note]
+    rejections: list[RejectionTally]
+
+
+class TaskGist(BaseModel):
+    id: UUID
+    status: SubtaskStatus
+    goal: str
+    reason: str | None
+    verifier: bool
+    parents: list[UUID]
+    held_by: list[UUID]
+    spawner_id: UUID
+    attempts: int
+    max_attempts: int
+
+
+class AttemptGist(BaseModel):
+    id: UUID
+    task_id: UUID
+    label: str
+    status: SessionStatus
+    outcome: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class WorkSheet(BaseModel):
+    """The latest tasks and attempts, oldest first, with their texts cut short."""
+
+    now: datetime
+    mission: Mission | None
+    tasks: list[TaskGist]
+    attempts: list[AttemptGist]
+
+
+class Spending(BaseModel):
+    """The tenant's own."""
+
+    model: str | None
+    over_cap: bool
+    today: Usage
+    ever: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class QueueVitals:
+    depth: int
+    age_seconds: float
+    has_worker: bool
+
+
+class Health(BaseModel):
+    """All but `spending` is of the whole service, as at /metrics."""
+
+    queues: dict[Queue, QueueVitals]
+    seconds_since_sweep: float | None
+    sweep_interval_seconds: float
+    notes_without_verdict: int
+    spending: Spending

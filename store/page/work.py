@@ -1,0 +1,45 @@
+"""A whole tree's subtasks and attempts. Their texts are cut in the database, as each may be 100 KB."""
+
+from sqlalchemy import func, select
+
+from fanboard_domain import operations
+from fanboard_domain.page import GIST_CHARS, MAX_ROWS, AttemptGist, TaskGist, WorkSheet
+from store import missions, subtasks
+from store.tables import Session
+from store.transaction import Call, handles
+from store.work_tables import Subtask
+
+_TASKS = (
+    select(
+        *(Subtask.id, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
+        *(Subtask.attempts, Subtask.max_attempts),
+        func.left(Subtask.goal, GIST_CHARS).label("goal"),
+        func.left(Subtask.reason, GIST_CHARS).label("reason"),
+    )
+    .order_by(Subtask.position.desc())
+    .limit(MAX_ROWS)
+)
+_ATTEMPTS = (
+    select(
+        *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at),
+        Session.subtask_id.label("task_id"),
+        func.left(Session.outcome, GIST_CHARS).label("outcome"),
+    )
+    .where(Session.subtask_id.is_not(None))
+    .order_by(Session.created_at.desc(), Session.label)
+    .limit(MAX_ROWS)
+)
+
+
+@handles(operations.PAGE_WORK)
+def show_work(call: Call, _: operations.Nothing) -> WorkSheet:
+    txn, board_id = call.txn, call.session.board_id
+    mission, held = missions.latest(txn, board_id), subtasks.held_tasks(txn, board_id)
+    tasks = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
+    attempts = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
+    return WorkSheet(
+        now=txn.now,
+        mission=missions.view(txn, mission) if mission else None,
+        tasks=[TaskGist(**task._asdict(), held_by=held.get(task.id, [])) for task in reversed(tasks)],
+        attempts=[AttemptGist(**attempt._asdict()) for attempt in reversed(attempts)],
+    )
