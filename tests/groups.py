@@ -53,7 +53,7 @@ def lapse(stack, note_id):
 
 @pytest.fixture(scope="session")
 def small_stack():
-    """A board fills quickly, beat sweeps all the time, and the servers are its own, so tests may stop them."""
+    """A board fills quickly, beat sweeps all the time, and tests may stop its servers."""
     settings = {
         "board_max_notes_per_group": SMALL_BOARD,
         "sweep_interval_seconds": 0.5,

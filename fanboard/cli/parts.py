@@ -1,6 +1,8 @@
 """The service's processes, one command each."""
 
 import os
+import sys
+import warnings
 
 import click
 
@@ -30,7 +32,9 @@ def worker(queue: str | None) -> None:
     import tasks.worker
 
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{_name()}@%h"]
-    tasks.app.start(["--quiet", "worker", *alone, "--queues", queue or ",".join(Queue)])
+    # Celery warns root against pickle, which this app does not accept.
+    warnings.filterwarnings("ignore", module="celery.platforms")
+    sys.exit(tasks.app.start(["--quiet", "worker", *alone, "--queues", queue or ",".join(Queue)]))
 
 
 @click.command()
@@ -40,7 +44,7 @@ def beat() -> None:
     from tasks import app
 
     app.conf.include = []  # Beat needs only the tasks' names.
-    app.start(["--quiet", "beat"])
+    sys.exit(app.start(["--quiet", "beat"]))
 
 
 @click.command()

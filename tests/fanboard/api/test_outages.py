@@ -1,0 +1,89 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from fanboard.client import Unavailable
+from tests.groups import admitted, codes, contents, form_group
+from tests.stack import answers, eventually
+
+FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}
+
+
+@contextmanager
+def down(stack, server):
+    server.kill()
+    try:
+        yield
+    finally:
+        server.start()
+        stack.engine.dispose()
+        stack.wait_until_ready()
+
+
+def succeeds(act):
+    try:
+        return act()
+    except Unavailable:
+        return None
+
+
+@pytest.mark.parametrize("mode", ["hang", "500", "rubbish"])
+def test_without_a_verdict_nothing_is_admitted_and_the_caller_is_told_to_retry(small_stack, small, mode):
+    root, worker = form_group(small, 1)
+    small_stack.model.control(mode=mode)
+
+    shared = worker.share("FACT", "a.py is slow")
+
+    assert (codes(shared), shared.rejected[0].retryable) == (["verifier_unavailable"], True)
+    assert contents(root) == []
+
+
+def test_with_redis_down_reads_go_on_and_writes_are_told_to_retry(small_stack, small):
+    root, worker = form_group(small, 1)
+
+    with down(small_stack, small_stack.redis):
+        with pytest.raises(Unavailable, match="Redis") as refusal:
+            worker.call_tool("share_note", FACT, request_id="again")
+        assert refusal.value.retry_after
+        assert contents(root) == []
+        assert not answers(f"{small_stack.url}/readyz")
+
+    assert eventually(lambda: succeeds(lambda: worker.call_tool("share_note", FACT, request_id="again")))[
+        "admitted"
+    ]
+    assert contents(root) == ["a.py is slow"]
+
+
+def test_with_postgres_down_callers_are_told_to_retry_and_nothing_committed_is_lost(small_stack, small):
+    root, worker = form_group(small, 1)
+    admitted(worker.share("FACT", "b.py is slow"))
+
+    with down(small_stack, small_stack.postgres):
+        for act in (
+            root.board,
+            root.update,
+            lambda: worker.call_tool("share_note", FACT, request_id="again"),
+        ):
+            with pytest.raises(Unavailable, match="database"):
+                act()
+
+    assert worker.call_tool("share_note", FACT, request_id="again")["admitted"]
+    assert contents(root) == ["b.py is slow", "a.py is slow"]
+
+
+def test_slow_model_delays_no_other_mutation(small_stack, small):
+    root, worker = form_group(small, 1)
+    claim = admitted(worker.share("CLAIM", "taking a.py"))
+    small_stack.model.control(mode="hang")
+    asked = small_stack.model.stats()["calls"]
+
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(worker.share, "FACT", "a.py is slow")
+        eventually(lambda: small_stack.model.stats()["calls"] > asked)
+        assert worker.share("CLAIM", "taking a.py").renewed_claims == [claim]
+        root.spawn_worker("another")
+        assert not stuck.done()
+        small_stack.model.reset()
+
+    admitted(stuck.result())

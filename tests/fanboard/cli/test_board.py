@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from fanboard.cli import main
+
+
+@pytest.fixture
+def fanboard(stack, tenant):
+    def run(*arguments, status=0, input=None, **variables):
+        environment = {"FANBOARD_URL": stack.url, "FANBOARD_API_KEY": tenant.api_key, **variables}
+        done = CliRunner().invoke(main, arguments, input=input, env=environment, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output.strip()
+
+    return run
+
+
+def test_a_fan_out_can_be_played_from_the_command_line(fanboard):
+    root = fanboard("session", "create", "Fix it")
+    token = fanboard("session", "token", fanboard("spawn", "Look", "-s", root))
+    log = "\ufeff3 passed \x1b[31m\r\n".encode()
+
+    shared = fanboard("share", "fact", "3 tests pass", "--evidence", "-", input=log, FANBOARD_TOKEN=token)
+    refused = fanboard("share", "FACT", "REJECTME", status=1, FANBOARD_TOKEN=token)
+
+    note = shared.removeprefix("admitted as ")
+    assert refused.startswith("rejected (vague): Too vague")
+    assert fanboard("read", "-s", root).endswith("] 3 tests pass")
+    assert fanboard("read", "--type", "claim", FANBOARD_SESSION=root) == "No notes."
+    assert fanboard("expand", note, "-s", root) == "3 passed \\x1b[31m"
+    assert fanboard("retract", note, "-s", root) == f"{note} is retracted."
+    assert json.loads(fanboard("tool", "worker_context", FANBOARD_TOKEN=token))["goal"] == "Look"
+    assert json.loads(fanboard("session", "end", root, "--json"))["status"] == "completed"
+
+
+def test_refusal_is_one_line_with_its_code(fanboard):
+    assert fanboard("read", "-s", fanboard("session", "create"), status=1).endswith(
+        "first spawns. (not_found)"
+    )
+
+
+def test_follow_prints_changes_as_they_happen(stack, tenant, client):
+    root = client.create_session()
+    worker = client.session(root.spawn_worker("Look"))
+    note_id = worker.share("FACT", "a.py is slow").admitted[0].id
+    command = [sys.executable, "-P", "-m", "fanboard", "follow", "--json", "-s", str(root.id)]
+
+    with subprocess.Popen(command, env=stack.client_env(tenant.api_key), stdout=subprocess.PIPE) as follower:
+        try:
+            assert json.loads(follower.stdout.readline())["note"]["content"] == "a.py is slow"
+            worker.retract_note(note_id)
+            assert json.loads(follower.stdout.readline())["kind"] == "retracted"
+        finally:
+            follower.kill()
+
+
+def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
+    direct = {"FANBOARD_DATABASE_URL": stack.database_url}
+    made = json.loads(fanboard("tenant", "create", "acme", **direct))
+    key = json.loads(fanboard("key", "create", "ci", "--tenant", made["tenant"], **direct))["api_key"]
+    fanboard("tenant", "set-model", "acme", "openai/own", "--api-key", "-", input="sk-own\n", **direct)
+    fanboard("tenant", "set-cap", "acme", "5000", **direct)
+
+    assert "acme: openai/own, 5000 tokens a day" in fanboard("tenant", "list", **direct)
+    assert "exists" in fanboard("tenant", "create", "acme", status=1, **direct)
+    fanboard("session", "create", FANBOARD_API_KEY=key)
+    fanboard("key", "revoke", "ci", "--tenant", "acme", **direct)
+    assert "revoked  ci" in fanboard("key", "list", "--tenant", "acme", **direct)
+    assert "unauthorized" in fanboard("session", "create", status=1, FANBOARD_API_KEY=key)
+
+
+def test_no_command_loads_a_server_library_just_to_start():
+    script = (
+        "import sys, fanboard.client, fanboard.cli;"
+        "fanboard.cli.main(['--help'], standalone_mode=False);"
+        "print(*sys.modules, file=sys.stderr)"
+    )
+
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
+
+    assert not {"celery", "litellm", "sqlalchemy", "fastapi", "mcp", "store", "tasks"} & {
+        *done.stderr.split()
+    }

@@ -1,0 +1,26 @@
+import pytest
+
+from fanboard_domain.errors import Invalid
+from fanboard_domain.settings import Settings
+
+
+def test_board_defaults_are_the_contracts():
+    assert list(Settings.load().board.model_dump().values()) == [600, 1200, 1500, 300, 2, 300, 7]
+
+
+def test_board_settings_are_read_under_both_prefixes(monkeypatch):
+    monkeypatch.setenv("SUROGATES_BOARD_CLAIM_TTL_SECONDS", " 10 ")
+    monkeypatch.setenv("FANBOARD_BOARD_CLAIM_TTL_SECONDS", "")
+    monkeypatch.setenv("SUROGATES_BOARD_DELTA_MAX_CHARS", "100")
+    monkeypatch.setenv("FANBOARD_BOARD_DELTA_MAX_CHARS", "200")
+
+    board = Settings.load().board
+
+    assert (board.claim_ttl_seconds, board.delta_max_chars) == (10, 200)
+
+
+def test_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("FANBOARD_BOARD_MAX_NOTES_PER_GROUP", "many")
+
+    with pytest.raises(Invalid, match="FANBOARD_BOARD_MAX_NOTES_PER_GROUP"):
+        Settings.load()
