@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test chaos lint lock
 
 install: .venv/installed
 
@@ -16,6 +16,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+FAULTS ?= 200
+SEED ?= 1
+
+chaos: install
+	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
 
 lint: install
 	$(BIN)/ruff check .

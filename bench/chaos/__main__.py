@@ -1,0 +1,52 @@
+import asyncio
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from bench.chaos import record
+from bench.chaos.checks import check
+from bench.chaos.history import History
+from bench.chaos.report import report
+from bench.chaos.run import RECORD, run
+
+
+@click.command()
+@click.option("--faults", type=click.IntRange(min=0), default=200, show_default=True)
+@click.option("--seed", type=int, default=1, show_default=True, help="Fixes the faults and their order.")
+@click.option(
+    "--pace",
+    type=click.FloatRange(min=0),
+    default=2.4,
+    show_default=True,
+    help="Mean seconds between faults.",
+)
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the record and the logs.  [default: a new temporary one]",
+)
+@click.option(
+    "--check",
+    "earlier",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run nothing, and check this record.",
+)
+def main(faults: int, seed: int, pace: float, output: Path | None, earlier: Path | None) -> None:
+    """Run a mixed load under seeded faults, on servers of its own, and check the record."""
+    if (path := earlier) is None:
+        folder = output or Path(tempfile.mkdtemp(prefix="fanboard-chaos-"))
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / RECORD
+        click.echo(f"Recording to {path}", err=True)
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Both clean up.
+        asyncio.run(run(folder, faults=faults, seed=seed, pace=pace))
+    history = History(record.read(path))
+    breaches = check(history)
+    click.echo("\n".join(report(history, breaches)))
+    sys.exit(any(breaches.values()))
+
+
+main()

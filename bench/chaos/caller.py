@@ -1,0 +1,111 @@
+"""Calling the service as a careful client does, and recording every try."""
+
+import asyncio
+import random
+import time
+from collections.abc import Mapping
+from typing import Any
+from uuid import uuid4
+
+import aiohttp
+
+from bench.chaos.record import NO_ANSWER, SERVICES, Exchange, Write
+from fanboard_domain import operations
+from fanboard_domain.operations import Operation
+
+_GIVE_UP_SECONDS = 90
+# Sooner than Retry-After asks, so that a retry often races the try before it.
+_PAUSE_SECONDS = 0.4
+_REPEATED_SHARE = 0.05
+
+
+class Stalled(Exception):
+    """The run cannot go on."""
+
+
+class Caller:
+    """`apis` has a URL for each API's name, and each try goes to either."""
+
+    def __init__(
+        self, http: aiohttp.ClientSession, apis: Mapping[str, str], key: str, write: Write, seed: int
+    ) -> None:
+        self._http, self._apis, self._key, self._write = http, apis, key, write
+        self._chance = random.Random(seed)
+        self._tokens: dict[str | None, str] = {}
+        self._open: dict[str, float] = {}
+        self._awaited: set[str] = set()
+        self._awaited_since = 0.0
+        self.final = False
+
+    @property
+    def longest_wait(self) -> float:
+        return time.time() - min(self._open.values(), default=time.time())
+
+    async def until_all_is_served(self) -> None:
+        """Until each kind of work, sent from now on, has succeeded. The checker tells if one never did."""
+        self._awaited, self._awaited_since = set(SERVICES), time.time()
+        while self._awaited and time.time() - self._awaited_since < _GIVE_UP_SECONDS:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+
+    async def call(self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any) -> Any:
+        """The answer, or None for a refusal or a 204. Now and then a success is asked for once more."""
+        call = str(uuid4())
+        if operation is operations.COORDINATION:
+            body["requestId"] = call
+        last = await self._settle(call, operation, session, body)
+        if last.status == 200 and operation.mutates and self._chance.random() < _REPEATED_SHARE:
+            await self._settle(call, operation, session, body)
+        return last.answer if last.status == 200 else None
+
+    async def require(
+        self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any
+    ) -> Any:
+        if (answer := await self.call(operation, session, **body)) is None:
+            raise Stalled(f"{operation.name} was refused, and the load needs it.")
+        return answer
+
+    async def _settle(
+        self, call: str, operation: Operation[Any, Any], session: str | None, body: dict[str, Any]
+    ) -> Exchange:
+        self._open[call] = time.time()
+        while not (exchange := await self._try(call, operation, session, body)).is_conclusive:
+            if time.time() - self._open[call] > _GIVE_UP_SECONDS:
+                raise Stalled(f"{operation.name} got no answer in {_GIVE_UP_SECONDS} s.")
+            await asyncio.sleep(_PAUSE_SECONDS)
+        del self._open[call]
+        return exchange
+
+    async def _try(
+        self, call: str, operation: Operation[Any, Any], session: str | None, body: dict[str, Any]
+    ) -> Exchange:
+        api, sent = self._chance.choice(list(self._apis)), time.time()
+        credential = self._key if operation.needs_key or self.final else self._tokens.get(session, self._key)
+        try:
+            async with self._http.request(
+                operation.method,
+                self._apis[api] + operation.path.format(session_id=session),
+                headers={"Authorization": f"Bearer {credential}", "Idempotency-Key": call},
+                json=body if operation.method == "POST" else None,
+                params=None if operation.method == "POST" else body,
+            ) as response:
+                status, answer = response.status, await response.json(content_type=None)
+        except (aiohttp.ClientError, TimeoutError):
+            status, answer = NO_ANSWER, None
+        if isinstance(answer, dict) and "token" in answer:  # No credential enters the record.
+            self._tokens[answer.get("session_id", session)] = answer.pop("token")
+        exchange = Exchange(
+            call=call,
+            api=api,
+            operation=operation.name,
+            session=session,
+            body=body,
+            sent=sent,
+            answered=time.time(),
+            status=status,
+            answer=answer,
+            final=self.final,
+        )
+        self._write(exchange)
+        if sent > self._awaited_since and exchange.service:
+            self._awaited.discard(exchange.service)
+        return exchange

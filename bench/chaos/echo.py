@@ -1,0 +1,43 @@
+"""Delivering messages twice: tasks on the queues, and replies and wake-ups on their channels."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import hiredis
+from redis import RedisError
+from redis.asyncio import Redis
+
+
+class Echo:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._heard: asyncio.Queue[list[bytes]] | None = None
+
+    def tap(self) -> Callable[[bytes], None]:
+        """For the relay in front of Redis."""
+        commands = hiredis.Reader()
+
+        def hear(data: bytes) -> None:
+            commands.feed(data)
+            while command := commands.gets():
+                if self._heard is not None and command[0] in (b"LPUSH", b"PUBLISH"):
+                    self._heard.put_nowait(command)
+
+        return hear
+
+    async def repeat(self, seconds: float) -> None:
+        """Copy each message at once, to race the original, and again at the end, as a straggler."""
+        self._heard, copied = asyncio.Queue(), []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    copied.append(await self._heard.get())
+                    await self._send(copied[-1])
+        self._heard = None
+        for command in copied:
+            await self._send(command)
+
+    async def _send(self, command: list[bytes]) -> None:
+        with suppress(RedisError):
+            await self._redis.execute_command(command[0].decode(), *command[1:])  # type: ignore[no-untyped-call]

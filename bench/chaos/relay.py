@@ -1,0 +1,68 @@
+"""A loopback TCP relay in front of one of the run's own servers, whose connections can be cut."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
+
+from fanboard.local.ports import HOST
+
+# Called once a connection, for a function that is shown all that its client sends.
+Tap = Callable[[], Callable[[bytes], None]]
+
+
+class Relay:
+    def __init__(self, url: str, tap: Tap | None) -> None:
+        self.url = url
+        self._port, self._tap = urlsplit(url).port, tap
+        self._open: set[asyncio.StreamWriter] = set()
+        self._deaf: set[asyncio.StreamWriter] = set()
+
+    async def cut(self, after_seconds: float) -> None:
+        """Swallow the server's answers first, so that clients cannot know what took effect."""
+        doomed = set(self._open)
+        self._deaf |= doomed
+        await asyncio.sleep(after_seconds)
+        for client in doomed:
+            client.transport.abort()
+        self._deaf -= doomed
+
+    async def serve(self, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
+        self._open.add(client)
+        try:
+            with suppress(OSError):
+                answers, server = await asyncio.open_connection(HOST, self._port)
+                await asyncio.gather(
+                    self._pass_on(requests, server, self._tap() if self._tap else None),
+                    self._pass_on(answers, client, None),
+                )
+        finally:
+            self._open.discard(client)
+            client.close()
+
+    async def _pass_on(
+        self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, show: Callable[[bytes], None] | None
+    ) -> None:
+        try:
+            with suppress(OSError):
+                while (data := await source.read(2**16)) and not sink.is_closing():
+                    if sink not in self._deaf:
+                        sink.write(data)
+                    if show:
+                        show(data)
+        finally:
+            sink.close()
+
+
+@asynccontextmanager
+async def relaying(url: str, tap: Tap | None = None) -> AsyncIterator[Relay]:
+    """The relay's `url` is the server's, but for the port."""
+    relay = Relay(url, tap)
+    listener = await asyncio.start_server(relay.serve, HOST, 0)
+    port = listener.sockets[0].getsockname()[1]
+    relay.url = url.replace(f"{HOST}:{urlsplit(url).port}", f"{HOST}:{port}")
+    try:
+        yield relay
+    finally:
+        listener.close()
+        await relay.cut(0)
