@@ -7,6 +7,7 @@
 `fanboard:gone:<attempt>`     A key that says the caller hung up, so its notes are not worth a model call.
 `fanboard:paused:<model>`     A key that lasts as long as that model's provider asked to be left alone.
 `fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
+`fanboard:reconciled`         A key that lasts a few seconds after each run of the reconciler: beat is alive.
 `fanboard:counts`             A hash of counters that workers add to, for `/metrics`.
 
 None of it is needed for correctness: Redis may vanish at any moment.
@@ -26,6 +27,7 @@ from fanboard_domain.verdicts import SummaryModel
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"
+RECONCILED_KEY = "fanboard:reconciled"
 COUNTS_KEY = "fanboard:counts"
 
 # What a share's deadline allows for the commit, beyond the time that its notes may wait for a verdict.

@@ -54,3 +54,5 @@ class Judgement:
     verdicts: list[Verdict]
     usage: Usage
     retry_after: float | None = None
+    # Why the model gave no answer, in words that are safe to show.
+    outage: str | None = None

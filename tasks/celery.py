@@ -10,7 +10,7 @@ from celery import Celery, signals
 from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
-from tasks import logs
+from tasks import logs, reconnecting
 
 # Threads start only when needed, and nearly all of them just wait for the model.
 THREADS = 512
@@ -24,6 +24,7 @@ class Task(StrEnum):
     EVALUATE = "tasks.evaluate"
     RECONCILE = "tasks.reconcile"
     SWEEP = "tasks.sweep"
+    PROBE = "tasks.probe"
 
 
 def _broker(settings: Settings) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def _broker(settings: Settings) -> dict[str, Any]:
     return {"broker_url": url, "broker_read_url": url, "broker_write_url": url, "broker_use_ssl": tls}
 
 
-app = Celery("fanboard")
+app = Celery("fanboard", amqp=reconnecting.Messaging)
 app.conf.update(
     **_broker(Settings.load()),
     # Nothing relies on the broker to redeliver: the API repeats what goes unanswered, and the reconciler
@@ -46,7 +47,7 @@ app.conf.update(
         "priority_steps": [0],
         "socket_timeout": REDIS_SECONDS,
         "socket_connect_timeout": REDIS_SECONDS,
-        "socket_keepalive": True,
+        **reconnecting.TRANSPORT_OPTIONS,
     },
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
@@ -56,7 +57,9 @@ app.conf.update(
     task_ignore_result=True,
     task_default_queue=Queue.MUTATIONS.value,
     task_queues={queue.value: {"routing_key": queue.value} for queue in Queue},
-    task_routes={task.value: {"queue": Queue.VERIFICATION.value} for task in (Task.VERIFY, Task.EVALUATE)},
+    task_routes={
+        task.value: {"queue": Queue.VERIFICATION.value} for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE)
+    },
     include=["tasks.worker"],
     worker_pool="threads",
     worker_concurrency=THREADS,
@@ -83,3 +86,4 @@ def _set_up_logging(**_: object) -> None:
 
 signals.before_task_publish.connect(_stamp)
 signals.setup_logging.connect(_set_up_logging)
+signals.celeryd_init.connect(_set_up_logging)  # Earlier still, for Celery's warning to root.

@@ -29,6 +29,7 @@ def configure(level: str) -> None:
     libraries.setFormatter(formatter(processors=[formatter.remove_processors_meta, *finish]))
     # Below WARNING, Celery and the HTTP libraries log what passes through them.
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
+    logging.captureWarnings(True)
 
 
 def _without_message(_: object, __: str, event: EventDict) -> EventDict:

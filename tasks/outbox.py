@@ -86,6 +86,10 @@ class Outbox:
         with _if_redis_answers():
             self._redis.set(messages.SWEPT_KEY, time.time())
 
+    def mark_reconciled(self) -> None:
+        with _if_redis_answers():
+            self._redis.set(messages.RECONCILED_KEY, 1, ex=2 * ALIVE_SECONDS)
+
     def _beat(self) -> None:
         while True:
             with suppress(redis.RedisError), self._redis.pipeline(transaction=False) as pipe:

@@ -12,3 +12,4 @@ def reconcile() -> None:
     for board_id in runtime.glance(leases.boards_with_lapsed_leases):
         runtime.with_board(board_id, partial(leases.reap, board_id=board_id))
     runtime.outbox.send(effects=Effects(missions_to_evaluate=set(runtime.glance(evaluations.due))))
+    runtime.outbox.mark_reconciled()

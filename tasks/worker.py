@@ -10,7 +10,7 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 from store import schema
-from tasks import admission, evaluation, mutations, reconciler, runtime, sweeper, verification
+from tasks import admission, evaluation, mutations, probe, reconciler, runtime, sweeper, verification
 from tasks.celery import Task, app
 from tasks.logs import log
 from verifier import judge, scans
@@ -22,6 +22,7 @@ for _name, _function in {
     Task.EVALUATE: evaluation.evaluate,
     Task.RECONCILE: reconciler.reconcile,
     Task.SWEEP: sweeper.sweep,
+    Task.PROBE: probe.probe,
 }.items():
     app.task(name=_name.value)(_function)
 

@@ -30,4 +30,5 @@ class Hearing:
             verdicts=[self.verdicts.get(note, Reason.VERIFIER_UNAVAILABLE) for note in candidates],
             usage=replace(self.usage),
             retry_after=max(waits, default=None),
+            outage=self.outages[0].detail if self.outages else None,
         )

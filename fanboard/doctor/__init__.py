@@ -1,0 +1,1 @@
+"""What `fanboard doctor` checks. No finding quotes a server's URL or errors, which may hold a password."""
