@@ -133,16 +133,16 @@ def read_command(text: str) -> Start | Control:
     command = _COMMAND.fullmatch(text.replace("\r\n", "\n"))
     if command is None:
         raise Invalid("A command starts with /mission or /auto-research.")
-    name, rest = command[1].lower(), (command[2] or "").strip()
+    name, rest = command[1].casefold(), (command[2] or "").strip()
     if rest.upper() in Control.__members__:
-        return Control(rest.lower())
+        return Control[rest.upper()]
     goal, *rubric = (_RUBRIC_LINE if _RUBRIC_LINE.search(rest) else _RUBRIC_INLINE).split(rest, maxsplit=1)
     if not goal.strip() or not rubric or not rubric[0].strip():
         raise Invalid(
             f"The {'rubric' if goal.strip() else 'goal'} is missing. "
             f"Write `/{name} GOAL Rubric: HOW TO JUDGE IT`, or `/{name}` and one of: {', '.join(Control)}."
         )
-    kind = MissionKind.MISSION if name == "mission" else MissionKind.RESEARCH
+    kind = MissionKind.RESEARCH if name == "auto-research" else MissionKind.MISSION
     return Start(kind, goal.strip(), rubric[0].strip())
 
 

@@ -1,0 +1,197 @@
+"""Whatever is sent, the answer is a result or a refusal. Every run makes the same cases."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
+
+from fanboard_domain import operations
+from fanboard_domain.arguments import read_json, storable_text, write_json
+from fanboard_domain.drafts import Draft, read_draft
+from fanboard_domain.errors import Invalid
+from fanboard_domain.ledger.arguments import OPERATIONS as LEDGER_OPERATIONS
+from fanboard_domain.ledger.envelope import parse_call
+from fanboard_domain.ledger.times import in_utc, timestamp
+from fanboard_domain.missions import Start, read_command
+from fanboard_domain.reading import page
+from fanboard_domain.schemas import inline_schema
+from tests.groups import form_group
+
+
+def seeded(examples):
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def spliced(*pieces):
+    """Text made of a grammar's own pieces and of noise, which gets further than noise alone."""
+    return st.lists(st.sampled_from(pieces) | TEXT, max_size=8).map("".join)
+
+
+AWKWARD = "\x00\ud800\udfff\r\n\t \x1c\x85\xa0\u2028\ufeff\u0130ßſ\u212a٣²|=/\\.-0a😀"
+TEXT = st.text(st.sampled_from(AWKWARD) | st.characters(), max_size=6)
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | TEXT
+JSON = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@pytest.fixture(scope="module")
+def openapi(shared_stack):
+    described = schemathesis.openapi.from_url(f"{shared_stack.url}/openapi.json")
+    described.config.generation.update(with_security_parameters=False)  # The cases carry a real key.
+    return described
+
+
+@pytest.mark.parametrize("operation", operations.OPERATIONS.values(), ids=operations.OPERATIONS)
+def test_generated_requests_get_the_answers_that_the_document_promises(
+    stack, tenant, client, openapi, operation
+):
+    root, worker = form_group(client, 1)
+    worker.share("FACT", "a.py is slow")
+    session = worker if operation.name.startswith("worker_") else root
+    described, statuses = openapi[operation.path][operation.method], set()
+
+    @seeded(10)
+    @given(st.data())
+    def fuzz(data):
+        modes = list(GenerationMode) if operation.arguments.model_fields else [GenerationMode.POSITIVE]
+        case = data.draw(described.as_strategy(generation_mode=data.draw(st.sampled_from(modes))))
+        if "{session_id}" in operation.path:
+            case.path_parameters = {"session_id": str(session.id)}
+        for arguments in (case.body, case.query):
+            if isinstance(arguments, dict) and "wait_seconds" in operation.arguments.model_fields:
+                arguments["wait_seconds"] = 0
+        if "wait_seconds" in operation.arguments.model_fields and not isinstance(case.body, dict):
+            case.body, case.media_type = {"wait_seconds": 0}, "application/json"
+        response = case.call(headers={"Authorization": f"Bearer {tenant.api_key}"})
+        statuses.add(response.status_code)
+        checks = [
+            schemathesis.checks.not_a_server_error,
+            status_code_conformance,
+            response_schema_conformance,
+        ]
+        case.validate_response(response, checks=checks)
+
+    fuzz()
+
+    assert not statuses & {401, 403}, "The cases must get as far as the operation."
+
+
+@seeded(150)
+@given(
+    st.fixed_dictionaries(
+        {
+            "type": st.sampled_from(["FACT", " claim", "Result", "FAIL"]) | SCALARS,
+            "content": spliced("outcome=a", "| Evidence = b", " |risk=c", "|", "x" * 190) | JSON,
+        },
+        optional={"key": spliced("/", "./", "src", "\\", "..") | JSON, "ref": st.none() | JSON},
+    )
+    | JSON
+)
+def test_any_note_is_refused_or_read_into_a_form_that_reads_as_itself(note):
+    draft = read_draft(note)
+
+    if isinstance(draft, Draft):
+        assert 0 < len(storable_text(draft.content)) <= draft.type.max_chars
+        assert len(draft.content.splitlines()) == 1
+        assert read_draft(draft.model_dump(mode="json")).content == draft.content
+    else:
+        assert draft.message.isascii()
+
+
+@seeded(150)
+@given(
+    st.sampled_from(["/mission ", "/AUTO-research\n", "/miſſion ", ""]),
+    spliced("Rubric:", "\r\n", "pause", "ſtatus"),
+)
+def test_any_command_is_refused_or_has_a_goal_and_a_rubric(opening, rest):
+    with suppress(Invalid):
+        command = read_command(opening + rest)
+        if isinstance(command, Start):
+            assert command.goal.strip()
+            assert command.rubric.strip()
+
+
+def test_letters_that_only_fold_to_a_commands_name_do_not_make_another_command():
+    assert read_command("/miſſion Win Rubric: won").kind == "mission"
+    assert read_command("/mission ſtatus") == "status"
+
+
+@seeded(150)
+@given(st.lists(st.from_regex(r"\d{0,21}", fullmatch=True) | TEXT, max_size=5).map("-".join))
+def test_any_cursor_is_refused_or_gives_a_page(cursor):
+    with suppress(Invalid):
+        request = operations.READ_BOARD.parse({"cursor": cursor})
+        assert page([], request, datetime.now(UTC), 100).next is None
+
+
+def near(schema):
+    """Values of a schema's shape, in which any part may be something else."""
+    if "enum" in schema:
+        shaped = st.sampled_from(schema["enum"])
+    elif "properties" in schema:
+        shaped = st.fixed_dictionaries({name: near(member) for name, member in schema["properties"].items()})
+    elif "items" in schema:
+        shaped = st.lists(near(schema["items"]), min_size=1, max_size=2)
+    else:
+        texts = st.sampled_from(["a", "2031-03-01T09:30Z"]) | TEXT
+        shaped = {"string": texts, "integer": st.integers(min_value=0)}.get(schema.get("type"), JSON)
+    return st.integers(0, 9).flatmap(lambda roll: JSON if roll == 9 else shaped)
+
+
+@pytest.mark.parametrize("name", LEDGER_OPERATIONS)
+def test_any_envelope_is_refused_or_parsed_and_the_service_answers_it(http, name):
+    @seeded(15)
+    @given(near(inline_schema(LEDGER_OPERATIONS[name])), st.uuids().map(str))
+    def fuzz(arguments, request_id):
+        with suppress(Invalid):
+            envelope = {"operation": name, "arguments": arguments, "requestId": request_id}
+            assert parse_call(envelope).operation == name
+            answer = http.post("/v1/coordination", content=write_json(envelope))
+            assert answer.status_code in (200, 404, 409, 422)
+
+    fuzz()
+
+
+@seeded(150)
+@given(st.binary(max_size=20) | spliced("{", "}", "[", '"', "\\u", "1e999", "9" * 5000, "NaN", ":"))
+def test_any_body_is_refused_or_can_travel_to_a_worker(body):
+    with suppress(Invalid):
+        value = read_json(body)
+        assert read_json(write_json(value)) == value
+
+
+@seeded(150)
+@given(
+    st.from_regex(
+        r"\d{4}-[01]\d-[0-3]\dT[0-2]\d:[0-5]\d(:[0-6]\d(\.\d+)?)?(Z|[+-][0-2]\d:[0-5]\d)", fullmatch=True
+    )
+)
+def test_any_time_is_refused_or_respelt_in_a_form_that_stays_as_it_is(text):
+    try:
+        respelt = in_utc(text)
+    except ValueError:
+        return
+    assert in_utc(respelt) == respelt
+
+
+@seeded(150)
+@given(st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1)), st.integers(-1439, 1439))  # noqa: DTZ001
+def test_a_time_in_any_zone_names_the_instant_that_python_reads(moment, minutes):
+    zoned = moment.replace(tzinfo=timezone(timedelta(minutes=minutes)))
+
+    assert in_utc(zoned.isoformat()) == timestamp(zoned)

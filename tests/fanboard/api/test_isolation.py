@@ -1,0 +1,142 @@
+"""Every route and tool, tried by those who have no right to it. New operations are walked too."""
+
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+
+from fanboard.client import Client
+from fanboard_domain.operations import OPERATIONS
+from tests.groups import admitted, form_group
+from tests.stack import bearer
+
+PRIVATE = "private-to-the-owner"
+ON_A_SESSION = {name: op for name, op in OPERATIONS.items() if "{session_id}" in op.path}
+ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A_SESSION}
+
+
+@pytest.fixture(scope="module")
+def owner(shared_stack):
+    """A tenant with one of everything. Nothing that these tests try may change it."""
+    tenant = shared_stack.new_tenant()
+    with Client(shared_stack.url, tenant.api_key) as client, bearer(shared_stack.url, tenant.api_key) as http:
+        root, worker, sibling = form_group(client, 2)
+        tokens = [http.post(f"/v1/sessions/{s.id}/tokens").json()["token"] for s in (worker, sibling)]
+        event = http.post(
+            f"/v1/sessions/{worker.id}/events", json={"type": "log", "data": {"content": PRIVATE}}
+        )
+        ref = {"kind": "event", "session_id": str(worker.id), "event_id": event.json()["id"]}
+        note_id = admitted(worker.share("FACT", f"a.py is {PRIVATE}", ref=ref))
+        task_id = root.call_tool("spawn_task", {"goal": PRIVATE})["task_id"]
+        http.post("/v1/agents", json={"name": "scout", "prompt": PRIVATE}).raise_for_status()
+        ledger_ref = {"provider": "fanboard", "sessionId": str(worker.id)}
+
+        def state():
+            paths = [f"/v1/sessions/{s.id}{part}" for s in (root, worker) for part in ("", "/events")]
+            with bearer(shared_stack.url, tokens[0]) as holder:
+                still_valid = holder.get("/v1/whoami").status_code
+            found = [http.get(path).json() for path in (*paths, "/v1/agents")]
+            return found, still_valid, root.board().notes, root.call_tool("list_tasks", {})
+
+        # Well-formed arguments, which name the owner's things wherever they can.
+        arguments = {
+            "end_session": {"status": "cancelled"},
+            "append_event": {"type": "log"},
+            "run_command": {"text": "/mission Win Rubric: won"},
+            "take_work": {"group_id": str(root.id)},
+            "define_agent": {"name": "scout"},
+            "remove_agent": {"name": "scout"},
+            "coordination": {"operation": "getSession", "arguments": {"ref": ledger_ref}},
+            "share_note": {"notes": [{"type": "FACT", "content": "b.py is slow", "ref": ref}]},
+            "expand_note": {"note_id": note_id},
+            "retract_note": {"note_id": note_id},
+            "spawn_worker": {"goal": "Go"},
+            "delegate_task": {"goal": "Go", "wait_seconds": 0},
+            "spawn_task": {"goal": "Go", "parents": [task_id]},
+            "wait_tasks": {"task_ids": [task_id], "wait_seconds": 0},
+            "cancel_task": {"task_id": task_id},
+            "unblock_task": {"task_id": task_id},
+            "worker_complete": {"summary": "Done"},
+            "worker_block": {"reason": "Stuck"},
+        }
+        yield SimpleNamespace(
+            root=root,
+            worker=worker,
+            sibling=sibling,
+            sibling_token=tokens[1],
+            arguments=arguments,
+            state=state,
+        )
+
+
+@pytest.fixture
+def attempt(owner):
+    """Sends an operation with and without a request id, which take different paths, and gives the answers."""
+    before = owner.state()
+
+    def send(http, operation, session_id=None):
+        arguments = owner.arguments.get(operation.name, {})
+        operation.parse(arguments)  # If a new operation needs arguments, add them above.
+        payload = {"json" if operation.method == "POST" else "params": arguments}
+        path = operation.path.format(session_id=session_id)
+        answers = [
+            http.request(operation.method, path, headers=headers, **payload)
+            for headers in ({}, {"Idempotency-Key": str(uuid4())})
+        ]
+        assert all(PRIVATE not in answer.text for answer in answers)
+        return answers
+
+    yield send
+    assert owner.state() == before
+
+
+def statuses(answers):
+    return {answer.status_code for answer in answers}
+
+
+def test_another_tenants_session_reads_as_one_that_never_was(owner, attempt, http):
+    nobody = uuid4()
+    for name, operation in ON_A_SESSION.items():
+        absent = attempt(http, operation, nobody)[0].text
+        for session in (owner.root, owner.worker):
+            answers = attempt(http, operation, session.id)
+
+            assert statuses(answers) == {404}, name
+            assert {a.text.replace(str(session.id), str(nobody)) for a in answers} == {absent}, name
+
+
+def test_token_is_refused_on_its_siblings_session_and_its_parents(stack, owner, attempt):
+    with bearer(stack.url, owner.sibling_token) as http:
+        for name, operation in ON_A_SESSION.items():
+            for session in (owner.root, owner.worker):
+                assert statuses(attempt(http, operation, session.id)) == {403}, name
+
+
+def test_token_is_refused_what_needs_a_key_and_its_siblings_things(stack, owner, attempt):
+    others = ("retract_note", "cancel_task", "unblock_task")
+    with bearer(stack.url, owner.sibling_token) as http:
+        for name, operation in OPERATIONS.items():
+            if operation.needs_key or name in others:
+                assert statuses(attempt(http, operation, owner.sibling.id)) <= {403, 404}, name
+
+
+def test_tenant_wide_routes_keep_to_the_callers_tenant(attempt, http):
+    seen = {name: statuses(attempt(http, operation)) for name, operation in ON_THE_TENANT.items()}
+
+    assert (seen["take_work"], seen["coordination"]) == ({204}, {404})
+    assert all(max(found) < 500 for found in seen.values())
+
+
+def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, attempt, client, http):
+    root, _ = form_group(client, 1)
+
+    for name in ("expand_note", "retract_note", "spawn_task", "wait_tasks", "cancel_task", "unblock_task"):
+        assert statuses(attempt(http, OPERATIONS[name], root.id)) <= {404, 422}, name
+    for answer in attempt(http, OPERATIONS["share_note"], root.id):
+        assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]
+
+
+def test_nothing_answers_to_an_unknown_credential(stack, owner, attempt):
+    with bearer(stack.url, "fbk_unknown") as http:
+        for name, operation in OPERATIONS.items():
+            assert statuses(attempt(http, operation, owner.worker.id)) == {401}, name
