@@ -54,8 +54,15 @@ def create_key(connection: Connection, tenant_id: UUID, actor: str) -> str:
 
 
 def create_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> str:
+    return issue_token(connection, tenant_id, session_id)[0]
+
+
+def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tuple[str, Caller]:
+    """A token, and who it is."""
     actor = f"{SESSION_ACTOR_PREFIX}{session_id}"
-    return _issue(connection, TOKEN_PREFIX, tenant_id=tenant_id, actor=actor, session_id=session_id)
+    caller = Caller(credential_id=uuid4(), tenant_id=tenant_id, actor=actor, session_id=session_id)
+    owner = {"id": caller.credential_id, "tenant_id": tenant_id, "actor": actor, "session_id": session_id}
+    return _issue(connection, TOKEN_PREFIX, **owner), caller
 
 
 def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:

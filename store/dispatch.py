@@ -1,5 +1,7 @@
 """Carrying out operations: a batch of mutations under its lock, or one call that skips the queue."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -27,7 +29,7 @@ def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[li
         try:
             operation = OPERATIONS[attempt.operation]
             arguments = operation.parse(read_json(attempt.arguments))
-            with connection.begin_nested():
+            with _undone_if_refused(connection):
                 result = _handle(txn, attempt.caller, operation, attempt.session_id, arguments)
         except FanboardError as error:
             journal.refuse(attempt, error)
@@ -61,6 +63,17 @@ def perform(call: Call, operation: Operation[A, R], arguments: A) -> BaseModel |
     if call.subject:
         operation.require_offered(call.subject)
     return HANDLERS[operation.name](call, arguments)
+
+
+@contextmanager
+def _undone_if_refused(connection: Connection) -> Iterator[None]:
+    """The savepoint is left for the commit to release, which saves a round trip under the lock."""
+    connection.exec_driver_sql("SAVEPOINT attempt")
+    try:
+        yield
+    except FanboardError:
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT attempt")
+        raise
 
 
 def _handle(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Text, any_, bindparam, cast, func, insert, select
+from sqlalchemy import Text, bindparam, cast, func, insert, select
 
 from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
@@ -19,7 +19,13 @@ PAGE_BYTES = 4 * MAX_BODY_BYTES
 
 _INSERT = insert(Event)
 _APPEND = _INSERT.returning(Event.id)
-_EXISTING = select(Session.id).where(Session.id == any_(bindparam("ids")))
+_TOLD = [Event.type, Event.data, Event.created_at]
+_TELL = _INSERT.from_select(
+    [Event.session_id, *_TOLD],
+    select(Session.id, *(bindparam(column.key, type_=column.type) for column in _TOLD)).where(
+        Session.id == bindparam("session_id")
+    ),
+)
 
 
 class Entry(NamedTuple):
@@ -30,19 +36,21 @@ class Entry(NamedTuple):
 
 def record(txn: Transaction, entries: Sequence[Entry]) -> None:
     """Append the service's own events. The caller holds the board's lock."""
-    rows = [
-        {"session_id": session_id, "type": kind, "data": to_jsonable_python(data), "created_at": txn.now}
-        for session_id, kind, data in entries
-    ]
-    if rows:
-        txn.connection.execute(_INSERT, rows)
+    if entries:
+        txn.connection.execute(_INSERT, _rows(txn, entries))
 
 
 def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
     """As `record`, for sessions that may have been deleted."""
     if entries:
-        there = set(txn.connection.scalars(_EXISTING, {"ids": [entry.session_id for entry in entries]}))
-        record(txn, [entry for entry in entries if entry.session_id in there])
+        txn.connection.execute(_TELL, _rows(txn, entries))
+
+
+def _rows(txn: Transaction, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    return [
+        {"session_id": session_id, "type": kind, "data": to_jsonable_python(data), "created_at": txn.now}
+        for session_id, kind, data in entries
+    ]
 
 
 @handles(operations.APPEND_EVENT)

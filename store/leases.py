@@ -1,5 +1,6 @@
 """Who runs a piece of work: a runner under a lease, or the host that asked for its token."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
@@ -24,7 +25,7 @@ _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
 _LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
-    select(Subtask)
+    select(Subtask.id)
     .join(Board)
     .where(
         Subtask.tenant_id == bindparam("tenant"),
@@ -43,21 +44,44 @@ _LAPSED_HERE = (
     select(*sessions.STATE).where(_LAPSED, Session.board_id == bindparam("board")).limit(_REAPED_AT_ONCE)
 )
 _LAPSED_BOARDS = select(Session.board_id).where(_LAPSED).distinct().limit(_REAPED_AT_ONCE)
-_TENANTS_LAPSED_BOARDS = _LAPSED_BOARDS.where(Session.tenant_id == bindparam("tenant"))
-_HAS_WORK = select(_NEXT.exists() | _TENANTS_LAPSED_BOARDS.exists())
+_LAPSED_BOARD = select(Session.board_id).where(_LAPSED, Session.tenant_id == bindparam("tenant")).limit(1)
+# A lapsed attempt comes first, since its work is about to be ready.
+_LIKELY_BOARD = func.coalesce(
+    _LAPSED_BOARD.scalar_subquery(),
+    _NEXT.with_only_columns(Subtask.board_id).correlate(None).scalar_subquery(),
+)
+_HAS_WORK = select(_LIKELY_BOARD.is_not(None))
+_LOCKED = select(Board.id).where(Board.id == _LIKELY_BOARD).with_for_update(key_share=True).subquery()
+# As in `locks.with_board`, the clock is read outside the subquery, and so after any wait for the lock.
+_LOCK_LIKELY = select(
+    _LOCKED.c.id, func.clock_timestamp().label("now"), _LAPSED_BOARD.exists().label("lapsed")
+)
+# A worker or a delegate has its first session from the start.
+_UNTAKEN_SESSION = select(Session.id).where(Session.id == Subtask.session_id, Session.ended_at.is_(None))
+_START = (
+    update(Subtask)
+    .where(Subtask.id == _NEXT.correlate(None).scalar_subquery())
+    .values(
+        status=SubtaskStatus.RUNNING,
+        attempts=Subtask.attempts + 1,
+        session_id=func.coalesce(_UNTAKEN_SESSION.scalar_subquery(), bindparam("new", type_=Uuid)),
+    )
+    .returning(Subtask)
+)
 _EXTEND = update(Session).where(Session.id == bindparam("session_id"))
 
 
 @handles(operations.TAKE_WORK)
 def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
     """The tenant's lock keeps runners apart. The choice is made again once the board's is held."""
-    txn, sought = call.txn, _sought(call.txn.settings, call.caller.tenant_id, request)
-    for board_id in txn.connection.scalars(_TENANTS_LAPSED_BOARDS, sought).all():
-        reap(locks.and_board(txn, board_id), board_id)
-    while likely := txn.connection.execute(_NEXT, sought).first():
-        txn = locks.and_board(txn, likely.board_id)
-        if task := txn.connection.execute(_NEXT, sought | {"group": likely.board_id}).first():
-            return _lease(txn, task, txn.now + timedelta(seconds=request.lease_seconds))
+    connection, sought = call.connection, _sought(call.txn.settings, call.caller.tenant_id, request)
+    while likely := connection.execute(_LOCK_LIKELY, sought).first():
+        txn, new_id = replace(call.txn, now=likely.now), uuid4()
+        if likely.lapsed:
+            reap(txn, likely.id)
+        elif task := connection.execute(_START, sought | {"group": likely.id, "new": new_id}).first():
+            expires_at = txn.now + timedelta(seconds=request.lease_seconds)
+            return _lease(txn, task, expires_at, is_new=task.session_id == new_id)
     return None
 
 
@@ -112,24 +136,20 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
     return {"tenant": tenant_id, "group": request.group_id, "types": request.agent_types, "limit": limit}
 
 
-def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime) -> LeasedWork:
-    waiting = task.session_id and sessions.load_many(txn.connection, task.tenant_id, [task.session_id])
-    if waiting and waiting[task.session_id].is_active:
-        session_id = task.session_id
-        txn.connection.execute(_EXTEND, {"session_id": session_id, "lease_expires_at": expires_at})
-        txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
+def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:
+    if is_new:
+        spawning.start_session(txn, task, task.session_id, expires_at)
     else:
-        session_id = spawning.start_session(txn, task, uuid4(), expires_at).id
-    attempt = task.attempts + 1
-    transitions.rewrite(txn, task, status=SubtaskStatus.RUNNING, session_id=session_id, attempts=attempt)
+        txn.connection.execute(_EXTEND, {"session_id": task.session_id, "lease_expires_at": expires_at})
+        txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
     return LeasedWork(
-        session_id=session_id,
+        session_id=task.session_id,
         task_id=task.id,
         group_id=task.board_id,
         expires_at=expires_at,
         goal=task.goal,
         agent_type=task.agent_type,
-        attempt=attempt,
+        attempt=task.attempts,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, any_, bindparam, insert, select, update
+from sqlalchemy import Connection, any_, bindparam, func, insert, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
@@ -21,20 +21,33 @@ from store.transaction import Call, Transaction, handles
 STATE = [Session.__table__.c[field.name] for field in fields(SessionState)]
 
 _LOAD = select(*STATE).where(Session.id == any_(bindparam("ids")), Session.tenant_id == bindparam("tenant"))
+# Postgres plans a query over an array afresh each time, and this one only once.
+_LOAD_ONE = select(*STATE).where(Session.id == bindparam("id"), Session.tenant_id == bindparam("tenant"))
 _INSERT = insert(Session).returning(*STATE)
 _BEFORE = (
     select(Session.id, Session.lease_expires_at)
     .where(Session.id == any_(bindparam("ids")), Session.ended_at.is_(None))
     .subquery()
 )
-_CLOSE = (
+_CLOSED = (
     update(Session)
     .where(Session.id == _BEFORE.c.id)
-    .values(lease_expires_at=None)
-    .returning(Session.tenant_id, _BEFORE.c.lease_expires_at)
+    .values(
+        status=bindparam("as_status"),
+        outcome=bindparam("with_outcome"),
+        ended_at=bindparam("now"),
+        lease_expires_at=None,
+    )
+    .returning(_BEFORE.c.lease_expires_at)
+    .cte()
 )
-_FREE_LEASES = (
-    update(Board).where(Board.id == bindparam("board")).values(leased=Board.leased - bindparam("freed"))
+_FREED = select(func.count(_CLOSED.c.lease_expires_at)).scalar_subquery()
+_CLOSE = (
+    update(Board)
+    .add_cte(_CLOSED)
+    .where(Board.id == bindparam("board"), _FREED > 0)
+    .values(leased=Board.leased - _FREED)
+    .returning(Board.tenant_id)
 )
 
 
@@ -49,8 +62,8 @@ def load_many(connection: Connection, tenant_id: UUID, ids: Collection[UUID]) ->
 
 
 def load(connection: Connection, tenant_id: UUID, session_id: UUID) -> SessionState:
-    if found := load_many(connection, tenant_id, [session_id]):
-        return found[session_id]
+    if row := connection.execute(_LOAD_ONE, {"id": session_id, "tenant": tenant_id}).first():
+        return SessionState(*row)
     raise not_found(session_id)
 
 
@@ -68,11 +81,9 @@ def close(
     txn: Transaction, board_id: UUID, ids: list[UUID], status: SessionStatus, outcome: str | None
 ) -> None:
     """End those that are active, and free their claims and leases. `store.endings` sees to their work."""
-    ending = {"ids": ids, "status": status, "outcome": outcome, "ended_at": txn.now}
-    ended = txn.connection.execute(_CLOSE, ending).all()
-    if freed := sum(row.lease_expires_at is not None for row in ended):
-        txn.connection.execute(_FREE_LEASES, {"board": board_id, "freed": freed})
-        txn.effects.topics.add(ready_topic(ended[0].tenant_id))
+    ending = {"board": board_id, "ids": ids, "as_status": status, "with_outcome": outcome, "now": txn.now}
+    if tenant_with_room := txn.connection.scalar(_CLOSE, ending):
+        txn.effects.topics.add(ready_topic(tenant_with_room))
     boards.release_claims(txn, board_id, ids)
 
 

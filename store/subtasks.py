@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ARRAY, ColumnElement, Uuid, func, literal, select
 
 from fanboard_domain import operations
 from fanboard_domain import subtasks as domain
@@ -95,7 +95,7 @@ def _named(call: Call, task_ids: Collection[UUID] | None) -> ColumnElement[bool]
     if not task_ids:
         return Subtask.spawner_id == session.id
     within_reach = Subtask.board_id == session.id if session.is_root else Subtask.spawner_id == session.id
-    return within_reach & Subtask.id.in_(task_ids)
+    return within_reach & Subtask.id.in_(select(func.unnest(literal(list(task_ids), ARRAY(Uuid)))))
 
 
 def _listing(call: Call, which: ColumnElement[bool]) -> Subtasks:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, select, update
+from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, func, select, update
 from sqlalchemy.orm import aliased
 
 from fanboard_domain.messages import ready_topic, work_topic
@@ -28,12 +28,28 @@ _STALLED = (
 )
 _PARENT = aliased(Subtask)
 _UNDONE_PARENT = select(_PARENT.id).where(
-    _PARENT.id == any_(Subtask.parents), _PARENT.status != SubtaskStatus.DONE
+    _PARENT.id == any_(Subtask.parents),
+    _PARENT.id != bindparam("task_id"),
+    _PARENT.status != SubtaskStatus.DONE,
 )
-_PROMOTE = (
+_PROMOTED = (
     update(Subtask)
-    .where(_WAITING, bindparam("parent") == any_(Subtask.parents), ~_UNDONE_PARENT.exists())
-    .values(status=SubtaskStatus.READY)
+    .where(_WAITING, bindparam("task_id") == any_(Subtask.parents), ~_UNDONE_PARENT.exists())
+    .values(status=fixed(SubtaskStatus.READY))
+    .returning(Subtask.id)
+    .cte()
+)
+_FINISH = (
+    _REWRITE.values(
+        status=fixed(SubtaskStatus.DONE),
+        attempts=func.greatest(Subtask.attempts, 1),
+        result=bindparam("summary"),
+        result_metadata=bindparam("metadata"),
+        reason=None,
+        ended_at=bindparam("now"),
+    )
+    .add_cte(_PROMOTED)
+    .returning(select(_PROMOTED).exists())
 )
 
 
@@ -52,10 +68,16 @@ def rewrite(txn: Transaction, task: Task, **columns: Any) -> None:
 def complete(txn: Transaction, task: Task, summary: str, metadata: dict[str, Any] | None) -> None:
     """Its children become ready in this same commit."""
     missions.take_report(txn, task, metadata or {})
-    done = {"result": summary, "result_metadata": metadata, "reason": None, "ended_at": txn.now}
-    rewrite(txn, task, status=SubtaskStatus.DONE, attempts=max(task.attempts, 1), **done)
-    if txn.connection.execute(_PROMOTE, {"board": task.board_id, "parent": task.id}).rowcount:
+    done = {
+        "task_id": task.id,
+        "board": task.board_id,
+        "summary": summary,
+        "metadata": metadata,
+        "now": txn.now,
+    }
+    if txn.connection.scalar(_FINISH, done):
         txn.effects.topics.add(ready_topic(task.tenant_id))
+    txn.effects.topics.add(work_topic(task.board_id))
     events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata)])
 
 

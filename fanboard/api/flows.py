@@ -16,6 +16,7 @@ from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import board_topic, ready_topic, work_topic
 from fanboard_domain.sharing import ListChanges, TakeUpdate
 from fanboard_domain.subtasks import (
+    OVER,
     Assignment,
     Delegated,
     DelegateTask,
@@ -26,13 +27,13 @@ from fanboard_domain.subtasks import (
     WaitTasks,
     wait_is_over,
 )
-from store import credentials, leases, notes, sessions, subtasks
+from store import leases, notes, sessions, subtasks
 from store.transaction import Call
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
 
 # A look reads every task waited for, and each one's end asks for another. Resting in between bounds the cost.
-_REST_SECONDS_A_TASK = 0.0002
+_REST_SECONDS_A_TASK = 0.0005
 
 
 async def carry_out(service: Service, request: Request) -> Answer:
@@ -93,18 +94,21 @@ async def _delegate_task(
 
 async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked: WaitTasks) -> Answer:
     first: Outlook | None = None
+    watched = asked.task_ids
 
     def survey(call: Call) -> Outlook:
         request.operation.require_offered(call.session)
-        return subtasks.outlook(call, asked.task_ids)
+        return subtasks.outlook(call, watched)
 
     async def look(last: bool) -> Answer | None:
-        nonlocal first
+        nonlocal first, watched
         now = await service.directly(request, survey)
         first = first or now
         if last or wait_is_over(first, now, for_all=bool(asked.task_ids)):
             return await service.perform(request, asked)
-        await asyncio.sleep(len(now.tasks) * _REST_SECONDS_A_TASK)
+        still_open = [task_id for task_id, task in now.tasks.items() if task.status not in OVER]
+        watched = watched and (still_open or watched)
+        await asyncio.sleep(len(watched or now.tasks) * _REST_SECONDS_A_TASK)
         return None
 
     return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
@@ -126,7 +130,7 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
     if taken is None:
         return Answer(None)
     work = LeasedWork.model_validate_json(taken)
-    token = await service.database.glance(lambda db: credentials.create_token(db, tenant_id, work.session_id))
+    token = await service.callers.new_token(tenant_id, work.session_id, work.group_id)
     return Answer(Assignment(token=token, **dict(work)).model_dump_json())
 
 

@@ -76,7 +76,9 @@ class Mutations:
         lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT)
         self._lanes[route], self._pending[pending.attempt.id] = lane, pending
         self._load[load] += 1
-        linger = min(max(self._round_trip[load] * _LINGER_SHARE, _LINGER_SECONDS[0]), _LINGER_SECONDS[1])
+        # With no model to wait for, a batch sent early would only queue for the lock of the one before.
+        share = _LINGER_SECONDS[1] if kind is _Kind.OTHER else self._round_trip[load] * _LINGER_SHARE
+        linger = min(max(share, _LINGER_SECONDS[0]), _LINGER_SECONDS[1])
         lane.add(pending, weight + len(pending.attempt.arguments) // _BYTES_A_WEIGHT, linger)
         try:
             reply = await pending.reply
