@@ -3,8 +3,8 @@
 import socket
 from typing import Any
 
-import kombu
 from celery.app.amqp import AMQP
+from kombu import Connection
 
 # Pauses between tries grow to a second. kombu's own start at 2 s and grow to half a minute.
 _PAUSES = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 1}
@@ -19,7 +19,7 @@ TRANSPORT_OPTIONS = {
 }
 
 
-class _Connection(kombu.Connection):  # type: ignore[misc]
+class _Connection(Connection):  # type: ignore[misc]
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Workers and beat call this, and it alone ignores the pauses in the transport's options."""
         return super().ensure_connection(*arguments, **_PAUSES | options)

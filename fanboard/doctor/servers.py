@@ -85,7 +85,7 @@ def model(url: str, tenant: str) -> str:
     os.environ["FANBOARD_REDIS_URL"] = url
     from tasks.celery import Task, enqueue
 
-    with _redis(url) as server, server.pubsub() as replies:  # type: ignore[no-untyped-call]
+    with _redis(url) as server, server.pubsub() as replies:
         replies.subscribe(channel := reply_channel(uuid4()))
         while (message := replies.get_message(timeout=1)) is None or message["type"] != "message":
             if message:  # The subscription stands, so the reply cannot be missed.
