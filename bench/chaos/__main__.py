@@ -19,7 +19,7 @@ from bench.chaos.run import RECORD, run
 @click.option(
     "--pace",
     type=click.FloatRange(min=0),
-    default=2.4,
+    default=2.0,
     show_default=True,
     help="Mean seconds between faults.",
 )

@@ -11,6 +11,7 @@ import aiohttp
 
 from bench.chaos.record import NO_ANSWER, SERVICES, Exchange, Write
 from fanboard_domain import operations
+from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.operations import Operation
 
 _GIVE_UP_SECONDS = 90
@@ -48,12 +49,13 @@ class Caller:
             await asyncio.sleep(0.1)
 
     async def call(self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any) -> Any:
-        """The answer, or None for a refusal or a 204. Now and then a success is asked for once more."""
-        call = str(uuid4())
+        """The answer, or None for a refusal or a 204. Now and then a mutation that succeeded is repeated."""
+        call, mutates = str(uuid4()), operation.mutates
         if operation is operations.COORDINATION:
             body["requestId"] = call
+            mutates = parse_call(body).mutates
         last = await self._settle(call, operation, session, body)
-        if last.status == 200 and operation.mutates and self._chance.random() < _REPEATED_SHARE:
+        if last.status == 200 and mutates and self._chance.random() < _REPEATED_SHARE:
             await self._settle(call, operation, session, body)
         return last.answer if last.status == 200 else None
 
