@@ -2,7 +2,8 @@
 
     python -m bench.subtasks
 
-Runners wait at the service for work. The baseline is the same runners asking once a second while idle.
+Runners wait at the service for work. The baselines are one runner alone for the drain, and for the child
+the same runners asking once a second while idle.
 """
 
 import asyncio
@@ -65,7 +66,7 @@ class Tree:
         self.done[work["task_id"]].set()
 
     @asynccontextmanager
-    async def runners(self, *, polling: bool = False) -> AsyncIterator[None]:
+    async def runners(self, count: int = RUNNERS, *, polling: bool = False) -> AsyncIterator[None]:
         async def run(phase: float) -> None:
             await asyncio.sleep(phase if polling else 0)
             while True:
@@ -76,7 +77,7 @@ class Tree:
 
         phases = random.Random(0)
         async with asyncio.TaskGroup() as group:
-            runners = [group.create_task(run(phases.uniform(0, POLL_SECONDS))) for _ in range(RUNNERS)]
+            runners = [group.create_task(run(phases.uniform(0, POLL_SECONDS))) for _ in range(count)]
             yield
             for runner in runners:
                 runner.cancel()
@@ -103,7 +104,7 @@ async def _new_tree(stack: Stack) -> AsyncIterator[Tree]:
 def _cpu_seconds(stack: Stack) -> dict[str, float]:
     with stack.engine.connect() as connection:
         postmaster = psutil.Process(connection.scalar(text("SELECT pg_backend_pid()"))).ppid()
-    parts = {
+    parts: dict[str, list[int | None]] = {
         "api": [api.pid for api in stack.apis],
         "worker": [worker.pid for worker in stack.workers],
         "postgres": [postmaster],
@@ -118,13 +119,13 @@ def _cpu_seconds(stack: Stack) -> dict[str, float]:
     return spent
 
 
-async def _drain(stack: Stack, count: int) -> dict[str, Any]:
+async def _drain(stack: Stack, count: int, runners: int = RUNNERS) -> dict[str, Any]:
     async with _new_tree(stack) as tree:
         task_ids: list[str] = []
         while left := min(count - len(task_ids), _SPAWNS_AT_ONCE):
             task_ids += await asyncio.gather(*(tree.spawn() for _ in range(left)))
         before, started = _cpu_seconds(stack), time.perf_counter()
-        async with tree.runners():
+        async with tree.runners(runners):
             tasks = await tree.wait_for(task_ids)
         seconds, after = time.perf_counter() - started, _cpu_seconds(stack)
     recorded_once = all((task["status"], task["attempts"]) == ("done", 1) for task in tasks)
@@ -158,6 +159,7 @@ def measure(stack: Stack, *, subtasks: int = 1000, hand_overs: int = 50) -> dict
     return {
         "runners": RUNNERS,
         "drain": asyncio.run(_drain(stack, subtasks)),
+        "drain_with_one_runner": asyncio.run(_drain(stack, max(subtasks // 5, 1), runners=1)),
         "child_taken": asyncio.run(_hand_over(stack, hand_overs, polling=False)),
         "child_taken_when_polling": asyncio.run(_hand_over(stack, hand_overs, polling=True)),
     }
