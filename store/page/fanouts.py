@@ -10,7 +10,7 @@ from sqlalchemy import Row, func, select, true
 from fanboard_domain import operations
 from fanboard_domain.page import FANOUTS_A_PAGE, GIST_CHARS, Fanout, Fanouts, ListFanouts, MissionGist
 from fanboard_domain.subtasks import LOST, SubtaskStatus
-from store import boards, sessions, subtasks
+from store import boards, sessions, transitions
 from store.tables import Board, Note, Session
 from store.transaction import Call, Transaction, handles
 from store.work_tables import Mission, Subtask
@@ -78,5 +78,5 @@ def _described(txn: Transaction, roots: Sequence[Row[Any]]) -> list[Fanout]:
 def _fanout(txn: Transaction, root: Row[Any], tasks: dict[SubtaskStatus, int]) -> Fanout:
     may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
     mission = root.kind and MissionGist(kind=root.kind, status=root.mission_status, goal=root.goal)
-    held = len(subtasks.held_tasks(txn, root.id)) if may_be_held else 0
+    held = len(transitions.held(txn, root.id)) if may_be_held else 0
     return Fanout.model_validate({**root._mapping, "mission": mission, "tasks": tasks, "held": held})

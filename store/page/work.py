@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 
 from fanboard_domain import operations
 from fanboard_domain.page import GIST_CHARS, MAX_ROWS, AttemptGist, TaskGist, WorkSheet
-from store import missions, subtasks
+from store import missions, transitions
 from store.tables import Session
 from store.transaction import Call, handles
 from store.work_tables import Subtask
@@ -34,7 +34,7 @@ _ATTEMPTS = (
 @handles(operations.PAGE_WORK)
 def show_work(call: Call, _: operations.Nothing) -> WorkSheet:
     txn, board_id = call.txn, call.session.board_id
-    mission, held = missions.latest(txn, board_id), subtasks.held_tasks(txn, board_id)
+    mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
     tasks = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
     attempts = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
     return WorkSheet(

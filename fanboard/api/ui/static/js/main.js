@@ -72,7 +72,7 @@ signOut.listen((message) => {
 });
 onNavigation(arrive);
 onKeyChangedElsewhere(start);
-setInterval(() => screen.route?.view.ticks && !document.hidden && draw(), 1000);
+setInterval(() => screen.data && screen.route.view.ticks?.(screen.data) && !document.hidden && draw(), 1000);
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
   if (event.key !== "/" || !search || event.target.matches("input:not([type=checkbox]), textarea")) return;

@@ -1,7 +1,8 @@
 // Which view an address shows.
 //
 // A view has `load(id)`, which fetches its data; `draw(data)`; `title(data)`; its `section` of the navigation;
-// and `reloadsOn`, the parameters that `load` reads. It may set `everyMs`, and `ticks` to be drawn each second.
+// and `reloadsOn`, the parameters that `load` reads. It may set `everyMs`, the time between loads,
+// and `ticks(data)`, whether to be drawn each second.
 
 import { h } from "./dom.js";
 import { empty } from "./parts/states.js";

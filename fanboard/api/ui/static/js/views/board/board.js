@@ -15,7 +15,7 @@ const HEADINGS = { RESULT: "Results", CLAIM: "Claims", FAIL: "Dead ends", FACT: 
 export const board = {
   section: "Overview",
   reloadsOn: ["past"],
-  ticks: true,
+  ticks: ({ notes }) => notes.some((note) => note.status === "active" && note.expires_at),
   title: ({ fanout }) => `Board of ${titleOf(fanout)}`,
   load: (id) => api.board(id, Boolean(param("past"))),
 
