@@ -27,7 +27,7 @@ class AsyncSession(SessionMethods):
 
         async def keep() -> None:
             # A renewal under way is seen through: cancelled, it might land after the release.
-            while claim.held and not (await asyncio.wait([done], timeout=claim._renewal_seconds))[0]:
+            while not (claim._loss or (await asyncio.wait([done], timeout=claim._renewal_seconds))[0]):
                 await self._run(claim._renew())
 
         await self._run(claim._post())

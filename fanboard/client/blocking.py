@@ -27,7 +27,7 @@ class Session(SessionMethods):
         claim, done = Claim(self, content, key, ttl_seconds), threading.Event()
 
         def keep() -> None:
-            while claim.held and not done.wait(claim._renewal_seconds):
+            while not claim._loss and not done.wait(claim._renewal_seconds):
                 self._run(claim._renew())
 
         self._run(claim._post())

@@ -1,5 +1,6 @@
 """A claim that is held for the length of a `with` block."""
 
+import time
 from contextlib import suppress
 
 from fanboard.client.methods import SessionMethods
@@ -19,7 +20,7 @@ class ClaimRefused(Conflict):
 
 
 class Claim:
-    """`held` turns false if a renewal finds the claim gone. Leaving the block then raises why."""
+    """`held` is false while renewals are overdue, and for good once one is refused."""
 
     note_id: int
 
@@ -27,10 +28,11 @@ class Claim:
         self._session, self._content, self._key, self._ttl_seconds = session, content, key, ttl_seconds
         self._renewal_seconds = ttl_seconds / 3
         self._loss: FanboardError | None = None
+        self._lapses_at = 0.0
 
     @property
     def held(self) -> bool:
-        return self._loss is None
+        return self._loss is None and time.monotonic() < self._lapses_at
 
     def _post(self) -> Steps[None]:
         shared = yield from SessionMethods.share.steps(
@@ -38,6 +40,7 @@ class Claim:
         )
         if shared.rejected:
             raise ClaimRefused(shared.rejected[0])
+        self._lapses_at = time.monotonic() + self._ttl_seconds
         self.note_id = shared.admitted[0].id if shared.admitted else shared.renewed_claims[0]
 
     def _renew(self) -> Steps[None]:

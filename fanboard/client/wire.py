@@ -74,6 +74,8 @@ class Wire:
     ) -> httpx.Request:
         headers = {"Authorization": f"Bearer {self._credential}"}
         if operation.mutates:
+            if not (key.isascii() and key.isprintable() and key == key.strip()):
+                raise Invalid("A request id must be printable ASCII, with no space at either end.")
             headers["Idempotency-Key"] = key
         payload: dict[str, Any] = {
             "params": {n: value for n, value in arguments.items() if value is not None}
@@ -107,6 +109,10 @@ def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
         raise Unavailable("No Fanboard was found. Start one with `fanboard up`, or set FANBOARD_URL.")
     if not url.startswith(("http://", "https://")):
         raise Invalid(f"Fanboard's URL must start with http:// or https://, unlike {url!r}.")
+    try:
+        httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise Invalid(f"Fanboard's URL, {url!r}, is malformed: {error}") from None
     if not (credential := (credential or "").strip()):
         raise Invalid(f"There is no credential for {url}. Set FANBOARD_API_KEY or FANBOARD_TOKEN.")
     if not (credential.isascii() and credential.isprintable()):
