@@ -55,7 +55,7 @@ class Attempt:
 
     async def _execute(self, command: Sequence[str], guard: Guard) -> Outcome | None:
         work = await self._unless_stopped(self._session.worker_context)
-        if work is None or self._stop.done():
+        if work is None or work.status is not SubtaskStatus.RUNNING or self._stop.done():
             return None
         with tempfile.TemporaryDirectory(dir=guard.folder, ignore_cleanup_errors=True) as folder:
             launch = prepare(command, os.environ, self._url, self._assignment, work, Path(folder))
@@ -81,7 +81,7 @@ class Attempt:
         return "handed back"
 
     async def _keep_lease(self) -> None:
-        """It stops the program even when the service is out of reach, since another runner may have the work."""
+        """A lease that lapses in an outage stops the program too: another runner may have the work."""
         pause = min(self._lease_seconds / 3, _RENEWAL_SECONDS)
         try:
             while True:

@@ -72,4 +72,7 @@ async def run_program(launch: Launch, guard: Guard, stop: asyncio.Future[None]) 
         guard.forget(group)
         await asyncio.wait([watcher.exited])
         process.close()
-    return None if code is None else outcome_of(code, watcher.tails[1], watcher.tails[2])
+    # A service manager signals the program along with the runner, and that is no failure of the attempt.
+    if code is None or (code != 0 and stop.done()):
+        return None
+    return outcome_of(code, watcher.tails[1], watcher.tails[2])

@@ -1,0 +1,258 @@
+"""Real runner processes, running small real programs."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from fanboard.client import Conflict
+from fanboard.local.parts import FANBOARD
+from fanboard_domain.agents import Agent
+from tests.relay import relay
+from tests.running import environment, eventually
+
+# Leaves a grandchild that ignores SIGTERM, says who they are, and waits. A retry succeeds.
+LINGER = """
+[ -e pids ] && { echo second; exit; }
+(trap '' TERM; exec sleep 300) >/dev/null 2>&1 &
+echo $$ $! "$FANBOARD_MCP_CONFIG" > pids.tmp; mv pids.tmp pids; wait
+"""
+
+REPORT = """
+import json, os, sys
+from fanboard.client import Client
+config = os.environ["FANBOARD_MCP_CONFIG"]
+seen = {"env": dict(os.environ), "stdin": sys.stdin.read(), "argv": sys.argv[1:]}
+seen |= {"mcp": json.load(open(config)), "mode": os.stat(config).st_mode & 0o777}
+seen["session"] = str(Client().own_session().id)
+del os.environ["FANBOARD_TOKEN"]
+try:
+    Client()
+except Exception as error:
+    seen["without_token"] = str(error)
+json.dump(seen, open("seen.json", "w"))
+"""
+
+
+@pytest.fixture
+def root(client):
+    return client.create_session()
+
+
+@pytest.fixture
+def start(stack, tenant, tmp_path):
+    started = []
+
+    def start(*arguments, env=None):
+        process = subprocess.Popen(
+            [*FANBOARD, "runner", *arguments],
+            env=env or environment(url=stack.url, api_key=tenant.api_key),
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def task(root, queued):
+    return next(task for task in root.list_tasks().tasks if task.task_id == queued.task_id)
+
+
+def settled(root, queued):
+    eventually(lambda: task(root, queued).status in ("done", "failed", "blocked"))
+    return task(root, queued)
+
+
+def lingering(folder):
+    eventually((folder / "pids").exists)
+    *pids, config = (folder / "pids").read_text().split()
+    return [psutil.Process(int(pid)) for pid in pids], Path(config)
+
+
+def gone(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(alive, processes))
+
+
+def test_program_gets_its_whole_brief_and_never_the_key(start, stack, tenant, client, root, tmp_path):
+    client.define_agent(
+        Agent(name="fixer", prompt="You mend parsers.", model="small", tools=["Read", "Bash"])
+    )
+    parent = root.spawn_task("Find the fault.")
+    client.session(client.take_work().session_id).worker_complete("It is in lex.py.\n# Finishing")
+    goal = "--help $(touch pwned); {mcp_config} 修理"
+    queued = root.spawn_task(goal, context="Mind the tabs.", agent_type="fixer", parents=[parent.task_id])
+    first = client.session(client.take_work().session_id)
+    first.share("FAIL", "Raising the limit in lex.py still gives RecursionError")
+    first.end("failed", "Ran out of ideas.")
+    (tmp_path / "connection.json").write_text(json.dumps({"url": stack.url, "api_key": tenant.api_key}))
+    secrets = {"database_url": "hidden", "redis_url": "hidden", "summary_api_key": "hidden"}
+    env = environment(home=tmp_path, **secrets) | {"COPY": f"Bearer {tenant.api_key}", "MINE": "kept"}
+
+    start("--", sys.executable, "-c", REPORT, "{mcp_config}", "x{prompt}", env=env)
+
+    done = settled(root, queued)
+    assert done.status == "done", done.reason
+    text = (tmp_path / "seen.json").read_text()
+    seen = json.loads(text)
+    assert tenant.api_key not in text
+    assert "hidden" not in seen["env"].values()
+    assert "no credential" in seen["without_token"]
+    assert seen["session"] == seen["env"]["FANBOARD_SESSION"] == str(done.session_id)
+    wanted = {"FANBOARD_GOAL": goal, "FANBOARD_AGENT_MODEL": "small", "FANBOARD_ATTEMPT": "2", "MINE": "kept"}
+    assert wanted.items() <= seen["env"].items()
+    assert seen["argv"] == [seen["env"]["FANBOARD_MCP_CONFIG"], "x{prompt}"]
+    assert seen["mode"] == 0o600
+    assert seen["mcp"]["mcpServers"]["fanboard"] == {
+        "type": "http",
+        "url": f"{stack.url}/mcp",
+        "headers": {"Authorization": f"Bearer {seen['env']['FANBOARD_TOKEN']}"},
+    }
+    for part in "You mend parsers.", goal, "Mind the tabs.", "in lex.py.", "out of ideas", "RecursionError":
+        assert part in seen["stdin"]
+    assert seen["stdin"].count("\n# Finishing") == 1
+    assert not (tmp_path / "pwned").exists()
+
+
+def test_each_kind_of_exit_becomes_its_result(start, root):
+    tool = " ".join(map(str, FANBOARD)) + " tool"
+    scripts = {
+        "bytes": r"printf 'a\000b\377c'",
+        "long": "seq 100000",
+        "silent": "true # " + "界" * 99_000,
+        "failing": "echo out; echo broken >&2; exit 3",
+        "killed": "kill -9 $$",
+        "background": "sleep 300 & echo left",
+        "own": f"""{tool} worker_complete '{{"summary": "Mine."}}'; exit 1""",
+        "blocked": f"""{tool} worker_block '{{"reason": "Which branch?"}}'""",
+    }
+    queued = {name: root.spawn_task(script, max_attempts=2) for name, script in scripts.items()}
+
+    runner = start("-j", "4", "--until-idle", "--", "sh", "-c", 'eval "$FANBOARD_GOAL"')
+
+    assert runner.wait() == 0
+    tasks = {name: task(root, each) for name, each in queued.items()}
+    assert tasks["bytes"].result == "a�b�c"
+    assert tasks["long"].result.endswith("99999\n100000")
+    assert len(tasks["long"].result) <= 16_001
+    assert "printed nothing" in tasks["silent"].result
+    assert (tasks["failing"].status, tasks["failing"].attempts) == ("failed", 2)
+    assert tasks["failing"].reason.endswith("status 3.\nbroken")
+    assert "signal 9" in tasks["killed"].reason
+    assert tasks["background"].result == "left"
+    assert (tasks["own"].status, tasks["own"].result) == ("done", "Mine.")
+    assert (tasks["blocked"].status, tasks["blocked"].reason) == ("blocked", "Which branch?")
+
+
+def test_slots_run_at_once_and_only_on_the_work_asked_for(start, client, root):
+    client.define_agent(Agent(name="pair"))
+    others = [(other := client.create_session(), other.spawn_task("x", agent_type="pair"))]
+    others.append((root, root.spawn_task("x")))
+    pair = [root.spawn_task(name, agent_type="pair") for name in "ab"]
+    meet = 'touch "$FANBOARD_GOAL"; until [ -e a ] && [ -e b ]; do sleep 0.05; done; cat; echo "$0"'
+
+    start("-j3", "--group", str(root.id), "--agent-type", "pair", "sh", "-c", meet, "{prompt}")
+
+    assert [settled(root, each).result.count("# Your goal") for each in pair] == [1, 1]
+    assert [task(*each).status for each in others] == ["ready", "ready"]
+
+
+def test_killed_runner_leaves_no_program_and_another_takes_over(start, client, root, tmp_path):
+    queued = root.spawn_task("Mend the parser.")
+    first = start("--lease-seconds", "3", "sh", "-c", LINGER)
+    processes, config = lingering(tmp_path)
+    old = client.session(task(root, queued).session_id)
+    assert old.share("CLAIM", "Mending the parser in lex.py").admitted
+
+    first.kill()
+    start("sh", "-c", LINGER)
+
+    eventually(lambda: gone(processes) and not config.exists())
+    done = settled(root, queued)
+    assert (done.status, done.result) == ("done", "second")
+    assert root.board().notes == []
+    with pytest.raises(Conflict):
+        old.worker_complete("Late.")
+
+
+def test_cancelling_stops_the_whole_process_group(start, root, tmp_path):
+    queued = root.spawn_task("Mend the parser.")
+    runner = start("--lease-seconds", "6", "sh", "-c", LINGER)
+    processes, _ = lingering(tmp_path)
+
+    root.cancel_task(queued.task_id)
+
+    eventually(lambda: gone(processes))
+    assert "started" in runner.stdout.readline()
+    assert "has ended (cancelled)" in runner.stdout.readline()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+def test_signalled_runner_hands_work_back_unused(start, root, tmp_path, number):
+    queued = root.spawn_task("Mend the parser.")
+    runner = start("sh", "-c", LINGER)
+    processes, _ = lingering(tmp_path)
+
+    runner.send_signal(number)
+
+    assert runner.wait() == 0
+    eventually(lambda: gone(processes))
+    assert (task(root, queued).status, task(root, queued).attempts) == ("ready", 0)
+
+
+def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root, tmp_path):
+    queued = root.spawn_task("Mend the parser.")
+    with relay(stack.url) as line:
+        line.down, line.lose = True, ["leases", "end"]
+        script = "touch began; until [ -e go ]; do sleep 0.05; done; echo mended"
+        start("sh", "-c", script, env=environment(url=line.url, api_key=tenant.api_key))
+        eventually(lambda: len(line.seen) > 1)
+        line.down = False
+        eventually((tmp_path / "began").exists)
+
+        line.down = True
+        (tmp_path / "go").touch()
+        eventually(lambda: line.seen[-1][0].endswith("end"))
+        line.down = False
+
+        done = settled(root, queued)
+    assert (done.result, done.attempts) == ("mended", 1)
+
+
+def test_program_is_stopped_when_its_lease_lapses_in_an_outage(start, stack, tenant, root, tmp_path):
+    root.spawn_task("Mend the parser.")
+    with relay(stack.url) as line:
+        start(
+            "--lease-seconds", "2", "sh", "-c", LINGER, env=environment(url=line.url, api_key=tenant.api_key)
+        )
+        processes, _ = lingering(tmp_path)
+
+        line.down = True
+
+        eventually(lambda: gone(processes))
+
+
+def test_missing_program_is_refused_before_any_work_is_taken(start, root):
+    queued = root.spawn_task("Mend the parser.")
+
+    runner = start("--", "no-such-agent")
+
+    assert runner.wait() == 1
+    assert "no program 'no-such-agent'" in runner.stdout.read()
+    assert task(root, queued).session_id is None
