@@ -14,13 +14,13 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from fanboard_domain import operations
-from fanboard_domain.errors import FanboardError
+from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
 from fanboard_domain.operations import TOOLS, Operation
 
 _Context = ServerRequestContext[Any, Any]
 
-_LEDGER = types.Tool(
+LEDGER = types.Tool(
     name=operations.COORDINATION.name,
     description="Read or change the ledger: which session owns which unit of work, and the evidence for it.",
     input_schema=coordination_schema,
@@ -39,7 +39,7 @@ def build_server(door_of: Callable[[_Context], Awaitable[Door]]) -> Server[Any]:
     async def list_tools(context: _Context, _: object) -> types.ListToolsResult:
         try:
             door = await door_of(context)
-            return types.ListToolsResult(tools=await _session_tools(door) if door.is_session else [_LEDGER])
+            return types.ListToolsResult(tools=await _session_tools(door) if door.is_session else [LEDGER])
         except FanboardError as error:
             raise MCPError(types.INTERNAL_ERROR, error.detail) from None
 
@@ -48,11 +48,13 @@ def build_server(door_of: Callable[[_Context], Awaitable[Door]]) -> Server[Any]:
             door = await door_of(context)
             operation = _named(door, call.name)
         except FanboardError as error:
-            return _refusal(error)
+            return refusal(error)
         try:
-            result = _success(await door.invoke(operation, call.arguments or {}))
+            result = success(await door.invoke(operation, call.arguments or {}))
+        except Unavailable as error:
+            return refusal(error)  # Asking for an update too would only double the wait.
         except FanboardError as error:
-            result = _refusal(error)
+            result = refusal(error)
         if door.is_session:
             await _add_update(door, result)
         if operation in (operations.SPAWN_WORKER, operations.DELEGATE_TASK, operations.SPAWN_TASK):
@@ -73,7 +75,7 @@ async def _session_tools(door: Door) -> list[types.Tool]:
 
 def _named(door: Door, name: str) -> Operation[Any, Any]:
     """The SDK would run a tool that it never listed. The service checks a session's own again."""
-    offered = TOOLS if door.is_session else {_LEDGER.name: operations.COORDINATION}
+    offered = TOOLS if door.is_session else {LEDGER.name: operations.COORDINATION}
     if name not in offered:
         raise operations.no_such_tool(name)
     return offered[name]
@@ -88,11 +90,11 @@ async def _add_update(door: Door, result: types.CallToolResult) -> None:
                 result.structured_content["board_update"] = update["content"]
 
 
-def _success(value: Any) -> types.CallToolResult:
+def success(value: Any) -> types.CallToolResult:
     text = types.TextContent(text=json.dumps(value, ensure_ascii=False))
     return types.CallToolResult(content=[text], structured_content=value if isinstance(value, dict) else None)
 
 
-def _refusal(error: FanboardError) -> types.CallToolResult:
+def refusal(error: FanboardError) -> types.CallToolResult:
     problem = error.as_problem().model_dump_json(exclude_none=True)
     return types.CallToolResult(content=[types.TextContent(text=problem)], is_error=True)

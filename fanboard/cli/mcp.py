@@ -7,11 +7,12 @@ from fanboard.cli.ledger_access import tenant_option
 
 @click.command()
 @tenant_option
-def mcp(tenant: str | None) -> None:
+@click.option("--claude-code", is_flag=True, hidden=True, help="For `fanboard setup claude-code` alone.")
+def mcp(tenant: str | None, claude_code: bool) -> None:
     """Serve MCP over standard input and output.
 
     With FANBOARD_TOKEN it gives that session's tools, and otherwise the ledger's.
     """
     from fanboard.cli.mcp_stdio import serve
 
-    serve(tenant)
+    serve(tenant, claude_code=claude_code)

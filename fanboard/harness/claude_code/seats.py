@@ -1,0 +1,98 @@
+"""Who is speaking in Claude Code, and what this machine remembers of their session.
+
+A hook starts after every batch of tool calls, so this module imports only the standard library.
+"""
+
+import hashlib
+import json
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+# The argument by which the PreToolUse hook tells the MCP server who made a call.
+SPEAKER_ARGUMENT = "fanboard_caller"
+_AWAY_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Speaker:
+    """Claude Code's own ids. The main thread has no `agent_id`."""
+
+    session_id: str
+    agent_id: str | None = None
+    agent_type: str | None = None
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        optional = {name: str(given[name]) for name in ("agent_id", "agent_type") if given.get(name)}
+        return cls(str(given["session_id"]), **optional)
+
+    @property
+    def main_thread(self) -> "Speaker":
+        return Speaker(self.session_id)
+
+    def as_argument(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+class Seats:
+    """One small file for each speaker, so parallel hooks share none. The service can tell it all again."""
+
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "claude-code"
+
+    def session_of(self, speaker: Speaker) -> str | None:
+        return _read(self._file(speaker))
+
+    def remember(self, speaker: Speaker, session_id: str) -> None:
+        _write(self._file(speaker), session_id)
+
+    def forget(self, speaker: Speaker) -> None:
+        self._file(speaker).unlink(missing_ok=True)
+
+    def subagent_sessions(self, speaker: Speaker) -> list[str]:
+        files = self._file(speaker).parent.glob("agent-*")
+        return [session_id for file in files if (session_id := _read(file))]
+
+    def forget_subagents(self, speaker: Speaker) -> None:
+        for file in self._file(speaker).parent.glob("agent-*"):
+            file.unlink(missing_ok=True)
+
+    def last_update(self, speaker: Speaker, session_id: str) -> int | None:
+        """The last update that reached the speaker's model."""
+        seen = _read(self._file(speaker).with_name(f"seen-{session_id}"))
+        return None if seen is None else int(seen)
+
+    def note_update(self, speaker: Speaker, session_id: str, event_id: int) -> None:
+        _write(self._file(speaker).with_name(f"seen-{session_id}"), str(event_id))
+
+    @property
+    def service_is_away(self) -> bool:
+        return 0 <= time.time() - float(_read(self._folder / "away") or 0) < _AWAY_SECONDS
+
+    def note_service_away(self) -> None:
+        _write(self._folder / "away", str(time.time()))
+
+    def _file(self, speaker: Speaker) -> Path:
+        name = f"agent-{digest(speaker.agent_id)}" if speaker.agent_id else "main"
+        return self._folder / digest(speaker.session_id) / name
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _read(file: Path) -> str | None:
+    try:
+        return file.read_text(encoding="ascii") or None
+    except FileNotFoundError:
+        return None
+
+
+def _write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=file.parent, delete=False) as draft:
+        draft.write(text)
+    Path(draft.name).replace(file)

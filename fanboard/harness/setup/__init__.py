@@ -1,0 +1,1 @@
+"""`fanboard setup`: adding Fanboard to an agent program's own settings, and taking it out again."""
