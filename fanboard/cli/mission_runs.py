@@ -65,6 +65,8 @@ async def run(plan: Plan, options: AgentOptions) -> int:
         live = sys.stdout.isatty() and not plan.as_json
         with _sole_coordinator(root.id), Screen() if live else Lines(err=plan.as_json) as view:
             view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
+            if not plan.workers:
+                view.tell("Runners do its work", f"fanboard runner --group {root.id} -- COMMAND")
             around = Surroundings(ask, Meter(budget), Folder(options.working_folder), view)
             outcome = await MissionRun(around, client, root, plan.workers, view.show).run(interruption())
     show(outcome.scene, conclusion(outcome.scene), plan.as_json)

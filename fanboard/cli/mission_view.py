@@ -116,9 +116,9 @@ class Screen(Lines):
         tasks = [_row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(scene, room)]
         notes = [_row(note.line) for note in sorted(scene.notes, key=lambda note: note.note.id)[-room:]]
         picture = Group(
-            Rule(f"Tasks ({len(scene.branches)})", align="left"),
+            Rule(Text(f"Tasks ({len(scene.branches)})"), align="left"),
             *tasks,
-            Rule(f"Board ({len(scene.notes)})", align="left"),
+            Rule(Text(f"Board ({len(scene.notes)})"), align="left"),
             *notes,
             _row(_headline(scene), "bold") if scene.mission.status.is_open else Rule(),
         )

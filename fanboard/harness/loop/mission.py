@@ -17,6 +17,7 @@ from fanboard.harness.loop.surroundings import Surroundings
 from fanboard.harness.loop.survey import Scene, Survey
 from fanboard.harness.loop.thinking import NoAnswer
 from fanboard.harness.loop.tools import LOCAL_TOOLS
+from fanboard.harness.loop.waiting import is_moving
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions import MissionStatus, Start, read_command
 
@@ -108,7 +109,8 @@ class MissionRun:
 
     async def _watch(self) -> None:
         while (scene := await self._look()).mission.status.is_open:
-            if scene.running:  # Otherwise nothing is being spent, and a verdict may be on its way.
+            # With no work left nothing more is spent, and a verdict may be on its way.
+            if any(is_moving(branch.task) for branch in scene.branches):
                 await self._around.meter.enforce()
             await asyncio.sleep(_LOOK_SECONDS)
 

@@ -4,17 +4,19 @@ import hashlib
 import os
 from typing import Annotated, Any, Literal
 
+import platformdirs
 from filelock import FileLock
 from pydantic import Field, TypeAdapter
 
 from fanboard.harness.loop.history import MESSAGE_EVENT
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
-from fanboard.home import home
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
 from fanboard_domain.errors import Invalid, NotFound, TooLarge
 from fanboard_domain.evidence import event_evidence
 from fanboard_domain.sessions import Event
 
+# Not in FANBOARD_HOME, since a runner gives each attempt an empty one.
+MEMORY_FOLDER = platformdirs.user_data_path("fanboard") / "memory"
 MAX_MEMORIES = 50
 _TODO_EVENT = "agent.todo"
 _MAX_HITS = 20
@@ -45,7 +47,7 @@ class SessionSearch(Arguments):
 
 async def memory(desk: Desk, asked: Memory) -> str:
     """One file for each working folder, kept outside it so that it never enters the user's project."""
-    file = home() / "memory" / f"{hashlib.sha256(os.fsencode(desk.around.folder.root)).hexdigest()[:32]}.json"
+    file = MEMORY_FOLDER / f"{hashlib.sha256(os.fsencode(desk.around.folder.root)).hexdigest()[:32]}.json"
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):
         kept = _MEMORIES.validate_json(file.read_bytes()) if file.exists() else {}
