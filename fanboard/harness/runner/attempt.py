@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fanboard.client import AsyncClient
 from fanboard.harness.runner.guard import Guard
@@ -111,7 +111,7 @@ class Attempt:
         return await unless(self._stop, _through_outages(call), grace=grace)
 
 
-async def unless(stop: asyncio.Future[None], work: Awaitable[R], *, grace: float) -> R | None:
+async def unless(stop: asyncio.Future[Any], work: Awaitable[R], *, grace: float) -> R | None:
     """Gives None if `work` is still not done `grace` seconds after `stop`."""
     task = asyncio.ensure_future(work)
     try:
