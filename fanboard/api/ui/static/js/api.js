@@ -3,8 +3,8 @@
 import { setClock } from "./clock.js";
 import { savedKey } from "./key.js";
 
-// Longer than the service takes to give up on a mutation, so that its own answer is the one shown.
-const PATIENCE_MS = 60_000;
+// Longer than the service takes to give up, so that its own answer is the one shown.
+const PATIENCE_MS = { GET: 15_000, POST: 60_000 };
 
 /** A refusal, with the service's `code`, or `unreachable` if there was no answer. */
 export class Problem extends Error {
@@ -15,15 +15,16 @@ export class Problem extends Error {
 }
 
 async function call(path, { body, key = savedKey() } = {}) {
+  const method = body ? "POST" : "GET";
   let response, answer;
   try {
     response = await fetch(`/v1${path}`, {
-      method: body ? "POST" : "GET",
+      method,
       body: body && JSON.stringify(body),
       headers: { Authorization: `Bearer ${key}`, "Content-Type": "application/json" },
       credentials: "omit",
       cache: "no-store",
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(PATIENCE_MS[method]),
     });
     answer = await response.json();
   } catch {

@@ -36,9 +36,9 @@ export function noteRow(note, fanout, query) {
       note.key && h("code.key", { title: "The claim's key" }, highlight(note.key, query)),
       active ? note.expires_at && timer(secondsLeft(note)) : badge(status),
       note.grounded && h("span.grounded", { title: "The verifier checked it against its evidence" }, "Grounded"),
-      active && canAct(fanout) && retractButton(note, fanout),
     ),
     note.ref && evidence(note, fanout),
+    active && canAct(fanout) && retractButton(note, fanout),
   );
 }
 

@@ -81,7 +81,7 @@ function event({ id, kind, revision, actor, recordedAt, reason, details }) {
     { key: id },
     h("div.line", h("b", words(kind)), h("span.muted", `revision ${revision}, by ${actor}`), moment(recordedAt)),
     reason && h("p.prose", reason),
-    h("div.meta", Object.entries(details).map(([name, value]) => h("span", `${name}: `, said(value)))),
+    h("div.meta", Object.entries(details).map(([name, value]) => h("span", `${words(name)}: `, said(value)))),
   );
 }
 

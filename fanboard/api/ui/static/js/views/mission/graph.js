@@ -7,9 +7,9 @@ import { nameOf, toneOf } from "../../parts/badge.js";
 import { layOut, sourcesOf } from "./layout.js";
 import { taskLinks } from "./tasks.js";
 
-const CARDS = { width: 176, height: 72, gap: 12, stepGap: 40, rows: Infinity };
-const DOTS = { width: 24, height: 24, gap: 4, stepGap: 64, rows: 16 };
 const MAX_CARDS = 40;
+const CARDS = { width: 176, height: 72, gap: 12, stepGap: 64, rows: MAX_CARDS };
+const DOTS = { width: 24, height: 24, gap: 4, stepGap: 64, rows: 16 };
 const MAX_LINES = 200;
 // So that status is never told by colour alone.
 const SIGNS = { done: "✓", running: "▸", ready: "○", todo: "·", blocked: "!", held: "!", failed: "✕", cancelled: "–" };

@@ -13,6 +13,7 @@ import { taskLinks } from "./tasks.js";
 /** `inFull` has the task's uncut texts, once they have arrived. */
 export function taskPanel(task, inFull, fanout, notes) {
   const labels = new Set(task.runs.map((run) => run.label));
+  const isRetrying = ["ready", "running"].includes(task.status);
   const own = notes.filter((note) => labels.has(note.writer_label));
   return h(
     "section.panel.chosen",
@@ -25,13 +26,13 @@ export function taskPanel(task, inFull, fanout, notes) {
     h("p.prose", inFull.goal ?? task.goal),
     taskControls(task, fanout),
     facts({
-      Reason: task.reason && h("p.prose", task.state === "held" ? task.reason : (inFull.reason ?? task.reason)),
+      [isRetrying ? "Last failure" : "Reason"]: task.reason && h("p.prose", inFull.reason ?? task.reason),
       Result: inFull.result && h("p.prose", inFull.result),
       Metadata: inFull.metadata && verbatim(json(inFull.metadata)),
       Agent: inFull.agent_type,
       "Spawned by": task.spawner && related([task.spawner]),
-      "Waits for": related(task.needs),
-      Blocks: related(task.blocks),
+      Needs: related(task.needs),
+      [task.status === "done" ? "Needed by" : "Blocks"]: related(task.blocks),
       Attempts: [`${task.attempts} of ${task.max_attempts} used`, h("ul.related", task.runs.map(attempt))],
       Notes: own.length > 0 && h("ul.flush", own.map((note) => noteRow(note, fanout))),
       Id: h("code", task.id),

@@ -1,0 +1,37 @@
+"""Real Chromium, for the tests of the page."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 30_000
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("there is no chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def watched_page(browser, url, **options):
+    """Fails if a script throws, if the security policy stops anything, or if another host is asked."""
+    faults = []
+    with browser.new_context(base_url=url, **options) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+        yield page
+    assert not faults
