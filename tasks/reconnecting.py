@@ -4,7 +4,7 @@ import socket
 from typing import Any
 
 from celery.app.amqp import AMQP
-from kombu import Connection
+from kombu.connection import Connection
 
 # Pauses between tries grow to a second. kombu's own start at 2 s and grow to half a minute.
 _PAUSES = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 1}
@@ -19,10 +19,10 @@ TRANSPORT_OPTIONS = {
 }
 
 
-class _Connection(Connection):  # type: ignore[misc]
+class _Connection(Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Workers and beat call this, and it alone ignores the pauses in the transport's options."""
-        return super().ensure_connection(*arguments, **_PAUSES | options)
+        return super().ensure_connection(*arguments, **_PAUSES | options)  # type: ignore[no-untyped-call]
 
 
 class Messaging(AMQP):  # type: ignore[misc]

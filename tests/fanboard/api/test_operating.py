@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from fanboard.local.state import Process, State
 from fanboard_domain.verdicts import SummaryModel
 from store import tenants
+from tasks import app
 from tests.groups import admitted, codes, form_group, sql
 from tests.stack import bearer, clean_environment, eventually
 
@@ -114,6 +115,18 @@ def test_no_rejected_text_or_credential_is_in_a_log_or_in_the_database(stack, po
         assert secret not in logs
     for secret in (mark, token, tenant.api_key):
         assert holding(secret) == []
+
+
+def test_message_that_a_worker_cannot_read_is_not_quoted_in_its_log(stack):
+    """As when processes of two releases meet."""
+    mark = f"mark{uuid4().hex[:8]}"
+
+    with app.connection_for_write(stack.redis_url) as connection:
+        for task in ("tasks.admit", "tasks.of_a_later_release"):
+            app.send_task(task, [mark], argsrepr="(...)", connection=connection)
+
+    eventually(lambda: all(said in stack.logs() for said in ("tasks.admit failed", "unregistered task")))
+    assert mark not in stack.logs()
 
 
 def test_metrics_count_admissions_by_reason_and_the_models_time_and_each_tenants_bill(
