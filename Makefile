@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test chaos lint lock
+.PHONY: install demo test bench chaos lint lock
 
 install: .venv/installed
 
@@ -16,6 +16,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+bench: install
+	$(BIN)/python -m bench.board --plot docs/images/throughput.svg
+	$(BIN)/python -m bench.subtasks
+	$(BIN)/python -m bench.ledger
 
 FAULTS ?= 200
 SEED ?= 1

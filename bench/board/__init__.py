@@ -1,0 +1,1 @@
+"""The board's benchmarks. `make bench` runs them."""

@@ -1,0 +1,73 @@
+"""A running `fanboard up` with the stand-in model, and what its processes have used."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from bench.stack import Stub, answers, eventually
+from fanboard.home import Connection
+from fanboard.local.stack import running_stack
+from fanboard.local.state import State
+
+MODEL_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Rig:
+    connection: Connection
+    model: Stub
+    state: State
+
+    @property
+    def database_url(self) -> str:
+        assert self.state.database_url is not None
+        return self.state.database_url
+
+    def processes(self) -> Iterator[tuple[str, psutil.Process]]:
+        yield "supervisor", psutil.Process(self.state.supervisor.pid)
+        for child in self.state.children:
+            parent = psutil.Process(child.pid)
+            for process in (parent, *parent.children(recursive=True)):
+                yield child.name, process
+
+    def cpu_ms(self) -> Counter[str]:
+        """So far, by part. The load generator and the model share the machine, so they are counted too."""
+        used: Counter[str] = Counter()
+        others = [("load", psutil.Process()), ("model", psutil.Process(self.model.process.pid))]
+        for name, process in [*self.processes(), *others]:
+            with suppress(psutil.NoSuchProcess):
+                times = process.cpu_times()
+                used[name] += round(1000 * (times.user + times.system))
+        return used
+
+    def megabytes(self) -> Counter[str]:
+        """Proportional set sizes, which count a shared page once."""
+        held: Counter[str] = Counter()
+        for name, process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                held[name] += round(process.memory_full_info().pss / 1e6)
+        return held
+
+
+@contextmanager
+def rig(**settings: object) -> Iterator[Rig]:
+    """`settings` are FANBOARD_ variables, in lower case and without the prefix."""
+    with tempfile.TemporaryDirectory(prefix="fanboard-bench-") as folder:
+        model, home = Stub(Path(folder)), Path(folder) / "home"
+        settings |= {"summary_model": "openai/stub", "summary_api_base": f"{model.url}/v1"}
+        settings |= {"database_url": "", "redis_url": ""}
+        model.process.spawn()
+        try:
+            env = {f"FANBOARD_{name.upper()}": str(value) for name, value in settings.items()}
+            with running_stack(home, env=env) as connection:
+                eventually(lambda: answers(f"{model.url}/stats"))
+                state = State.read(home)
+                assert state is not None
+                yield Rig(connection, model, state)
+        finally:
+            model.process.kill()

@@ -1,0 +1,91 @@
+"""Throughput and latency."""
+
+import asyncio
+import statistics
+import time
+from datetime import datetime
+
+from bench.board import baseline
+from bench.board.load import Figures, Member, Web, milliseconds, post_all, web
+from bench.board.rig import MODEL_SECONDS, Rig
+
+WRITERS, BOARDS, NOTES_EACH = 256, 8, 8
+RUNS = 5
+
+
+async def idle(rig: Rig) -> Figures:
+    """One writer and an instant model."""
+    memory = rig.megabytes()
+    rig.model.control(latency=0)
+    async with web(rig.connection) as client:
+        run = await post_all(client.share, await client.writers(1, 1), 200)
+    return {"share_p50_ms": milliseconds(run.latencies), "megabytes": memory.total(), "by_part": dict(memory)}
+
+
+async def throughput(rig: Rig, boards: int = BOARDS) -> Figures:
+    """The middle one of several runs, each on new boards."""
+    rig.model.control(latency=MODEL_SECONDS)
+    async with web(rig.connection) as client:
+        runs = [await _one_run(rig, client, boards) for _ in range(RUNS)]
+    rates = [run["notes_a_second"] for run in runs]
+    return runs[rates.index(statistics.median_low(rates))] | {"every_run": rates}
+
+
+async def one_board(rig: Rig) -> Figures:
+    return await throughput(rig, boards=1)
+
+
+async def plain_baseline(rig: Rig) -> Figures:
+    rig.model.control(latency=MODEL_SECONDS)
+    before = rig.model.stats()
+    shape = {"boards": BOARDS, "each": WRITERS // BOARDS, "notes_each": NOTES_EACH}
+    run = await baseline.measure(rig.database_url, rig.model.url, **shape)
+    return run.figures() | _bill(rig, before)
+
+
+async def overload(rig: Rig) -> Figures:
+    """Ten times the writers, who sit out a Retry-After and go on to their next note."""
+    rig.model.control(latency=MODEL_SECONDS)
+    async with web(rig.connection) as client:
+        run = await post_all(client.share, await client.writers(10 * BOARDS, WRITERS // BOARDS), NOTES_EACH)
+    return run.figures()
+
+
+async def waking(rig: Rig, readers: int = 500, rounds: int = 10) -> Figures:
+    """From a note's `created_at`, which is before its commit, to each waiting reader's answer."""
+    rig.model.control(latency=0)
+
+    async def wait(client: Web, reader: Member) -> float:
+        assert await client.post(reader, "/board/updates", {"wait_seconds": 25})
+        return time.time()
+
+    arrivals = []
+    async with web(rig.connection) as client:
+        root, members = await client.group(readers)
+        for _ in range(rounds):
+            waiting = asyncio.gather(*(wait(client, reader) for reader in members))
+            await asyncio.sleep(1)
+            await client.share(root)
+            arrivals.append(await waiting)
+        async with client.http.get(f"{root.path}/board", headers=root.headers) as reply:
+            written = [
+                datetime.fromisoformat(note["created_at"]).timestamp()
+                for note in (await reply.json())["notes"]
+            ]
+    delays = [arrival - at for at, answers in zip(written, arrivals, strict=True) for arrival in answers]
+    return {"p50_ms": milliseconds(delays), "p99_ms": milliseconds(delays, 0.99)}
+
+
+async def _one_run(rig: Rig, client: Web, boards: int) -> Figures:
+    writers = await client.writers(boards, WRITERS // boards)
+    stats, cpu = rig.model.stats(), rig.cpu_ms()
+    run = await post_all(client.share, writers, NOTES_EACH)
+    spent = {part: round(ms / run.admitted, 2) for part, ms in (rig.cpu_ms() - cpu).most_common()}
+    return run.figures() | _bill(rig, stats) | {"cpu_ms_a_note": spent}
+
+
+def _bill(rig: Rig, before: dict[str, int]) -> Figures:
+    calls, notes, tokens = (
+        rig.model.stats()[name] - before[name] for name in ("calls", "notes", "prompt_tokens")
+    )
+    return {"calls_a_note": round(calls / notes, 3), "prompt_tokens_a_note": round(tokens / notes)}
