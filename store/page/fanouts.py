@@ -63,7 +63,7 @@ def describe(txn: Transaction, board_id: UUID) -> Fanout:
     raise sessions.not_found(board_id)
 
 
-def _described(txn: Transaction, roots: Sequence[Row[Any]]) -> list[Fanout]:
+def _described(txn: Transaction, roots: Sequence[Row[*tuple[Any, ...]]]) -> list[Fanout]:
     counted = (
         select(Subtask.board_id, Subtask.status, func.count())
         .where(Subtask.board_id.in_([root.id for root in roots]))
@@ -75,7 +75,7 @@ def _described(txn: Transaction, roots: Sequence[Row[Any]]) -> list[Fanout]:
     return [_fanout(txn, root, tasks[root.id]) for root in roots]
 
 
-def _fanout(txn: Transaction, root: Row[Any], tasks: dict[SubtaskStatus, int]) -> Fanout:
+def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], tasks: dict[SubtaskStatus, int]) -> Fanout:
     may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
     mission = root.kind and MissionGist(kind=root.kind, status=root.mission_status, goal=root.goal)
     held = len(transitions.held(txn, root.id)) if may_be_held else 0

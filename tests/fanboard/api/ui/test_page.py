@@ -227,7 +227,8 @@ def test_ledger_shows_a_unit_of_any_id_and_searches_artifacts(page, visit, clien
     region(page, "Bookmarks").get_by_text("Evidence").click()
     expect(page.locator("pre")).to_have_text("Log of orders")
 
-    page.goto("/ui/ledger/artifacts")
+    page.go_back()
+    page.get_by_role("link", name="Artifacts").click()
     page.get_by_role("searchbox").fill("OF REFUNDS")
     page.keyboard.press("Enter")
     expect(page.locator(".rows .name")).to_have_text(["refunds"])
@@ -248,7 +249,7 @@ def test_markup_stays_text_in_every_view_and_none_overflows_a_phone(page, visit,
 
     fanout = [f"boards/{root.id}", f"missions/{root.id}?task={task}"]
     for view in ["", *fanout, "ledger", "ledger/unit?id=unit", "ledger/artifacts"]:
-        page.goto(f"/ui/{view}")
+        page.evaluate("to => import('/ui/static/js/address.js').then(({ go }) => go(to))", f"/ui/{view}")
         expect(page.locator("main")).to_contain_text(text)
         assert page.locator("main img, #mine").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view

@@ -30,7 +30,8 @@ async function call(path, { body, key = savedKey() } = {}) {
   } catch {
     throw new Problem("unreachable", "The service is not answering. Check that Fanboard is running.");
   }
-  if (!response.ok) throw new Problem(answer.code, answer.detail ?? `The service answered ${response.status}.`);
+  if (!response.ok)
+    throw new Problem(answer.code, answer.detail ?? `The service answered ${response.status}.`);
   if (answer.now) setClock(answer.now);
   return answer;
 }
@@ -44,4 +45,5 @@ export const board = (id, past = false) => call(`${session(id)}/page/board?past=
 export const work = (id) => call(`${session(id)}/page/work`);
 export const tool = (id, name, body) => call(`${session(id)}/tools/${name}`, { body });
 export const command = (id, text) => call(`${session(id)}/commands`, { body: { text } });
-export const ledger = (operation, values) => call("/coordination", { body: { operation, arguments: values } });
+export const ledger = (operation, values) =>
+  call("/coordination", { body: { operation, arguments: values } });

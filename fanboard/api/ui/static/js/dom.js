@@ -32,7 +32,9 @@ function described(children) {
   return children
     .flat(Infinity)
     .filter((child) => child || child === 0)
-    .map((child) => (child instanceof Described ? child : new Described(TEXT, TEXT, { text: String(child) })));
+    .map((child) =>
+      child instanceof Described ? child : new Described(TEXT, TEXT, { text: String(child) }),
+    );
 }
 
 /** A child is matched by its key, or else by its selector and its place among those that share it. */

@@ -13,7 +13,12 @@ export const number = (value) => value.toLocaleString("en");
 export const compact = (value) => COMPACT.format(value);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const dollars = (value) => (value > 0 && value < 0.01 ? "< $0.01" : DOLLARS.format(value));
-export const words = (code) => code.charAt(0).toUpperCase() + code.slice(1).replaceAll(/[_-]|(?=[A-Z])/g, " ").toLowerCase();
+export const words = (code) =>
+  code.charAt(0).toUpperCase() +
+  code
+    .slice(1)
+    .replaceAll(/[_-]|(?=[A-Z])/g, " ")
+    .toLowerCase();
 export const json = (value) => JSON.stringify(value, null, 2);
 
 export function span(seconds) {

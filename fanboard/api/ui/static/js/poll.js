@@ -1,6 +1,5 @@
 // Keeps a view's data fresh: one load at a time, none in a hidden tab, and fewer when the service is slow.
 
-const RETRY_MS = 4000;
 const MAX_REST_MS = 15_000;
 const REST_PER_MS_LOADING = 4;
 
@@ -18,7 +17,7 @@ export function poll(load, everyMs, report) {
       if (stopped.signal.aborted) return;
       report(outcome);
       const backOff = Math.min(MAX_REST_MS, (performance.now() - started) * REST_PER_MS_LOADING);
-      await new Promise((resume) => setTimeout(resume, Math.max(outcome.problem ? RETRY_MS : everyMs, backOff)));
+      await new Promise((resume) => setTimeout(resume, Math.max(everyMs, backOff)));
       if (document.hidden) await shown(stopped.signal);
     }
   }
@@ -28,5 +27,7 @@ export function poll(load, everyMs, report) {
 }
 
 function shown(signal) {
-  return new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true, signal }));
+  return new Promise((resume) =>
+    document.addEventListener("visibilitychange", resume, { once: true, signal }),
+  );
 }

@@ -13,7 +13,11 @@ export function shell(identity, { route, data, problem }) {
     h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content"),
     topBar(identity, route.view.section, problem),
     data && problem && h("p.stale", { role: "alert" }, `${problem.message} This is the last that it showed.`),
-    h("main", { key: route.path, tabindex: -1 }, data ? route.view.draw(data) : problem ? failure(problem) : loading()),
+    h(
+      "main",
+      { key: route.path, tabindex: -1 },
+      data ? route.view.draw(data) : problem ? failure(problem) : loading(),
+    ),
   ];
 }
 
@@ -24,7 +28,9 @@ function topBar(identity, section, problem) {
     h(
       "nav",
       { "aria-label": "Sections" },
-      Object.entries(SECTIONS).map(([name, href]) => h("a", { href, "aria-current": name === section }, name)),
+      Object.entries(SECTIONS).map(([name, href]) =>
+        h("a", { href, "aria-current": name === section }, name),
+      ),
     ),
     h("span.pulse", { "data-tone": problem ? "warn" : "good" }, problem ? "Retrying" : "Live"),
     h("span.who", { title: `Signed in as ${identity.actor}` }, identity.tenant),

@@ -6,7 +6,15 @@ import { words } from "../format.js";
 const TONES = {
   good: ["done", "completed", "complete", "satisfied", "verification"],
   busy: ["running", "active", "working"],
-  warn: ["blocked", "held", "paused", "needs_revision", "max_iterations_reached", "awaiting-input", "blocker"],
+  warn: [
+    "blocked",
+    "held",
+    "paused",
+    "needs_revision",
+    "max_iterations_reached",
+    "awaiting-input",
+    "blocker",
+  ],
   bad: ["failed"],
   accent: ["ready", "decision", "handoff", "lead"],
 };
@@ -14,4 +22,5 @@ const NAMES = { todo: "Waiting", max_iterations_reached: "Out of rounds" };
 
 export const toneOf = (status) => Object.keys(TONES).find((tone) => TONES[tone].includes(status)) ?? "plain";
 export const nameOf = (status) => NAMES[status] ?? words(status);
-export const badge = (status, text = nameOf(status)) => h("span.badge", { "data-tone": toneOf(status) }, text);
+export const badge = (status, text = nameOf(status)) =>
+  h("span.badge", { "data-tone": toneOf(status) }, text);

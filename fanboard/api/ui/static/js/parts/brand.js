@@ -1,3 +1,4 @@
 import { h } from "../dom.js";
 
-export const brand = () => h("span.brand", h("img", { src: "/ui/static/icon.svg", alt: "" }), h("b", "Fanboard"));
+export const brand = () =>
+  h("span.brand", h("img", { src: "/ui/static/icon.svg", alt: "" }), h("b", "Fanboard"));

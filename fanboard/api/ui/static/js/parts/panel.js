@@ -7,7 +7,9 @@ export const panel = (heading, ...content) =>
 export const facts = (entries) =>
   h(
     "dl.facts",
-    Object.entries(entries).map(([term, value]) => value && h("div", { key: term }, h("dt", term), h("dd", value))),
+    Object.entries(entries).map(
+      ([term, value]) => value && h("div", { key: term }, h("dt", term), h("dd", value)),
+    ),
   );
 
 /** Preformatted text. It may scroll, so the keyboard can reach it. */

@@ -14,6 +14,8 @@ export function failure(problem) {
     { role: "alert" },
     h("h1", gone ? "Not found" : "This could not be loaded"),
     h("p", problem.message, gone && " It may have been deleted, or belong to another tenant."),
-    gone ? h("a.button", { href: "/ui/" }, "Go to the overview") : h("button", { onclick: () => refresh() }, "Try again"),
+    gone
+      ? h("a.button", { href: "/ui/" }, "Go to the overview")
+      : h("button", { onclick: () => refresh() }, "Try again"),
   );
 }

@@ -8,8 +8,10 @@ import { tabs } from "../parts/navigation.js";
 
 const ORDER = ["done", "running", "ready", "todo", "blocked", "held", "failed", "cancelled"];
 
-export const titleOf = (fanout) => fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.id.slice(0, 8)}`;
-export const kindOf = ({ mission }) => (mission ? { mission: "Mission", research: "Research run" }[mission.kind] : "Fan-out");
+export const titleOf = (fanout) =>
+  fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.id.slice(0, 8)}`;
+export const kindOf = ({ mission }) =>
+  mission ? { mission: "Mission", research: "Research run" }[mission.kind] : "Fan-out";
 export const statusBadge = (fanout) => badge(fanout.mission?.status ?? fanout.status);
 export const taskCount = (fanout) => Object.values(fanout.tasks).reduce((sum, count) => sum + count, 0);
 
@@ -26,17 +28,27 @@ export function progress({ tasks, held }) {
   const toned = (status) => ({ key: status, "data-tone": toneOf(status) });
   return h(
     "div.progress",
-    h("div.bar", present.map((status) => h("span", { ...toned(status), "--share": counts[status] }))),
+    h(
+      "div.bar",
+      present.map((status) => h("span", { ...toned(status), "--share": counts[status] })),
+    ),
     h(
       "ul.legend",
-      present.map((status) => h("li", toned(status), `${number(counts[status])} ${nameOf(status).toLowerCase()}`)),
+      present.map((status) =>
+        h("li", toned(status), `${number(counts[status])} ${nameOf(status).toLowerCase()}`),
+      ),
       !present.length && h("li", "No subtasks yet"),
     ),
   );
 }
 
 export function fanoutHeader(fanout, current, ...controls) {
-  const tab = (view, text, count) => ({ text, count, href: `/ui/${view}/${fanout.id}`, current: view === current });
+  const tab = (view, text, count) => ({
+    text,
+    count,
+    href: `/ui/${view}/${fanout.id}`,
+    current: view === current,
+  });
   return h(
     "header.heading",
     h(

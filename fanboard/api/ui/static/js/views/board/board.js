@@ -40,7 +40,9 @@ export const board = {
 };
 
 function matches(note, query) {
-  return [note.content, note.writer_label, note.key, `n${note.id}`].some((text) => text?.toLowerCase().includes(query));
+  return [note.content, note.writer_label, note.key, `n${note.id}`].some((text) =>
+    text?.toLowerCase().includes(query),
+  );
 }
 
 function toolbar(notes) {
@@ -53,7 +55,10 @@ function toolbar(notes) {
   const set = (changes) => go(withParams(changes), { replace: true });
   return h(
     "div.toolbar",
-    filters("Type of note", [option(undefined, "All"), Object.entries(HEADINGS).map((pair) => option(...pair))].flat()),
+    filters(
+      "Type of note",
+      [option(undefined, "All"), Object.entries(HEADINGS).map((pair) => option(...pair))].flat(),
+    ),
     h("input", {
       type: "search",
       "aria-label": "Search notes",
@@ -79,13 +84,24 @@ function group(type, notes, fanout, query) {
     "section.group",
     { key: type, "data-type": type, "aria-label": HEADINGS[type] },
     h("h2", HEADINGS[type], h("span.count", notes.length)),
-    h("ul.rows", notes.map((note) => noteRow(note, fanout, query))),
+    h(
+      "ul.rows",
+      notes.map((note) => noteRow(note, fanout, query)),
+    ),
   );
 }
 
 function nothing(notes) {
   if (notes.length) {
-    return empty("No note matches", h("a", { href: withParams({ q: null, type: null }) }, "Clear the search and filter"));
+    return empty(
+      "No note matches",
+      h("a", { href: withParams({ q: null, type: null }) }, "Clear the search and filter"),
+    );
   }
-  return empty("The board is empty", "A note appears here as soon as ", h("code", "share_note"), " has verified it.");
+  return empty(
+    "The board is empty",
+    "A note appears here as soon as ",
+    h("code", "share_note"),
+    " has verified it.",
+  );
 }

@@ -18,7 +18,8 @@ const ENDING_SECONDS = 30;
 const secondsLeft = (note) => (note.expires_at ? -secondsSince(note.expires_at) : Infinity);
 
 /** A claim lapses on time, without waiting for the next answer. */
-export const statusOf = (note) => (note.status === "active" && secondsLeft(note) <= 0 ? "expired" : note.status);
+export const statusOf = (note) =>
+  note.status === "active" && secondsLeft(note) <= 0 ? "expired" : note.status;
 
 export function noteRow(note, fanout, query) {
   const status = statusOf(note);
@@ -35,7 +36,8 @@ export function noteRow(note, fanout, query) {
       moment(note.created_at),
       note.key && h("code.key", { title: "The claim's key" }, highlight(note.key, query)),
       active ? note.expires_at && timer(secondsLeft(note)) : badge(status),
-      note.grounded && h("span.grounded", { title: "The verifier checked it against its evidence" }, "Grounded"),
+      note.grounded &&
+        h("span.grounded", { title: "The verifier checked it against its evidence" }, "Grounded"),
     ),
     note.ref && evidence(note, fanout),
     active && canAct(fanout) && retractButton(note, fanout),

@@ -14,6 +14,11 @@ export function rejectionsPanel(rejections) {
   return panel(
     "Rejections",
     rejections.map(row),
-    h("p.hint", rejections.length ? "Only counts are kept, never a rejected note's text." : "No note has been rejected."),
+    h(
+      "p.hint",
+      rejections.length
+        ? "Only counts are kept, never a rejected note's text."
+        : "No note has been rejected.",
+    ),
   );
 }

@@ -37,7 +37,8 @@ function searchForm() {
     go(withParams({ ...Object.fromEntries(typed), offset: null }));
   }
 
-  const field = (name, label, type) => h("input", { name, type, value: param(name), placeholder: label, "aria-label": label });
+  const field = (name, label, type) =>
+    h("input", { name, type, value: param(name), placeholder: label, "aria-label": label });
   return h(
     "form.toolbar",
     { role: "search", onsubmit },
@@ -61,6 +62,10 @@ function row({ id, nativeId, kind, session, capturedAt, metadata }) {
 }
 
 function nothing() {
-  if (FIELDS.some(param)) return empty("No artifact matches", "A search is for one exact phrase, in any case. Try fewer words.");
-  return empty("No artifacts yet", "Index a session's transcript with ", [h("code", "fanboard capture"), "."]);
+  if (FIELDS.some(param))
+    return empty("No artifact matches", "A search is for one exact phrase, in any case. Try fewer words.");
+  return empty("No artifacts yet", "Index a session's transcript with ", [
+    h("code", "fanboard capture"),
+    ".",
+  ]);
 }

@@ -32,7 +32,13 @@ export const unit = {
     h(
       "header.heading",
       h("div.line", h("h1", unit.title), badge(unit.status)),
-      h("p.muted", h("a", { href: "/ui/ledger" }, "Units"), " / ", h("code", unit.id), ` · revision ${unit.revision}`),
+      h(
+        "p.muted",
+        h("a", { href: "/ui/ledger" }, "Units"),
+        " / ",
+        h("code", unit.id),
+        ` · revision ${unit.revision}`,
+      ),
     ),
     h(
       "div.columns.wide",
@@ -70,18 +76,29 @@ function bookmark({ id, kind, description, createdAt, artifactId, legacyLocator 
     { key: id },
     h("div.line", badge(kind), moment(createdAt)),
     h("p.prose", description),
-    artifactId ? artifactDetail(`bookmark ${id}`, artifactId) : h("p.hint", "Not pinned: ", legacyLocator?.locator),
+    artifactId
+      ? artifactDetail(`bookmark ${id}`, artifactId)
+      : h("p.hint", "Not pinned: ", legacyLocator?.locator),
   );
 }
 
 function event({ id, kind, revision, actor, recordedAt, reason, details }) {
-  const said = (value) => (value?.provider ? sessionName(value) : typeof value === "string" ? value : JSON.stringify(value));
+  const said = (value) =>
+    value?.provider ? sessionName(value) : typeof value === "string" ? value : JSON.stringify(value);
   return h(
     "li",
     { key: id },
-    h("div.line", h("b", words(kind)), h("span.muted", `revision ${revision}, by ${actor}`), moment(recordedAt)),
+    h(
+      "div.line",
+      h("b", words(kind)),
+      h("span.muted", `revision ${revision}, by ${actor}`),
+      moment(recordedAt),
+    ),
     reason && h("p.prose", reason),
-    h("div.meta", Object.entries(details).map(([name, value]) => h("span", `${words(name)}: `, said(value)))),
+    h(
+      "div.meta",
+      Object.entries(details).map(([name, value]) => h("span", `${words(name)}: `, said(value))),
+    ),
   );
 }
 

@@ -37,14 +37,21 @@ function row(unit) {
     { key: unit.id },
     h("div.line", h("a.name", { href }, unit.title), badge(unit.status)),
     h("p.gist", unit.objective),
-    h("div.meta", h("code", unit.id), h("span", "Led by ", sessionName(unit.lead)), h("span", `Revision ${unit.revision}`)),
+    h(
+      "div.meta",
+      h("code", unit.id),
+      h("span", "Led by ", sessionName(unit.lead)),
+      h("span", `Revision ${unit.revision}`),
+    ),
   );
 }
 
 function nothing() {
-  if (param("status")) return empty(`No unit is ${param("status")}`, h("a", { href: "/ui/ledger" }, "Show all units"));
-  return empty(
-    "No units yet",
-    ["A unit is a piece of work with one lead. Make one with ", h("code", "fanboard coordination createUnit"), "."],
-  );
+  if (param("status"))
+    return empty(`No unit is ${param("status")}`, h("a", { href: "/ui/ledger" }, "Show all units"));
+  return empty("No units yet", [
+    "A unit is a piece of work with one lead. Make one with ",
+    h("code", "fanboard coordination createUnit"),
+    ".",
+  ]);
 }

@@ -12,10 +12,17 @@ export function missionControls(mission) {
   if (mission.ended_at) return null;
   const order = (word) => api.command(mission.session_id, `/mission ${word}`);
   const [verb, done] =
-    mission.status === "paused" ? ["Resume", "Resumed."] : ["Pause", "Paused. No new work starts until you resume."];
+    mission.status === "paused"
+      ? ["Resume", "Resumed."]
+      : ["Pause", "Paused. No new work starts until you resume."];
 
   async function toggle() {
-    toast(await order(verb).then(() => done, (problem) => problem.message));
+    toast(
+      await order(verb).then(
+        () => done,
+        (problem) => problem.message,
+      ),
+    );
     refresh();
   }
 
@@ -46,7 +53,9 @@ function unblock(task, fanout) {
   confirmAction({
     heading: "Unblock this subtask",
     quote: held ? task.goal : task.reason,
-    effect: held ? "It goes on without the parents that will never be done." : "It goes on, with what you add here.",
+    effect: held
+      ? "It goes on without the parents that will never be done."
+      : "It goes on, with what you add here.",
     field: "Context for the worker",
     verb: "Unblock",
     act: (text) => api.tool(fanout.id, "unblock_task", { task_id: task.id, additional_context: text }),
@@ -62,7 +71,8 @@ function cancelTask(task, fanout) {
     field: "Reason (optional)",
     verb: "Cancel subtask",
     danger: true,
-    act: (text) => api.tool(fanout.id, "cancel_task", { task_id: task.id, reason: text ?? "Cancelled by the operator." }),
+    act: (text) =>
+      api.tool(fanout.id, "cancel_task", { task_id: task.id, reason: text ?? "Cancelled by the operator." }),
     done: "The subtask is cancelled.",
   });
 }

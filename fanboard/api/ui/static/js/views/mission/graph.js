@@ -12,7 +12,16 @@ const CARDS = { width: 176, height: 72, gap: 12, stepGap: 64, rows: MAX_CARDS };
 const DOTS = { width: 24, height: 24, gap: 4, stepGap: 64, rows: 16 };
 const MAX_LINES = 200;
 // So that status is never told by colour alone.
-const SIGNS = { done: "✓", running: "▸", ready: "○", todo: "·", blocked: "!", held: "!", failed: "✕", cancelled: "–" };
+const SIGNS = {
+  done: "✓",
+  running: "▸",
+  ready: "○",
+  todo: "·",
+  blocked: "!",
+  held: "!",
+  failed: "✕",
+  cancelled: "–",
+};
 
 export function graph(tasks) {
   const link = taskLinks();
@@ -21,14 +30,18 @@ export function graph(tasks) {
   const [tied, loose] = [tasks.filter(isTied), tasks.filter((task) => !isTied(task))];
   const chosen = param("task");
   const tabStop = tasks.find((task) => task.id === chosen) ?? tied[0] ?? loose[0];
-  const node = (task, size, place) => drawNode(task, size, { ...link(task), ...place, tabindex: task === tabStop ? 0 : -1 });
+  const node = (task, size, place) =>
+    drawNode(task, size, { ...link(task), ...place, tabindex: task === tabStop ? 0 : -1 });
   return h(
     "div.graph",
     { role: "group", "aria-label": "Subtask graph", onkeydown: walkLinks },
     tied.length > 0 && diagram(tied, node, chosen),
     tied.length > 0 && loose.length > 0 && h("h3", "Independent"),
     loose.length > 0 &&
-      h(sizeFor(loose) === DOTS ? "div.loose.dots" : "div.loose", loose.map((task) => node(task, sizeFor(loose)))),
+      h(
+        sizeFor(loose) === DOTS ? "div.loose.dots" : "div.loose",
+        loose.map((task) => node(task, sizeFor(loose))),
+      ),
   );
 }
 
@@ -47,7 +60,11 @@ function diagram(tasks, node, chosen) {
     h(
       "div.diagram",
       box,
-      h("svg", { width, height, "aria-hidden": true }, shown.map((line) => drawLine(line, places, size))),
+      h(
+        "svg",
+        { width, height, "aria-hidden": true },
+        shown.map((line) => drawLine(line, places, size)),
+      ),
       [...places].map(([task, { x, y }]) => node(task, size, { "--x": `${x}px`, "--y": `${y}px` })),
     ),
   );
@@ -68,7 +85,8 @@ function drawNode(task, size, attributes) {
   const described = `${nameOf(task.state)}: ${task.goal}`;
   const shared = { ...attributes, key: task.id, "data-tone": toneOf(task.state), title: described };
   if (size === DOTS) return h("a.node.dot", { ...shared, "aria-label": described }, SIGNS[task.state]);
-  const remark = task.attempts > 1 ? `try ${task.attempts} of ${task.max_attempts}` : task.verifier && "verifier";
+  const remark =
+    task.attempts > 1 ? `try ${task.attempts} of ${task.max_attempts}` : task.verifier && "verifier";
   return h(
     "a.node",
     shared,

@@ -13,14 +13,18 @@ export function layOut(tasks, { width, height, gap, stepGap, rows }) {
   const tallest = Math.max(...steps.map(rowsOf));
   const places = new Map();
   // Following its sources' height keeps lines from crossing.
-  const pull = (task) => sourcesOf(task).reduce((sum, from, _, all) => sum + places.get(from).y / all.length, 0);
+  const pull = (task) =>
+    sourcesOf(task).reduce((sum, from, _, all) => sum + places.get(from).y / all.length, 0);
   let left = 0;
   for (const step of steps) {
     const top = ((tallest - rowsOf(step)) * (height + gap)) / 2;
     const pulls = new Map(step.map((task) => [task, pull(task)]));
     step.sort((one, other) => pulls.get(one) - pulls.get(other));
     step.forEach((task, index) => {
-      places.set(task, { x: left + Math.floor(index / rows) * (width + gap), y: top + (index % rows) * (height + gap) });
+      places.set(task, {
+        x: left + Math.floor(index / rows) * (width + gap),
+        y: top + (index % rows) * (height + gap),
+      });
     });
     left += Math.ceil(step.length / rows) * (width + gap) - gap + stepGap;
   }

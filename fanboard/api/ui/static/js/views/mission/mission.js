@@ -70,11 +70,20 @@ function graphPanel(tasks, fanout) {
 function notesPanel(notes, fanout) {
   return panel(
     "Latest notes",
-    h("ul.flush", notes.slice(0, LATEST_NOTES).map((note) => noteRow(note, fanout))),
-    h("p.hint", notes.length ? h("a", { href: `/ui/boards/${fanout.id}` }, "See the whole board") : "None yet."),
+    h(
+      "ul.flush",
+      notes.slice(0, LATEST_NOTES).map((note) => noteRow(note, fanout)),
+    ),
+    h(
+      "p.hint",
+      notes.length ? h("a", { href: `/ui/boards/${fanout.id}` }, "See the whole board") : "None yet.",
+    ),
   );
 }
 
 function nothing() {
-  return empty("No subtasks yet", "They appear here when the coordinator calls ", [h("code", "spawn_task"), "."]);
+  return empty("No subtasks yet", "They appear here when the coordinator calls ", [
+    h("code", "spawn_task"),
+    ".",
+  ]);
 }

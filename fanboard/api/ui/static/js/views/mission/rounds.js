@@ -13,7 +13,8 @@ export function briefPanel({ goal, rubric, research }) {
     facts({
       Goal: h("p.prose", goal),
       Rubric: h("p.prose", rubric),
-      Baseline: measured && `${research.baseline} (${research.higher_is_better ? "higher" : "lower"} is better)`,
+      Baseline:
+        measured && `${research.baseline} (${research.higher_is_better ? "higher" : "lower"} is better)`,
       "Best score": measured && String(research.best ?? "None yet"),
     }),
   );

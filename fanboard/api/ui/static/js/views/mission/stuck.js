@@ -13,7 +13,11 @@ export function stuckPanel(tasks, fanout) {
     h(
       "li.stuck",
       { key: task.id },
-      h("div", h("div.line", badge(task.state), h("a.name", link(task), task.goal)), h("p.muted", why(task, link))),
+      h(
+        "div",
+        h("div.line", badge(task.state), h("a.name", link(task), task.goal)),
+        h("p.muted", why(task, link)),
+      ),
       taskControls(task, fanout),
     );
   const stuck = tasks.filter(isStuck);

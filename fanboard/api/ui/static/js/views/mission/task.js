@@ -34,7 +34,12 @@ export function taskPanel(task, inFull, fanout, notes) {
       Needs: related(task.needs),
       [task.status === "done" ? "Needed by" : "Blocks"]: related(task.blocks),
       Attempts: [`${task.attempts} of ${task.max_attempts} used`, h("ul.related", task.runs.map(attempt))],
-      Notes: own.length > 0 && h("ul.flush", own.map((note) => noteRow(note, fanout))),
+      Notes:
+        own.length > 0 &&
+        h(
+          "ul.flush",
+          own.map((note) => noteRow(note, fanout)),
+        ),
       Id: h("code", task.id),
     }),
   );

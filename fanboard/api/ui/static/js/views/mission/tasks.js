@@ -5,7 +5,10 @@ import { param, withParams } from "../../address.js";
 /** Each task gains `state`, `runs` (its attempts), `needs`, `blocks` and `spawner`. Oldest first, by id. */
 export function linkTasks({ tasks, attempts }) {
   const linked = new Map(
-    tasks.map((task) => [task.id, { ...task, state: task.held_by.length ? "held" : task.status, runs: [], blocks: [] }]),
+    tasks.map((task) => [
+      task.id,
+      { ...task, state: task.held_by.length ? "held" : task.status, runs: [], blocks: [] },
+    ]),
   );
   const taskOfSession = new Map();
   for (const attempt of attempts) {

@@ -30,7 +30,11 @@ export function timeline(attempts, tasks) {
       { ...link(task), key: attempt.id, tabindex: index ? -1 : 0, title: `${nameOf(state)}: ${task.goal}` },
       h("code", attempt.label),
       h("span.goal", task.goal),
-      h("span.track", { "data-tone": toneOf(state), "--start": share(start - first), "--length": share(end - start) }),
+      h("span.track", {
+        "data-tone": toneOf(state),
+        "--start": share(start - first),
+        "--length": share(end - start),
+      }),
       h("span.length", span((end - start) / 1000)),
     );
   }

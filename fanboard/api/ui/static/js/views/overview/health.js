@@ -24,12 +24,23 @@ export async function loadHealth() {
 export function healthTiles(health) {
   const tiles = health.problem
     ? { Service: ["bad", "Unwell", health.problem.message] }
-    : { Queue: queue(health), Verifier: verifier(health), "Last sweep": sweep(health), "Cost today": cost(health) };
+    : {
+        Queue: queue(health),
+        Verifier: verifier(health),
+        "Last sweep": sweep(health),
+        "Cost today": cost(health),
+      };
   return h(
     "section.tiles",
     { "aria-label": "Health" },
     Object.entries(tiles).map(([name, [tone, value, detail]]) =>
-      h("div.tile", { key: name, "data-tone": tone }, h("h2", name), h("strong", value), h("p.muted", detail)),
+      h(
+        "div.tile",
+        { key: name, "data-tone": tone },
+        h("h2", name),
+        h("strong", value),
+        h("p.muted", detail),
+      ),
     ),
   );
 }
@@ -41,7 +52,11 @@ function queue({ queues: { mutations, verification } }) {
   const depth = mutations.depth + verification.depth;
   if (!depth) return ["good", "Clear", "Nothing waits for a worker"];
   const wait = Math.max(mutations.age_seconds, verification.age_seconds);
-  return [wait > SLOW_QUEUE_SECONDS ? "warn" : "good", `${number(depth)} waiting`, `The oldest for ${span(wait)}`];
+  return [
+    wait > SLOW_QUEUE_SECONDS ? "warn" : "good",
+    `${number(depth)} waiting`,
+    `The oldest for ${span(wait)}`,
+  ];
 }
 
 function verifier({ queues, spending, failing, notes_without_verdict: missed }) {
@@ -60,5 +75,9 @@ function sweep({ seconds_since_sweep: since, sweep_interval_seconds: every }) {
 
 function cost({ spending: { today, ever } }) {
   const tokens = compact(today.prompt_tokens + today.completion_tokens);
-  return ["accent", dollars(today.cost), `${counted(today.calls, "call")} · ${tokens} tokens · ${dollars(ever.cost)} in all`];
+  return [
+    "accent",
+    dollars(today.cost),
+    `${counted(today.calls, "call")} · ${tokens} tokens · ${dollars(ever.cost)} in all`,
+  ];
 }

@@ -54,7 +54,14 @@ function row(fanout) {
         statusBadge(fanout),
         stuck > 0 && h("a", { href: mission }, badge("blocked", `${stuck} stuck`)),
       ),
-      h("p.muted", kindOf(fanout), " · ", age(fanout), " · ", h("a", { href: board }, counted(fanout.notes, "note"))),
+      h(
+        "p.muted",
+        kindOf(fanout),
+        " · ",
+        age(fanout),
+        " · ",
+        h("a", { href: board }, counted(fanout.notes, "note")),
+      ),
     ),
     progress(fanout),
   );
