@@ -86,6 +86,7 @@ class _Capture:
     on_progress: Callable[[CaptureReport, float | None], None]
     receipt: Receipt | None = None
     caught_up: bool = False
+    began_at: str | None = None
 
     def run(self) -> None:
         ref = self.report.ref
@@ -135,7 +136,9 @@ class _Capture:
         new = [part for artifact in page.artifacts for part in self._new_parts(artifact)]
         for batch in in_batches(new):
             stored = self._write("indexArtifacts", artifacts=[artifact.to_wire() for artifact in batch])
-            self.report.added += len({artifact["id"] for artifact in stored})
+            # The first artifact sent was missing, so one with an earlier time was there already.
+            self.began_at = self.began_at or stored[0]["capturedAt"]
+            self.report.added += len({each["id"] for each in stored if each["capturedAt"] >= self.began_at})
             self.receipt = Receipt(artifact_id=stored[-1]["id"], captured_at=stored[-1]["capturedAt"])
 
     def _new_parts(self, artifact: ArtifactInput) -> list[ArtifactInput]:
@@ -180,7 +183,10 @@ class _Capture:
         return Session.from_wire(self.ledger(envelope))
 
     def _look_up(self, artifact_id: str) -> Receipt | None:
-        found = self._read("getArtifact", id=artifact_id)
+        try:
+            found = self._read("getArtifact", id=artifact_id)
+        except Forbidden:  # What a session token is told of an artifact that does not exist.
+            return None
         return Receipt(artifact_id=artifact_id, captured_at=found["capturedAt"]) if found else None
 
     def _read(self, operation: str, **arguments: Any) -> Any:

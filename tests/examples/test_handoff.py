@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from fanboard.coordination import Coordination
 from tests.fanboard.harness.ledgers import ledger_url, new_ledger
 
 __all__ = ["ledger_url", "new_ledger"]
@@ -13,8 +14,17 @@ SCRIPT = Path(__file__).parents[2] / "examples" / "handoff" / "handoff.py"
 def test_example_hands_a_unit_from_claude_code_to_codex(ledger_url, new_ledger, tmp_path):
     ledger = new_ledger("default")
     env = os.environ | {"FANBOARD_DATABASE_URL": ledger_url, "FANBOARD_HOME": str(tmp_path)}
+    check_example(ledger, env, tmp_path)
 
-    printed = subprocess.check_output([sys.executable, SCRIPT], env=env, cwd=tmp_path, text=True)
+
+def test_example_and_its_captures_work_over_http(stack, tenant, tmp_path):
+    ledger = Coordination(stack.engine, "reader", tenant=tenant.name)
+    check_example(ledger, stack.client_env(tenant.api_key) | {"FANBOARD_HOME": str(tmp_path)}, tmp_path)
+    assert {event.actor for event in ledger.get_unit_history("orders-cents").items} == {tenant.actor}
+
+
+def check_example(ledger, env, folder):
+    printed = subprocess.check_output([sys.executable, SCRIPT], env=env, cwd=folder, text=True)
 
     assert "The new lead reads: Totals are integer cents now" in printed
     assert ledger.get_unit("orders-cents").status == "complete"

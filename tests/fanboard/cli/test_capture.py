@@ -17,24 +17,24 @@ KEY = "AKIA" + "Q7ZP3LXV9RT2MW5K"
 
 
 @pytest.fixture
-def tenant():
+def tenant_name():
     return str(uuid4())
 
 
 @pytest.fixture
-def ledger(new_ledger, tenant):
-    return new_ledger(tenant)
+def ledger(new_ledger, tenant_name):
+    return new_ledger(tenant_name)
 
 
 @pytest.fixture
-def capture(ledger, ledger_url, tenant, tmp_path):
+def capture(ledger, ledger_url, tenant_name, tmp_path):
     env = {
         "FANBOARD_DATABASE_URL": ledger_url,
         "FANBOARD_HOME": str(tmp_path / "home"),
         "CLAUDE_CONFIG_DIR": str(tmp_path),
     }
     return lambda *words: CliRunner().invoke(
-        main, ["capture", "claude-code", "--tenant", tenant, *words], env=env, catch_exceptions=False
+        main, ["capture", "claude-code", "--tenant", tenant_name, *words], env=env, catch_exceptions=False
     )
 
 
@@ -75,6 +75,23 @@ def test_bad_source_fails_the_command_but_not_the_other_sources(capture, transcr
     printed = json.loads(result.stdout)
     assert (result.exit_code, printed["added"]) == (1, 2)
     assert "typo.jsonl is not a file" in printed["errors"][0]
+
+
+def test_session_token_captures_its_own_session_and_no_other(stack, http, transcript, tmp_path):
+    own = http.post("/v1/sessions", json={"ref": {"provider": "claude-code", "sessionId": SESSION}}).json()
+    token = http.post(f"/v1/sessions/{own['id']}/tokens").json()["token"]
+    env = stack.client_env(token) | {"FANBOARD_DATABASE_URL": "", "FANBOARD_HOME": str(tmp_path / "home")}
+    other = write(tmp_path / f"{uuid4()}.jsonl", claude("user", "u1", "Hello"))
+
+    def capture(path):
+        result = CliRunner().invoke(main, ["capture", "claude-code", str(path), "--json"], env=env)
+        [session] = json.loads(result.stdout)["sessions"]
+        return session["added"], session["error"]
+
+    assert [capture(transcript), capture(transcript)] == [(2, None), (0, None)]
+    added, error = capture(other)
+    assert added == 0
+    assert "A session token reaches only its own session" in error
 
 
 def test_long_capture_logs_its_progress(capture, transcript, monkeypatch):

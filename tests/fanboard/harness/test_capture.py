@@ -175,6 +175,16 @@ def test_secret_is_found_where_a_long_text_is_cut_for_scanning(ledger, capture, 
     assert len(capture(ledger, holds_secret=lambda text: "SECRET" in text).secrets) == 1
 
 
+def test_only_artifacts_that_the_ledger_lacked_count_as_added(ledger):
+    notes = [
+        ArtifactInput(session=KILN, native_id=name, kind="note", locator=None, text=text)
+        for name, text in [("said", "Hello"), ("tool call", None)]
+    ]
+    kiln = Kiln(SessionSnapshot(ref=KILN), HistoryPage(artifacts=notes))
+    assert [capture_session(ledger, kiln, KILN, text=text).added for text in (False, True)] == [2, 1]
+    assert len(ledger.artifacts()) == 3
+
+
 def test_text_is_dropped_by_default_whatever_the_connector_gives(ledger):
     notes = [
         ArtifactInput(session=KILN, native_id=name, kind="note", locator=locator, text="HIDDEN")
