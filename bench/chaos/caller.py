@@ -34,18 +34,22 @@ class Caller:
         self._chance = random.Random(seed)
         self._tokens: dict[str | None, str] = {}
         self._open: dict[str, float] = {}
-        self._awaited: set[str] = set()
-        self._awaited_since = 0.0
+        # When the latest success of each kind of work was sent.
+        self._served = dict.fromkeys(SERVICES, time.time())
         self.final = False
 
     @property
     def longest_wait(self) -> float:
-        return time.time() - min(self._open.values(), default=time.time())
+        """Of any open call, or for any kind of work to succeed again."""
+        waited = time.time() - min(*self._open.values(), *self._served.values())
+        if waited > _GIVE_UP_SECONDS:
+            raise Stalled(f"Some work has not succeeded for {_GIVE_UP_SECONDS} s.")
+        return waited
 
     async def until_all_is_served(self) -> None:
-        """Until each kind of work, sent from now on, has succeeded. The checker tells if one never did."""
-        self._awaited, self._awaited_since = set(SERVICES), time.time()
-        while self._awaited and time.time() - self._awaited_since < _GIVE_UP_SECONDS:  # noqa: ASYNC110
+        """Until every open call is settled, and each kind of work, sent from now on, has succeeded."""
+        since = time.time()
+        while self.longest_wait > time.time() - since:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
 
     async def call(self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any) -> Any:
@@ -108,6 +112,6 @@ class Caller:
             final=self.final,
         )
         self._write(exchange)
-        if sent > self._awaited_since and exchange.service:
-            self._awaited.discard(exchange.service)
+        if service := exchange.service:
+            self._served[service] = max(self._served[service], sent)
         return exchange

@@ -39,7 +39,7 @@ KINDS: dict[str, tuple[tuple[str, ...], float]] = {
 }
 _MODES = {"model hangs": "hang", "model answers 429": "429", "model talks rubbish": "rubbish"}
 _READY_LINES = {"worker": '"event": "ready"', "api": '"event": "listening"', "beat": ""}
-# No fault begins while some call has waited this long, so each is given the chance to show its recovery.
+# No fault begins while some work has waited this long, so that each has the chance to show its recovery.
 _CALM_SECONDS = 6
 _START_SECONDS = 150
 

@@ -12,7 +12,8 @@ from fanboard_domain import operations as op
 
 REFUSED_MARK = "REJECTME"
 
-_SECONDS = 20
+# Fan-outs differ in length, so that one is usually under way while the next is being set up.
+_SECONDS = (12, 28)
 _WRITERS, _READERS, _RUNNERS = 4, 2, 3
 _CLAIM_KEYS = ("a.py", "b.py", "c.py", "d.py")
 _CLAIM_SECONDS, _LEASE_SECONDS = 3, 2
@@ -31,7 +32,7 @@ class FanOut:
     async def play(self) -> None:
         self._root = (await self._caller.require(op.CREATE_SESSION, title=self._name))["id"]
         members = await asyncio.gather(*(self._spawn() for _ in range(_WRITERS + _READERS)))
-        self._writers, self._until = members[:_WRITERS], time.time() + _SECONDS
+        self._writers, self._until = members[:_WRITERS], time.time() + self._chance.uniform(*_SECONDS)
         async with asyncio.TaskGroup() as group:
             others = [self._coordinate(), self._own_a_unit(), *(self._run() for _ in range(_RUNNERS))]
             for part in (*others, *map(self._read, members[_WRITERS:])):
