@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.servers", "tests.stack", "tests.groups", "tests.work"]
+pytest_plugins = ["tests.servers", "tests.stack", "tests.groups", "tests.work", "tests.wheel"]
 
 SHARED = Path(__file__).parents[2] / "shared"
 

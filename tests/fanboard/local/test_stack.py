@@ -1,4 +1,4 @@
-"""`fanboard up` as a process. A stack takes seconds to start, so most stories share one."""
+"""`fanboard up`, installed from the wheel. A stack takes seconds to start, so most stories share one."""
 
 import json
 import os
@@ -15,22 +15,30 @@ import pytest
 
 from fanboard.home import Connection
 from fanboard.local.child import Child
-from fanboard.local.parts import FANBOARD
 from fanboard.local.ports import HOST
 from fanboard.local.state import Process, State
 from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
 
 NOTE = "The pool size is set in config/db.toml:12."
+SCRIPT = f"""
+import sys
+from fanboard.client import Client
+
+with Client() as client:
+    worker = client.session(client.create_session().spawn_worker("Look around."))
+    assert worker.share("FACT", {NOTE!r}).admitted
+print(worker.id, *sys.modules)
+"""
 
 
 class Up(Child):
     """Started in a folder that has a `tasks.py` and a `store.py` of its own."""
 
-    def __init__(self, folder, settings):
-        self.home, self._folder = folder / "a home", folder
+    def __init__(self, installed, folder, settings):
+        self.home, self._folder, self._installed = folder / "a home", folder, installed
         for name in ("tasks.py", "store.py"):
             (folder / name).write_text("raise SystemExit('the user\\'s module was imported')")
-        command = [*FANBOARD, "up", "--port", "0"]
+        command = [installed / "fanboard", "up", "--port", "0"]
         super().__init__("up", command, folder / "up.log", environment(home=self.home, **settings))
 
     def spawn(self):
@@ -40,6 +48,13 @@ class Up(Child):
         self.spawn()
         eventually(lambda: "is ready" in self.output() or not self.pid)
         assert self.pid, self.output()
+
+    def run(self, program, *arguments):
+        """Run an installed program in the same folder, told nothing but the home."""
+        command, env = [self._installed / program, *arguments], environment(home=self.home)
+        done = subprocess.run(command, cwd=self._folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     @property
     def connection(self):
@@ -60,8 +75,8 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def up(tmp_path_factory, model):
-    up = Up(tmp_path_factory.mktemp("up"), model)
+def up(installed, tmp_path_factory, model):
+    up = Up(installed, tmp_path_factory.mktemp("up"), model)
     try:
         up.start()
         yield up
@@ -70,11 +85,11 @@ def up(tmp_path_factory, model):
 
 
 @pytest.fixture
-def another(tmp_path, model):
+def another(installed, tmp_path, model):
     with ExitStack() as cleanup:
 
         def make(**settings):
-            up = Up(tmp_path, model | settings)
+            up = Up(installed, tmp_path, model | settings)
             cleanup.callback(up.stop)
             return up
 
@@ -103,6 +118,21 @@ def test_status_lists_the_five_processes_which_listen_only_on_loopback(up):
 
 def test_operator_s_commands_find_the_running_stack(up):
     assert json.loads(fanboard("tenant", "create", "acme", home=up.home).stdout)["tenant"] == "acme"
+
+
+def test_demo_plays_on_the_running_stack_and_ends_with_a_link_to_its_page(up):
+    link = up.run("fanboard", "demo", "--no-stay").split()[-1]
+    assert link.startswith(f"{up.connection.url}/ui/boards/")
+    for address in (link, f"{up.connection.url}/ui/"):
+        assert "<title>Fanboard" in httpx.get(address, trust_env=False).text
+
+
+def test_user_s_script_and_the_cli_find_the_stack_and_the_client_stays_light(up):
+    script = up.home.with_name("script.py")
+    script.write_text(SCRIPT)
+    session, *loaded = up.run("python", script).split()
+    assert not {"celery", "litellm", "sqlalchemy", "store", "tasks"} & set(loaded)
+    assert "config/db.toml:12" in up.run("fanboard", "read", "--session", session)
 
 
 def test_second_supervisor_of_a_home_is_refused_and_disturbs_nothing(up, model):

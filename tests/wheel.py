@@ -1,0 +1,35 @@
+"""Fanboard as a user gets it: built into a wheel, and installed where the checkout cannot be imported."""
+
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.stack import ROOT
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=ROOT, check=True)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory, wheel):
+    """The `bin` folder of a new environment that has the wheel, and borrows this one's dependencies."""
+    folder = tmp_path_factory.mktemp("installed")
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder, "--disable-pip-version-check"]
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel], cwd=folder, check=True
+    )
+    # Python reads no .pth file in a folder that one names, so the editable link to the checkout stays out.
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin"
