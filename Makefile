@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench chaos lint lock
+.PHONY: install demo test bench chaos lint docs lock
 
 install: .venv/installed
 
@@ -33,6 +33,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m tests.docs.reference
 
 # Needs uv. Versions already in the lock are kept where the ranges allow.
 lock:

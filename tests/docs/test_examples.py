@@ -1,0 +1,52 @@
+"""The manual's examples, run as a reader would run them.
+
+`<!-- tested -->` above an `sh` or `python` block runs it, and `<!-- tested as PATH -->` saves a block
+for a later one to use. A page's blocks run in order, in one empty folder, as a tenant of their own.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from tests.docs.pages import PAGES, name, tokens
+
+MARK = re.compile(r"<!-- tested(?: as (?P<path>\S+))? -->")
+INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+READER_S_DATABASE = "postgresql+psycopg://app@localhost/app"
+
+
+def examples(page):
+    return [
+        (mark["path"], block)
+        for above, block in pairwise(tokens(page))
+        if above.type == "html_block" and (mark := MARK.match(above.content))
+    ]
+
+
+def test_readme_has_an_example_that_is_run():
+    assert examples(PAGES[0])
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_examples_run(page, stack, tenant, postgres, tmp_path):
+    env = stack.client_env(tenant.api_key) | {
+        "FANBOARD_HOME": str(tmp_path / "home"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    for path, block in examples(page):
+        code = block.content
+        if path:
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(code)
+            continue
+        if READER_S_DATABASE in code:
+            ours = re.sub(r"^[^:]+", "postgresql+psycopg", postgres.new_database())
+            code = code.replace(READER_S_DATABASE, ours)
+        command = [*INTERPRETERS[block.info], code]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{name(page)}:{block.map[0] + 1}\n{done.stdout}{done.stderr}"
