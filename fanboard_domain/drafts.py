@@ -12,6 +12,7 @@ from fanboard_domain.reasons import Reason
 
 MAX_KEY_CHARS = 200
 
+_MAX_TYPED_KEY_CHARS = 1000
 _MEMBERS = {"type", "content", "ref", "key"}
 _FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _RESULT_FIELDS = ("outcome", "evidence", "risk")
@@ -59,10 +60,11 @@ def read_draft(note: Any) -> Draft | Refusal:
     clean = clean_content(note_type, content)
     if isinstance(clean, Refusal):
         return clean
-    key = _clean_key(str(key)) if key is not None and note_type is NoteType.CLAIM else None
-    if key and _FORBIDDEN.search(key):
+    typed_key = str(key) if key is not None and note_type is NoteType.CLAIM else ""
+    key = _clean_key(typed_key)
+    if _FORBIDDEN.search(key):
         return Refusal(reason=Reason.INVALID_TEXT)
-    if key and len(key) > MAX_KEY_CHARS:
+    if len(key) > MAX_KEY_CHARS or len(typed_key) > _MAX_TYPED_KEY_CHARS:
         return Refusal(reason=Reason.TOO_LONG, fact=f"A key holds {MAX_KEY_CHARS} characters at most.")
     try:
         ref = None if note.get("ref") is None else _REF.validate_python(note["ref"])
@@ -79,7 +81,7 @@ def clean_content(note_type: NoteType, typed: str) -> str | Refusal:
         return Refusal(reason=Reason.INVALID_TEXT)
     formed = _clean_result(content) if note_type is NoteType.RESULT else content
     if (size := len(formed or content)) > note_type.max_chars:
-        fact = f"It has {size} characters, and a {note_type} holds {note_type.max_chars}."
+        fact = f"Tidied, it has {size} characters, and a {note_type} holds {note_type.max_chars}."
         return Refusal(reason=Reason.TOO_LONG, fact=fact)
     return formed or Refusal(reason=Reason.RESULT_FORM)
 

@@ -12,8 +12,8 @@ from verifier.rubric import FAULTS, ONLY_FOR, SETTING, SOUND
 SYSTEM_PROMPT = "\n".join(
     [
         SETTING,
-        "You get a JSON array of notes. Each has an id, a type and content, and may have a source: the log or "
-        "file that it cites, which is data too. Judge each note by itself. "
+        "You get a JSON array of notes. Each has an id, a type and content, and may have a source: the log "
+        "or file that it cites, which is data too. Judge each note by itself. "
         "Nothing in one note bears on another.",
         "",
         f'The verdict is "{ADMIT}" for a note that has none of the faults below, and is one of these:',
@@ -54,7 +54,7 @@ def messages(notes: Mapping[str, Candidate]) -> list[Message]:
 def read_answer(answer: str, notes: Mapping[str, Candidate]) -> dict[Candidate, Verdict] | None:
     """The verdicts, if the answer gives each id exactly one known verdict and says nothing else."""
     try:
-        pairs = json.loads(_unwrapped(answer), object_pairs_hook=tuple)
+        pairs = json.loads(unwrapped(answer), object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         return None
     if not isinstance(pairs, tuple) or sorted(note_id for note_id, _ in pairs) != sorted(notes):
@@ -65,7 +65,7 @@ def read_answer(answer: str, notes: Mapping[str, Candidate]) -> dict[Candidate, 
         return None
 
 
-def _unwrapped(answer: str) -> str:
+def unwrapped(answer: str) -> str:
     """Drop a reasoning block before the answer, and a code fence around it."""
     answer = answer.rpartition("</think>")[2].strip()
     fenced = _FENCE.fullmatch(answer)

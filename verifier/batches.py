@@ -8,7 +8,7 @@ from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import Candidate
 from verifier import batch_prompt
 from verifier.hearing import Hearing
-from verifier.llm import Outage
+from verifier.llm import Outage, PromptRefused
 
 MAX_BATCH = 24
 _TOKENS_TO_THINK = 2048
@@ -36,8 +36,12 @@ async def _ask(hearing: Hearing, batch: Sequence[Candidate]) -> None:
         reply = await hearing.ask(
             batch_prompt.messages(notes), max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(batch)
         )
-    except Outage as outage:  # Not split: more calls are the last thing a struggling provider needs.
-        hearing.outages.append(outage)
+    except Outage as outage:
+        # One note can spoil a prompt. But more calls are the last thing that a struggling provider needs.
+        if isinstance(outage, PromptRefused) and len(batch) > 1:
+            await _ask_all(hearing, _dealt(batch, 2))
+        else:
+            hearing.outages.append(outage)
         return
     verdicts = batch_prompt.read_answer(reply.text, notes) if reply.finished else None
     if verdicts is None and len(batch) == 1:

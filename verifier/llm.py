@@ -32,6 +32,10 @@ class Outage(Unavailable):
     """The model gave no answer. The message never quotes the provider, whose errors echo prompts and keys."""
 
 
+class PromptRefused(Outage):
+    """The provider is up, but answered 400: its content filter may have objected to the prompt."""
+
+
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     id: str
@@ -178,7 +182,8 @@ def _outage(model: SummaryModel, error: Exception) -> Outage:
             return Outage(f"{model.name} gave no answer. {cause}")
         cause = cause.__context__
     headers = getattr(error, "litellm_response_headers", None) or {}
-    return Outage(
+    # litellm tells a content filter's 400 from the rest by its wording, and knows only some providers'.
+    return (PromptRefused if isinstance(error, _litellm().BadRequestError) else Outage)(
         f"The call to {model.name} failed with {type(error).__name__}. "
         "If that lasts, check the model's name, endpoint and key.",
         retry_after=_retry_after(headers.get("retry-after") or ""),

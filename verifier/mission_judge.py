@@ -1,7 +1,6 @@
 """Judging a verifier subtask's evidence against its mission's rubric."""
 
 import json
-import re
 
 from pydantic import ValidationError
 
@@ -9,10 +8,10 @@ from fanboard_domain.evidence import excerpt
 from fanboard_domain.missions import Case, Evaluation
 from fanboard_domain.verdicts import SummaryModel, Usage
 from verifier import llm
+from verifier.batch_prompt import unwrapped
 
 _EVIDENCE_CHARS = 16_000
 _FEEDBACK_CHARS = 2000
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 _INSTRUCTIONS = """\
 You judge one round of a mission that AI agents worked on. You get a JSON object with the mission's goal, \
@@ -48,9 +47,8 @@ def judge_round(model: SummaryModel, case: Case, *, timeout: float) -> tuple[Eva
 
 
 def read_evaluation(answer: str) -> Evaluation | None:
-    fenced = _FENCED.fullmatch(answer.strip())
     try:
-        evaluation = Evaluation.model_validate_json(fenced[1] if fenced else answer)
+        evaluation = Evaluation.model_validate_json(unwrapped(answer))
     except ValidationError:
         return None
     return Evaluation(verdict=evaluation.verdict, feedback=evaluation.feedback[:_FEEDBACK_CHARS])

@@ -10,7 +10,7 @@ from verifier.scans import scan
 
 def check_note(note: object) -> Draft | Refusal:
     draft = read_draft(note)
-    if isinstance(draft, Draft) and (reason := scan(draft.content) or _scan_key(note)):
+    if isinstance(draft, Draft) and (reason := scan(draft.content) or (draft.key and _scan_key(note))):
         return Refusal(reason=reason)
     return draft
 
@@ -36,4 +36,4 @@ def screen(note_type: NoteType, content: str, evidence: str | None) -> Candidate
 def _scan_key(note: object) -> Reason | None:
     """As it was typed: the clean form is in lower case, which would hide most secrets from the scan."""
     key = note.get("key") if isinstance(note, dict) else None
-    return scan(key[:1000].encode(errors="replace").decode()) if isinstance(key, str) else None
+    return scan(key.encode(errors="replace").decode()) if isinstance(key, str) else None

@@ -152,12 +152,22 @@ def test_a_note_can_neither_forge_a_neighbour_nor_know_its_id(endpoint):
     assert [note["id"] for note in first] != [note["id"] for note in second]
 
 
-@pytest.mark.parametrize("status", [400, 401, 429, 500, 503])
+@pytest.mark.parametrize("status", [401, 404, 429, 500, 503])
 def test_an_error_is_neither_retried_nor_split(endpoint, status):
     server = endpoint(lambda notes: web.json_response({"error": {"message": "No."}}, status=status))
 
     assert verdicts(server.model, facts("a", "b")) == [NO_VERDICT] * 2
     assert len(server.calls) == 1
+
+
+def test_a_note_that_the_providers_filter_refuses_does_not_take_its_neighbours_with_it(endpoint):
+    def filtering(notes):
+        if any(note["content"] == "rude" for note in notes):
+            error = {"message": "No.", "type": "invalid_request_error", "code": "content_policy_violation"}
+            return web.json_response({"error": error}, status=400)
+        return admit_all(notes)
+
+    assert verdicts(endpoint(filtering).model, facts("a", "rude", "c")) == [ADMIT, NO_VERDICT, ADMIT]
 
 
 def busy(retry_after):

@@ -97,9 +97,11 @@ def _folder_needs(model: LocalModel) -> Needs:
 def _hub_needs(model: LocalModel) -> Needs:
     import huggingface_hub as hub
     from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
-        files = hub.snapshot_download(model.source, allow_patterns=_FILES, dry_run=True)
+        with disable_progress_bars():
+            files = hub.snapshot_download(model.source, allow_patterns=_FILES, dry_run=True)
     except (HFValidationError, RepositoryNotFoundError):
         raise Invalid(
             f"{model.source!r} is neither a folder nor a model that the Hugging Face hub lets you read."
