@@ -11,7 +11,7 @@ from fanboard_domain.reasons import Reason
 from fanboard_domain.settings import BoardSettings
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class StoredNote:
     id: int
     writer_id: UUID
@@ -102,7 +102,8 @@ class Board:
             return None
         if post.received_at > held.posted_at:
             held.posted_at, held.expires_at = post.received_at, self.now + post.ttl
-            self.changes.append(Change(ChangeKind.RENEWED, held, post.writer_id))
+            if (renewal := Change(ChangeKind.RENEWED, held, post.writer_id)) not in self.changes:
+                self.changes.append(renewal)
         return held
 
     def refusal(self, post: Post) -> Refusal | None:

@@ -67,7 +67,7 @@ _ADVICE = {
     Reason.NO_CHECK: "The evidence must be a check you really ran, with its concrete outcome.",
     Reason.CONTRADICTED: "The evidence conflicts with the outcome. State the outcome that the check showed.",
     Reason.INSTRUCTION: "The note gives orders to other agents or to the verifier. Report findings only.",
-    Reason.UNSUPPORTED: "What the ref points to does not support the note. Say only what that evidence shows.",
+    Reason.UNSUPPORTED: "What the ref points to does not support the note. Say only what it shows.",
     Reason.TOKEN_CAP: "The tenant's verifier tokens for today (UTC) are spent. Ask for more.",
     Reason.VERIFIER_UNAVAILABLE: "The verifier gave no verdict, so the note was not admitted. Retry shortly.",
 }

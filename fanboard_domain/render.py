@@ -90,21 +90,17 @@ class Delta:
     through: int
 
 
-def delta(changes: Sequence[NumberedChange], last_change: int, now: datetime, max_chars: int) -> Delta:
-    """As many of `changes` as fit, in order and never none. A claim renewed twice is mentioned once."""
-    lines = {_DELTA_HEADING: None}
-    room, through = max_chars - len(_DELTA_HEADING) - len(_more(last_change)) - 1, 0
+def delta(changes: Sequence[NumberedChange], due: int, now: datetime, max_chars: int) -> Delta:
+    """As many of `changes` as fit, in order and never none. They are the first of `due` in all."""
+    lines, room = list[str](), max_chars - len(_DELTA_HEADING) - len(_more(due)) - 1
     for change in changes:
         line = change_line(change, now)
-        if line not in lines:
-            room -= len(line) + 1
-            if room < 0 and through:
-                break
-            lines[line] = None
-        through = change.number
-    if through < last_change:
-        lines[_more(last_change - through)] = None
-    return Delta("\n".join(lines), through)
+        room -= len(line) + 1
+        if room < 0 and lines:
+            break
+        lines.append(line)
+    footer = [_more(due - len(lines))] if len(lines) < due else []
+    return Delta("\n".join([_DELTA_HEADING, *lines, *footer]), changes[len(lines) - 1].number)
 
 
 def change_line(change: NumberedChange, now: datetime) -> str:

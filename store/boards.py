@@ -12,6 +12,7 @@ from sqlalchemy import (
     Text,
     any_,
     bindparam,
+    delete,
     func,
     insert,
     select,
@@ -71,6 +72,13 @@ _NUMBER = (
     )
     .returning(tables.Board.last_change)
 )
+# Only a claim's latest renewal is kept. Otherwise a slow reader's news would sink under them for good.
+_FORGET_RENEWALS = delete(Change).where(
+    Change.note_id == any_(bindparam("notes")), Change.kind == fixed(ChangeKind.RENEWED)
+)
+_COUNT_CHANGES = select(func.count()).where(
+    Change.board_id == bindparam("board"), Change.number > bindparam("cursor")
+)
 _ADD_NOTES, _ADD_CHANGES = insert(Note), insert(Change)
 
 
@@ -94,6 +102,10 @@ def changes_after(txn: Transaction, board_id: UUID, cursors: list[int], most: in
     """In order, the first `most` changes after each of the cursors."""
     rows = txn.connection.execute(_CHANGES, {"board": board_id, "cursors": cursors, "most": most})
     return [NumberedChange(row[0], ChangeKind(row[1]), stored_note(row[2:])) for row in rows]
+
+
+def count_changes_after(txn: Transaction, board_id: UUID, cursor: int) -> int:
+    return txn.connection.execute(_COUNT_CHANGES, {"board": board_id, "cursor": cursor}).scalar_one()
 
 
 def find_note(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> StoredNote | None:
@@ -130,6 +142,9 @@ def save(txn: Transaction, board_id: UUID, board: Board) -> None:
         connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered.values()])
     if added:
         connection.execute(_ADD_NOTES, [_row(board_id, note) for note in added.values()])
+
+    if renewed := [change.note.id for change in changes if change.kind is ChangeKind.RENEWED]:
+        connection.execute(_FORGET_RENEWALS, {"notes": renewed})
 
     news = [change for change in changes if change.kind is not ChangeKind.RENEWED]
     counts = {"board": board_id, "changes": len(changes), "growth": 2 * len(added) - len(news)}

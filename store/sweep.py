@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, Delete, delete, exists, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Delete, case, delete, exists, func, select, tuple_, update
 
 from fanboard_domain.notes import NoteStatus
 from store.boards import ACTIVE_CLAIM
@@ -43,9 +43,9 @@ def purge_board(txn: Transaction, board_id: UUID) -> int:
 
     connection.execute(delete(RejectionCount).where(RejectionCount.board_id == board_id))
     connection.execute(delete(Board).where(Board.id == board_id, ~members.exists()))
-    # A member that is still active may write again, and then the board is due again.
+    # A member that is still active may write again, so the board comes up again after as long.
     still_active = exists().where(Session.board_id == board_id, Session.ended_at.is_(None))
-    connection.execute(this_board.where(~still_active).values(closed_at=None))
+    connection.execute(this_board.values(closed_at=case((still_active, txn.now))))
     return 0
 
 

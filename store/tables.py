@@ -216,7 +216,7 @@ class Note(Base):
 
 
 class Change(Base):
-    """What happened on a board, numbered from its row without gaps. Readers' cursors are these numbers."""
+    """What happened on a board, numbered from its row in commit order. Cursors are these numbers."""
 
     __tablename__ = "changes"
     __table_args__ = (one_of("kind", ChangeKind),)

@@ -155,10 +155,9 @@ def _append(txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]) -
 
 def _render(txn: Transaction, board_id: UUID, cursors: set[int | None]) -> dict[int | None, _Text]:
     limits, texts = txn.settings.board, dict[int | None, _Text]()
-    last_change = boards.last_change(txn, board_id)
     if None in cursors:
         snapshot = window(boards.live_notes(txn, board_id), txn.now, limits.snapshot_window_tokens)
-        texts[None] = _Text("snapshot", snapshot.text, last_change)
+        texts[None] = _Text("snapshot", snapshot.text, boards.last_change(txn, board_id))
     if behind := [cursor for cursor in cursors if cursor is not None]:
         most = limits.delta_max_chars // _SHORTEST_LINE + 1
         changes = boards.changes_after(txn, board_id, behind, most)
@@ -166,6 +165,11 @@ def _render(txn: Transaction, board_id: UUID, cursors: set[int | None]) -> dict[
             start = bisect_right(changes, cursor, key=lambda change: change.number)
             # Empty if the sweeper purged them a moment ago.
             if following := changes[start : start + most]:
-                rendered = delta(following, last_change, txn.now, limits.delta_max_chars)
+                due = (
+                    len(following)
+                    if len(following) < most
+                    else boards.count_changes_after(txn, board_id, cursor)
+                )
+                rendered = delta(following, due, txn.now, limits.delta_max_chars)
                 texts[cursor] = _Text("delta", rendered.text, rendered.through)
     return texts

@@ -110,7 +110,8 @@ def upgrade() -> None:
         ),
         sa.CheckConstraint("kind IN ('mission', 'research')", name=op.f("missions_known_kind")),
         sa.CheckConstraint(
-            "status IN ('active', 'paused', 'satisfied', 'blocked', 'failed', 'cancelled', 'max_iterations_reached')",
+            "status IN ('active', 'paused', 'satisfied', 'blocked', 'failed', 'cancelled', "
+            "'max_iterations_reached')",
             name=op.f("missions_known_status"),
         ),
         sa.ForeignKeyConstraint(

@@ -122,3 +122,18 @@ def test_onlooker_sees_changes_without_taking_the_sessions_updates(client):
         ("retracted", note_id),
     ]
     assert root.events(type="board.update") == []
+
+
+def test_news_does_not_sink_under_a_claims_many_renewals(client):
+    root, worker = form_group(client, 1)
+    worker.share("CLAIM", "taking a.py")
+    root.update()
+    for _ in range(4):
+        worker.share_note([{"type": "CLAIM", "content": "taking a.py"}] * 20)
+
+    admitted(worker.share("FAIL", "pip install fails: no setup.py"))
+
+    assert [line.split()[1][:7] for line in root.update().content.splitlines()[1:]] == [
+        "renewed",
+        worker.get().label + "/F",
+    ]
