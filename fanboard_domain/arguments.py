@@ -5,7 +5,7 @@ import math
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fanboard_domain.errors import Invalid
 
@@ -19,6 +19,16 @@ class Arguments(BaseModel):
     """Unknown members are refused, so a misspelt name or a smuggled `actor` never passes in silence."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: Any) -> Any:
+        """Models often send null for what they leave unset."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: value for name, value in given.items() if value is not None or name not in cls.model_fields
+        }
 
 
 def read_json(source: str | bytes) -> Any:
@@ -92,4 +102,6 @@ JsonObject = Annotated[dict[str, Any], AfterValidator(lambda value: storable_jso
 
 NotBoolean = BeforeValidator(_not_boolean)
 RowId = Annotated[int, Field(ge=0, lt=2**63), NotBoolean]
+# A model that asks for longer gets the longest wait, not an error: the answer shows what is unfinished.
+LongWaitSeconds = Annotated[float, Field(ge=0), NotBoolean, AfterValidator(lambda seconds: min(seconds, 120))]
 WaitSeconds = Annotated[float, Field(ge=0, le=25), NotBoolean]

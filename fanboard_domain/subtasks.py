@@ -10,7 +10,16 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from fanboard_domain.agents import Agent
-from fanboard_domain.arguments import Arguments, JsonObject, Name, NotBoolean, Prose, Text, WaitSeconds
+from fanboard_domain.arguments import (
+    Arguments,
+    JsonObject,
+    LongWaitSeconds,
+    Name,
+    NotBoolean,
+    Prose,
+    Text,
+    WaitSeconds,
+)
 from fanboard_domain.missions import Mission, Standing
 from fanboard_domain.notes import Note
 from fanboard_domain.sessions import SessionStatus
@@ -53,7 +62,7 @@ class DelegateTask(SpawnWorker):
     role: Literal["leaf", "orchestrator"] = Field(
         default="leaf", description="An orchestrator may spawn in turn."
     )
-    wait_seconds: WaitSeconds = Field(default=25, description="How long to wait for the result.")
+    wait_seconds: LongWaitSeconds = Field(default=25, description="How long to wait for the result.")
 
 
 class SpawnTask(SpawnWorker):
@@ -110,7 +119,7 @@ class WaitTasks(Arguments):
     task_ids: list[UUID] | None = Field(
         default=None, max_length=2000, description="Wait for all of these. Without it, wait for any one."
     )
-    wait_seconds: WaitSeconds = 25
+    wait_seconds: LongWaitSeconds = 25
 
 
 class CancelTask(Arguments):

@@ -1,5 +1,6 @@
 """The Celery app, and how to put work on its queues. This much is all that the API imports."""
 
+import json
 import ssl
 import time
 from enum import StrEnum
@@ -75,8 +76,13 @@ def enqueue(task: Task, *arguments: str) -> None:
     app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True)
 
 
+def age_of(message: bytes | None) -> float:
+    """Seconds since a message, as it lies in Redis, was enqueued."""
+    sent_at = json.loads(message)["headers"].get("sent_at") if message else None
+    return max(0, time.time() - sent_at) if sent_at else 0
+
+
 def _stamp(headers: dict[str, Any], **_: object) -> None:
-    """So that `/metrics` can tell how long the oldest message has waited."""
     headers["sent_at"] = time.time()
 
 

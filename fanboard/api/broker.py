@@ -1,7 +1,7 @@
 """The API's side of Redis: putting batches on the queue, and hearing replies and wake-ups."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from uuid import uuid4
@@ -13,10 +13,10 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from fanboard_domain.messages import WAKE_CHANNEL, Attempt, Dispatch, Queue, gone_key, reply_channel
-from tasks.celery import REDIS_SECONDS, Task, enqueue
+from tasks.celery import REDIS_SECONDS, Task, age_of, enqueue
 from tasks.logs import log
 
-# Messages on one queue. Beyond it callers get 429, so a queue that no worker serves cannot fill Redis.
+# Messages on one queue. Beyond it callers get 429 and the oldest are dropped, so Redis cannot fill up.
 MAX_QUEUE_DEPTH = 10_000
 _RECONNECT_SECONDS = 0.25
 
@@ -33,15 +33,19 @@ class Broker:
         )
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._depths = dict.fromkeys(Queue, 0)
+        self._ages = dict.fromkeys(Queue, 0.0)
         self._gone: list[Attempt] = []
 
     def enqueue(self, task: Task, message: str) -> None:
         """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
         self._publisher.submit(self._publish, task, message)
 
-    def is_full(self, task: Task) -> bool:
-        queues = list(Queue) if task is Task.ADMIT else [Queue.MUTATIONS]
+    def is_full(self, queues: Iterable[Queue]) -> bool:
         return any(self._depths[queue] >= MAX_QUEUE_DEPTH for queue in queues)
+
+    def backlog_seconds(self, queues: Iterable[Queue]) -> float:
+        """How long a message that passes through these queues may spend just waiting in them."""
+        return sum(self._ages[queue] for queue in queues)
 
     def mark_gone(self, attempt: Attempt) -> None:
         self._gone.append(attempt)
@@ -82,10 +86,14 @@ class Broker:
             with suppress(RedisError, OSError):
                 async with self.redis.pipeline(transaction=False) as pipe:
                     for queue in Queue:
+                        pipe.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
                         pipe.llen(queue)
+                        pipe.lindex(queue, -1)
                     for attempt in gone:
                         pipe.set(gone_key(attempt.id), 1, ex=attempt.deadline - attempt.received_at)
-                    self._depths = dict(zip(Queue, await pipe.execute(), strict=False))
+                    found = await pipe.execute()
+                for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
+                    self._depths[queue], self._ages[queue] = depth, age_of(oldest)
 
     async def close(self) -> None:
         self._publisher.shutdown(wait=False, cancel_futures=True)

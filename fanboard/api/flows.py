@@ -11,7 +11,7 @@ from fanboard.api import health
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
-from fanboard_domain.errors import Busy, Unavailable
+from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import board_topic, ready_topic, work_topic
 from fanboard_domain.sharing import ListChanges, TakeUpdate
@@ -38,7 +38,13 @@ _REST_SECONDS_A_TASK = 0.0005
 
 async def carry_out(service: Service, request: Request) -> Answer:
     board_id = await service.authorise(request)
-    arguments = request.operation.parse(request.body)
+    try:
+        arguments = request.operation.parse(request.body)
+    except Invalid:
+        # A tool that the session does not have is forbidden, whatever its arguments.
+        if request.operation.offered_to:
+            await service.directly(request, lambda call: request.operation.require_offered(call.session))
+        raise
     if flow := _FLOWS.get(request.operation.name):
         return await flow(service, request, board_id, arguments)
     if request.operation.mutates:

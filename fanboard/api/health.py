@@ -1,6 +1,5 @@
 """Whether the service can do its job, and how it is getting on."""
 
-import json
 import time
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, ou
 from fanboard_domain.page import Health, QueueVitals
 from fanboard_domain.reasons import Reason
 from store.page import spending
+from tasks.celery import age_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ async def vitals(service: Service) -> Vitals:
     by_queue = zip(Queue, rest[::3], rest[1::3], rest[2::3], strict=True)
     return Vitals(
         queues={
-            queue: QueueVitals(depth, _age(oldest), bool(alive)) for queue, depth, oldest, alive in by_queue
+            queue: QueueVitals(depth, age_of(oldest), bool(alive)) for queue, depth, oldest, alive in by_queue
         },
         seconds_since_sweep=time.time() - float(swept_at) if swept_at else None,
         counts={name.decode(): int(count) for name, count in counts.items()},
@@ -66,7 +66,3 @@ async def require_ready(service: Service) -> None:
         raise Unavailable(
             f"No worker is ready for {' or '.join(unserved)}. Run `fanboard worker`.", retry_after=2
         )
-
-
-def _age(message: bytes | None) -> float:
-    return max(0, time.time() - json.loads(message)["headers"].get("sent_at", time.time())) if message else 0

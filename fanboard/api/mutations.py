@@ -18,7 +18,7 @@ from fanboard.api.lanes import Lane
 from fanboard.api.requests import Request
 from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
-from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Reply
+from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Queue, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
 from tasks.celery import Task
@@ -39,6 +39,11 @@ class _Kind(Enum):
     NOTES = auto()
     CLAIMS = auto()
     OTHER = auto()
+
+    @property
+    def queues(self) -> list[Queue]:
+        """Those whose backlog holds it up. A renewal never reaches verification."""
+        return list(Queue) if self is _Kind.NOTES else [Queue.MUTATIONS]
 
 
 class _Route(NamedTuple):
@@ -69,7 +74,7 @@ class Mutations:
         """Returns a committed result, or raises the refusal."""
         kind, weight = _classify(request)
         route, load = _Route(request.caller.tenant_id, board_id, kind), (request.caller.tenant_id, kind)
-        if self._load[load] >= self._settings.max_pending_requests or self._broker.is_full(_task(kind)):
+        if self._load[load] >= self._settings.max_pending_requests or self._broker.is_full(kind.queues):
             raise Busy("Too many requests are waiting for the workers.", retry_after=1)
 
         pending, started = _Pending(self._attempt(request, kind), route), time.monotonic()
@@ -116,14 +121,17 @@ class Mutations:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             now, tick, silent = self._database.now(), time.monotonic(), defaultdict(list)
+            # A message that is only waiting its turn is not lost, and a copy would cost a model call.
+            backlog = {kind: self._broker.backlog_seconds(kind.queues) for kind in _Kind}
             for pending in self._pending.values():
                 if pending.reply.done():
                     continue
                 if now >= pending.attempt.start_by:
                     pending.reply.set_exception(self._no_answer())
-                elif pending.resend_at and tick >= pending.resend_at:
-                    silent[pending.route].append(pending)
-            for route, group in silent.items():
+                elif pending.resend_at and tick >= pending.resend_at + backlog[pending.route.kind]:
+                    # By age too, since a batch has only as long as its oldest attempt.
+                    silent[pending.route, pending.sends].append(pending)
+            for (route, _), group in silent.items():
                 rest = iter(group)
                 while batch := list(islice(rest, BATCH_WEIGHT)):
                     self._send(route, batch)

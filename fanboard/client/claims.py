@@ -35,12 +35,14 @@ class Claim:
         return self._loss is None and time.monotonic() < self._lapses_at
 
     def _post(self) -> Steps[None]:
+        sent_at = time.monotonic()
         shared = yield from SessionMethods.share.steps(
             self._session, "CLAIM", self._content, key=self._key, ttl_seconds=self._ttl_seconds
         )
         if shared.rejected:
             raise ClaimRefused(shared.rejected[0])
-        self._lapses_at = time.monotonic() + self._ttl_seconds
+        # A renewal may have taken effect as soon as it was sent. A new claim's time starts after its verdict.
+        self._lapses_at = (sent_at if shared.renewed_claims else time.monotonic()) + self._ttl_seconds
         self.note_id = shared.admitted[0].id if shared.admitted else shared.renewed_claims[0]
 
     def _renew(self) -> Steps[None]:

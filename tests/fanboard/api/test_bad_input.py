@@ -74,3 +74,19 @@ def test_wrong_addresses_and_credentials_get_problems_too(stack, client, http):
     assert http.get(f"/v1/sessions/{session.id}/events?after=x").json()["code"] == "invalid"
     with bearer(stack.url, "fbk_wrong") as stranger:
         assert stranger.get(f"/v1/sessions/{session.id}").json()["code"] == "unauthorized"
+
+
+def test_tool_that_is_not_in_the_list_is_forbidden_whatever_its_arguments(client, http):
+    solo = client.create_session()
+
+    for tool in ("share_note", "worker_complete"):
+        assert http.post(f"/v1/sessions/{solo.id}/tools/{tool}", json={}).status_code == 403
+
+
+def test_null_reads_as_left_out_and_a_long_wait_is_no_error(client):
+    root = client.create_session()
+
+    task = root.call_tool("spawn_task", {"goal": "g", "max_attempts": None, "verifier": None})
+    root.cancel_task(task["task_id"])
+
+    assert root.call_tool("wait_tasks", {"wait_seconds": 600})["tasks"][0]["max_attempts"] == 3
