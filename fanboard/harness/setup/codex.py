@@ -1,16 +1,31 @@
 """Codex's `config.toml`. Its comments and layout are kept."""
 
+import io
 import os
 import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 import tomlkit
 
-from fanboard.harness.setup.edits import SERVER_ARGUMENTS, Edit, reading, set_server, text_of
+from fanboard.harness.setup.edits import (
+    SERVER_ARGUMENTS,
+    SERVER_NAME,
+    Edit,
+    Table,
+    reading,
+    set_server,
+    text_of,
+)
+
+_SECTION = "mcp_servers"
 
 
 def edits(home: Path, *, undo: bool) -> list[Edit]:
-    """`home` is Fanboard's."""
+    """`home` is Fanboard's. A new text is used only if it means the old one, but for our server."""
     path = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
     server = {
         "command": sys.executable,
@@ -20,10 +35,54 @@ def edits(home: Path, *, undo: bool) -> list[Edit]:
         "env": {"FANBOARD_HOME": str(home)},
     }
     with reading(path):
-        settings = tomlkit.parse(text_of(path))
-        before = settings.unwrap()
-        set_server(settings, "mcp_servers", None if undo else server, path)
-        text = tomlkit.dumps(settings)
-        if tomlkit.parse(text).unwrap() == before:
+        before = _meaning(text := text_of(path))
+        set_server(wanted := deepcopy(before), _SECTION, None if undo else server, path)
+        if wanted == before:
             return []
-    return [Edit(path, text)]
+        for draft in _drafts(text, None if undo else server, path):
+            with suppress(tomllib.TOMLDecodeError):
+                if _meaning(draft) == wanted:
+                    return [Edit(path, draft)]
+        raise ValueError(f"{_SECTION}.{SERVER_NAME} cannot be changed alone in this layout. Edit it by hand.")
+
+
+def _meaning(text: str) -> Table:
+    """Floats stay text, since `nan` does not equal itself."""
+    settings = tomllib.loads(text, parse_float=str)
+    return {name: value for name, value in settings.items() if (name, value) != (_SECTION, {})}
+
+
+def _drafts(text: str, server: Table | None, path: Path) -> Iterator[str]:
+    """tomlkit comes last, for inline tables and for updates: it misplaces a new table among dotted keys."""
+    yield _without_our_table(text) if server is None else _with_our_table(text, server)
+    set_server(document := tomlkit.parse(text), _SECTION, server, path)
+    yield tomlkit.dumps(document)
+
+
+def _with_our_table(text: str, server: Table) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    gap = "" if not text else newline if text.endswith("\n") else newline * 2
+    return text + gap + tomlkit.dumps({_SECTION: {SERVER_NAME: server}}).replace("\n", newline)
+
+
+def _without_our_table(text: str) -> str:
+    """Lines of comment stay, even inside it: they may be about what follows."""
+    kept, inside = list[str](), False
+    for statement, said in _statements(text):
+        if statement.lstrip().startswith("["):
+            inside = SERVER_NAME in said.get(_SECTION, ())
+            if inside and kept and not kept[-1].strip():
+                kept.pop()
+        if not (inside and said):
+            kept.append(statement)
+    return "".join(kept)
+
+
+def _statements(text: str) -> Iterator[tuple[str, Table]]:
+    """Each header, pair, comment or empty line, and what it says by itself. A pair may span lines."""
+    statement = ""
+    for line in io.StringIO(text, newline="\n"):
+        statement += line
+        with suppress(tomllib.TOMLDecodeError):
+            yield statement, tomllib.loads(statement)
+            statement = ""

@@ -73,14 +73,48 @@ def test_codexs_other_settings_and_comments_are_kept(tmp_path, config):
 
 
 @pytest.mark.parametrize(
+    "config",
+    [
+        'tools.web_search = true\n# Mine.\nmodel = "x"  # for now\n',
+        'mcp_servers.other.command = "o"\n# Mine.\nmodel = "x"\n\n[tui]\ntheme = "x"\n',
+        'a.b = nan\r\nmodel = "x"\r\n[mcp_servers]\r\n# None yet.\r\n',
+        'notes = """\n[mcp_servers.fanboard]\nkept = 1\n"""\ngrid = [\n[1],\n]\n',
+    ],
+)
+def test_codexs_file_is_only_added_to_and_undo_restores_every_byte(tmp_path, config):
+    (file := tmp_path / "config.toml").write_bytes(config.encode())
+
+    for home in "earlier", "later":
+        set_up(tmp_path, "codex", CODEX_HOME=str(tmp_path), FANBOARD_HOME=str(tmp_path / home))
+        server = tomllib.loads(file.read_text())["mcp_servers"]["fanboard"]
+        assert set(server) == {"command", "args", "env_vars", "env"}
+        assert server["env"] == {"FANBOARD_HOME": str(tmp_path / home)}
+        assert file.read_bytes().startswith(config.encode())
+
+    set_up(tmp_path, "codex", "--undo", CODEX_HOME=str(tmp_path))
+    assert file.read_bytes() == config.encode()
+
+
+def test_undo_keeps_what_was_written_after_codexs_entry(tmp_path):
+    (file := tmp_path / "config.toml").write_text(CONFIG)
+    set_up(tmp_path, "codex", CODEX_HOME=str(tmp_path))
+    later = '\n# For work.\n[profiles.work]\nmodel = "y"\n'
+    file.write_text(file.read_text() + later)
+
+    set_up(tmp_path, "codex", "--undo", CODEX_HOME=str(tmp_path))
+
+    assert file.read_text() == CONFIG + later
+
+
+@pytest.mark.parametrize(
     ("program", "name", "content", "cause"),
     [
         ("claude-code", "settings.json", '{"model": ', "Expecting value"),
         ("claude-code", "settings.json", "[]", "not hold a JSON object"),
         ("claude-code", "settings.json", '{"hooks": {"SubagentStop": "x"}}', "hooks for SubagentStop"),
         ("claude-code", ".claude.json", '{"mcpServers": {"fanboard": {"url": "mine"}}}', "did not write"),
-        ("codex", "config.toml", "model = ", "line 1"),
-        ("codex", "config.toml", "[a]\nb = 1\nb = 2\n", "already exists"),
+        ("codex", "config.toml", "model = \n", "line 1"),
+        ("codex", "config.toml", "[a]\nb = 1\nb = 2\n", "line 3"),
         ("codex", "config.toml", '[mcp_servers.fanboard]\nurl = "mine"\n', "did not write"),
     ],
 )
