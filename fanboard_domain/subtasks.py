@@ -169,11 +169,17 @@ class WorkerContext(BaseModel):
     goal: str
     context: str | None
     verifier: bool
-    agent: Agent | None
+    agent_type: str | None
+    agent: Agent | None = Field(description="Null also if the definition of `agent_type` has been removed.")
     parents: list[ParentResult]
     earlier_attempts: list[EarlierAttempt]
     claims: list[Note]
     board: str
+
+    @property
+    def host_tools(self) -> list[str] | None:
+        """None keeps them all. Removing a definition must not widen what its workers may do."""
+        return self.agent.tools if self.agent else [] if self.agent_type else None
 
 
 LeaseSeconds = Annotated[float, Field(ge=1, le=3600), NotBoolean]

@@ -45,6 +45,7 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
         goal=task.goal,
         context=task.context,
         verifier=task.verifier,
+        agent_type=session.agent_type,
         agent=agents.find(txn.connection, session.tenant_id, session.agent_type),
         parents=[
             ParentResult.model_validate(row)

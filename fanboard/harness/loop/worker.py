@@ -55,7 +55,7 @@ async def work(around: Surroundings, session: AsyncSession, idle: Idle = nullcon
     task = await session.worker_context()
     await read_spending(around.meter, session)
     thinker = Thinker(around, session, task.label, task.agent.model if task.agent else None)
-    tools = [*kept_by(task.agent.tools if task.agent else None), _GIVE_UP]
+    tools = [*kept_by(task.host_tools), _GIVE_UP]
     talk = Conversation(Desk(around, session, task.label, thinker), await History.load(session), tools, idle)
     try:
         await talk.begin(_instructions(task, around.folder.root), _assignment(task))

@@ -61,7 +61,7 @@ def prepare(
         "FANBOARD_MCP_CONFIG": str(mcp_config),
         "FANBOARD_AGENT_TYPE": assignment.agent_type or "",
         "FANBOARD_AGENT_MODEL": (agent and agent.model) or "",
-        "FANBOARD_AGENT_TOOLS": ",".join(agent.tools or ()) if agent else "",
+        "FANBOARD_AGENT_TOOLS": "*" if work.host_tools is None else ",".join(work.host_tools),
         # A home with no connection.json, so that a client has no key to fall back on.
         "FANBOARD_HOME": str(folder),
     }

@@ -2,6 +2,7 @@ import pytest
 
 from fanboard.cli.agent_model import choose, for_definition
 from fanboard.harness.loop import thinking
+from fanboard.harness.loop.tools import LOCAL_TOOLS
 from fanboard_domain.agents import Agent
 from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from tests.scripted_model import call
@@ -23,6 +24,18 @@ def test_definition_gives_the_prompt_tools_and_model(play, client, project):
     assert "not among this session's tools" in chat.results[0]
     assert not (project / "made").exists()
     assert task.status == "done"
+
+
+def test_worker_whose_definition_was_removed_gets_no_local_tool(fanboard, model, client, monkeypatch):
+    client.define_agent(Agent(name="reader", tools=["Read"]))
+    worker = client.session(client.create_session().spawn_worker("Look", agent_type="reader"))
+    client.remove_agent("reader")
+    monkeypatch.setenv("FANBOARD_TOKEN", worker.create_token())
+    model.scripts["Look"] = [DONE]
+
+    assert fanboard("agent", "--yes").exit_code == 0
+
+    assert not model.chats[0].tools & set(LOCAL_TOOLS)
 
 
 def test_text_of_a_rejected_note_is_in_no_event_or_log(play, client):

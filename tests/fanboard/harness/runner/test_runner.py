@@ -130,6 +130,17 @@ def test_program_gets_its_whole_brief_and_never_the_key(start, stack, tenant, cl
     assert not (tmp_path / "pwned").exists()
 
 
+def test_program_can_tell_all_tools_from_none(start, client, root):
+    for name, tools in {"free": None, "few": ["Read", "Grep"], "bare": [], "removed": None}.items():
+        client.define_agent(Agent(name=name, tools=tools))
+    queued = [root.spawn_task("x", agent_type=name) for name in (None, "free", "few", "bare", "removed")]
+    client.remove_agent("removed")
+
+    start("sh", "-c", 'echo "<$FANBOARD_AGENT_TOOLS>"')
+
+    assert [settled(root, each).result for each in queued] == ["<*>", "<*>", "<Read,Grep>", "<>", "<>"]
+
+
 def test_each_kind_of_exit_becomes_its_result(start, root):
     tool = " ".join(map(str, FANBOARD)) + " tool"
     scripts = {
