@@ -117,10 +117,11 @@ class QueueVitals:
 
 
 class Health(BaseModel):
-    """All but `spending` is of the whole service, as at /metrics."""
+    """All but `model_failure` and `spending` is of the whole service, as at /metrics."""
 
     queues: dict[Queue, QueueVitals]
     seconds_since_sweep: float | None
     sweep_interval_seconds: float
     notes_without_verdict: int
+    model_failure: str | None = Field(description="Why the latest call to the model gave no verdict.")
     spending: Spending

@@ -32,7 +32,10 @@ def evaluate(mission_id: str) -> None:
             )
         if evaluation is None:
             raise Unavailable("The model's answer was not a verdict.", retry_after=3 * RETRY_SECONDS)
+        runtime.outbox.mark_model(case.tenant_id, None)
     except (Busy, Unavailable) as trouble:
+        if not isinstance(trouble, Busy):
+            runtime.outbox.mark_model(case.tenant_id, trouble.detail)
         log.warning("A round got no verdict", mission_id=mission_id, why=trouble.detail)
         retry_after = max(trouble.retry_after or 0, RETRY_SECONDS)
 

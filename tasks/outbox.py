@@ -82,6 +82,14 @@ class Outbox:
         with _if_redis_answers():
             self._redis.set(messages.paused_key(model), 1, px=max(int(seconds * 1000), 1))
 
+    def mark_model(self, tenant_id: UUID, failure: str | None) -> None:
+        """Say why a call to the tenant's model gave no verdict or, with None, that it gave one."""
+        with _if_redis_answers():
+            if failure:
+                self._redis.set(messages.failing_key(tenant_id), failure)
+            else:
+                self._redis.delete(messages.failing_key(tenant_id))
+
     def mark_swept(self) -> None:
         with _if_redis_answers():
             self._redis.set(messages.SWEPT_KEY, time.time())

@@ -63,6 +63,8 @@ def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: floa
     judgement = judge(model, candidates, timeout=give_up_at - asked_at)
     if judgement.retry_after:
         runtime.outbox.pause(model, judgement.retry_after)
+    in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
+    runtime.outbox.mark_model(docket.tenant_id, judgement.outage if in_vain else None)
     verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
     return _Ruling(docket, verdicts, judgement.retry_after, judgement.usage, time.monotonic() - asked_at)
 

@@ -1,6 +1,8 @@
 """Whether the service can do its job, and how it is getting on."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from redis import RedisError
@@ -8,7 +10,7 @@ from redis import RedisError
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
 from fanboard_domain.errors import Unavailable
-from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, outcome_count
+from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, failing_key, outcome_count
 from fanboard_domain.page import Health, QueueVitals
 from fanboard_domain.reasons import Reason
 from store.page import spending
@@ -25,7 +27,7 @@ class Vitals:
 
 
 async def vitals(service: Service) -> Vitals:
-    try:
+    with _asking_redis():
         async with service.broker.redis.pipeline(transaction=False) as pipe:
             pipe.get(SWEPT_KEY)
             pipe.hgetall(COUNTS_KEY)
@@ -34,8 +36,6 @@ async def vitals(service: Service) -> Vitals:
                 pipe.lindex(queue, -1)
                 pipe.exists(alive_key(queue))
             swept_at, counts, *rest = await pipe.execute()
-    except (RedisError, OSError):
-        raise Unavailable("Redis is not answering.", retry_after=2) from None
     by_queue = zip(Queue, rest[::3], rest[1::3], rest[2::3], strict=True)
     return Vitals(
         queues={
@@ -48,11 +48,14 @@ async def vitals(service: Service) -> Vitals:
 
 async def for_the_page(service: Service, request: Request) -> Health:
     spent, found = await service.directly(request, spending.of_caller), await vitals(service)
+    with _asking_redis():
+        failure = await service.broker.redis.get(failing_key(request.caller.tenant_id))
     return Health(
         queues=found.queues,
         seconds_since_sweep=found.seconds_since_sweep,
         sweep_interval_seconds=service.settings.sweep_interval_seconds,
         notes_without_verdict=found.counts.get(outcome_count(Reason.VERIFIER_UNAVAILABLE), 0),
+        model_failure=failure,
         spending=spent,
     )
 
@@ -66,3 +69,11 @@ async def require_ready(service: Service) -> None:
         raise Unavailable(
             f"No worker is ready for {' or '.join(unserved)}. Run `fanboard worker`.", retry_after=2
         )
+
+
+@contextmanager
+def _asking_redis() -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, OSError):
+        raise Unavailable("Redis is not answering.", retry_after=2) from None

@@ -1,6 +1,7 @@
 from fanboard_domain.page import FANOUTS_A_PAGE, GIST_CHARS
 from tests.groups import admitted, at_once, form_group, lapse, result
-from tests.work import take
+from tests.stack import eventually
+from tests.work import report, take
 
 
 def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, http):
@@ -58,3 +59,16 @@ def test_health_has_the_tenants_own_bill(stack, client, http):
     assert health["queues"]["verification"]["has_worker"]
     assert (health["spending"]["model"], health["spending"]["today"]["calls"]) == ("openai/stub", 1)
     assert http.get("/v1/page/health", headers=stranger).json()["spending"]["ever"]["calls"] == 0
+
+
+def test_round_without_a_verdict_marks_only_that_tenants_model_as_failing(stack, client, http, judge):
+    root = client.create_session()
+    root.command("/mission Port it Rubric: It runs")
+    judge.answer = 401
+    report(client, root)
+    stranger = {"Authorization": f"Bearer {stack.new_tenant().api_key}"}
+
+    failure = eventually(lambda: http.get("/v1/page/health").json()["model_failure"])
+
+    assert "AuthenticationError" in failure
+    assert http.get("/v1/page/health", headers=stranger).json()["model_failure"] is None

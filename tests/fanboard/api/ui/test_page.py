@@ -82,6 +82,21 @@ def test_overview_shows_health_and_leads_to_what_is_stuck(page, visit, client):
     expect(page).to_have_title("Overview · Fanboard")
 
 
+def test_verifier_tile_shows_a_failure_from_before_the_visit_until_a_verdict(page, visit, client, stack):
+    _, worker = form_group(client, 1)
+    stack.model.control(mode="500")
+    assert worker.share("FACT", "a.py imports b.py").rejected
+
+    visit("/ui/")
+
+    tile = page.locator(".tile", has_text="Verifier")
+    expect(tile).to_have_attribute("data-tone", "bad")
+    expect(tile).to_contain_text("The call to openai/stub failed")
+    stack.model.control(mode="ok")
+    admitted(worker.share("FACT", "a.py imports b.py"))
+    expect(tile).to_have_attribute("data-tone", "good")
+
+
 def test_link_signs_in_and_loses_its_key_and_the_view_survives_a_reload(page, visit, client, stack):
     root, worker = form_group(client, 1)
     worker.share_note(

@@ -5,21 +5,9 @@ import { h } from "../../dom.js";
 import { compact, counted, dollars, number, span } from "../../format.js";
 
 const SLOW_QUEUE_SECONDS = 5;
-const FAILING_FOR_MS = 60_000;
-
-let unanswered = { count: Infinity, roseAt: -Infinity };
 
 /** It never throws: the fan-outs come from Postgres, and are still shown while Redis is away. */
-export async function loadHealth() {
-  try {
-    const health = await api.health();
-    const count = health.notes_without_verdict;
-    unanswered = { count, roseAt: count > unanswered.count ? Date.now() : unanswered.roseAt };
-    return { ...health, failing: Date.now() - unanswered.roseAt < FAILING_FOR_MS };
-  } catch (problem) {
-    return { problem };
-  }
-}
+export const loadHealth = () => api.health().catch((problem) => ({ problem }));
 
 export function healthTiles(health) {
   const tiles = health.problem
@@ -59,10 +47,10 @@ function queue({ queues: { mutations, verification } }) {
   ];
 }
 
-function verifier({ queues, spending, failing, notes_without_verdict: missed }) {
+function verifier({ queues, spending, model_failure: failure, notes_without_verdict: missed }) {
   if (!queues.verification.has_worker) return ["bad", "No worker", run("fanboard worker")];
   if (spending.over_cap) return ["bad", "Over its cap", "Today's tokens are spent, so notes are rejected"];
-  if (failing) return ["bad", "Failing", "Notes got no verdict in the last minute. See the worker's log"];
+  if (failure) return ["bad", "Failing", [failure, " ", run("fanboard doctor")]];
   const model = spending.model ?? "The workers' default model";
   return ["good", "Ready", [model, missed > 0 && ` · ${counted(missed, "note")} got no verdict so far`]];
 }
