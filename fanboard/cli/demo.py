@@ -5,6 +5,8 @@ import signal
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+from uuid import UUID
 
 import click
 
@@ -19,9 +21,16 @@ What to try next{when}:
 
   {fanboard} share FACT "prices.py has no check for negative amounts" --session {session}
   {fanboard} follow --session {session}
-  {fanboard} mission --help
+  {fanboard} mission --help"""
+_STOPPING = """
+The stack stops now, and keeps its data. `{fanboard} demo --stay` would leave it running.
+To see this fan-out, run `{up}` and open: {link}"""
+_NO_VERDICT = """The demo stopped, because the model gave no verdict. {cause}
 
-This fan-out, live: {url}/ui/boards/{session}#key={api_key}"""
+  The model and its key come from FANBOARD_SUMMARY_MODEL, FANBOARD_SUMMARY_API_KEY (or the provider's
+  own variable) and FANBOARD_SUMMARY_API_BASE, as they are when the stack starts.
+  `{fanboard} doctor` tries the model while `{fanboard} up` is running.
+  The worker's log is {log}"""
 
 
 @click.command()
@@ -30,31 +39,67 @@ This fan-out, live: {url}/ui/boards/{session}#key={api_key}"""
     default=lambda: sys.stdin.isatty() and sys.stdout.isatty(),
     help="Keep the stack up afterwards, until Ctrl-C.  [default: in a terminal]",
 )
-def demo(stay: bool) -> None:
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"The API's port, if the demo starts the stack.  [default: {DEFAULT_PORT}, or any if that is taken]",
+)
+def demo(stay: bool, port: int | None) -> None:
     """Play a small fan-out through the real API, queue and model.
 
-    It uses the local stack if one is running, and otherwise starts it.
+    It uses the local stack if one is running, and otherwise starts it. It exits with 1 if the model
+    gives no verdict.
     """
-    from fanboard.client import Client
-    from fanboard.demo.story import play
     from fanboard.local.stack import running_stack
 
     with ExitStack() as cleanup:
         found = _running_already()
-        connection = found or cleanup.enter_context(running_stack(home(), port=_port()))
-        coordinator = play(cleanup.enter_context(Client(connection.url, connection.api_key)))
-
-        fanboard = _how_to_run()
-        when = ", in another terminal" if stay else f", once `{fanboard} up` has the stack running again"
-        say(
-            _NEXT.format(
-                when="" if found else when, fanboard=fanboard, session=coordinator.id, **dict(connection)
-            )
+        connection = found or cleanup.enter_context(
+            running_stack(home(), port=_port() if port is None else port)
         )
-        if stay and not found:
+        session, fanboard = _play(connection), _how_to_run()
+        link = f"{connection.url}/ui/boards/{session}#key={connection.api_key}"
+        when = "" if found else ", in another terminal" if stay else ", once the stack is up again"
+        say(_NEXT.format(when=when, fanboard=fanboard, session=session))
+        if not (found or stay):
+            used = urlsplit(connection.url).port
+            up = f"{fanboard} up" + ("" if used == DEFAULT_PORT else f" --port {used}")
+            say(_STOPPING.format(fanboard=fanboard, up=up, link=link))
+            return
+        say(f"\nThis fan-out, live: {link}")
+        if not found:
             say("\nThe stack stays up until you press Ctrl-C.")
             with suppress(KeyboardInterrupt):
                 signal.pause()
+
+
+def _play(connection: Connection) -> UUID:
+    from fanboard.client import Client
+    from fanboard.demo.cast import NoVerdict
+    from fanboard.demo.story import play
+
+    with Client(connection.url, connection.api_key) as client:
+        try:
+            return play(client).id
+        except NoVerdict as trouble:
+            cause, log = _model_failure(connection) or trouble.detail, home() / "logs" / "worker.log"
+            raise click.ClickException(
+                _NO_VERDICT.format(cause=cause, fanboard=_how_to_run(), log=log)
+            ) from None
+
+
+def _model_failure(connection: Connection) -> str | None:
+    """What the page's Verifier tile says. A rejection does not tell an agent why the model failed."""
+    import httpx
+
+    from fanboard_domain.operations import PAGE_HEALTH
+
+    bearer = {"Authorization": f"Bearer {connection.api_key}"}
+    try:
+        answer = httpx.get(connection.url + PAGE_HEALTH.path, headers=bearer, trust_env=False)
+        return PAGE_HEALTH.result.model_validate_json(answer.content).model_failure
+    except (httpx.HTTPError, ValueError):
+        return None
 
 
 def _running_already() -> Connection | None:

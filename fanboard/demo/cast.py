@@ -5,11 +5,18 @@ from pathlib import Path
 
 import click
 
+from fanboard.cli.output import plain
 from fanboard.client import Session
 from fanboard.demo.project import Check, Project
+from fanboard_domain.errors import Unavailable
+from fanboard_domain.reasons import Reason
 from fanboard_domain.sharing import Shared
 
 _WIDTH = 100
+
+
+class NoVerdict(Unavailable):
+    """The model did not judge a note, so the rest of the story would show nothing."""
 
 
 def heading(text: str) -> None:
@@ -17,7 +24,7 @@ def heading(text: str) -> None:
 
 
 def tell(who: str, text: str, colour: str | None = None) -> None:
-    for line in text.splitlines():
+    for line in plain(text).splitlines():
         for part in textwrap.wrap(line, _WIDTH - 9, subsequent_indent="  "):
             click.echo(f"  {who:7}{click.style(part, fg=colour)}")
             who = ""
@@ -44,8 +51,12 @@ class Worker:
         self.says(f"{kind}: {content}" + (" (citing that log)" if citing else ""))
         shared = self.session.share(kind, content, ref=self.session.record(citing.log) if citing else None)
         report(shared)
-        if bool(shared.admitted) != deserved and not any(note.retryable for note in shared.rejected):
+        if bool(shared.admitted) != deserved:
             tell("", "The model got that one wrong. Measure a model with `fanboard verifier eval`.", "yellow")
+            # Left on the board, a false result would make the true one a duplicate.
+            for note in shared.admitted:
+                self.session.retract_note(note.id)
+                self.says(f"retracts n{note.id}")
         return bool(shared.admitted)
 
 
@@ -53,4 +64,6 @@ def report(shared: Shared, who: str = "") -> None:
     for note in shared.admitted:
         tell(who, f"-> admitted as n{note.id}", "green")
     for rejection in shared.rejected:
+        if rejection.code in (Reason.VERIFIER_UNAVAILABLE, Reason.TOKEN_CAP):
+            raise NoVerdict(rejection.reason)
         tell(who, f"-> rejected ({rejection.code}): {rejection.reason}", "red")

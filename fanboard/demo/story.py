@@ -7,30 +7,37 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fanboard.client import Client, Session
-from fanboard.demo.cast import Worker, heading, report, tell
+from fanboard.demo.cast import NoVerdict, Worker, heading, report, tell
 
 _GOALS = ("Fix to_cents in prices.py", "Fix any bug in prices.py", "Fix any bug in prices.py")
 _CLAIM = "Fixing parse_price in prices.py so that it accepts thousands separators"
 _BUG, _DEAD_END = "int(amount * 100)", "round(amount * 100)"
+# Enough to get past a hiccup at the provider. A wrong key never mends itself.
+_RETRY_SECONDS = 5
 
 
 def play(client: Client) -> Session:
-    """Returns the coordinator."""
+    """Returns the coordinator, or cancels the fan-out and raises `NoVerdict`."""
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fanboard-demo-")))
         heading("1. A coordinator spawns three workers on prices.py, which has two bugs. They share a board.")
         coordinator, workers = client.create_session("Demo: mend prices.py"), []
         for goal in _GOALS:
             token = client.session(coordinator.spawn_worker(goal)).create_token()
-            workers.append(Worker(cleanup.enter_context(Client(client.url, token)).own_session(), folder))
+            own = cleanup.enter_context(Client(client.url, token, retry_seconds=_RETRY_SECONDS))
+            workers.append(Worker(own.own_session(), folder))
             tell("coord", f"spawned {workers[-1].label}: {goal}")
 
         scout, *rivals = workers
-        winner, loser = _race(rivals)
-        _hit_a_dead_end(scout)
-        _get_round_it(loser)
-        _be_turned_away(scout, winner)
-        _finish(winner)
+        try:
+            winner, loser = _race(rivals)
+            _hit_a_dead_end(scout)
+            _get_round_it(loser)
+            _be_turned_away(scout, winner)
+            _finish(winner)
+        except NoVerdict as trouble:
+            coordinator.end("cancelled", trouble.detail)
+            raise
         for worker in workers:
             worker.session.worker_complete("See my notes on the board.")
     heading("The board, as every member reads it:")

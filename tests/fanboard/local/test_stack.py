@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -15,9 +18,11 @@ import pytest
 
 from fanboard.home import Connection
 from fanboard.local.child import Child
-from fanboard.local.ports import HOST
+from fanboard.local.ports import HOST, free_port
 from fanboard.local.state import Process, State
 from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
+from tests.stack import bearer
+from tests.work import ScriptedModel
 
 NOTE = "The pool size is set in config/db.toml:12."
 SCRIPT = f"""
@@ -121,10 +126,56 @@ def test_operator_s_commands_find_the_running_stack(up):
 
 
 def test_demo_plays_on_the_running_stack_and_ends_with_a_link_to_its_page(up):
-    link = up.run("fanboard", "demo", "--no-stay").split()[-1]
-    assert link.startswith(f"{up.connection.url}/ui/boards/")
-    for address in (link, f"{up.connection.url}/ui/"):
-        assert "<title>Fanboard" in httpx.get(address, trust_env=False).text
+    link = up.run("fanboard", "demo", "--no-stay").split("This fan-out, live: ")[1].strip()
+
+    url, session, api_key = re.fullmatch(r"(.*)/ui/boards/(.*)#key=(.*)", link).groups()
+    with bearer(url, api_key) as http:
+        assert http.get(link).text == http.get("/ui/").text
+        assert "<title>Fanboard" in http.get(link).text
+        board = http.get(f"/v1/sessions/{session}/page/board").json()
+    assert url == up.connection.url
+    assert (board["fanout"]["title"], board["fanout"]["tasks"]) == ("Demo: mend prices.py", {"done": 3})
+    assert {"FAIL", "RESULT"} <= {note["type"] for note in board["notes"]}
+
+
+def test_demo_fails_soon_when_the_provider_refuses_the_key_and_leaves_nothing_running(up):
+    with ScriptedModel() as provider, bearer(up.connection.url, up.connection.api_key) as http:
+        provider.reply = lambda messages: 401
+        threading.Thread(target=provider.serve_forever, args=[0.01], daemon=True).start()
+        endpoint = f"http://{HOST}:{provider.server_port}/v1"
+        up.run("fanboard", "tenant", "set-model", "default", "openai/strict", "--api-base", endpoint)
+        try:
+            started = time.monotonic()
+            done = fanboard("demo", "--no-stay", home=up.home)
+            seconds = time.monotonic() - started
+        finally:
+            provider.shutdown()
+            up.run("fanboard", "tenant", "set-model", "default", "default")
+        latest = http.get("/v1/page/fanouts?ended=true").json()["items"][0]
+
+    assert (done.returncode, seconds < 45) == (1, True)
+    assert "The call to openai/strict failed with AuthenticationError" in done.stderr
+    for advice in ("FANBOARD_SUMMARY_API_KEY", "fanboard doctor", str(up.home / "logs" / "worker.log")):
+        assert advice in done.stderr
+    assert (latest["status"], latest["tasks"]) == ("cancelled", {"cancelled": 3})
+
+
+def test_demo_starts_and_stops_a_stack_of_its_own_and_says_how_to_get_its_page_back(
+    installed, model, tmp_path
+):
+    port = free_port()
+    command, env = [installed / "fanboard", "demo", "--port", str(port)], environment(home=tmp_path, **model)
+
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert "rejected (claim_held)" in done.stdout
+    assert f"fanboard up --port {port}` and open: http://{HOST}:{port}/ui/boards/" in done.stdout
+    assert done.stdout.strip().endswith(f"#key={(tmp_path / 'api_key').read_text()}")
+    assert "demo --stay" in done.stdout
+    assert "live:" not in done.stdout
+    assert State.read(tmp_path) is None
+    assert not answers(f"http://{HOST}:{port}/healthz")
 
 
 def test_user_s_script_and_the_cli_find_the_stack_and_the_client_stays_light(up):
