@@ -37,7 +37,9 @@ class Fanout(BaseModel):
     tasks: dict[SubtaskStatus, int]
     held: int = Field(description="How many of the `todo` tasks can never start.")
     created_at: datetime
-    ended_at: datetime | None
+    ended_at: datetime | None = Field(
+        description="Set once its mission or its root session has ended, and no subtask is open."
+    )
 
 
 class ListFanouts(Arguments):

@@ -106,7 +106,9 @@ def _listing(call: Call, which: ColumnElement[bool]) -> Subtasks:
 
 
 def _commanded(call: Call, task_id: UUID) -> transitions.Task:
-    commander, task = call.writer, transitions.load(call.txn, task_id)
+    """Work can outlive its root, so an API key may still steer it as that root. A token may not."""
+    by_operator = call.session.is_root and call.caller.session_id is None
+    commander, task = call.session if by_operator else call.writer, transitions.load(call.txn, task_id)
     if task is None or task.board_id != commander.board_id:
         raise NotFound(f"This fan-out has no task {task_id}.")
     if task.spawner_id != commander.id and not commander.is_root:

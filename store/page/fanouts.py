@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, func, select, true
+from sqlalchemy import Row, case, exists, func, select, true
 
 from fanboard_domain import operations
-from fanboard_domain.page import FANOUTS_A_PAGE, GIST_CHARS, Fanout, Fanouts, ListFanouts, MissionGist
-from fanboard_domain.subtasks import LOST, SubtaskStatus
+from fanboard_domain.page import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionGist
+from fanboard_domain.subtasks import LOST, OVER, SubtaskStatus
 from store import boards, sessions, transitions
+from store.page.gists import gist
 from store.tables import Board, Note, Session
 from store.transaction import Call, Transaction, handles
 from store.work_tables import Mission, Subtask
 
 _MISSION = (
-    select(Mission.kind, Mission.status, func.left(Mission.goal, GIST_CHARS).label("goal"))
+    select(Mission.kind, Mission.status, Mission.ended_at, gist(Mission.goal))
     .where(Mission.board_id == Session.id)
     .order_by(Mission.created_at.desc())
     .limit(1)
@@ -27,9 +28,16 @@ _LAPSED_CLAIMS = (
     .where(Note.board_id == Session.id, boards.ACTIVE_CLAIM, Note.expires_at <= func.now())
     .scalar_subquery()
 )
+# A fan-out is over once no more work will be handed out, and none is left. Work can outlive its root.
+_DIRECTED_UNTIL = func.coalesce(_MISSION.c.ended_at, Session.ended_at)
+_OVER = _DIRECTED_UNTIL.is_not(None) & ~exists().where(
+    Subtask.board_id == Session.id, Subtask.status.not_in(OVER)
+)
+_WORKED_UNTIL = select(func.max(Subtask.ended_at)).where(Subtask.board_id == Session.id).scalar_subquery()
+_ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("ended_at")
 _ROOTS = (
     select(
-        *(Session.id, Session.title, Session.status, Session.created_at, Session.ended_at),
+        *(Session.id, Session.title, Session.status, Session.created_at, _ENDED_AT),
         (Board.active_notes - _LAPSED_CLAIMS).label("notes"),
         *(_MISSION.c.kind, _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
     )
@@ -43,11 +51,8 @@ def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
     listed = (
         _ROOTS.where(Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id)
-        .where(
-            Session.coordinator,
-            Session.ended_at.is_not(None) if request.ended else Session.ended_at.is_(None),
-        )
-        .order_by(Session.ended_at.desc(), Session.created_at.desc())
+        .where(Session.coordinator, _OVER if request.ended else ~_OVER)
+        .order_by(_ENDED_AT.desc(), Session.created_at.desc())
     )
     roots = call.connection.execute(listed.offset(request.offset).limit(FANOUTS_A_PAGE + 1)).all()
     return Fanouts(

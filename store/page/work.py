@@ -1,10 +1,11 @@
-"""A whole tree's subtasks and attempts. Their texts are cut in the database, as each may be 100 KB."""
+"""A whole tree's subtasks and attempts."""
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from fanboard_domain import operations
-from fanboard_domain.page import GIST_CHARS, MAX_ROWS, AttemptGist, TaskGist, WorkSheet
+from fanboard_domain.page import MAX_ROWS, AttemptGist, TaskGist, WorkSheet
 from store import missions, transitions
+from store.page.gists import gist
 from store.tables import Session
 from store.transaction import Call, handles
 from store.work_tables import Subtask
@@ -13,8 +14,8 @@ _TASKS = (
     select(
         *(Subtask.id, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
         *(Subtask.attempts, Subtask.max_attempts),
-        func.left(Subtask.goal, GIST_CHARS).label("goal"),
-        func.left(Subtask.reason, GIST_CHARS).label("reason"),
+        gist(Subtask.goal),
+        gist(Subtask.reason),
     )
     .order_by(Subtask.position.desc())
     .limit(MAX_ROWS)
@@ -23,7 +24,7 @@ _ATTEMPTS = (
     select(
         *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at),
         Session.subtask_id.label("task_id"),
-        func.left(Session.outcome, GIST_CHARS).label("outcome"),
+        gist(Session.outcome),
     )
     .where(Session.subtask_id.is_not(None))
     .order_by(Session.created_at.desc(), Session.label)

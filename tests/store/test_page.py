@@ -1,3 +1,6 @@
+import pytest
+
+from fanboard.client import Client, Conflict
 from fanboard_domain.page import FANOUTS_A_PAGE, GIST_CHARS
 from tests.groups import admitted, at_once, form_group, lapse, result
 from tests.stack import eventually
@@ -9,7 +12,7 @@ def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, h
     newest, ended = client.create_session(), client.create_session()
     newest.command("/mission Port it Rubric: It runs")
     ended.spawn_task("Look")
-    ended.end("completed")
+    ended.end("cancelled")
     client.create_session("solo")
 
     first = http.get("/v1/page/fanouts").json()
@@ -18,6 +21,53 @@ def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, h
     assert first["items"][0]["mission"] == {"kind": "mission", "status": "active", "goal": "Port it"}
     assert (len(first["items"]), len(second["items"]), second["next_offset"]) == (FANOUTS_A_PAGE, 1, None)
     assert [each["id"] for each in http.get("/v1/page/fanouts?ended=true").json()["items"]] == [str(ended.id)]
+
+
+def filed(http):
+    """The titles under Running, and under Ended."""
+    pages = (http.get("/v1/page/fanouts", params={"ended": ended}).json() for ended in (False, True))
+    return tuple([each["title"] for each in page["items"]] for page in pages)
+
+
+@pytest.mark.parametrize("status", ["completed", "failed"])
+def test_fanout_runs_until_the_work_that_outlives_its_root_is_over(client, http, status):
+    root, other = client.create_session("outlived"), client.create_session("brief")
+    root.spawn_task("Look")
+    worker = take(client)
+    root.end(status)
+    other.spawn_task("Look")
+    other.end("cancelled")
+    assert filed(http) == (["outlived"], ["brief"])
+    assert http.get(f"/v1/sessions/{root.id}/page/board").json()["fanout"]["ended_at"] is None
+
+    worker.worker_complete("Looked")
+
+    assert filed(http) == ([], ["outlived", "brief"])
+
+
+def test_fanout_ends_with_its_mission_and_runs_again_with_the_next(client, http):
+    root = client.create_session("port")
+    root.command("/mission Port it Rubric: It runs")
+    root.command("/mission pause")
+    assert filed(http) == (["port"], [])
+    root.command("/mission cancel")
+    assert filed(http) == ([], ["port"])
+    root.command("/mission Port it again Rubric: It runs")
+    assert filed(http) == (["port"], [])
+
+
+def test_ended_roots_work_is_steered_by_a_key_and_not_by_its_token(client):
+    root = client.create_session()
+    token, task = root.create_token(), root.spawn_task("Migrate").task_id
+    take(client).worker_block("Which database?")
+    root.end("completed")
+
+    with Client(client.url, token) as agent:
+        for steer in (agent.session(root.id).unblock_task, agent.session(root.id).cancel_task):
+            with pytest.raises(Conflict, match="can write no more"):
+                steer(task)
+    assert root.unblock_task(task).status == "ready"
+    assert root.cancel_task(task).status == "cancelled"
 
 
 def test_past_notes_come_on_request_and_a_lapsed_claim_is_one_before_the_sweep(stack, client, http):
@@ -43,7 +93,7 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     work = http.get(f"/v1/sessions/{root.id}/page/work").json()
     (fanout,) = http.get("/v1/page/fanouts").json()["items"]
 
-    assert work["tasks"][0]["goal"] == "x" * GIST_CHARS
+    assert work["tasks"][0]["goal"] == "x" * (GIST_CHARS - 1) + "…"
     assert work["tasks"][1]["held_by"] == [str(doomed)]
     assert [(run["task_id"], run["outcome"]) for run in work["attempts"]] == [(str(doomed), "No disk")] * 2
     assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)

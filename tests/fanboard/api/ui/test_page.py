@@ -215,6 +215,43 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     assert root.mission().status == "cancelled"
 
 
+def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(page, visit, client):
+    root = client.create_session("Port orders")
+    first, second = (root.spawn_task(goal).task_id for goal in ("Migrate", "Deploy"))
+    take(client).worker_block("Which database?")
+    take(client).worker_block("Which region?")
+    root.end("completed")
+    visit("/ui/")
+    expect(page.locator(".fanout .badge")).to_have_text(["Work left", "2 stuck"])
+    page.get_by_role("link", name="2 stuck").click()
+
+    button(page.locator(".stuck", has_text="Migrate"), "Unblock").click()
+    confirm(page, "Unblock")
+    button(page.locator(".stuck", has_text="Deploy"), "Cancel subtask").click()
+    confirm(page, "Cancel subtask")
+
+    assert [tasks(root)[each].status for each in (first, second)] == ["ready", "cancelled"]
+    take(client).worker_complete("Migrated")
+    expect(page.locator(".heading .badge")).to_have_text("Completed")
+
+
+def test_dialogs_quote_a_long_question_and_a_long_goal_whole(page, visit, client):
+    root = client.create_session()
+    goal, question = "Migrate the orders. " * 30 + "Then stop.", "Some context.\n" * 300 + "Which database?"
+    root.spawn_task(goal)
+    take(client).worker_block(question)
+    page.set_viewport_size({"width": 360, "height": 700})
+    visit(f"/ui/missions/{root.id}")
+
+    for verb, text in [("Unblock", question), ("Cancel subtask", goal)]:
+        button(page, verb).click()
+        dialog = page.get_by_role("dialog")
+        expect(dialog.locator("blockquote")).to_have_text(text)
+        expect(button(dialog, verb)).to_be_in_viewport()
+        button(dialog, "Go back").click()
+        expect(dialog).to_have_count(0)
+
+
 def test_refused_action_says_why_and_keeps_what_was_typed(page, visit, client):
     root = client.create_session()
     task = root.spawn_task("Migrate").task_id

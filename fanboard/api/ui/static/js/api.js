@@ -44,6 +44,8 @@ export const fanouts = (ended, offset) => call(`/page/fanouts?ended=${ended}&off
 export const board = (id, past = false) => call(`${session(id)}/page/board?past=${past}`);
 export const work = (id) => call(`${session(id)}/page/work`);
 export const tool = (id, name, body) => call(`${session(id)}/tools/${name}`, { body });
+export const task = async (id, taskId) =>
+  (await tool(id, "wait_tasks", { task_ids: [taskId], wait_seconds: 0 })).tasks[0];
 export const command = (id, text) => call(`${session(id)}/commands`, { body: { text } });
 export const ledger = (operation, values) =>
   call("/coordination", { body: { operation, arguments: values } });

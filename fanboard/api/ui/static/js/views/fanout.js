@@ -12,11 +12,16 @@ export const titleOf = (fanout) =>
   fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.id.slice(0, 8)}`;
 export const kindOf = ({ mission }) =>
   mission ? { mission: "Mission", research: "Research run" }[mission.kind] : "Fan-out";
-export const statusBadge = (fanout) => badge(fanout.mission?.status ?? fanout.status);
 export const taskCount = (fanout) => Object.values(fanout.tasks).reduce((sum, count) => sum + count, 0);
 
-/** The page acts as the root session, which can write only until it ends. */
-export const canAct = (fanout) => fanout.status === "active";
+/** The page acts as the root session, which can touch the board only until it ends. */
+export const hasCoordinator = (fanout) => fanout.status === "active";
+
+export function statusBadge(fanout) {
+  const status = fanout.mission?.status ?? fanout.status;
+  const outlived = !fanout.ended_at && !["active", "paused"].includes(status);
+  return outlived ? badge("running", "Work left") : badge(status);
+}
 
 export function age(fanout) {
   return fanout.ended_at ? ["ended ", moment(fanout.ended_at)] : ["started ", moment(fanout.created_at)];
@@ -59,7 +64,7 @@ export function fanoutHeader(fanout, current, ...controls) {
         h(
           "p.muted",
           [kindOf(fanout), " · ", counted(taskCount(fanout), "subtask"), " · ", age(fanout)],
-          !canAct(fanout) && " · read-only, as its coordinator has ended",
+          !hasCoordinator(fanout) && " · its coordinator has ended",
         ),
       ),
       h("div.actions", controls),

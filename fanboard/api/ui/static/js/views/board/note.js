@@ -10,7 +10,7 @@ import { disclosure } from "../../parts/disclosure.js";
 import { highlight } from "../../parts/highlight.js";
 import { moment } from "../../parts/moment.js";
 import { facts, verbatim } from "../../parts/panel.js";
-import { canAct } from "../fanout.js";
+import { hasCoordinator } from "../fanout.js";
 
 const RESULT_PARTS = /^outcome\s*=(.*?)\|\s*evidence\s*=(.*)\|\s*risk\s*=(.*)$/is;
 const ENDING_SECONDS = 30;
@@ -40,7 +40,7 @@ export function noteRow(note, fanout, query) {
         h("span.grounded", { title: "The verifier checked it against its evidence" }, "Grounded"),
     ),
     note.ref && evidence(note, fanout),
-    active && canAct(fanout) && retractButton(note, fanout),
+    active && hasCoordinator(fanout) && retractButton(note, fanout),
   );
 }
 

@@ -5,7 +5,6 @@ import { h } from "../../dom.js";
 import { confirmAction } from "../../parts/dialog.js";
 import { toast } from "../../parts/toast.js";
 import { refresh } from "../../signals.js";
-import { canAct } from "../fanout.js";
 import { isOpen, isStuck } from "./tasks.js";
 
 export function missionControls(mission) {
@@ -40,7 +39,7 @@ export function missionControls(mission) {
 }
 
 export function taskControls(task, fanout) {
-  if (!canAct(fanout) || !isOpen(task)) return null;
+  if (!isOpen(task)) return null;
   return h(
     "div.actions",
     isStuck(task) && h("button.primary", { onclick: () => unblock(task, fanout) }, "Unblock"),
@@ -53,6 +52,7 @@ function unblock(task, fanout) {
   confirmAction({
     heading: "Unblock this subtask",
     quote: held ? task.goal : task.reason,
+    wholeQuote: api.task(fanout.id, task.id).then((whole) => (held ? whole.goal : whole.reason)),
     effect: held
       ? "It goes on without the parents that will never be done."
       : "It goes on, with what you add here.",
@@ -67,6 +67,7 @@ function cancelTask(task, fanout) {
   confirmAction({
     heading: "Cancel this subtask?",
     quote: task.goal,
+    wholeQuote: api.task(fanout.id, task.id).then((whole) => whole.goal),
     effect: "Whatever it spawned is cancelled too, and subtasks that wait for it are held.",
     field: "Reason (optional)",
     verb: "Cancel subtask",

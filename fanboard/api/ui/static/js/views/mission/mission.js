@@ -26,7 +26,7 @@ export const mission = {
   async load(id) {
     const [{ fanout, notes }, work] = await Promise.all([api.board(id), api.work(id)]);
     const tasks = linkTasks(work);
-    const inFull = tasks.has(param("task")) && (await loadInFull(fanout, param("task")));
+    const inFull = tasks.has(param("task")) && (await api.task(fanout.id, param("task")));
     return { fanout, notes, tasks, inFull, mission: work.mission, attempts: work.attempts };
   },
 
@@ -52,10 +52,6 @@ export const mission = {
     ];
   },
 };
-
-async function loadInFull(fanout, id) {
-  return (await api.tool(fanout.id, "wait_tasks", { task_ids: [id], wait_seconds: 0 })).tasks[0];
-}
 
 function graphPanel(tasks, fanout) {
   const cut = taskCount(fanout) > tasks.size ? `These are the latest ${number(tasks.size)}. ` : "";

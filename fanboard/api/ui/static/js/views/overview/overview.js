@@ -68,7 +68,11 @@ function row(fanout) {
 }
 
 function nothing(ended) {
-  if (ended) return empty("No fan-out has ended", "A fan-out moves here when its root session ends.");
+  if (ended)
+    return empty(
+      "No fan-out has ended",
+      "A fan-out moves here when its mission or its root session has ended, and no subtask is open.",
+    );
   return empty(
     "Nothing is running",
     "A fan-out appears here as soon as a session spawns a worker or starts a mission. To watch one, run ",
