@@ -60,18 +60,26 @@ def agent_options(command: F) -> F:
     return command
 
 
+def stop_signals() -> list[signal.Signals]:
+    """SIGHUP is left ignored under nohup."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
 def interruption() -> "asyncio.Event":
-    """Set by the first SIGINT or SIGTERM. A second one ends the process at once."""
+    """Set by the first stop signal. A second ends the process at once, unless it is SIGHUP.
+
+    A terminal that closes may send two of those.
+    """
     import asyncio
 
     loop, interrupted = asyncio.get_running_loop(), asyncio.Event()
-    numbers = (signal.SIGINT, signal.SIGTERM)
 
     def heed() -> None:
         interrupted.set()
-        for number in numbers:
+        for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.SIG_DFL)
 
-    for number in numbers:
+    for number in stop_signals():
         loop.add_signal_handler(number, heed)
     return interrupted

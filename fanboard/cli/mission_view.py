@@ -1,9 +1,12 @@
-"""Showing a mission as it runs. Whatever an agent wrote is shown as text, and stays on its own line."""
+"""Showing a mission as it runs. Whatever an agent wrote is shown as text, and stays on its own line.
+
+Failed writes are ignored: a closed terminal must not keep the mission from being paused.
+"""
 
 import asyncio
 import sys
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 import click
@@ -90,7 +93,8 @@ class Lines:
             self._print(line)
 
     def _print(self, line: str) -> None:
-        click.echo(plain(line), err=self._err)
+        with suppress(OSError):
+            click.echo(plain(line), err=self._err)
 
 
 class Screen(Lines):
@@ -106,8 +110,9 @@ class Screen(Lines):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
-        self._live.console.print(self._live.renderable)
+        with suppress(OSError):
+            self._live.stop()
+            self._live.console.print(self._live.renderable)
 
     def show(self, scene: Scene) -> None:
         for judged in scene.mission.rounds:
@@ -122,7 +127,8 @@ class Screen(Lines):
             *notes,
             _row(_headline(scene), "bold") if scene.mission.status.is_open else Rule(),
         )
-        self._live.update(picture, refresh=self._live.is_started)
+        with suppress(OSError):
+            self._live.update(picture, refresh=self._live.is_started)
 
     @contextmanager
     def _making_room(self) -> Iterator[None]:
@@ -136,7 +142,8 @@ class Screen(Lines):
 
     def _print(self, line: str) -> None:
         if self._live.is_started:
-            self._live.console.print(Text(plain(line)))
+            with suppress(OSError):
+                self._live.console.print(Text(plain(line)))
         else:
             self._held_back.append(line)
 

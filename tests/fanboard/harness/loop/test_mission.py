@@ -9,8 +9,10 @@ import shlex
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from fanboard.harness.loop import coordinator, waiting
@@ -293,6 +295,33 @@ def test_at_a_terminal_the_user_agrees_answers_watches_and_interrupts(spawn, mod
     assert b"\x1b]0;" not in screen
     listing = client.session(only_mission(stack, tenant)).list_tasks()
     assert (listing.mission.status, listing.tasks[0].status) == ("paused", "ready")
+
+
+def test_closed_terminal_pauses_the_mission_and_ends_its_commands(
+    spawn, model, client, project, stack, tenant
+):
+    model.scripts = {
+        "Tidy up": [call("spawn_task", goal="Sweep"), WAIT],
+        "Sweep": [call("run_command", command="echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 100")],
+    }
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    process = spawn(*START, env=os.environ | {"TERM": "xterm"}, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+
+    def is_sweeping():
+        with suppress(BlockingIOError):
+            os.read(ours, 65536)
+        return (project / "pid").exists()
+
+    eventually(is_sweeping, 90)
+    os.close(ours)
+    process.send_signal(signal.SIGHUP)
+    process.wait(30)
+
+    listing = client.session(only_mission(stack, tenant)).list_tasks()
+    assert (listing.mission.status, listing.tasks[0].status) == ("paused", "ready")
+    assert not psutil.pid_exists(int((project / "pid").read_text()))
 
 
 @pytest.mark.parametrize(
