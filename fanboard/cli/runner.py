@@ -1,13 +1,14 @@
 """`fanboard runner`."""
 
-import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 import click
 
+from fanboard.cli.agent_options import stop_signals
 from fanboard.cli.output import say
+from fanboard.harness.runner.streak import DEFAULT_LIMIT, QUICK_SECONDS
 
 if TYPE_CHECKING:
     from fanboard.harness.runner.taking import Terms
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
     help="How long work stays with a runner that has fallen silent.",
 )
 @click.option("--until-idle", is_flag=True, help="Exit when nothing is running here and no work is ready.")
+@click.option(
+    "--max-quick-failures",
+    type=click.IntRange(0),
+    default=DEFAULT_LIMIT,
+    show_default=True,
+    help=f"Exit after this many failures in a row, each within {QUICK_SECONDS} seconds. 0 is never.",
+)
 @click.argument("command", nargs=-1, required=True)
 def runner(
     jobs: int,
@@ -34,6 +42,7 @@ def runner(
     agent_types: tuple[str, ...],
     lease_seconds: float,
     until_idle: bool,
+    max_quick_failures: int,
     command: tuple[str, ...],
 ) -> None:
     """Take ready work, and run COMMAND once for each attempt.
@@ -50,7 +59,8 @@ def runner(
 
     from fanboard.harness.runner.taking import Terms
 
-    asyncio.run(_run(Terms(command, jobs, group, agent_types or None, lease_seconds, until_idle)))
+    terms = Terms(command, jobs, group, agent_types or None, lease_seconds, until_idle, max_quick_failures)
+    asyncio.run(_run(terms))
 
 
 async def _run(terms: "Terms") -> None:
@@ -61,9 +71,8 @@ async def _run(terms: "Terms") -> None:
 
     async with AsyncClient() as client:
         running = Runner(client, terms, _log)
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores it.
-                asyncio.get_running_loop().add_signal_handler(number, running.stop)
+        for number in stop_signals():
+            asyncio.get_running_loop().add_signal_handler(number, running.stop)
         await running.run()
 
 

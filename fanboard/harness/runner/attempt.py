@@ -30,11 +30,14 @@ def is_outage(error: FanboardError) -> bool:
 
 
 class Attempt:
+    """`failure` is what the program left, if its exit is what failed the attempt."""
+
     def __init__(self, client: AsyncClient, assignment: Assignment, lease_seconds: float) -> None:
         self._url, self._assignment, self._lease_seconds = client.url, assignment, lease_seconds
         self._session = client.session(assignment.session_id)
         self._stop = asyncio.Future[None]()
         self._loss: str | None = None
+        self.failure: str | None = None
 
     def stop(self) -> None:
         """End the program. Work whose lease still holds is handed back."""
@@ -62,6 +65,10 @@ class Attempt:
             return await run_program(launch, guard, self._stop)
 
     async def _report(self, outcome: Outcome) -> str:
+        if outcome.status == "failed":
+            session = await self._unless_stopped(self._session.get)
+            if session and session.status is SessionStatus.ACTIVE:
+                self.failure = outcome.text[-300:]
         try:
             ended = await self._unless_stopped(
                 lambda: self._session.end(outcome.status, outcome.text), grace=_HAND_BACK_SECONDS

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
@@ -9,6 +10,7 @@ from uuid import UUID
 from fanboard.client import AsyncClient
 from fanboard.harness.runner.attempt import Attempt, is_outage, unless
 from fanboard.harness.runner.guard import Guard
+from fanboard.harness.runner.streak import DEFAULT_LIMIT, Streak
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.subtasks import Assignment
 
@@ -24,6 +26,7 @@ class Terms:
     agent_types: Sequence[str] | None = None
     lease_seconds: float = 30
     until_idle: bool = False
+    max_quick_failures: int = DEFAULT_LIMIT
 
 
 class Runner:
@@ -33,6 +36,7 @@ class Runner:
         self._client, self._terms, self._log = client, terms, log
         self._running: dict[asyncio.Task[None], Attempt] = {}
         self._stop = asyncio.Future[None]()
+        self._streak = Streak(terms.max_quick_failures)
 
     def stop(self) -> None:
         """Take no more work, end the programs and hand their work back."""
@@ -54,8 +58,12 @@ class Runner:
             for finished in [task for task in self._running if task.done()]:
                 del self._running[finished]
                 finished.result()
-            if len(self._running) >= self._terms.slots:
+            if self._streak.is_too_long and not self._running:
+                raise Invalid(_one_line(str(self._streak)))
+            if self._streak.is_too_long or len(self._running) >= self._terms.slots:
                 await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+            elif pause := self._streak.pause:
+                await asyncio.wait([self._stop], timeout=pause)
             elif assignment := await unless(self._stop, self._take(), grace=_POLL_SECONDS + 2):
                 attempt = Attempt(self._client, assignment, self._terms.lease_seconds)
                 self._running[asyncio.create_task(self._see_through(attempt, assignment, guard))] = attempt
@@ -84,7 +92,9 @@ class Runner:
     async def _see_through(self, attempt: Attempt, assignment: Assignment, guard: Guard) -> None:
         name = f"{assignment.task_id} attempt {assignment.attempt}"
         self._log(f"{name} started: {_one_line(assignment.goal[:100])}")
+        began = time.monotonic()
         ending = await attempt.run(self._terms.command, guard)
+        self._streak.note(attempt.failure, time.monotonic() - began)
         self._log(f"{name} {_one_line(ending)}")
 
 

@@ -1,5 +1,6 @@
 """Real runner processes, running small real programs."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -171,6 +172,42 @@ def test_each_kind_of_exit_becomes_its_result(start, root):
     assert (tasks["blocked"].status, tasks["blocked"].reason) == ("blocked", "Which branch?")
 
 
+def test_broken_program_is_tried_ever_more_slowly_and_then_given_up(start, root, tmp_path):
+    for _ in range(10):
+        root.spawn_task("Mend the parser.")
+    broken = "import sys, time; print(time.time(), file=open('starts', 'a')); sys.exit('Not logged in')"
+
+    runner = start("--", sys.executable, "-c", broken)
+
+    assert runner.wait() == 1
+    last_words = runner.stdout.read().splitlines()[-1]
+    assert "5 times in a row" in last_words
+    assert "Not logged in" in last_words
+    assert sum(each.attempts for each in root.list_tasks().tasks) == 5
+    gaps = [b - a for a, b in itertools.pairwise(map(float, (tmp_path / "starts").read_text().split()))]
+    assert all(gap >= least for gap, least in zip(gaps, (0.5, 1, 2, 4), strict=True))
+
+
+GIVE_UP = (
+    f"{sys.executable} -c 'import fanboard.client as c; c.Client().own_session().end(\"failed\")'; false"
+)
+
+
+@pytest.mark.parametrize(
+    ("limit", "scripts"),
+    [("2", ["false", "true", "false"]), ("1", [GIVE_UP, "true"]), ("0", ["false"] * 6)],
+    ids=["success between", "gave up by itself", "switched off"],
+)
+def test_failures_of_a_working_program_do_not_end_the_runner(start, root, limit, scripts):
+    for script in scripts:
+        root.spawn_task(script, max_attempts=1)
+
+    runner = start("--until-idle", "--max-quick-failures", limit, "sh", "-c", 'eval "$FANBOARD_GOAL"')
+
+    assert runner.wait() == 0
+    assert [each.attempts for each in root.list_tasks().tasks] == [1] * len(scripts)
+
+
 def test_slots_run_at_once_and_only_on_the_work_asked_for(start, client, root):
     client.define_agent(Agent(name="pair"))
     others = [(other := client.create_session(), other.spawn_task("x", agent_type="pair"))]
@@ -214,7 +251,7 @@ def test_cancelling_stops_the_whole_process_group(start, root, tmp_path):
     assert "has ended (cancelled)" in runner.stdout.readline()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda each: each.name)
 def test_signalled_runner_hands_work_back_unused(start, root, tmp_path, number):
     queued = root.spawn_task("Mend the parser.")
     runner = start("sh", "-c", LINGER)
