@@ -7,6 +7,7 @@ from typing import Any
 
 from fanboard.harness.loop.history import History, arguments_of
 from fanboard.harness.loop.model import Call
+from fanboard.harness.loop.room import share_room
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard.harness.loop.waiting import Lookout
 from fanboard_domain import operations as ops
@@ -71,12 +72,13 @@ class Conversation:
         except (Busy, Unavailable, Unauthorized):
             raise  # The model can do nothing about these, and asking again under a new id might spawn twice.
         except FanboardError as refusal:
-            result = f"Error: {refusal.detail}"
-        await self.history.add_result(call, excerpt(result, _RESULT_CHARS))
+            result = f"Error: {excerpt(refusal.detail, _RESULT_CHARS)}"
+        await self.history.add_result(call, result)
 
     async def _carry_out(self, name: str, arguments: dict[str, Any]) -> str:
+        """A list of tasks is never cut as one text, which would drop those in its middle."""
         if tool := self._local.get(name):
-            return await tool.call(self._desk, arguments)
+            return excerpt(await tool.call(self._desk, arguments), _RESULT_CHARS)
         if name == ops.WAIT_TASKS.name:
             task_ids = ops.WAIT_TASKS.parse(arguments).task_ids
             with self._idle():
@@ -88,7 +90,9 @@ class Conversation:
         result = await self._served(name, arguments)
         if name in (ops.WORKER_COMPLETE.name, ops.WORKER_BLOCK.name):
             raise Ended(result["status"])
-        return json.dumps(result, ensure_ascii=False)
+        if name == ops.LIST_TASKS.name:
+            return json.dumps(_fitted(result), ensure_ascii=False)
+        return excerpt(json.dumps(result, ensure_ascii=False), _RESULT_CHARS)
 
     async def _served(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         return await self._session.call_tool(name, arguments, request_id=self.history.next_request_id)
@@ -96,3 +100,12 @@ class Conversation:
     def _tell(self, text: str) -> None:
         line = " ".join(text.split())
         self._desk.around.user.tell(self._desk.label, line[:_TOLD_CHARS] + "..." * (len(line) > _TOLD_CHARS))
+
+
+def _fitted(listing: dict[str, Any]) -> dict[str, Any]:
+    """Empty members are left out, to make room."""
+    tasks = [{name: value for name, value in task.items() if value} for task in listing["tasks"]]
+    if mission := listing["mission"]:
+        mission |= {name: excerpt(mission[name]) for name in ("goal", "rubric")}
+        mission["rounds"] = share_room(mission["rounds"], _RESULT_CHARS // 4)
+    return {"tasks": share_room(tasks, _RESULT_CHARS), "mission": mission}

@@ -6,12 +6,16 @@ from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncSession
+from fanboard.harness.loop.room import share_room
 from fanboard_domain.evidence import excerpt
 from fanboard_domain.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
 
 # A task that stops between two requests does not end the second, so this is how late news can be.
 _REQUEST_SECONDS = 5
 _GOAL_CHARS = 100
+_TASKS_CHARS = 36_000
+_ROUNDS_CHARS = 8_000
+_SHORTENED = "Texts were cut to fit. To read more of some, call wait_tasks with only their task_ids."
 
 Standing = tuple[SubtaskStatus, UUID | None, bool]
 
@@ -34,13 +38,14 @@ class Lookout:
     def __init__(self, session: AsyncSession) -> None:
         self._session = session
         self._told: dict[UUID, Standing] = {}
+        self._shortened: set[UUID] = set()
         self._rounds_told = 0
 
     async def wait(self, task_ids: Sequence[UUID] | None = None) -> str:
         listing = await self._session.wait_tasks(task_ids, wait_seconds=0)
         while not self._has_news(listing, for_all=bool(task_ids)):
             listing = await self._session.wait_tasks(task_ids, wait_seconds=_REQUEST_SECONDS)
-        return json.dumps(self._tell(listing), ensure_ascii=False)
+        return json.dumps(self._tell(listing, task_ids or ()), ensure_ascii=False)
 
     def _has_news(self, listing: Subtasks, *, for_all: bool) -> bool:
         mission = listing.mission
@@ -54,19 +59,30 @@ class Lookout:
     def _changed(self, listing: Subtasks) -> list[Subtask]:
         return [task for task in listing.tasks if self._told.get(task.task_id) != standing(task)]
 
-    def _tell(self, listing: Subtasks) -> dict[str, Any]:
+    def _tell(self, listing: Subtasks, named: Sequence[UUID]) -> dict[str, Any]:
+        """A task that had to be shortened is told again when it is named."""
+        for task_id in self._shortened.intersection(named):
+            self._told.pop(task_id, None)
         changed = self._changed(listing)
+        whole = [_brief(task) for task in changed]
+        shown = share_room(whole, _TASKS_CHARS)
+        cut = {task.task_id for task, a, b in zip(changed, whole, shown, strict=True) if a != b}
+        self._shortened = self._shortened - {task.task_id for task in changed} | cut
         self._told |= {task.task_id: standing(task) for task in changed}
         news: dict[str, Any] = {
-            "tasks": [_brief(task) for task in changed],
+            "tasks": shown,
             "unchanged_tasks": len(listing.tasks) - len(changed),
             "unfinished_tasks": sum(map(is_moving, listing.tasks)),
         }
+        if cut:
+            news["note"] = _SHORTENED
         if mission := listing.mission:
             told = mission.model_dump(
                 mode="json", include={"status", "rounds", "research"}, exclude_none=True
             )
-            news["mission"] = told | {"rounds": told["rounds"][self._rounds_told :]}
+            news["mission"] = told | {
+                "rounds": share_room(told["rounds"][self._rounds_told :], _ROUNDS_CHARS)
+            }
             self._rounds_told = len(mission.rounds)
         return news
 

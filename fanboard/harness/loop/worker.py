@@ -7,6 +7,7 @@ from pathlib import Path
 from fanboard.client import AsyncSession
 from fanboard.harness.loop.conversation import Conversation, Ended, Idle
 from fanboard.harness.loop.history import History, storable
+from fanboard.harness.loop.room import share_room
 from fanboard.harness.loop.surroundings import Surroundings
 from fanboard.harness.loop.thinking import NoAnswer, Thinker, read_spending
 from fanboard.harness.loop.tools import kept_by
@@ -91,15 +92,15 @@ def _instructions(task: WorkerContext, folder: Path) -> str:
 def _assignment(task: WorkerContext) -> str:
     """The board is left out, since the first update brings it."""
     parents = [
-        f"- {parent.goal[:200]}\n  {excerpt(parent.summary or parent.status)}"
-        + (f"\n  {excerpt(json.dumps(parent.metadata, ensure_ascii=False))}" if parent.metadata else "")
+        parent.model_dump(mode="json", exclude_none=True) | {"goal": parent.goal[:200]}
         for parent in task.parents
     ]
+    results = [json.dumps(parent, ensure_ascii=False) for parent in share_room(parents, _PARENTS_CHARS)]
     attempts = [f"- {a.label}, {a.status}: {excerpt(a.outcome or '')}" for a in task.earlier_attempts]
     sections = {
         "Your task": task.goal,
         "Context": task.context,
-        "Results of the tasks before yours": excerpt("\n".join(parents), _PARENTS_CHARS),
+        "Results of the tasks before yours": "\n".join(results),
         "Earlier attempts at your task": "\n".join(attempts),
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
