@@ -48,9 +48,12 @@ class Wire:
         arguments: Mapping[str, Any],
         request_id: str | None = None,
     ) -> Steps[Any]:
-        """Gives decoded JSON, or None for a 204. Every try carries one request id, so repeats are safe."""
+        """Gives decoded JSON, or None for a 204. Every try carries one request id, so repeats are safe.
+
+        Patience runs from the first failure, since the first try may have been a long wait.
+        """
         request = self._request(operation, session_id, arguments, request_id or str(uuid4()))
-        started, pause = time.monotonic(), 0.1
+        failed_at, pause = None, 0.1
         while True:
             outcome = yield request
             answered = isinstance(outcome, httpx.Response)
@@ -61,10 +64,11 @@ class Wire:
                 if outcome.status_code not in _RETRIED and not (advice and outcome.is_success):
                     return self._result(outcome)
                 pause = max(pause, int(advice) if advice.isdecimal() else 0)
+            failed_at = failed_at or time.monotonic()
             patience = self._retry_seconds
             if not self._has_been_reached:
                 patience = min(patience, _FIRST_CONTACT_SECONDS)
-            if time.monotonic() + pause - started > patience:
+            if time.monotonic() + pause - failed_at > patience:
                 return self._result(outcome)
             yield pause * random.uniform(1, 1.25)
             pause = min(pause * 2, 4)

@@ -48,6 +48,15 @@ def test_update_whose_reply_was_lost_is_given_once(line, tenant, client):
         assert reader.update() is None
 
 
+def test_wait_that_outlasts_the_clients_patience_is_still_repeated(line, tenant):
+    with Client(line.url, tenant.api_key, retry_seconds=1) as client:
+        client.whoami()
+        line.lose.append("leases")
+
+        assert client.take_work(wait_seconds=1.2) is None
+    assert len(keys(line, "leases")) == 2
+
+
 def test_outage_beyond_the_clients_patience_is_unavailable(line, tenant):
     line.down = True
     with Client(line.url, tenant.api_key, retry_seconds=0.2) as client, pytest.raises(Unavailable):
