@@ -1,12 +1,14 @@
 """What the wheel holds. tests/fanboard/local/test_stack.py runs it."""
 
 import email
+import shutil
 import subprocess
 import zipfile
 
 import pytest
 
 from tests.stack import ROOT, clean_environment
+from tests.wheel import install
 
 PACKAGES = ["beat_schedule.py", "fanboard", "fanboard_domain", "store", "tasks", "verifier"]
 
@@ -51,3 +53,21 @@ def test_installed_copy_cannot_fall_back_on_the_checkout(installed):
     origin, *path = subprocess.check_output(command, env=clean_environment(), text=True).splitlines()
     assert origin.startswith(str(installed.parent))
     assert str(ROOT) not in path
+
+
+def test_install_from_a_local_git_url_has_the_wheel_s_files_and_runs(archive, tmp_path):
+    """The repository is a new one, so that work which is not committed yet counts too."""
+    repository = tmp_path / "repository"
+    for name in [*PACKAGES, "pyproject.toml", "README.md", "LICENSE", ".gitignore"]:
+        repository.mkdir(exist_ok=True)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, repository / name)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], ["commit", "--message", "All"]):
+        subprocess.run([*git, *words], cwd=repository, check=True, capture_output=True)
+
+    programs = install(f"git+{repository.as_uri()}", tmp_path / "environment")
+
+    (packages,) = programs.parent.glob("lib/*/site-packages")
+    assert [name for name in archive.namelist() if not (packages / name).is_file()] == []
+    said = subprocess.check_output([programs / "fanboard", "--help"], cwd=tmp_path, env=clean_environment())
+    assert b"Play a small fan-out" in said

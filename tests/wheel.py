@@ -23,13 +23,16 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory, wheel):
     """The `bin` folder of a new environment that has the wheel, and borrows this one's dependencies."""
-    folder = tmp_path_factory.mktemp("installed")
+    return install(wheel, tmp_path_factory.mktemp("installed"))
+
+
+def install(source, folder):
+    """`source` is anything that pip takes. It is built, if need be, with this environment's tools."""
     venv.create(folder, symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder, "--disable-pip-version-check"]
-    subprocess.run(
-        [*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel], cwd=folder, check=True
-    )
     # Python reads no .pth file in a folder that one names, so the editable link to the checkout stays out.
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [sys.executable, "-m", "pip", "--python", folder, "--disable-pip-version-check", "install"]
+    alone = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile"]
+    subprocess.run([*pip, *alone, source], cwd=folder, check=True)
     return folder / "bin"

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from fanboard.cli.output import plain
+from fanboard.shadowing import prefer_own
 from fanboard_domain.errors import FanboardError
 
 COMMANDS = {
@@ -49,14 +51,19 @@ class LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        prefer_own()
         target = COMMANDS.get(cmd_name)
         return pkgutil.resolve_name(f"fanboard.cli.{target}") if target else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        """An error may quote what an agent wrote, so none reaches the terminal as it is."""
         try:
             return super().invoke(ctx)
         except FanboardError as error:
-            raise click.ClickException(f"{error.detail} ({error.code})") from None
+            raise click.ClickException(plain(f"{error.detail} ({error.code})")) from None
+        except click.ClickException as error:
+            error.message = plain(error.message)
+            raise
 
 
 @click.group(cls=LazyGroup)

@@ -86,13 +86,14 @@ def _start(model: LocalModel) -> socket.socket:
         listener.bind(str(model.socket))
         listener.listen(socket.SOMAXCONN)
         hold = _connect(model)
+        search_path = os.pathsep.join(sys.path)  # In this order, a user's `verifier.py` cannot hide ours.
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "verifier.local.server", model.name, str(listener.fileno())],
             pass_fds=[listener.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env=os.environ | {"RUST_LOG": "error", "NO_COLOR": "1"},
+            env=os.environ | {"RUST_LOG": "error", "NO_COLOR": "1", "PYTHONPATH": search_path},
             process_group=0,  # Other stacks may still need it when this one is interrupted.
         )
     threading.Thread(target=server.wait, name="model-server-reaper", daemon=True).start()

@@ -133,10 +133,14 @@ def _quantise(model: LocalModel, source: Path) -> None:
         shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix="partial-", dir=model.weights.parent) as scratch:
         target = Path(scratch) / "weights"
+        variables = {
+            "MALLOC_MMAP_THRESHOLD_": "1048576",  # glibc then returns freed tensors.
+            "PYTHONPATH": os.pathsep.join(sys.path),  # In this order, no `verifier.py` hides ours.
+        }
         done = subprocess.run(
             [sys.executable, "-P", "-m", "verifier.local.quantise", source, target],
             stdin=subprocess.DEVNULL,
-            env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "1048576"},  # glibc then returns freed tensors.
+            env=os.environ | variables,
             capture_output=True,
             text=True,
             errors="replace",

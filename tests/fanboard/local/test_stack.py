@@ -37,14 +37,15 @@ print(worker.id, *sys.modules)
 
 
 class Up(Child):
-    """Started in a folder that has a `tasks.py` and a `store.py` of its own."""
+    """Started with PYTHONPATH=. in a folder that has modules of its own, named as Fanboard's are."""
 
     def __init__(self, installed, folder, settings):
         self.home, self._folder, self._installed = folder / "a home", folder, installed
-        for name in ("tasks.py", "store.py"):
+        for name in ("tasks.py", "store.py", "verifier.py", "beat_schedule.py"):
             (folder / name).write_text("raise SystemExit('the user\\'s module was imported')")
         command = [installed / "fanboard", "up", "--port", "0"]
-        super().__init__("up", command, folder / "up.log", environment(home=self.home, **settings))
+        env = environment(home=self.home, **settings) | {"PYTHONPATH": "."}
+        super().__init__("up", command, folder / "up.log", env)
 
     def spawn(self):
         self._spawn(self._command, cwd=self._folder)
@@ -57,6 +58,7 @@ class Up(Child):
     def run(self, program, *arguments):
         """Run an installed program in the same folder, told nothing but the home."""
         command, env = [self._installed / program, *arguments], environment(home=self.home)
+        env["PYTHONPATH"] = "."
         done = subprocess.run(command, cwd=self._folder, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -285,6 +287,17 @@ def test_local_model_is_prepared_before_anything_starts(tmp_path):
     assert done.returncode == 1
     assert "not a folder with safetensors weights" in done.stderr
     assert not (tmp_path / "home" / "postgres").exists()
+
+
+def test_user_s_modules_stay_out_of_the_process_that_quantises_a_local_model(another, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "model.safetensors").write_text("no weights")
+    second = another(summary_model=f"local/{tmp_path / 'model'}", summary_api_base="")
+    second.spawn()
+    eventually(lambda: not second.pid)
+    assert "Could not quantise" in second.output()
+    assert "module was imported" not in second.output()
 
 
 def test_supervisor_imports_none_of_the_large_libraries():
