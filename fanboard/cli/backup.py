@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from fanboard.cli.output import say
+from fanboard_domain.settings import Settings
 
 
 @click.command()
@@ -35,4 +36,7 @@ def restore(file: Path) -> None:
     from fanboard.local import backup
 
     backup.restore(file)
-    say("Restored. Start it with `fanboard up`, or with `fanboard migrate` and then the parts.")
+    if Settings.load().database_url:
+        say("Restored. Run `fanboard migrate`, and then start the parts with this FANBOARD_DATABASE_URL.")
+    else:
+        say("Restored. Start it with `fanboard up`.")

@@ -1,6 +1,8 @@
 """Backups, in pg_dump's custom format. PostgreSQL holds all state, so nothing else needs one."""
 
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -82,7 +84,7 @@ class _Database:
         login = dict(self.login)
         # In the environment, because anyone can read a command line.
         secret = {"PGPASSWORD": login.pop("password")} if "password" in login else {}
-        command = [str(programs_of("postgresql", self.major) / program), *arguments, *_PORTABLE]
+        command = [_find(program, self.major), *arguments, *_PORTABLE]
         done = subprocess.run(
             [*command, "--no-password", f"--dbname={make_conninfo(**login)}"],
             env={**os.environ, **secret},
@@ -92,6 +94,24 @@ class _Database:
         )
         if done.returncode:
             raise Unavailable(f"{program} failed, and nothing was changed: {done.stderr.strip()}")
+
+
+def _find(program: str, major: int) -> str:
+    """The machine's own, if one is of this major version. Debian keeps each version off the path."""
+    for folder in [*os.get_exec_path(), f"/usr/lib/postgresql/{major}/bin"]:
+        if (found := shutil.which(program, path=folder)) and _major_of(found) == major:
+            return found
+    advice = f"Or install PostgreSQL {major}'s client programs, so that its {program} is on the PATH."
+    return str(programs_of("postgresql", major, otherwise=advice) / program)
+
+
+def _major_of(program: str) -> int | None:
+    try:
+        said = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    except OSError:
+        return None
+    version = re.search(rb"\(PostgreSQL\) (\d+)", said)
+    return int(version[1]) if version else None
 
 
 @contextmanager

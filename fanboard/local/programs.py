@@ -13,9 +13,14 @@ from fanboard_domain.errors import Unavailable
 COMPLETE = ".complete"
 """Written last, so a folder without it is an interrupted installation."""
 
+_OWN_SERVERS = "`fanboard up` needs no download if FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL are set."
 
-def programs_of(package: str, major: int) -> Path:
-    """The `bin` folder of one major version of a package. Only the first call needs the network."""
+
+def programs_of(package: str, major: int, *, otherwise: str = _OWN_SERVERS) -> Path:
+    """The `bin` folder of one major version of a package. Only the first call needs the network.
+
+    `otherwise` tells a user whose download fails how to do without it.
+    """
     prefix = _cache() / "programs" / f"{package}-{major}-{platform.machine()}"
     if not (prefix / COMPLETE).exists():
         # In a process of its own, the solver's memory is given back and the umask can let others in.
@@ -23,7 +28,7 @@ def programs_of(package: str, major: int) -> Path:
         if subprocess.run(command, umask=0o022, start_new_session=True).returncode:
             raise Unavailable(
                 f"Could not install {package} {major} from conda-forge in {prefix}. Check the network. "
-                "`fanboard up` needs no download if FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL are set."
+                f"{otherwise}"
             )
     return prefix / "bin"
 

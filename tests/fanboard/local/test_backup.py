@@ -1,10 +1,18 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+from fanboard.local import programs
 from fanboard.local.backup import back_up, restore
+from fanboard.local.postgres import PACKAGE
 from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
 from store.engine import connect, transact
 from store.schema import migrate
 from store.tenants import create_tenant, list_tenants
+from tests.docs.pages import ROOT, tokens
 
 
 def tenants_in(url):
@@ -54,6 +62,45 @@ def test_backup_is_private_and_moves_through_a_stopped_local_stack(saved, use, p
     assert tenants_in(target) == ["café"]
 
 
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    """Nothing is cached, and every download fails. Gives a folder that has the server's own programs."""
+    folder = programs.programs_of(*PACKAGE)
+    monkeypatch.setattr(programs, "_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    return folder
+
+
+@pytest.fixture
+def older(tmp_path):
+    """A folder whose pg_dump is too old for the server."""
+    program = tmp_path / "older" / "pg_dump"
+    program.parent.mkdir()
+    program.write_text("#!/bin/sh\necho 'pg_dump (PostgreSQL) 12.4'\n")
+    program.chmod(0o755)
+    return program.parent
+
+
+def test_machine_s_own_programs_of_the_server_s_version_spare_the_download(
+    filled, use, postgres, offline, older, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PATH", f"{older}:{offline}")
+    use(filled)
+    back_up(tmp_path / "saved")
+    target = use(postgres.new_database())
+    restore(tmp_path / "saved")
+    assert tenants_in(target) == ["café"]
+
+
+@pytest.mark.skipif(Path(f"/usr/lib/postgresql/{PACKAGE[1]}/bin").exists(), reason="this machine has pg_dump")
+def test_failed_download_names_the_program_to_install(filled, use, offline, older, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(older))
+    use(filled)
+    with pytest.raises(Unavailable, match=f"install PostgreSQL {PACKAGE[1]}'s client .* pg_dump") as failure:
+        back_up(tmp_path / "saved")
+    assert "fanboard up" not in failure.value.detail
+
+
 def test_restore_never_overwrites(saved):
     with pytest.raises(Conflict, match="never overwrites"):
         restore(saved)
@@ -86,3 +133,18 @@ def test_backup_of_an_unused_home_makes_no_database(use, tmp_path):
     with pytest.raises(NotFound, match="no local database"):
         back_up(tmp_path / "saved")
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(("status", "kept"), [(0, "new"), (1, "old")])
+def test_manual_s_compose_recipe_replaces_a_backup_only_with_a_whole_and_private_one(tmp_path, status, kept):
+    (recipe,) = (
+        t.content for t in tokens(ROOT / "docs" / "running.md") if "-T postgres pg_dump" in t.content
+    )
+    saved = tmp_path / "fanboard.dump"
+    saved.write_text("old")
+    saved.chmod(0o600)
+    docker = f"docker() {{ printf new; return {status}; }}"
+
+    done = subprocess.run(["sh", "-c", f"{docker}\n{recipe}"], cwd=tmp_path)
+
+    assert (done.returncode, saved.read_text(), saved.stat().st_mode & 0o777) == (status, kept, 0o600)
