@@ -7,6 +7,7 @@ from typing import Any
 from fanboard.client import AsyncClient, AsyncSession, Conflict, Forbidden, NotFound
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.seats import Seats, Speaker
+from fanboard.harness.updates import take_update
 
 _RESULT_CHARS = 16_000
 
@@ -21,7 +22,8 @@ async def answer(event: dict[str, Any], seats: Seats) -> str | None:
     speaker = Speaker.of(event)
     async with AsyncClient(retry_seconds=0) as client:
         if os.environ.get("FANBOARD_TOKEN"):
-            update = await (await client.own_session()).update()
+            session = await client.own_session()
+            update = await take_update(client, session, seats.doubt(str(session.id)))
             return update.content if update else None
         if event["hook_event_name"] == "SubagentStart":
             session = await join(client, seats, speaker)

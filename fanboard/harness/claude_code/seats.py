@@ -37,6 +37,24 @@ class Speaker:
         return {name: value for name, value in asdict(self).items() if value}
 
 
+class DoubtOnDisk:
+    """An `updates.Doubt` that outlasts the hook's process."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    @property
+    def after(self) -> int | None:
+        return None if (text := _read(self._file)) is None else int(text)
+
+    @after.setter
+    def after(self, event_id: int | None) -> None:
+        if event_id is None:
+            self._file.unlink(missing_ok=True)
+        else:
+            _write(self._file, str(event_id))
+
+
 class Seats:
     """One small file for each speaker, so parallel hooks share none. The service can tell it all again."""
 
@@ -67,6 +85,9 @@ class Seats:
 
     def note_update(self, speaker: Speaker, session_id: str, event_id: int) -> None:
         _write(self._file(speaker).with_name(f"seen-{session_id}"), str(event_id))
+
+    def doubt(self, session_id: str) -> DoubtOnDisk:
+        return DoubtOnDisk(self._folder / f"doubt-{session_id}")
 
     @property
     def service_is_away(self) -> bool:

@@ -134,6 +134,38 @@ def test_under_a_token_hooks_bring_that_sessions_updates_and_change_no_call(clau
     )
 
 
+def test_under_a_token_an_update_whose_reply_was_lost_comes_once(claude, client, stack):
+    root = client.create_session()
+    claude.env["FANBOARD_TOKEN"] = client.session(root.spawn_worker("Look.")).create_token()
+    admitted(root.share("FACT", "lex.py drops tabs"))
+    with relay(stack.url) as line:
+        claude.env["FANBOARD_URL"] = line.url
+        line.lose.append("updates")
+
+        assert claude.batch() is None
+        assert "drops tabs" in claude.batch()
+        assert claude.batch() is None
+
+
+@pytest.mark.parametrize("written_by_setup", [True, False])
+def test_hook_and_server_that_share_a_token_give_each_update_once(claude, client, written_by_setup):
+    root = client.create_session()
+    claude.env["FANBOARD_TOKEN"] = client.session(root.spawn_worker("Look.")).create_token()
+    if not written_by_setup:
+        claude.server["args"].remove("--claude-code")
+    with claude.connect() as mcp:
+        admitted(root.share("FACT", "lex.py drops tabs"))
+        results = at_once(lambda _: mcp.call("worker_context"), range(4))
+        in_results = [part.text for result in results for part in result.content[1:]]
+        by_hook = claude.batch()
+
+        assert (len(in_results), bool(by_hook)) == ((0, True) if written_by_setup else (1, False))
+
+        admitted(root.share("FACT", "parse.py needs tabs"))
+        assert "needs tabs" in claude.batch()
+        assert len(mcp.call("worker_context").content) == 1
+
+
 def test_stopped_or_hung_service_and_bad_input_never_block_the_agent(claude):
     assert claude.run("SubagentStart", "not JSON") == ""
     with socket.socket() as service:
