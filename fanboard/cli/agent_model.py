@@ -1,5 +1,6 @@
 """Which model the built-in agent uses, and the callable through which it does."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -34,6 +35,22 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
     if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
         return chosen.model_copy(update={"api_key": summary.api_key})
     return chosen
+
+
+def endpoint_digest(api_base: str | None) -> str | None:
+    return hashlib.sha256(api_base.rstrip("/").encode()).hexdigest() if api_base else None
+
+
+def choose_again(name: str, endpoint: str | None, api_base: str | None) -> SummaryModel:
+    """A resumed mission's model. Its endpoint is only recognised: the service never says where a key goes."""
+    summary = Settings.load().default_model
+    if endpoint and not api_base:
+        api_base = summary.api_base if summary else None
+        if endpoint_digest(api_base) != endpoint:
+            raise Invalid(
+                f"This mission ran on {name!r} with an --api-base. Give that again, or a new --model."
+            )
+    return choose(name, api_base)
 
 
 def for_definition(default: SummaryModel, named: str | None) -> SummaryModel:

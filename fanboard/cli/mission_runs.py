@@ -17,7 +17,7 @@ from fanboard.cli.output import plain, show
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.loop.budget import Budget, Meter
 from fanboard.harness.loop.folder import Folder
-from fanboard.harness.loop.mission import MissionRun, last_terms, start
+from fanboard.harness.loop.mission import MissionRun, Terms, last_terms, start
 from fanboard.harness.loop.surroundings import Surroundings
 from fanboard.harness.loop.survey import Survey
 from fanboard.home import home
@@ -50,13 +50,16 @@ async def control(verb: Control, mission_id: str, as_json: bool) -> None:
 async def run(plan: Plan, options: AgentOptions) -> int:
     """Gives the exit status."""
     budget = None if options.budget is None else Budget.read(options.budget)
-    model = agent_model.choose(options.model, options.api_base)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         await client.whoami()  # Before any question or download.
         if plan.resume:
             root = client.session(plan.resume)
-            earlier_budget = await _check_terms(root, options)
-            budget = budget or earlier_budget
+            earlier = await _check_terms(root, options)
+            budget = budget or earlier.budget
+        if plan.resume and options.model in (None, earlier.model):
+            model = agent_model.choose_again(earlier.model, earlier.endpoint, options.api_base)
+        else:
+            model = agent_model.choose(options.model, options.api_base)
         if plan.workers:
             options.require_consent()
         ask = agent_model.connect(model)
@@ -68,7 +71,15 @@ async def run(plan: Plan, options: AgentOptions) -> int:
             if not plan.workers:
                 view.tell("Runners do its work", f"fanboard runner --group {root.id} -- COMMAND")
             around = Surroundings(ask, Meter(budget), Folder(options.working_folder), view)
-            outcome = await MissionRun(around, client, root, plan.workers, view.show).run(interruption())
+            terms = Terms(
+                folder=str(around.folder.root),
+                budget=budget,
+                model=model.name,
+                endpoint=agent_model.endpoint_digest(model.api_base),
+            )
+            outcome = await MissionRun(around, client, root, plan.workers, view.show).run(
+                terms, interruption()
+            )
     show(outcome.scene, conclusion(outcome.scene), plan.as_json)
     if outcome.stopped:
         advice = (
@@ -79,13 +90,13 @@ async def run(plan: Plan, options: AgentOptions) -> int:
     return int(outcome.scene.mission.status is not MissionStatus.SATISFIED)
 
 
-async def _check_terms(root: AsyncSession, options: AgentOptions) -> Budget | None:
+async def _check_terms(root: AsyncSession, options: AgentOptions) -> Terms:
     """The folder is never taken from the service: only the user says where commands may run."""
     terms = await last_terms(root)
     if options.folder is None and str(options.working_folder) != terms.folder:
         where = plain(shlex.quote(terms.folder))
         raise click.UsageError(f"This mission ran in another folder. Give --folder {where}, or a new one.")
-    return terms.budget
+    return terms
 
 
 @contextmanager

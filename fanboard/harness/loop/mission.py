@@ -27,10 +27,12 @@ _TITLE_CHARS = 120
 
 
 class Terms(BaseModel):
-    """What a resumed run must not forget."""
+    """What a resumed run must not forget. `endpoint` is a digest, since a URL may hold a password."""
 
     folder: str
     budget: Budget | None
+    model: str
+    endpoint: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +73,11 @@ class MissionRun:
         self._survey = Survey(client, root, around.meter)
         self._crew = Crew(around, client, root, workers)
 
-    async def run(self, interrupted: asyncio.Event) -> Outcome:
+    async def run(self, terms: Terms, interrupted: asyncio.Event) -> Outcome:
         """Until the mission ends. If this process must stop sooner, it leaves the mission paused."""
         scene, stopped = await self._look(), None
         if scene.mission.status.is_open:
-            stopped = await self._drive(scene, interrupted)
+            stopped = await self._drive(scene, terms, interrupted)
             scene = await self._look()
         if scene.mission.status.is_open:
             return Outcome(scene, stopped)
@@ -83,10 +85,9 @@ class MissionRun:
             await self._root.end("completed" if scene.mission.status is MissionStatus.SATISFIED else "failed")
         return Outcome(scene, None)
 
-    async def _drive(self, scene: Scene, interrupted: asyncio.Event) -> str:
+    async def _drive(self, scene: Scene, terms: Terms, interrupted: asyncio.Event) -> str:
         around, root = self._around, self._root
         around.meter.excuse_unpriced_calls()
-        terms = Terms(folder=str(around.folder.root), budget=around.meter.budget)
         await root.append_event(_TERMS_EVENT, terms.model_dump())
         await root.command("/mission resume")
         try:

@@ -15,6 +15,9 @@ from fanboard.harness.loop.tools.tool import MAX_OUTPUT_CHARS
 _PRIVATE = re.compile(
     r"^(FANBOARD|SUROGATES|LITELLM|AWS|AZURE)_|KEY(S|_|$)|TOKEN(_|$)|SECRET|PASSW|CREDENTIAL", re.IGNORECASE
 )
+_GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
+_PRIVATE_GIT_KEY = re.compile(r"extraheader$|^credential\b.*\.helper$|token|secret|pass(w|$)", re.IGNORECASE)
+_URL_WITH_LOGIN = re.compile(r"https?://[^/\s]*@", re.IGNORECASE)
 _HALF = MAX_OUTPUT_CHARS // 2
 
 
@@ -27,7 +30,23 @@ class Ran:
 
 
 def without_credentials(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environment.items() if not _PRIVATE.search(name)}
+    kept = {
+        name: value
+        for name, value in environment.items()
+        if not (_PRIVATE.search(name) or _GIT_SETTING.fullmatch(name))
+    }
+    return kept | _git_settings(environment)
+
+
+def _git_settings(environment: Mapping[str, str]) -> dict[str, str]:
+    """Git refuses to run if its numbered settings have a gap, so those that stay are numbered afresh."""
+    count, kept = environment.get("GIT_CONFIG_COUNT", "").strip(), dict[str, str]()
+    for number in range(min(int(count), len(environment)) if count.isdecimal() else 0):
+        key, value = (environment.get(f"GIT_CONFIG_{part}_{number}", "") for part in ("KEY", "VALUE"))
+        if key and not (_PRIVATE_GIT_KEY.search(key) or _URL_WITH_LOGIN.search(f"{key} {value}")):
+            place = len(kept) // 2
+            kept |= {f"GIT_CONFIG_KEY_{place}": key, f"GIT_CONFIG_VALUE_{place}": value}
+    return kept | {"GIT_CONFIG_COUNT": str(len(kept) // 2)} if kept else {}
 
 
 class _HeadAndTail(asyncio.Protocol):

@@ -68,3 +68,15 @@ def test_budget_in_dollars_needs_a_price(fanboard, model):
     stopped = fanboard("mission", "--resume", mission_id, "--yes", *priced, "--budget", "0.004")
     assert "The budget of $0.004 is spent." in stopped.stderr
     assert 0.004 <= json.loads(stopped.stdout)["spent"]["dollars"] < 0.01
+
+
+def test_resumed_mission_keeps_its_model_and_never_guesses_its_endpoint(fanboard, model, monkeypatch):
+    stopped = fanboard(*START, "--budget", "1k-tokens", "--model", "openai/chosen", "--api-base", model.url)
+    resume = ("mission", "--resume", re.search(r"--resume (\S+)`", stopped.stderr)[1], "--yes")
+
+    with monkeypatch.context() as patch:
+        patch.setenv("FANBOARD_SUMMARY_API_BASE", f"{model.url}/other")
+        assert "Give that again" in fanboard(*resume).stderr
+
+    assert fanboard(*resume, "--budget", "1m-tokens").exit_code == 0
+    assert {chat.model for chat in model.chats} == {"chosen"}

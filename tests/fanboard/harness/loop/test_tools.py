@@ -111,6 +111,24 @@ def test_commands_get_no_keys_and_are_bounded_in_time_and_output(use, project, m
     eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
+def test_git_keeps_its_settings_from_the_environment_but_no_login(use, monkeypatch):
+    settings = {
+        "http.extraHeader": "Authorization: Basic made-up-secret",
+        "user.name": "Ada",
+        "url.https://ada:made-up-secret@git.invalid/.insteadOf": "https://git.invalid/",
+        "core.abbrev": "9",
+    }
+    monkeypatch.setenv("GIT_CONFIG_COUNT", str(len(settings)))
+    for number, (key, value) in enumerate(settings.items()):
+        monkeypatch.setenv(f"GIT_CONFIG_KEY_{number}", key)
+        monkeypatch.setenv(f"GIT_CONFIG_VALUE_{number}", value)
+    command = "git config user.name; git config core.abbrev; env | grep -c 'made-up-[s]ecret'"
+
+    (seen,) = use(call("run_command", command=command))
+
+    assert seen.splitlines()[1:4] == ["Ada", "9", "0"]
+
+
 def test_memory_outlasts_a_session_and_a_todo_list_does_not(use, project):
     *_, own_list = use(
         call("memory", action="save", name="build", content="make -j2"),
