@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import (
     ARRAY,
     ColumnElement,
@@ -14,9 +15,9 @@ from sqlalchemy import (
     bindparam,
     delete,
     func,
-    insert,
     select,
     text,
+    true,
     union_all,
     update,
 )
@@ -27,10 +28,12 @@ from fanboard_domain.messages import board_topic
 from fanboard_domain.notes import ChangeKind, NoteStatus, NoteType, Ref
 from fanboard_domain.render import NumberedChange
 from store import tables
+from store.bulk import BulkInsert
 from store.tables import Change, Note, fixed
 from store.transaction import Transaction
 
-NOTE = [Note.__table__.c[field.name] for field in fields(StoredNote)]
+_FIELDS = [field.name for field in fields(StoredNote)]
+NOTE = [Note.__table__.c[name] for name in _FIELDS]
 ACTIVE = Note.status == fixed(NoteStatus.ACTIVE)
 ACTIVE_CLAIM = ACTIVE & (Note.type == fixed(NoteType.CLAIM))
 
@@ -46,10 +49,14 @@ _IN_PLAY = union_all(
     _HERE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),
     _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _NEAR_KEYS),
     select(*NOTE).where(ACTIVE, Note.type == fixed(NoteType.RESULT), _BY_WRITERS),
+).subquery()
+_SIZE_AND_IN_PLAY = (
+    select(tables.Board.active_notes, _IN_PLAY)
+    .outerjoin_from(tables.Board, _IN_PLAY, true())
+    .where(tables.Board.id == bindparam("board"))
 )
 _CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.id)
 _LIVE = _HERE.where(ACTIVE, Note.expires_at.is_(None) | ~_LAPSED).order_by(Note.id)
-_SIZE = select(tables.Board.active_notes).where(tables.Board.id == bindparam("board"))
 _NEW_IDS = select(func.nextval("notes_id_seq")).select_from(func.generate_series(1, bindparam("count", 1)))
 _CHANGES = text(f"""
     SELECT c.number, c.kind, {", ".join(f"n.{column.name}" for column in NOTE)}
@@ -63,15 +70,15 @@ _CHANGES = text(f"""
 """)
 _LAST_CHANGE = select(tables.Board.last_change).where(tables.Board.id == bindparam("board"))
 _REWRITE = update(Note).where(Note.id == bindparam("note_id"))
-_NUMBER = (
-    update(tables.Board)
-    .where(tables.Board.id == bindparam("board"))
-    .values(
-        last_change=tables.Board.last_change + bindparam("changes"),
-        active_notes=tables.Board.active_notes + bindparam("growth"),
+_NUMBER_CHANGES = text("""
+    WITH board AS (
+        UPDATE boards SET last_change = last_change + :count, active_notes = active_notes + :growth
+        WHERE id = :board RETURNING id, last_change - :count AS before
     )
-    .returning(tables.Board.last_change)
-)
+    INSERT INTO changes (board_id, number, note_id, kind, caused_by)
+    SELECT board.id, board.before + c.number, c.note_id, c.kind, c.caused_by
+    FROM board, json_populate_recordset(CAST(NULL AS changes), CAST(:changes AS json)) c
+""")
 # Only a claim's latest renewal is kept. Otherwise a slow reader's news would sink under them for good.
 _FORGET_RENEWALS = delete(Change).where(
     Change.note_id == any_(bindparam("notes")), Change.kind == fixed(ChangeKind.RENEWED)
@@ -79,7 +86,7 @@ _FORGET_RENEWALS = delete(Change).where(
 _COUNT_CHANGES = select(func.count()).where(
     Change.board_id == bindparam("board"), Change.number > bindparam("cursor")
 )
-_ADD_NOTES, _ADD_CHANGES = insert(Note), insert(Change)
+_add_notes = BulkInsert(Note, ["board_id", *_FIELDS])
 
 
 def stored_note(row: Sequence[Any]) -> StoredNote:
@@ -123,8 +130,9 @@ def load_for(txn: Transaction, board_id: UUID, writers: Collection[UUID], drafts
         "folders": [folder for key in keys for folder in folders_over(key)],
         "stems": [key.rstrip("/") for key in keys],
     }
-    notes = [stored_note(row) for row in txn.connection.execute(_IN_PLAY, sought)]
-    return Board(notes, txn.connection.scalar(_SIZE, {"board": board_id}) or 0, txn.now, txn.settings.board)
+    rows = txn.connection.execute(_SIZE_AND_IN_PLAY, sought).all()
+    notes = [stored_note(row[1:]) for row in rows if row.id is not None]
+    return Board(notes, rows[0].active_notes if rows else 0, txn.now, txn.settings.board)
 
 
 def new_note_ids(txn: Transaction, count: int) -> list[int]:
@@ -140,20 +148,18 @@ def save(txn: Transaction, board_id: UUID, board: Board) -> None:
     altered = {change.note.id: change.note for change in changes if change.note.id not in added}
     if altered:
         connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered.values()])
-    if added:
-        connection.execute(_ADD_NOTES, [_row(board_id, note) for note in added.values()])
+    _add_notes(connection, [_row(board_id, note) for note in added.values()])
 
     if renewed := [change.note.id for change in changes if change.kind is ChangeKind.RENEWED]:
         connection.execute(_FORGET_RENEWALS, {"notes": renewed})
 
     news = [change for change in changes if change.kind is not ChangeKind.RENEWED]
-    counts = {"board": board_id, "changes": len(changes), "growth": 2 * len(added) - len(news)}
-    first = connection.execute(_NUMBER, counts).scalar_one() - len(changes) + 1
+    counts = {"board": board_id, "count": len(changes), "growth": 2 * len(added) - len(news)}
     numbered = [
-        {"board_id": board_id, "number": n, "note_id": c.note.id, "kind": c.kind, "caused_by": c.caused_by}
-        for n, c in enumerate(changes, first)
+        {"number": n, "note_id": c.note.id, "kind": c.kind, "caused_by": c.caused_by}
+        for n, c in enumerate(changes, 1)
     ]
-    connection.execute(_ADD_CHANGES, numbered)
+    connection.execute(_NUMBER_CHANGES, counts | {"changes": to_json(numbered).decode()})
     if news:
         txn.effects.topics.add(board_topic(board_id))
 
@@ -176,5 +182,4 @@ def _state(note: StoredNote) -> dict[str, Any]:
 
 
 def _row(board_id: UUID, note: StoredNote) -> dict[str, Any]:
-    row = {column.name: getattr(note, column.name) for column in NOTE}
-    return row | {"board_id": board_id, "ref": note.ref and note.ref.model_dump(mode="json")}
+    return {name: getattr(note, name) for name in _FIELDS} | {"board_id": board_id}

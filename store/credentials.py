@@ -1,6 +1,5 @@
 """API keys and session tokens."""
 
-from collections.abc import Collection
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -25,7 +24,7 @@ _VALID = Credential.revoked_at.is_(None)
 _BY_DIGEST = select(
     Credential.id.label("credential_id"), Credential.tenant_id, Credential.actor, Credential.session_id
 ).where(Credential.digest == bindparam("digest"), _VALID)
-_STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
+STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
 _INSERT = insert(Credential)
 
 
@@ -40,9 +39,9 @@ def authenticate(connection: Connection, digest: bytes) -> Caller:
     return Caller.model_validate(found)
 
 
-def still_valid(connection: Connection, callers: Collection[Caller]) -> set[UUID]:
+def is_still_valid(connection: Connection, caller: Caller) -> bool:
     """An API remembers who a credential is, but whether it still holds is asked here, every time."""
-    return set(connection.scalars(_STILL_VALID, {"ids": list({caller.credential_id for caller in callers})}))
+    return connection.scalar(STILL_VALID, {"ids": [caller.credential_id]}) is not None
 
 
 def create_key(connection: Connection, tenant_id: UUID, actor: str) -> str:
@@ -51,10 +50,6 @@ def create_key(connection: Connection, tenant_id: UUID, actor: str) -> str:
     if actor.startswith(SESSION_ACTOR_PREFIX):
         raise Invalid(f"Names that start with {SESSION_ACTOR_PREFIX!r} belong to session tokens.")
     return _issue(connection, KEY_PREFIX, tenant_id=tenant_id, actor=actor, session_id=None)
-
-
-def create_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> str:
-    return issue_token(connection, tenant_id, session_id)[0]
 
 
 def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tuple[str, Caller]:

@@ -54,7 +54,7 @@ def refuse(connection: Connection, settings: Settings, batch: Batch, error: Fanb
 
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:
     """For work that skips the queue."""
-    if not credentials.still_valid(connection, [caller]):
+    if not credentials.is_still_valid(connection, caller):
         raise credentials.not_valid()
     return _call(locks.unlocked(connection, settings), caller, session_id)
 

@@ -11,12 +11,14 @@ from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.sessions import Event as EventView
 from fanboard_domain.sessions import EventPage, ListEvents, NewEvent
+from store.bulk import BulkInsert
 from store.tables import Event, Session
 from store.transaction import Call, Transaction, handles
 
 PAGE_EVENTS = 200
 PAGE_BYTES = 4 * MAX_BODY_BYTES
 
+_add = BulkInsert(Event, ["session_id", "type", "data", "created_at"])
 _INSERT = insert(Event)
 _APPEND = _INSERT.returning(Event.id)
 _TOLD = [Event.type, Event.data, Event.created_at]
@@ -36,21 +38,17 @@ class Entry(NamedTuple):
 
 def record(txn: Transaction, entries: Sequence[Entry]) -> None:
     """Append the service's own events. The caller holds the board's lock."""
-    if entries:
-        txn.connection.execute(_INSERT, _rows(txn, entries))
+    _add(txn.connection, [{**entry._asdict(), "created_at": txn.now} for entry in entries])
 
 
 def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
     """As `record`, for sessions that may have been deleted."""
-    if entries:
-        txn.connection.execute(_TELL, _rows(txn, entries))
-
-
-def _rows(txn: Transaction, entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    return [
+    rows = [
         {"session_id": session_id, "type": kind, "data": to_jsonable_python(data), "created_at": txn.now}
         for session_id, kind, data in entries
     ]
+    if rows:
+        txn.connection.execute(_TELL, rows)
 
 
 @handles(operations.APPEND_EVENT)

@@ -1,23 +1,29 @@
 """Exactly once. An attempt is closed, and its result recorded, in the mutation's own transaction."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import any_, bindparam, insert, select, update
+from sqlalchemy import any_, bindparam, null, select, update
 
 from fanboard_domain.errors import Conflict, FanboardError, Unavailable
 from fanboard_domain.messages import Attempt, Reply
 from store import credentials
+from store.bulk import BulkInsert
 from store.tables import ClosedAttempt, RequestRecord
 from store.transaction import Transaction
 
 # An attempt this near its deadline is left out, so that it does not fail the commit of its whole batch.
 _TIME_TO_COMMIT = timedelta(milliseconds=200)
 
-_CLOSED = select(ClosedAttempt.id, ClosedAttempt.reply).where(ClosedAttempt.id == any_(bindparam("ids")))
+# Two questions in one round trip: the attempts that have a reply, and the credentials that still hold.
+_CLOSED_OR_VALID = (
+    select(ClosedAttempt.id, ClosedAttempt.reply)
+    .where(ClosedAttempt.id == any_(bindparam("attempts")))
+    .union_all(credentials.STILL_VALID.add_columns(null()))
+)
 _RECORDS = select(RequestRecord).where(
     RequestRecord.tenant_id == bindparam("tenant"),
     RequestRecord.request_id == any_(bindparam("ids")),
@@ -27,10 +33,9 @@ _REWRITE = update(RequestRecord).where(
     RequestRecord.actor == bindparam("by"),
     RequestRecord.request_id == bindparam("id"),
 )
-_RECORD, _CLOSE = insert(RequestRecord), insert(ClosedAttempt)
 
 
-@dataclass(slots=True)
+@dataclass
 class Record:
     tenant_id: UUID
     actor: str
@@ -41,15 +46,20 @@ class Record:
     received_at: datetime
 
 
+_add_records = BulkInsert(RequestRecord, [field.name for field in fields(Record)])
+_close_attempts = BulkInsert(ClosedAttempt, ["id", "reply", "deadline"])
+
+
 class Journal:
     """What is known of one batch's attempts. Ask `answered` before working on one, and `flush` last."""
 
     def __init__(self, txn: Transaction, attempts: Sequence[Attempt]) -> None:
         self._txn = txn
         connection = txn.connection
-        closed = connection.execute(_CLOSED, {"ids": [attempt.id for attempt in attempts]})
-        self._replies = {attempt_id: Reply.model_validate_json(reply) for attempt_id, reply in closed}
-        self._valid = credentials.still_valid(connection, [attempt.caller for attempt in attempts])
+        sought = {"attempts": [a.id for a in attempts], "ids": [a.caller.credential_id for a in attempts]}
+        known = connection.execute(_CLOSED_OR_VALID, sought).all()
+        self._replies = {key: Reply.model_validate_json(reply) for key, reply in known if reply}
+        self._valid = {key for key, reply in known if not reply}
         self._records: dict[tuple[str, str | None], Record] = {}
         if ids := [attempt.request_id for attempt in attempts if attempt.request_id]:
             found = connection.execute(_RECORDS, {"tenant": attempts[0].caller.tenant_id, "ids": ids})
@@ -111,10 +121,8 @@ class Journal:
     def flush(self) -> None:
         """A plain INSERT: one id used on two boards at once fails here, and the rerun sees the conflict."""
         connection = self._txn.connection
-        if self._new_records:
-            connection.execute(_RECORD, [asdict(record) for record in self._new_records])
+        _add_records(connection, [vars(record) for record in self._new_records])
         for record in self._completed:
             key = {"tenant": record.tenant_id, "by": record.actor, "id": record.request_id}
             connection.execute(_REWRITE, key | {"result": record.result, "complete": record.complete})
-        if self._closing:
-            connection.execute(_CLOSE, self._closing)
+        _close_attempts(connection, self._closing)

@@ -8,8 +8,9 @@ from uuid import UUID, uuid4
 from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, func, select, update
 
 from fanboard_domain import operations
+from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict
-from fanboard_domain.sessions import SessionState, SessionStatus, Token
+from fanboard_domain.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
 from fanboard_domain.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
 from store import credentials, endings, locks, sessions, spawning, transitions
@@ -105,8 +106,8 @@ def release_lease(call: Call, _: operations.Nothing) -> Queued:
     return Queued(task_id=task.id, status=SubtaskStatus.READY)
 
 
-@handles(operations.CREATE_TOKEN)
-def create_token(call: Call, _: operations.Nothing) -> Token:
+def token_for_host(call: Call) -> tuple[str, Caller]:
+    """Whoever asks for a worker's token will run it, so runners must leave it alone."""
     session = call.session
     if session.subtask_id:
         txn = locks.and_board(call.txn, session.board_id)
@@ -116,7 +117,7 @@ def create_token(call: Call, _: operations.Nothing) -> Token:
         task = transitions.load(txn, session.subtask_id)
         if task and session.is_active and task.status == SubtaskStatus.READY:
             transitions.rewrite(txn, task, status=SubtaskStatus.RUNNING, attempts=task.attempts + 1)
-    return Token(token=credentials.create_token(call.connection, session.tenant_id, session.id))
+    return credentials.issue_token(call.connection, session.tenant_id, session.id)
 
 
 def boards_with_lapsed_leases(connection: Connection) -> list[UUID]:
