@@ -72,8 +72,11 @@ app.conf.update(
 
 
 def enqueue(task: Task, *arguments: str) -> None:
-    """Blocks. The arguments may hold rejected text, so they are kept out of headers and logs."""
-    app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True)
+    """Blocks. The arguments may hold rejected text, so they are kept out of headers and logs.
+
+    A queue in Redis is a list, which needs no declaring.
+    """
+    app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True, declare=[])
 
 
 def age_of(message: bytes | None) -> float:

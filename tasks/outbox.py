@@ -58,6 +58,11 @@ class Outbox:
         """Only after the commit."""
         effects = effects or Effects()
         with _if_redis_answers(), self._redis.pipeline(transaction=False) as pipe:
+            for tenant_id, failure in effects.model_failures.items():
+                if failure:
+                    pipe.set(messages.failing_key(tenant_id), failure)
+                else:
+                    pipe.delete(messages.failing_key(tenant_id))
             if effects.topics:
                 pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.topics))
             if replies:
@@ -83,12 +88,7 @@ class Outbox:
             self._redis.set(messages.paused_key(model), 1, px=max(int(seconds * 1000), 1))
 
     def mark_model(self, tenant_id: UUID, failure: str | None) -> None:
-        """Say why a call to the tenant's model gave no verdict or, with None, that it gave one."""
-        with _if_redis_answers():
-            if failure:
-                self._redis.set(messages.failing_key(tenant_id), failure)
-            else:
-                self._redis.delete(messages.failing_key(tenant_id))
+        self.send(effects=Effects(model_failures={tenant_id: failure}))
 
     def mark_swept(self) -> None:
         with _if_redis_answers():

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from fanboard_domain.errors import Busy
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, model_time_counts
@@ -12,9 +13,13 @@ from fanboard_domain.verdicts import Candidate, SummaryModel, Usage, Verdict
 from store import dispatch, locks, sharing, usage
 from store.engine import Connection
 from tasks.celery import Task
+from tasks.outbox import HEARTBEAT_SECONDS
 from tasks.runtime import Runtime
 from tasks.serving import serving
 from verifier.judge import judge
+
+# The API may give up on an attempt that must start this soon, before a heartbeat says that it has.
+_SOON = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +29,19 @@ class _Ruling:
     retry_after: float | None = None
     usage: Usage = field(default_factory=Usage)
     seconds: float | None = None
+    failure: str | None = None
 
 
 def verify(message: str) -> None:
     docket = Docket.model_validate_json(message)
     with serving(Task.VERIFY, docket.reply_to, docket.attempts) as runtime:
         terms = runtime.glance(lambda connection: usage.terms_of(connection, docket.tenant_id))
+        is_late = any(attempt.start_by - terms.now < _SOON for attempt in docket.attempts)
         docket = docket.started(terms.now)
         if not docket.submissions:
             return
-        runtime.outbox.accept(docket.reply_to, docket.attempts)
+        if is_late:
+            runtime.outbox.accept(docket.reply_to, docket.attempts)
         if terms.over_cap:
             _commit(runtime, _Ruling(docket, dict.fromkeys(docket.candidates, Reason.TOKEN_CAP)))
             return
@@ -64,9 +72,9 @@ def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: floa
     if judgement.retry_after:
         runtime.outbox.pause(model, judgement.retry_after)
     in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
-    runtime.outbox.mark_model(docket.tenant_id, judgement.outage if in_vain else None)
+    failure, seconds = judgement.outage if in_vain else None, time.monotonic() - asked_at
     verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
-    return _Ruling(docket, verdicts, judgement.retry_after, judgement.usage, time.monotonic() - asked_at)
+    return _Ruling(docket, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
 
 
 def _commit(runtime: Runtime, ruling: _Ruling) -> None:
@@ -81,6 +89,7 @@ def _commit(runtime: Runtime, ruling: _Ruling) -> None:
         settled = runtime.transact(decide)
         if ruling.seconds is not None:
             settled.effects.counts.update(model_time_counts(ruling.seconds))
+            settled.effects.model_failures[docket.tenant_id] = ruling.failure
         runtime.outbox.send(docket.reply_to, settled.replies, settled.effects)
 
 

@@ -45,6 +45,9 @@ def _warm_up(**_: object) -> None:
         sys.exit(f"Error: {error.detail}")  # Celery would log any other exception and carry on.
     # What is loaded by now lives as long as the process, and scanning it would stall every full collection.
     gc.freeze()
+    gc.set_threshold(20_000)  # A batch makes thousands of objects, which reference counts free unaided.
+    # Batches that take turns at the GIL all finish late. One that keeps it is soon waiting for the model.
+    sys.setswitchinterval(0.02)
 
 
 def _say_ready(**_: object) -> None:

@@ -123,7 +123,12 @@ def test_notes_are_shared_through_pgbouncer_with_tls_on_both_servers(database_ur
             fanout = Fanout(connection.url, connection.api_key)
             assert [answer["rejected"] for answer in pool.map(fanout.share, notes)] == [[]] * len(notes)
             assert sorted(fanout.notes()) == sorted(notes)
-            assert [child.name for child in State.read(tmp_path).children] == ["api", "worker", "beat"]
+            assert [child.name for child in State.read(tmp_path).children] == [
+                "api",
+                "worker",
+                "verifier",
+                "beat",
+            ]
     assert not answers(f"{connection.url}/healthz")
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from bench.board import baseline
 from bench.board.load import Figures, Member, Web, milliseconds, post_all, web
 from bench.board.rig import MODEL_SECONDS, Rig
+from fanboard_domain.errors import Busy
 
 WRITERS, BOARDS, NOTES_EACH = 256, 8, 8
 RUNS = 5
@@ -44,11 +45,19 @@ async def plain_baseline(rig: Rig) -> Figures:
 
 
 async def overload(rig: Rig) -> Figures:
-    """Ten times the writers, who sit out a Retry-After and go on to their next note."""
+    """Ten times the writers. One who is refused sits out the Retry-After, and asks again."""
     rig.model.control(latency=MODEL_SECONDS)
+    refusals = 0
+
+    async def insist(writer: Member) -> str:
+        nonlocal refusals
+        while (outcome := await client.share(writer)) == Busy.code:
+            refusals += 1
+        return outcome
+
     async with web(rig.connection) as client:
-        run = await post_all(client.share, await client.writers(10 * BOARDS, WRITERS // BOARDS), NOTES_EACH)
-    return run.figures()
+        run = await post_all(insist, await client.writers(10 * BOARDS, WRITERS // BOARDS), NOTES_EACH)
+    return run.figures() | {"refusals": refusals}
 
 
 async def waking(rig: Rig, readers: int = 500, rounds: int = 10) -> Figures:

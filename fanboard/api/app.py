@@ -25,7 +25,13 @@ def create_app(service: Service) -> FastAPI:
             yield
 
     # FastAPI's own pages of documentation would load scripts from other hosts.
-    app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app = FastAPI(
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     app.openapi = cache(openapi.document)  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, problems.no_route)
     add_routes(app, service)

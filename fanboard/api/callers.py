@@ -45,13 +45,11 @@ class Callers:
         known.rested_at = max(known.rested_at, now) + 1 / self._rate
         return known.caller
 
-    async def new_token(self, tenant_id: UUID, session_id: UUID, board_id: UUID) -> str:
-        """It is remembered from the start, which saves its first request two look-ups."""
-        token, caller = await self._database.glance(
-            lambda db: credentials.issue_token(db, tenant_id, session_id)
-        )
-        self._known[digest_of(token)], self._boards[tenant_id, session_id] = _Known(caller), board_id
-        return token
+    def remember(self, token: str, caller: Caller, board_id: UUID) -> None:
+        """For a token that was just made. It saves its first request two look-ups."""
+        assert caller.session_id is not None
+        self._known[digest_of(token)] = _Known(caller)
+        self._boards[caller.tenant_id, caller.session_id] = board_id
 
     async def board_of(self, caller: Caller, session_id: UUID) -> UUID:
         """Another tenant's session is not found. A token is refused any session but its own."""

@@ -14,6 +14,7 @@ from fanboard_domain import operations
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import board_topic, ready_topic, work_topic
+from fanboard_domain.sessions import Token
 from fanboard_domain.sharing import ListChanges, TakeUpdate
 from fanboard_domain.subtasks import (
     OVER,
@@ -27,7 +28,7 @@ from fanboard_domain.subtasks import (
     WaitTasks,
     wait_is_over,
 )
-from store import leases, notes, sessions, subtasks
+from store import credentials, leases, notes, sessions, subtasks
 from store.transaction import Call
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
@@ -136,8 +137,17 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
     if taken is None:
         return Answer(None)
     work = LeasedWork.model_validate_json(taken)
-    token = await service.callers.new_token(tenant_id, work.session_id, work.group_id)
+    token, holder = await service.database.glance(
+        lambda connection: credentials.issue_token(connection, tenant_id, work.session_id)
+    )
+    service.callers.remember(token, holder, work.group_id)
     return Answer(Assignment(token=token, **dict(work)).model_dump_json())
+
+
+async def _create_token(service: Service, request: Request, board_id: UUID, _: object) -> Answer:
+    token, holder = await service.directly(request, leases.token_for_host)
+    service.callers.remember(token, holder, board_id)
+    return Answer(Token(token=token).model_dump_json())
 
 
 async def _page_health(service: Service, request: Request, _: None, __: object) -> Answer:
@@ -152,5 +162,6 @@ _FLOWS: dict[str, _Flow] = {
     operations.DELEGATE_TASK.name: _delegate_task,
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
+    operations.CREATE_TOKEN.name: _create_token,
     operations.PAGE_HEALTH.name: _page_health,
 }

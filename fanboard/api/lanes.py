@@ -1,22 +1,30 @@
 """Forming batches from what queues up."""
 
 import asyncio
+import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 
-class Lane(Generic[T]):
-    """Items that may travel together. With nothing under way an item leaves at once, and so never waits
-    on an idle system. Otherwise it leaves with others: when they fill a batch, or have lingered enough.
-    """
+class Linger(NamedTuple):
+    """Seconds that an item may wait for company: in a lane with a batch under way, and in one with none."""
 
-    def __init__(self, send: Callable[[list[T]], None], capacity: int) -> None:
+    busy: float
+    free: float
+
+
+class Lane(Generic[T]):
+    """Items that may travel together. They leave when they fill a batch, or have lingered enough."""
+
+    def __init__(self, send: Callable[[list[T]], None], capacity: int, linger: Callable[[], Linger]) -> None:
         self._send = send
         self._capacity = capacity
+        self._linger = linger
         self._waiting: list[T] = []
         self._weight = 0
+        self._since = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._unfinished = 0
 
@@ -24,28 +32,40 @@ class Lane(Generic[T]):
     def is_idle(self) -> bool:
         return not self._unfinished
 
-    def add(self, item: T, weight: int, linger: float) -> None:
+    def add(self, item: T, weight: int) -> None:
         if self._weight + weight > self._capacity:
             self._flush()
+        if not self._waiting:
+            self._since = time.monotonic()
         self._waiting.append(item)
         self._weight += weight
         self._unfinished += 1
-        if self._weight >= self._capacity or self._unfinished == len(self._waiting):
-            self._flush()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(linger, self._flush)
+        self._schedule()
 
     def finish(self, item: T) -> None:
         """Call it once for each item, whether it was answered or given up."""
         self._unfinished -= 1
         if item in self._waiting:
             self._waiting.remove(item)
-        if self._unfinished == len(self._waiting):
+        if self._is_free:
+            self._schedule()
+
+    @property
+    def _is_free(self) -> bool:
+        return self._unfinished == len(self._waiting)
+
+    def _schedule(self) -> None:
+        """The timer looks again rather than sends, since a burst may have made the linger longer."""
+        if self._timer:
+            self._timer.cancel()
+        linger = self._linger()
+        seconds = self._since + (linger.free if self._is_free else linger.busy) - time.monotonic()
+        if seconds > 0 and 0 < self._weight < self._capacity:
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._schedule)
+        else:
             self._flush()
 
     def _flush(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        batch, self._waiting, self._weight, self._timer = self._waiting, [], 0, None
+        batch, self._waiting, self._weight = self._waiting, [], 0
         if batch:
             self._send(batch)

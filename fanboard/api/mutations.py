@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from uuid import UUID
 
 from fanboard.api.broker import Broker
 from fanboard.api.database import Database
-from fanboard.api.lanes import Lane
+from fanboard.api.lanes import Lane, Linger
 from fanboard.api.requests import Request
 from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
@@ -24,11 +25,14 @@ from fanboard_domain.settings import Settings
 from tasks.celery import Task
 
 # Notes, or other mutations, in one batch. A large body counts as several.
-BATCH_WEIGHT = 16
+BATCH_WEIGHT = 32
 _BYTES_A_WEIGHT = 64 * 1024
 # A busy lane lingers for this share of its round trip, so batching costs little whatever the model's speed.
-_LINGER_SHARE = 0.1
-_LINGER_SECONDS = (0.005, 0.1)
+_LINGER_SHARE = 0.25
+_LINGER_SECONDS = (0.005, 0.25)
+# Notes linger at least this long for each of the tenant's others, and so not at all on an idle system.
+_LINGER_SECONDS_A_REQUEST = 0.001
+_LONGEST_RETRY_AFTER = 5
 _SILENCE_SECONDS = 2
 _TICK_SECONDS = 0.25
 
@@ -75,16 +79,17 @@ class Mutations:
         kind, weight = _classify(request)
         route, load = _Route(request.caller.tenant_id, board_id, kind), (request.caller.tenant_id, kind)
         if self._load[load] >= self._settings.max_pending_requests or self._broker.is_full(kind.queues):
-            raise Busy("Too many requests are waiting for the workers.", retry_after=1)
+            # Those who are let in need about a round trip, and a refusal costs the API as much as they do.
+            seconds = min(max(math.ceil(self._round_trip[load]), 1), _LONGEST_RETRY_AFTER)
+            raise Busy("Too many requests are waiting for the workers.", retry_after=seconds)
 
         pending, started = _Pending(self._attempt(request, kind), route), time.monotonic()
-        lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT)
+        lane = self._lanes.get(route) or Lane(
+            partial(self._send, route), BATCH_WEIGHT, partial(self._linger, load)
+        )
         self._lanes[route], self._pending[pending.attempt.id] = lane, pending
         self._load[load] += 1
-        # With no model to wait for, a batch sent early would only queue for the lock of the one before.
-        share = _LINGER_SECONDS[1] if kind is _Kind.OTHER else self._round_trip[load] * _LINGER_SHARE
-        linger = min(max(share, _LINGER_SECONDS[0]), _LINGER_SECONDS[1])
-        lane.add(pending, weight + len(pending.attempt.arguments) // _BYTES_A_WEIGHT, linger)
+        lane.add(pending, weight + len(pending.attempt.arguments) // _BYTES_A_WEIGHT)
         try:
             reply = await pending.reply
         except asyncio.CancelledError:
@@ -135,6 +140,14 @@ class Mutations:
                 rest = iter(group)
                 while batch := list(islice(rest, BATCH_WEIGHT)):
                     self._send(route, batch)
+
+    def _linger(self, load: tuple[UUID, _Kind]) -> Linger:
+        least, most = _LINGER_SECONDS
+        if load[1] is _Kind.OTHER:
+            # With no model to wait for, a batch sent early would only queue for the lock of the one before.
+            return Linger(busy=most, free=0)
+        free = min((self._load[load] - 1) * _LINGER_SECONDS_A_REQUEST, most)
+        return Linger(busy=min(max(self._round_trip[load] * _LINGER_SHARE, free, least), most), free=free)
 
     def _send(self, route: _Route, group: list[_Pending]) -> None:
         """Each repeat waits twice as long, so that a backlog is not made worse."""

@@ -43,6 +43,7 @@ def serve(host: str, port: int) -> None:
         timeout_graceful_shutdown=25,
     )
     gc.freeze()
+    gc.set_threshold(20_000)  # Requests in flight hold thousands of objects, and no cycles worth the search.
     # A database thread holds a board's lock across several round trips, and waits for the GIL after each.
     sys.setswitchinterval(0.001)
     logs.log.info("listening", host=host, port=port)

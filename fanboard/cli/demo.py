@@ -82,7 +82,7 @@ def _play(connection: Connection) -> UUID:
         try:
             return play(client).id
         except NoVerdict as trouble:
-            cause, log = _model_failure(connection) or trouble.detail, home() / "logs" / "worker.log"
+            cause, log = _model_failure(connection) or trouble.detail, home() / "logs" / "verifier.log"
             raise click.ClickException(
                 _NO_VERDICT.format(cause=cause, fanboard=_how_to_run(), log=log)
             ) from None

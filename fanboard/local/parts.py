@@ -18,8 +18,9 @@ class Parts:
     logs: Path
     env: Mapping[str, str]
 
-    def child(self, name: str, *arguments: str) -> Child:
-        return Child(name, [*FANBOARD, name, *arguments], self.logs / f"{name}.log", self.env)
+    def child(self, command: str, *arguments: str, name: str | None = None) -> Child:
+        name = name or command
+        return Child(name, [*FANBOARD, command, *arguments], self.logs / f"{name}.log", self.env)
 
     def run(self, name: str, *arguments: str) -> str:
         """Run a command to its end, and give what it printed."""

@@ -23,6 +23,7 @@ from fanboard.local.signals import until_signalled
 from fanboard.local.state import State
 from fanboard.local.supervisor import Supervisor
 from fanboard_domain.errors import Unavailable
+from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 
@@ -104,10 +105,12 @@ def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, sa
     parts = Parts(home / "logs", {**os.environ, **chosen})
     parts.run("migrate")
 
-    say(f"Starting the API, a worker and beat. Notes are verified by {model.name}.")
+    say(f"Starting the API, two workers and beat. Notes are verified by {model.name}.")
     port = free_port(port)
     supervisor.start(parts.child("api", "--host", HOST, "--port", str(port)))
-    supervisor.start(parts.child("worker"))
+    # A process for each queue, since the threads of one would share a core.
+    supervisor.start(parts.child("worker", "--queue", Queue.MUTATIONS))
+    supervisor.start(parts.child("worker", "--queue", Queue.VERIFICATION, name="verifier"))
     supervisor.start(parts.child("beat"))
     key_file = home / "api_key"
     if not key_file.exists():

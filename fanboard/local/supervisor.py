@@ -17,7 +17,7 @@ _FIRST_DELAY_SECONDS = 0.5
 _LONGEST_DELAY_SECONDS = 5
 
 # The API finishes its requests while there is still a worker to answer them.
-_STOP_ORDER = ("api", "beat", "worker", "redis", "postgres")
+_STOP_ORDER = ("api", "beat", "worker", "verifier", "redis", "postgres")
 
 
 def restart_delay(uptime: float, last_delay: float | None) -> float:

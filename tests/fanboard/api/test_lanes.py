@@ -1,6 +1,6 @@
 import asyncio
 
-from fanboard.api.lanes import Lane
+from fanboard.api.lanes import Lane, Linger
 
 NEVER = 3600
 
@@ -8,9 +8,9 @@ NEVER = 3600
 def test_idle_lane_sends_at_once_and_a_busy_one_in_batches():
     async def story():
         sent = []
-        lane = Lane(sent.append, capacity=3)
+        lane = Lane(sent.append, 3, lambda: Linger(busy=NEVER, free=0))
         for item in "abcdef":
-            lane.add(item, 1, NEVER)
+            lane.add(item, 1)
         assert sent == [["a"], ["b", "c", "d"]]
 
         for item in "eabcd":
@@ -23,10 +23,26 @@ def test_idle_lane_sends_at_once_and_a_busy_one_in_batches():
 def test_item_leaves_a_busy_lane_after_lingering():
     async def story():
         sent = asyncio.Queue()
-        lane = Lane(sent.put_nowait, capacity=3)
-        lane.add("slow", 1, NEVER)
-        lane.add("next", 1, 0.001)
+        lane = Lane(sent.put_nowait, 3, lambda: Linger(busy=0.001, free=0))
+        lane.add("slow", 1)
+        lane.add("next", 1)
 
         assert [await sent.get(), await sent.get()] == [["slow"], ["next"]]
+
+    asyncio.run(story())
+
+
+def test_first_of_a_burst_waits_for_the_rest_and_no_longer_than_the_burst_lasts():
+    async def story():
+        sent, linger = [], Linger(busy=NEVER, free=NEVER)
+        lane = Lane(sent.append, 3, lambda: linger)
+        for item in "abcd":
+            lane.add(item, 1)
+        assert sent == [["a", "b", "c"]]
+
+        linger = Linger(busy=NEVER, free=0)
+        for item in "abc":
+            lane.finish(item)
+        assert sent[1:] == [["d"]]
 
     asyncio.run(story())

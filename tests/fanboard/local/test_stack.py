@@ -118,7 +118,7 @@ def test_ready_stack_prints_a_link_that_signs_in_and_keeps_its_files_private(up,
 
 def test_status_lists_the_five_processes_which_listen_only_on_loopback(up):
     pids = up.status()
-    assert list(pids) == ["postgres", "redis", "api", "worker", "beat"]
+    assert list(pids) == ["postgres", "redis", "api", "worker", "verifier", "beat"]
     sockets = [each for each in psutil.net_connections("tcp") if each.pid in pids.values()]
     assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == [HOST] * 3
 
@@ -157,7 +157,7 @@ def test_demo_fails_soon_when_the_provider_refuses_the_key_and_leaves_nothing_ru
 
     assert (done.returncode, seconds < 45) == (1, True)
     assert "The call to openai/strict failed with AuthenticationError" in done.stderr
-    for advice in ("FANBOARD_SUMMARY_API_KEY", "fanboard doctor", str(up.home / "logs" / "worker.log")):
+    for advice in ("FANBOARD_SUMMARY_API_KEY", "fanboard doctor", str(up.home / "logs" / "verifier.log")):
         assert advice in done.stderr
     assert (latest["status"], latest["tasks"]) == ("cancelled", {"cancelled": 3})
 
@@ -228,7 +228,7 @@ def test_second_home_serves_a_backup_from_the_user_s_own_database_and_drains_whe
     second.home.mkdir()
     (second.home / "api_key").write_text("of another database")
     second.start()
-    assert list(second.status()) == ["redis", "api", "worker", "beat"]
+    assert list(second.status()) == ["redis", "api", "worker", "verifier", "beat"]
     assert fanout.notes(second.connection.url) == [NOTE]
 
     family, writer = second.family(), Fanout(second.connection.url, second.connection.api_key)
