@@ -62,7 +62,7 @@ class LazyGroup(click.Group):
         except FanboardError as error:
             raise click.ClickException(plain(f"{error.detail} ({error.code})")) from None
         except click.ClickException as error:
-            error.message = plain(error.message)
+            error.message = plain(error.message)  # type: ignore[misc]  # A copy would lose its usage line.
             raise
 
 
