@@ -28,6 +28,7 @@ class Script(BaseModel, extra="forbid"):
     mode: Literal["ok", "hang", "429", "500", "rubbish"] = "ok"
     """A call that hangs goes on when the mode changes."""
     latency: NonNegativeFloat = 0
+    seconds_a_note: NonNegativeFloat = SECONDS_A_NOTE
     retry_after: NonNegativeFloat | None = 1
     """The Retry-After header of a 429."""
     slots: PositiveInt | None = None
@@ -120,7 +121,7 @@ def completion(answer: str | None, prompt_tokens: int, finish_reason: str = "sto
 def _seconds(script: Script, notes: dict[str, str]) -> float:
     slow = script.slow
     extra = slow.seconds if slow and any(slow.marker in text for text in notes.values()) else 0
-    return script.latency + SECONDS_A_NOTE * len(notes) + extra
+    return script.latency + script.seconds_a_note * len(notes) + extra
 
 
 def _error(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:

@@ -8,6 +8,7 @@ from datetime import datetime
 from bench.board import baseline
 from bench.board.load import Figures, Member, Web, milliseconds, post_all, web
 from bench.board.rig import MODEL_SECONDS, Rig
+from bench.model_stub import SECONDS_A_NOTE
 from fanboard_domain.errors import Busy
 
 WRITERS, BOARDS, NOTES_EACH = 256, 8, 8
@@ -15,12 +16,14 @@ RUNS = 5
 
 
 async def idle(rig: Rig) -> Figures:
-    """One writer and an instant model."""
-    memory = rig.megabytes()
-    rig.model.control(latency=0)
+    """One writer and a model with no latency: without the stand-in's usual time for each note, then with."""
+    memory, medians = rig.megabytes(), {}
     async with web(rig.connection) as client:
-        run = await post_all(client.share, await client.writers(1, 1), 200)
-    return {"share_p50_ms": milliseconds(run.latencies), "megabytes": memory.total(), "by_part": dict(memory)}
+        for name, seconds in {"share_p50_ms": 0, "with_5_ms_a_note": SECONDS_A_NOTE}.items():
+            rig.model.control(latency=0, seconds_a_note=seconds)
+            run = await post_all(client.share, await client.writers(1, 1), 250)
+            medians[name] = milliseconds(run.latencies)
+    return medians | {"megabytes": memory.total(), "by_part": dict(memory)}
 
 
 async def throughput(rig: Rig, boards: int = BOARDS) -> Figures:
