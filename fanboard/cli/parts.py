@@ -1,7 +1,6 @@
 """The service's processes, one command each."""
 
 import os
-import sys
 import warnings
 
 import click
@@ -29,12 +28,12 @@ def worker(queue: str | None) -> None:
     settings.require_model()
     settings.require_redis_url()
     # Before Celery does, because it would look for modules in the current folder first.
-    import tasks.worker
+    import tasks.worker  # noqa: F401
 
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{_name()}@%h"]
     # Celery warns root against pickle, which this app does not accept.
     warnings.filterwarnings("ignore", module="celery.platforms")
-    sys.exit(tasks.app.start(["--quiet", "worker", *alone, "--queues", queue or ",".join(Queue)]))
+    _celery("worker", *alone, "--queues", queue or ",".join(Queue))
 
 
 @click.command()
@@ -44,7 +43,7 @@ def beat() -> None:
     from tasks import app
 
     app.conf.include = []  # Beat needs only the tasks' names.
-    sys.exit(app.start(["--quiet", "beat"]))
+    _celery("beat")
 
 
 @click.command()
@@ -55,6 +54,13 @@ def migrate() -> None:
 
     schema.migrate(engine.connect(database_url()))
     click.echo(f"The schema is at {schema.revisions()[-1]}.")
+
+
+def _celery(*arguments: str) -> None:
+    """`app.start` would drop the exit status, and with it a worker's reason for refusing to start."""
+    from celery.bin.celery import celery
+
+    celery.main(["--app", "tasks", "--quiet", *arguments])
 
 
 def _name() -> str:
