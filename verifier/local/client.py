@@ -24,7 +24,8 @@ _holds_lock = threading.Lock()
 async def ask(model: LocalModel, request: Request) -> Answer:
     if len(os.fsencode(model.socket)) > _LONGEST_SOCKET_PATH:
         return Answer(error=f"{model.socket} is too long for a socket. Set XDG_CACHE_HOME to a shorter path.")
-    for _ in range(2):  # The first try may meet a server that is just leaving.
+    for pause in (0, 1):  # The first try may meet a server that is leaving, and has yet to close its socket.
+        await asyncio.sleep(pause)
         await asyncio.to_thread(_hold, model)
         with suppress(ConnectionError, FileNotFoundError, asyncio.IncompleteReadError):
             return await _exchange(model, request)
