@@ -14,8 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/fanboard demo
 
+# Each process has its own servers. Three suit two cores, since tests often wait.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 bench: install
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg

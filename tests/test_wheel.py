@@ -68,6 +68,6 @@ def test_install_from_a_local_git_url_has_the_wheel_s_files_and_runs(archive, tm
     programs = install(f"git+{repository.as_uri()}", tmp_path / "environment")
 
     (packages,) = programs.parent.glob("lib/*/site-packages")
-    assert [name for name in archive.namelist() if not (packages / name).is_file()] == []
+    assert [name for name in archive.namelist() if not (packages / name).exists()] == []
     said = subprocess.check_output([programs / "fanboard", "--help"], cwd=tmp_path, env=clean_environment())
     assert b"Play a small fan-out" in said

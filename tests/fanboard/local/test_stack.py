@@ -201,7 +201,7 @@ def test_every_child_comes_back_after_being_killed(up, fanout):
     before = up.status()
     for pid in before.values():
         os.kill(pid, signal.SIGKILL)
-    eventually(lambda: len(set(up.status().values()) - set(before.values())) == 5)
+    eventually(lambda: len(set(up.status().values()) - set(before.values())) == len(before))
     eventually(lambda: answers(f"{fanout.url}/readyz"))
     assert fanout.share("The cache is set up in app/cache.py:3.")["admitted"]
     assert NOTE in fanout.notes()
