@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import uvloop
 
-from bench.board import growth, scaling, speed
+from bench.board import costs, growth, scaling, speed
 from bench.board.load import Figures
 from bench.board.plot import plot
 from bench.board.rig import rig
@@ -14,6 +14,7 @@ from bench.board.rig import rig
 ON_DEFAULTS = {
     "idle": speed.idle,
     "throughput": speed.throughput,
+    "costs": costs.costs,
     "waking": speed.waking,
     "overload": speed.overload,
     "baseline": speed.plain_baseline,

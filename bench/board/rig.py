@@ -45,6 +45,9 @@ class Rig:
                 used[name] += round(1000 * (times.user + times.system))
         return used
 
+    def cpu_ms_each(self, before: Counter[str], count: int) -> dict[str, float]:
+        return {part: round(ms / count, 2) for part, ms in (self.cpu_ms() - before).most_common()}
+
     def megabytes(self) -> Counter[str]:
         """Proportional set sizes, which count a shared page once."""
         held: Counter[str] = Counter()

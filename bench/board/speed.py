@@ -92,7 +92,7 @@ async def _one_run(rig: Rig, client: Web, boards: int) -> Figures:
     writers = await client.writers(boards, WRITERS // boards)
     stats, cpu = rig.model.stats(), rig.cpu_ms()
     run = await post_all(client.share, writers, NOTES_EACH)
-    spent = {part: round(ms / run.admitted, 2) for part, ms in (rig.cpu_ms() - cpu).most_common()}
+    spent = rig.cpu_ms_each(cpu, run.admitted)
     return run.figures() | _bill(rig, stats) | {"cpu_ms_a_note": spent}
 
 
