@@ -29,11 +29,11 @@ class Echo:
     async def repeat(self, seconds: float) -> None:
         """Copy each message at once, to race the original, and again at the end, as a straggler."""
         self._heard, copied = asyncio.Queue(), []
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while True:
-                    copied.append(await self._heard.get())
-                    await self._send(copied[-1])
+        # An empty command marks the end, since redis-py can swallow a cancellation.
+        asyncio.get_running_loop().call_later(seconds, self._heard.put_nowait, [])
+        while command := await self._heard.get():
+            copied.append(command)
+            await self._send(command)
         self._heard = None
         for command in copied:
             await self._send(command)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from fanboard.api.broker import Broker
 from fanboard.api.callers import Callers
+from fanboard.api.chores import chores
 from fanboard.api.database import Database
 from fanboard.api.mutations import Mutations
 from fanboard.api.requests import Answer, Request
@@ -39,13 +40,8 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await self.database.set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakes.wake, self._catch_up)
-        # In a task group, so that a fault in any of them stops the process rather than leaving it deaf.
-        async with asyncio.TaskGroup() as group:
-            chores = [listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()]
-            tasks = [group.create_task(chore) for chore in chores]
+        async with chores(listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()):
             yield
-            for task in tasks:
-                task.cancel()
         await self.broker.close()
         self.database.close()
 

@@ -152,7 +152,8 @@ async def _typed_line() -> str | None:
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, typed.set)
     try:
-        await asyncio.wait_for(typed.wait(), ANSWER_SECONDS)
+        async with asyncio.timeout(ANSWER_SECONDS):
+            await typed.wait()
     except TimeoutError:
         return None
     finally:

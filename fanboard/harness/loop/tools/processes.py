@@ -90,7 +90,8 @@ async def run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
             sink.close()
             status = await _finish(process, seconds)
             with suppress(TimeoutError):
-                await asyncio.wait_for(output.ended.wait(), 2)
+                async with asyncio.timeout(2):
+                    await output.ended.wait()
         finally:
             pipe.close()
     return Ran(str(output), status)
