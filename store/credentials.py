@@ -79,8 +79,7 @@ def revoke_keys(connection: Connection, tenant_id: UUID, which: str) -> int:
     raise NotFound("No valid key of this tenant has that value, id or actor. See `fanboard key list`.")
 
 
-@handles(operations.REVOKE_TOKENS)
-def revoke_tokens(call: Call, _: operations.Nothing) -> Revoked:
+def revoke_tokens(call: Call) -> Revoked:
     return Revoked(revoked=_revoke(call.connection, Credential.session_id == call.session.id))
 
 

@@ -87,9 +87,19 @@ def transact(engine: Engine, work: Callable[[Connection], T], *, limited: bool =
             raise
 
 
+def read(engine: Engine, look: Callable[[Connection], T]) -> T:
+    """As `transact`, for reading. Every statement sees the same moment, so none shows half of a commit."""
+    return transact(_at_one_moment(engine), look)
+
+
 def glance(engine: Engine, look: Callable[[Connection], T]) -> T:
     """As `transact`, for quick reads by key. With no transaction around them they save three round trips."""
     return transact(_autocommitting(engine), look, limited=False)
+
+
+@cache
+def _at_one_moment(engine: Engine) -> Engine:
+    return engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
 
 
 @cache

@@ -30,6 +30,9 @@ class Database:
     async def transact(self, work: Callable[[Connection], T]) -> T:
         return await self._in_thread(lambda: engine.transact(self._engine, work))
 
+    async def read(self, look: Callable[[Connection], T]) -> T:
+        return await self._in_thread(lambda: engine.read(self._engine, look))
+
     async def glance(self, look: Callable[[Connection], T]) -> T:
         return await self._in_thread(lambda: engine.glance(self._engine, look))
 

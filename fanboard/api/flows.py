@@ -44,7 +44,7 @@ async def carry_out(service: Service, request: Request) -> Answer:
     except Invalid:
         # A tool that the session does not have is forbidden, whatever its arguments.
         if request.operation.offered_to:
-            await service.directly(request, lambda call: request.operation.require_offered(call.session))
+            await service.read(request, lambda call: request.operation.require_offered(call.session))
         raise
     if flow := _FLOWS.get(request.operation.name):
         return await flow(service, request, board_id, arguments)
@@ -67,7 +67,7 @@ async def _take_update(service: Service, request: Request, board_id: UUID, wante
 
 async def _list_changes(service: Service, request: Request, board_id: UUID, asked: ListChanges) -> Answer:
     async def look(last: bool) -> Answer | None:
-        page = await service.directly(request, lambda call: notes.list_changes(call, asked))
+        page = await service.read(request, lambda call: notes.list_changes(call, asked))
         return Answer(page.model_dump_json()) if last or page.last != asked.after else None
 
     return await service.wakes.poll(board_topic(board_id), look, asked.wait_seconds) or Answer(None)
@@ -86,7 +86,7 @@ async def _delegate_task(
     worker_id = Delegated.model_validate_json(spawned.json or "").worker_id
 
     async def look(last: bool) -> Answer | None:
-        (task,) = (await service.directly(request, lambda call: subtasks.listed(call, [worker_id]))).tasks
+        (task,) = (await service.read(request, lambda call: subtasks.listed(call, [worker_id]))).tasks
         if not last and Progress(task.status, held=False).is_moving:
             return None
         child = Delegated(worker_id=worker_id, status=task.status, result=task.result, reason=task.reason)
@@ -109,7 +109,7 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
 
     async def look(last: bool) -> Answer | None:
         nonlocal first, watched
-        now = await service.directly(request, survey)
+        now = await service.read(request, survey)
         first = first or now
         if last or wait_is_over(first, now, for_all=bool(asked.task_ids)):
             return await service.perform(request, asked)
@@ -145,9 +145,13 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
 
 
 async def _create_token(service: Service, request: Request, board_id: UUID, _: object) -> Answer:
-    token, holder = await service.directly(request, leases.token_for_host)
+    token, holder = await service.write(request, leases.token_for_host)
     service.callers.remember(token, holder, board_id)
     return Answer(Token(token=token).model_dump_json())
+
+
+async def _revoke_tokens(service: Service, request: Request, _: UUID, __: object) -> Answer:
+    return Answer((await service.write(request, credentials.revoke_tokens)).model_dump_json())
 
 
 async def _page_health(service: Service, request: Request, _: None, __: object) -> Answer:
@@ -163,5 +167,6 @@ _FLOWS: dict[str, _Flow] = {
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
     operations.CREATE_TOKEN.name: _create_token,
+    operations.REVOKE_TOKENS.name: _revoke_tokens,
     operations.PAGE_HEALTH.name: _page_health,
 }

@@ -19,6 +19,7 @@ from fanboard.api.wakes import Wakes
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
 from fanboard_domain.settings import Settings
 from store import dispatch
+from store.engine import Connection
 from store.transaction import Call
 
 T = TypeVar("T")
@@ -63,20 +64,22 @@ class Service:
         reply = await self.mutations.submit(request, board_id)
         return Answer(reply.result, reply.retry_after)
 
-    async def directly(self, request: Request, work: Callable[[Call], T]) -> T:
-        """For what skips the queue."""
-        return await self.database.transact(
-            lambda connection: work(
-                dispatch.open_call(connection, self.settings, request.caller, request.session_id)
-            )
-        )
+    async def read(self, request: Request, look: Callable[[Call], T]) -> T:
+        return await self.database.read(lambda connection: look(self._call(connection, request)))
+
+    async def write(self, request: Request, work: Callable[[Call], T]) -> T:
+        """For credentials, which skip the queue so that no secret passes through Redis."""
+        return await self.database.transact(lambda connection: work(self._call(connection, request)))
 
     async def perform(self, request: Request, arguments: BaseModel) -> Answer:
         def answer(call: Call) -> Answer:
             result = dispatch.perform(call, request.operation, arguments)
             return Answer(None if result is None else result.model_dump_json())
 
-        return await self.directly(request, answer)
+        return await self.read(request, answer)
+
+    def _call(self, connection: Connection, request: Request) -> Call:
+        return dispatch.open_call(connection, self.settings, request.caller, request.session_id)
 
     def _catch_up(self) -> None:
         self.mutations.resend_all()

@@ -19,10 +19,11 @@ from store.tenants import create_tenant, find_tenant, lock_tenant
 Database = Engine | Connection
 
 _DUPLICATE_TABLE = "42P07"
-# Deciding under a lock needs READ COMMITTED. The idle limit frees the lock of a host that froze.
-_SETTINGS = (
-    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'"
-)
+# Deciding under a lock must see what its last holder wrote, and a read must see one moment.
+_WRITING = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+_READING = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+# Frees the lock of a host that froze.
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 def open_tenant(database: Database, name: str | None, *, create: bool) -> UUID:
@@ -45,14 +46,14 @@ def open_tenant(database: Database, name: str | None, *, create: bool) -> UUID:
 
 
 def perform_alone(database: Database, tenant_id: UUID, actor: str, call: Call) -> Any:
-    with own_transaction(database) as connection:
+    with own_transaction(database, writes=call.mutates) as connection:
         if call.mutates:
             lock_tenant(connection, tenant_id)
         return perform(connection, tenant_id, actor, call)
 
 
 @contextmanager
-def own_transaction(database: Database) -> Iterator[Connection]:
+def own_transaction(database: Database, *, writes: bool = True) -> Iterator[Connection]:
     """A real transaction, whatever the owner's settings, which are as they were afterwards."""
     if isinstance(database, Connection) and database.in_transaction():
         raise Conflict(
@@ -66,7 +67,7 @@ def own_transaction(database: Database) -> Iterator[Connection]:
                 connection.execution_options(isolation_level="READ COMMITTED")
                 stack.callback(connection.execution_options, isolation_level="AUTOCOMMIT")
             with connection.begin():
-                connection.exec_driver_sql(_SETTINGS)
+                connection.exec_driver_sql(f"{_WRITING if writes else _READING}; {_IDLE_LIMIT}")
                 yield connection
     except DBAPIError as error:
         if not is_outage(error):

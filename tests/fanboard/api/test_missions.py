@@ -1,6 +1,8 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import text
 
 from fanboard.client import Conflict, Invalid, NotFound
 from tests.groups import admitted, codes, contents, result, sql
@@ -139,6 +141,26 @@ def test_verdict_that_comes_after_a_control_is_dropped(stack, tenant, client, ro
     if control == "pause":
         root.command("/mission resume")
         assert judged(root).status == "satisfied"
+
+
+def test_a_read_never_shows_half_of_a_commit(stack, client, root, judge):
+    judge.answer = verdict("needs_revision")
+    report(client, root)
+    before = judged(root)
+
+    with ThreadPoolExecutor(1) as pool, stack.engine.begin() as writer:
+        # The reader gets the mission's row, and then has to wait for its rounds.
+        writer.execute(text("LOCK TABLE rounds"))
+        reading = pool.submit(root.mission)
+        eventually(lambda: sql(stack, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        for change in (
+            "UPDATE missions SET status = 'satisfied', ended_at = now() WHERE id = :id",
+            "UPDATE rounds SET verdict = 'satisfied' WHERE mission_id = :id",
+        ):
+            writer.execute(text(change), {"id": before.id})
+
+    assert reading.result() == before
+    assert (root.mission().status, root.mission().rounds[0].verdict) == ("satisfied", "satisfied")
 
 
 def test_evaluator_sees_the_verifiers_evidence_and_never_the_board(client, root, judge):
