@@ -1,4 +1,4 @@
-"""The parts of one API process, and the two ways in which it gets work done: queued or directly."""
+"""The parts of one API process, and how it gets work done: through the queue, or in the database."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
