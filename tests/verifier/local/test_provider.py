@@ -33,6 +33,7 @@ def said():
     with tempfile.TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
         patch.setenv("XDG_CACHE_HOME", cache)
+        patch.setenv("RAYON_NUM_THREADS", "1")  # Beside other tests, its threads would spin on each other.
         lines = []
         prepare(MODEL.name, lines.append)
         llm.prepare(MODEL)
