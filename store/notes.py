@@ -38,7 +38,6 @@ def list_changes(call: Call, request: ListChanges) -> BoardChanges:
     call.session.require_member()
     txn, board_id = call.txn, call.session.board_id
     if request.after is None:
-        # The number is read first, so a note that lands in between is given twice rather than never.
         last = boards.last_change(txn, board_id)
         changes = [NumberedChange(last, ChangeKind.ADDED, note) for note in boards.live_notes(txn, board_id)]
     else:
