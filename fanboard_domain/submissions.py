@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from fanboard_domain.board import Post
 from fanboard_domain.drafts import Draft, Refusal
@@ -18,9 +18,9 @@ class Submission(BaseModel):
 
     attempt: Attempt
     ttl_seconds: int
-    drafts: dict[int, Draft] = {}
-    evidence: dict[int, str] = {}
-    outcomes: dict[int, Outcome] = {}
+    drafts: dict[int, Draft] = Field(default_factory=dict)
+    evidence: dict[int, str] = Field(default_factory=dict)
+    outcomes: dict[int, Outcome] = Field(default_factory=dict)
 
     def close(self, outcome: Outcome) -> None:
         self.drafts.pop(outcome.index, None)

@@ -16,7 +16,10 @@ class Linger(NamedTuple):
 
 
 class Lane(Generic[T]):
-    """Items that may travel together. They leave when they fill a batch, or have lingered enough."""
+    """Items that may travel together. They leave when they fill a batch, or have lingered enough.
+
+    The fuller a batch, the less it gains by waiting, and the shorter the lull in arrivals that sends it.
+    """
 
     def __init__(self, send: Callable[[list[T]], None], capacity: int, linger: Callable[[], Linger]) -> None:
         self._send = send
@@ -24,7 +27,7 @@ class Lane(Generic[T]):
         self._linger = linger
         self._waiting: list[T] = []
         self._weight = 0
-        self._since = 0.0
+        self._first_at = self._last_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._unfinished = 0
 
@@ -35,8 +38,9 @@ class Lane(Generic[T]):
     def add(self, item: T, weight: int) -> None:
         if self._weight + weight > self._capacity:
             self._flush()
+        self._last_at = time.monotonic()
         if not self._waiting:
-            self._since = time.monotonic()
+            self._first_at = self._last_at
         self._waiting.append(item)
         self._weight += weight
         self._unfinished += 1
@@ -59,7 +63,9 @@ class Lane(Generic[T]):
         if self._timer:
             self._timer.cancel()
         linger = self._linger()
-        seconds = self._since + (linger.free if self._is_free else linger.busy) - time.monotonic()
+        longest = linger.free if self._is_free else linger.busy
+        lull = longest * (1 - self._weight / self._capacity)
+        seconds = min(self._first_at + longest, self._last_at + lull) - time.monotonic()
         if seconds > 0 and 0 < self._weight < self._capacity:
             self._timer = asyncio.get_running_loop().call_later(seconds, self._schedule)
         else:

@@ -46,3 +46,16 @@ def test_first_of_a_burst_waits_for_the_rest_and_no_longer_than_the_burst_lasts(
         assert sent[1:] == [["d"]]
 
     asyncio.run(story())
+
+
+def test_nearly_full_batch_does_not_wait_out_the_linger_for_its_last_seat():
+    async def story():
+        sent, seats = asyncio.Queue(), 100_000
+        lane = Lane(sent.put_nowait, seats, lambda: Linger(busy=NEVER, free=NEVER))
+        lane.add("crowd", seats - 1)
+        assert sent.empty()
+
+        async with asyncio.timeout(60):
+            assert await sent.get() == ["crowd"]
+
+    asyncio.run(story())
