@@ -5,12 +5,13 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import aiohttp
 
+from bench.board.lines import Lines
 from fanboard.home import Connection
 
 W = TypeVar("W")
@@ -43,8 +44,8 @@ class Member:
 
 
 class Web:
-    def __init__(self, http: aiohttp.ClientSession, api_key: str) -> None:
-        self.http = http
+    def __init__(self, http: aiohttp.ClientSession, lines: Lines, api_key: str) -> None:
+        self.http, self._lines = http, lines
         self._key = {"Authorization": f"Bearer {api_key}"}
 
     async def post(self, member: Member, path: str, body: object = None) -> Any:
@@ -72,14 +73,11 @@ class Web:
     async def share(self, writer: Member, notes: int = 1) -> str:
         """Gives `admitted`, a rejection's code, or a refusal's after sitting out its Retry-After."""
         body = {"notes": [{"type": "FACT", "content": fact()} for _ in range(notes)]}
-        async with self.http.post(
-            f"{writer.path}/tools/share_note", json=body, headers=writer.headers
-        ) as reply:
-            answer = await reply.json()
-        if reply.status != 200:
-            await asyncio.sleep(int(reply.headers.get("Retry-After", 0)))
-            return str(answer["code"])
-        return str(answer["rejected"][0]["code"]) if answer["rejected"] else "admitted"
+        answer = await self._lines.post(f"{writer.path}/tools/share_note", writer.headers, body)
+        if answer.status != 200:
+            await asyncio.sleep(answer.retry_after)
+            return str(answer.body["code"])
+        return str(answer.body["rejected"][0]["code"]) if answer.body["rejected"] else "admitted"
 
 
 @asynccontextmanager
@@ -88,7 +86,8 @@ async def web(connection: Connection) -> AsyncIterator[Web]:
     async with aiohttp.ClientSession(
         connection.url, connector=connector, cookie_jar=aiohttp.DummyCookieJar()
     ) as http:
-        yield Web(http, connection.api_key)
+        with closing(Lines(connection.url)) as lines:
+            yield Web(http, lines, connection.api_key)
 
 
 @dataclass
