@@ -14,12 +14,12 @@ import redis
 from fanboard.local.account import access_to, hand_over
 from fanboard.local.child import Child
 from fanboard.local.ports import HOST, free_port
-from fanboard.local.postgres import PACKAGE, Postgres
-from fanboard.local.programs import programs_of
+from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
 from fanboard.local.stack import running_stack
 from fanboard.local.state import State
 from store.engine import connect, transact
+from tests.certificates import certify
 from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
 
 # Two server connections for all clients, so that each client's transactions move between them.
@@ -41,15 +41,6 @@ client_tls_key_file = {folder}/server.key
 server_tls_sslmode = verify-ca
 server_tls_ca_file = {folder}/server.crt
 """
-
-
-def certify(folder):
-    """A self-signed certificate for loopback, in server.crt and server.key."""
-    command = [programs_of(*PACKAGE) / "openssl", "req", "-x509", "-noenc", "-subj", "/CN=fanboard"]
-    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    command += ["-addext", f"subjectAltName=IP:{HOST}", "-keyout", "server.key", "-out", "server.crt"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return folder / "server.crt"
 
 
 def install(certificate, folder):

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import Candidate
-from verifier import batch_prompt
+from verifier import batch_prompt, direct
 from verifier.hearing import Hearing
 from verifier.llm import Outage, PromptRefused
 
 MAX_BATCH = 24
+# A model writes its verdicts one after another. Where a call is free, two short ones answer sooner than one.
+MAX_DIRECT_BATCH = 12
 _TOKENS_TO_THINK = 2048
 _TOKENS_A_VERDICT = 16
 
@@ -19,7 +21,8 @@ async def judge_in_batches(hearing: Hearing, candidates: Sequence[Candidate]) ->
     """Every re-asking is of fewer notes, so n notes cost 2n - 1 calls at the very worst."""
     alone = [[note] for note in candidates if note.evidence is not None]
     together = [note for note in candidates if note.evidence is None]
-    await _ask_all(hearing, alone + _dealt(together, math.ceil(len(together) / MAX_BATCH)))
+    most = MAX_DIRECT_BATCH if direct.serves(hearing.model) else MAX_BATCH
+    await _ask_all(hearing, alone + _dealt(together, math.ceil(len(together) / most)))
 
 
 def _dealt(notes: Sequence[Candidate], hands: int) -> list[list[Candidate]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
-from verifier import llm
+from verifier import direct, llm
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Hearing:
 
     async def ask(self, messages: Sequence[llm.Message], *, max_tokens: int, **options: Any) -> llm.Reply:
         self.usage.calls += 1
-        reply = await llm.acomplete(self.model, messages, max_tokens=max_tokens, **options)
+        reply = await direct.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens
         self.usage.completion_tokens += reply.usage.completion_tokens
         self.usage.cost += reply.usage.cost

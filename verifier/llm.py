@@ -1,4 +1,4 @@
-"""The one door to language models. litellm is imported here only, and only when first needed.
+"""Asking language models through litellm, which is imported here only, and only when first needed.
 
 Calls run on one event loop in a background thread. They share connections, and a call whose time is up
 is really cancelled, which a blocking socket's per-read timeout cannot do to a server that dribbles.
@@ -33,7 +33,7 @@ class Outage(Unavailable):
 
 
 class PromptRefused(Outage):
-    """The provider is up, but answered 400: its content filter may have objected to the prompt."""
+    """The provider is up, but answered 400 or 422: its content filter may have objected to the prompt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +106,32 @@ def prepare(model: SummaryModel | None) -> None:
         _route(model)
 
 
+def is_untranslated(model: SummaryModel) -> bool:
+    """Whether it is at an OpenAI-style endpoint of its own, and litellm has no rules for its name."""
+    if model.api_base and model.name.startswith("openai/") and "responses/" not in model.name:
+        try:
+            _litellm().get_model_info(model.name)
+        except _litellm().ModelNotMappedError:
+            return True
+    return False
+
+
+def key_of(model: SummaryModel) -> str | None:
+    """litellm fills a missing key in from the environment, so a model with an endpoint of its own always has
+    one, if only a placeholder."""
+    return model.api_key.get_secret_value() if model.api_key else _NO_KEY if model.api_base else None
+
+
+def failed_call(
+    model: SummaryModel, cause: str, headers: Mapping[str, str] | None = None, *, prompt_refused: bool = False
+) -> Outage:
+    return (PromptRefused if prompt_refused else Outage)(
+        f"The call to {model.name} failed with {cause}. "
+        "If that lasts, check the model's name, endpoint and key.",
+        retry_after=_retry_after((headers or {}).get("retry-after") or ""),
+    )
+
+
 _REHEARSAL: dict[str, Any] = {"timeout": 120, "max_tokens": 1, "mock_response": "."}
 _loop_lock = threading.Lock()
 
@@ -138,9 +164,8 @@ def _litellm() -> Any:
 
 @cache
 def _route(model: SummaryModel) -> dict[str, str | None]:
-    """Where a call goes, and with which key. litellm fills a missing key in from the environment, so a model
-    with an endpoint of its own always gets one, if only a placeholder."""
-    key = model.api_key.get_secret_value() if model.api_key else _NO_KEY if model.api_base else None
+    """Where a call goes, and with which key."""
+    key = key_of(model)
     with suppress(_litellm().BadRequestError):
         _, _, found_key, _ = _litellm().get_llm_provider(model.name, api_base=model.api_base, api_key=key)
         if key is None or found_key in (None, key):  # Guessing a provider from the endpoint swaps the key.
@@ -181,13 +206,10 @@ def _outage(model: SummaryModel, error: Exception) -> Outage:
         if isinstance(cause, LocalFailure):
             return Outage(f"{model.name} gave no answer. {cause}")
         cause = cause.__context__
-    headers = getattr(error, "litellm_response_headers", None) or {}
+    headers = getattr(error, "litellm_response_headers", None)
     # litellm tells a content filter's 400 from the rest by its wording, and knows only some providers'.
-    return (PromptRefused if isinstance(error, _litellm().BadRequestError) else Outage)(
-        f"The call to {model.name} failed with {type(error).__name__}. "
-        "If that lasts, check the model's name, endpoint and key.",
-        retry_after=_retry_after(headers.get("retry-after") or ""),
-    )
+    refused = isinstance(error, _litellm().BadRequestError)
+    return failed_call(model, type(error).__name__, headers, prompt_refused=refused)
 
 
 def _retry_after(header: str) -> int | None:

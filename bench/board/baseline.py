@@ -13,9 +13,7 @@ from bench.board.load import Run, fact, post_all
 from fanboard_domain.notes import NoteType
 from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
 from store import engine
-from verifier import judge, scans
-from verifier.batches import judge_in_batches
-from verifier.hearing import Hearing
+from verifier import batch_prompt, judge, llm, scans
 
 _TABLE = """
     CREATE TABLE IF NOT EXISTS baseline_notes (id bigserial PRIMARY KEY, board uuid, content text);
@@ -39,8 +37,9 @@ async def measure(database_url: str, model_url: str, *, boards: int, each: int, 
             _read, database, board
         ):
             return "refused"
-        await judge_in_batches(hearing := Hearing(model), [note])
-        if hearing.verdicts.get(note) != ADMIT:
+        asked = batch_prompt.with_ids([note])
+        reply = await llm.acomplete(model, batch_prompt.messages(asked), max_tokens=2048)
+        if batch_prompt.read_answer(reply.text, asked) != {note: ADMIT}:
             return "refused"
         await asyncio.to_thread(_insert, database, board, note.content)
         return "admitted"

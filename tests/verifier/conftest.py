@@ -1,14 +1,15 @@
 import asyncio
-import json
 import threading
-from dataclasses import dataclass
 
 import pytest
 from aiohttp import web
 
-from bench.model_stub import ModelStub, completion
-from fanboard_domain.verdicts import SummaryModel
-from verifier.judge import warm_up
+from bench.model_stub import ModelStub
+from fanboard_domain.notes import NoteType
+from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
+from tests.verifier.endpoints import PRICED, Endpoint, admit_all
+from verifier import direct
+from verifier.judge import judge, warm_up
 
 
 @pytest.fixture(scope="session")
@@ -20,14 +21,14 @@ def serve():
     thread.start()
     runners = []
 
-    async def start(app):
+    async def start(app, tls):
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         runners.append(runner)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        return f"http://127.0.0.1:{runner.addresses[0][1]}"
+        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+        return f"{'https' if tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
 
-    yield lambda app: asyncio.run_coroutine_threadsafe(start(app), loop).result()
+    yield lambda app, tls=None: asyncio.run_coroutine_threadsafe(start(app, tls), loop).result()
     for runner in runners:
         asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
     loop.call_soon_threadsafe(loop.stop)
@@ -42,36 +43,16 @@ def stub(serve):
     return stub
 
 
-@dataclass
-class Heard:
-    headers: dict
-    messages: list
+@pytest.fixture(params=["through litellm", "direct"])
+def endpoint(request, serve):
+    """Makes an `Endpoint` that has answered once, which settles the way that it is asked."""
+    is_direct = request.param == "direct"
 
-    @property
-    def notes(self):
-        return json.loads(self.messages[-1]["content"])
+    def make(script, **options):
+        server = Endpoint(serve, admit_all, "openai/scripted" if is_direct else PRICED, **options)
+        assert judge(server.model, [Candidate(NoteType.FACT, "first")], timeout=60).verdicts == [ADMIT]
+        assert direct.serves(server.model) == is_direct
+        server.script, server.calls = script, []
+        return server
 
-
-class Endpoint:
-    """An OpenAI-compatible server. `script` turns notes into verdicts by id, text, or a whole response."""
-
-    def __init__(self, serve, script):
-        self.script = script
-        self.calls = []
-        app = web.Application()
-        app.router.add_post("/v1/chat/completions", self._complete)
-        self.model = SummaryModel(name="openai/scripted", api_base=f"{serve(app)}/v1")
-
-    async def _complete(self, request):
-        self.calls.append(heard := Heard(dict(request.headers), (await request.json())["messages"]))
-        answer = self.script(heard.notes)
-        if asyncio.iscoroutine(answer):
-            answer = await answer
-        if isinstance(answer, web.Response):
-            return answer
-        return web.json_response(completion(json.dumps(answer) if isinstance(answer, dict) else answer, 10))
-
-
-@pytest.fixture
-def endpoint(serve):
-    return lambda script: Endpoint(serve, script)
+    return make

@@ -1,4 +1,4 @@
-"""Judging by a hosted model, through litellm and real HTTP."""
+"""Judging by a hosted model, over real HTTP. Tests that take `endpoint` run on both ways to one."""
 
 import asyncio
 import json
@@ -9,14 +9,14 @@ from email.utils import format_datetime
 
 import pytest
 from aiohttp import web
-from pydantic import SecretStr
 
 from bench.model_stub import completion
 from fanboard_domain.notes import NoteType
 from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
-from verifier import llm
-from verifier.batches import MAX_BATCH
+from tests.verifier.endpoints import admit_all
+from verifier import direct, llm
+from verifier.batches import MAX_BATCH, MAX_DIRECT_BATCH
 from verifier.judge import judge, warm_up
 
 NO_VERDICT = Reason.VERIFIER_UNAVAILABLE
@@ -28,10 +28,6 @@ def facts(*contents):
 
 def verdicts(model, notes):
     return judge(model, notes, timeout=60).verdicts
-
-
-def admit_all(notes):
-    return {note["id"]: "admit" for note in notes}
 
 
 def test_many_notes_share_a_call_and_keep_their_order(stub):
@@ -55,10 +51,11 @@ def test_warming_up_does_not_call_a_hosted_model(stub):
 
 def test_a_call_holds_a_bounded_number_of_notes(endpoint):
     server = endpoint(admit_all)
+    most = MAX_DIRECT_BATCH if direct.serves(server.model) else MAX_BATCH
 
-    assert verdicts(server.model, facts(*map(str, range(2 * MAX_BATCH + 1)))) == [ADMIT] * (2 * MAX_BATCH + 1)
+    assert verdicts(server.model, facts(*map(str, range(2 * most + 1)))) == [ADMIT] * (2 * most + 1)
     assert len(server.calls) == 3
-    assert max(len(call.notes) for call in server.calls) <= MAX_BATCH
+    assert max(len(call.notes) for call in server.calls) <= most
 
 
 def test_every_call_starts_with_the_same_fixed_part(endpoint):
@@ -110,9 +107,11 @@ BAD_ANSWERS = {
 @pytest.mark.parametrize("answer", BAD_ANSWERS.values(), ids=BAD_ANSWERS)
 def test_a_bad_answer_admits_nothing(endpoint, answer):
     server = endpoint(lambda notes: answer(notes[0]["id"]))
+    was_direct = direct.serves(server.model)
 
     assert verdicts(server.model, facts("a")) == [NO_VERDICT]
-    assert len(server.calls) == 1
+    handed_back = was_direct and not direct.serves(server.model)
+    assert len(server.calls) == 1 + handed_back
 
 
 @pytest.mark.parametrize("form", ["```json\n{}\n```", "<think>Hm.</think>\n{}", " {}\n"])
@@ -152,7 +151,7 @@ def test_a_note_can_neither_forge_a_neighbour_nor_know_its_id(endpoint):
     assert [note["id"] for note in first] != [note["id"] for note in second]
 
 
-@pytest.mark.parametrize("status", [401, 404, 429, 500, 503])
+@pytest.mark.parametrize("status", [401, 403, 404, 408, 413, 429, 500, 503])
 def test_an_error_is_neither_retried_nor_split(endpoint, status):
     server = endpoint(lambda notes: web.json_response({"error": {"message": "No."}}, status=status))
 
@@ -160,11 +159,11 @@ def test_an_error_is_neither_retried_nor_split(endpoint, status):
     assert len(server.calls) == 1
 
 
-def test_a_note_that_the_providers_filter_refuses_does_not_take_its_neighbours_with_it(endpoint):
+@pytest.mark.parametrize("status", [400, 422])
+def test_a_note_that_the_provider_refuses_does_not_take_its_neighbours_with_it(endpoint, status):
     def filtering(notes):
         if any(note["content"] == "rude" for note in notes):
-            error = {"message": "No.", "type": "invalid_request_error", "code": "content_policy_violation"}
-            return web.json_response({"error": error}, status=400)
+            return web.json_response({"error": {"message": "No."}}, status=status)
         return admit_all(notes)
 
     assert verdicts(endpoint(filtering).model, facts("a", "rude", "c")) == [ADMIT, NO_VERDICT, ADMIT]
@@ -206,13 +205,22 @@ def test_a_timeout_keeps_the_verdicts_given_and_hangs_up_on_the_rest(endpoint):
 
 def test_a_key_goes_only_to_the_endpoint_that_it_was_set_with(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "of-the-environment")
-    keyed, keyless = endpoint(admit_all), endpoint(admit_all)
+    keyed, keyless = endpoint(admit_all, api_key="its-own"), endpoint(admit_all)
 
-    verdicts(keyed.model.model_copy(update={"api_key": SecretStr("its-own")}), facts("a"))
+    verdicts(keyed.model, facts("a"))
     verdicts(keyless.model, facts("a"))
 
     assert keyed.calls[0].headers["Authorization"] == "Bearer its-own"
     assert keyless.calls[0].headers["Authorization"] == "Bearer no-key"
+
+
+def test_a_redirect_does_not_carry_the_key_to_another_server(endpoint):
+    other = endpoint(admit_all)
+    moved = {"Location": f"{other.model.api_base}/chat/completions"}
+    server = endpoint(lambda notes: web.Response(status=307, headers=moved), api_key="its-own")
+
+    assert verdicts(server.model, facts("a")) == [ADMIT]
+    assert "Authorization" not in other.calls[0].headers
 
 
 def test_a_model_name_without_a_provider_is_explained(stub):
@@ -226,7 +234,7 @@ def test_a_model_name_without_a_provider_is_explained(stub):
     ids=["in an answer", "in an error"],
 )
 def test_neither_note_nor_key_reaches_a_log(endpoint, echo, caplog, capfd):
-    model = endpoint(echo).model.model_copy(update={"api_key": SecretStr("its-own-key")})
+    model = endpoint(echo, api_key="its-own-key").model
 
     with caplog.at_level(logging.DEBUG):
         verdicts(model, [Candidate(NoteType.FACT, "private words", "private log")])

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 
 import psutil
@@ -16,6 +15,7 @@ from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.notes import NoteType
 from fanboard_domain.reasons import Reason
 from fanboard_domain.verdicts import Candidate, SummaryModel
+from tests.stack import eventually
 from verifier import llm
 from verifier.judge import judge
 from verifier.local import client, prepare
@@ -39,7 +39,7 @@ def said():
         llm.prepare(MODEL)
         yield lines
         client.release()
-        wait_until(lambda: not servers())
+        eventually(lambda: not servers(), 60)
 
 
 def servers():
@@ -50,13 +50,6 @@ def servers():
                 ours = process.environ().get("XDG_CACHE_HOME") == os.environ["XDG_CACHE_HOME"]
                 found += [process] * ours
     return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def chat(text, *, model=MODEL, timeout=300, max_tokens=12, **options):
@@ -150,7 +143,7 @@ print(asyncio.run(client.ask(cache.LocalModel.named({MODEL.name!r}), request)).e
 input()
 """
     client.release()
-    wait_until(lambda: not servers())
+    eventually(lambda: not servers(), 60)
     command = [sys.executable, "-P", "-c", program]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=tmp_path) as starter:
         assert starter.stdout.readline() == b"None\n"
@@ -161,7 +154,7 @@ input()
     assert chat("Hello", max_tokens=1).text
     assert servers() == [shared]
     client.release()
-    wait_until(lambda: not servers())
+    eventually(lambda: not servers(), 60)
 
 
 def test_a_folder_that_is_no_model_is_named_and_leaves_nothing_in_the_cache(tmp_path):
