@@ -1,18 +1,22 @@
 """Every route and tool, tried by those who have no right to it. New operations are walked too."""
 
+import json
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
 from fanboard.client import Client
-from fanboard_domain.operations import OPERATIONS
+from fanboard_domain.operations import OPERATIONS, TOOLS
 from tests.groups import admitted, form_group
+from tests.mcp_clients import over_http
 from tests.stack import bearer
 
 PRIVATE = "private-to-the-owner"
 ON_A_SESSION = {name: op for name, op in OPERATIONS.items() if "{session_id}" in op.path}
 ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A_SESSION}
+OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
+NAMING_IDS = (*OF_OTHERS, "expand_note", "spawn_task", "wait_tasks")
 
 
 @pytest.fixture(scope="module")
@@ -113,10 +117,9 @@ def test_token_is_refused_on_its_siblings_session_and_its_parents(stack, owner, 
 
 
 def test_token_is_refused_what_needs_a_key_and_its_siblings_things(stack, owner, attempt):
-    others = ("retract_note", "cancel_task", "unblock_task")
     with bearer(stack.url, owner.sibling_token) as http:
         for name, operation in OPERATIONS.items():
-            if operation.needs_key or name in others:
+            if operation.needs_key or name in OF_OTHERS:
                 assert statuses(attempt(http, operation, owner.sibling.id)) <= {403, 404}, name
 
 
@@ -130,7 +133,7 @@ def test_tenant_wide_routes_keep_to_the_callers_tenant(attempt, http):
 def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, attempt, client, http):
     root, _ = form_group(client, 1)
 
-    for name in ("expand_note", "retract_note", "spawn_task", "wait_tasks", "cancel_task", "unblock_task"):
+    for name in NAMING_IDS:
         assert statuses(attempt(http, OPERATIONS[name], root.id)) <= {404, 422}, name
     for answer in attempt(http, OPERATIONS["share_note"], root.id):
         assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]
@@ -140,3 +143,29 @@ def test_nothing_answers_to_an_unknown_credential(stack, owner, attempt):
     with bearer(stack.url, "fbk_unknown") as http:
         for name, operation in OPERATIONS.items():
             assert statuses(attempt(http, operation, owner.worker.id)) == {401}, name
+
+
+def refusal_code(result):
+    assert PRIVATE not in result.model_dump_json()
+    return json.loads(result.content[0].text)["code"] if result.is_error else None
+
+
+def test_mcp_tools_reach_nothing_of_another_tenant(stack, owner, attempt, tenant, client, http):
+    root, _ = form_group(client, 1)
+    token = http.post(f"/v1/sessions/{root.id}/tokens").json()["token"]
+
+    with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {token}"}) as mcp:
+        codes = {name: refusal_code(mcp.call(name, owner.arguments.get(name))) for name in TOOLS}
+    with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {tenant.api_key}"}) as mcp:
+        codes["coordination"] = refusal_code(mcp.call("coordination", owner.arguments["coordination"]))
+
+    assert {codes[name] for name in (*NAMING_IDS, "coordination")} <= {"not_found", "invalid"}
+    assert codes["read_board"] is None
+
+
+def test_mcp_tools_cannot_change_a_siblings_things(stack, owner, attempt):
+    with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {owner.sibling_token}"}) as mcp:
+        for name in OF_OTHERS:
+            problem = json.loads(mcp.call(name, owner.arguments[name]).content[0].text)
+
+            assert problem["code"] in ("forbidden", "not_found"), name
