@@ -13,7 +13,7 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +22,7 @@ import click
 import psutil
 from sqlalchemy import text
 
+from bench import cpu
 from bench.stack import Stack, own_postgres, own_redis, running
 
 RUNNERS = 16
@@ -101,22 +102,11 @@ async def _new_tree(stack: Stack) -> AsyncIterator[Tree]:
         yield tree
 
 
-def _cpu_seconds(stack: Stack) -> dict[str, float]:
+def _cpu_ms(stack: Stack) -> Counter[str]:
     with stack.engine.connect() as connection:
         postmaster = psutil.Process(connection.scalar(text("SELECT pg_backend_pid()"))).ppid()
-    parts: dict[str, list[int | None]] = {
-        "api": [api.pid for api in stack.apis],
-        "worker": [worker.pid for worker in stack.workers],
-        "postgres": [postmaster],
-    }
-    spent = dict.fromkeys(parts, 0.0)
-    for name, pids in parts.items():
-        for parent in map(psutil.Process, pids):
-            for process in (parent, *parent.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    times = process.cpu_times()
-                    spent[name] += times.user + times.system + times.children_user + times.children_system
-    return spent
+    parts = [(child.name, child.pid) for child in (*stack.apis, *stack.workers)]
+    return cpu.so_far([*parts, ("postgres", postmaster)])
 
 
 async def _drain(stack: Stack, count: int, runners: int = RUNNERS) -> dict[str, Any]:
@@ -124,15 +114,15 @@ async def _drain(stack: Stack, count: int, runners: int = RUNNERS) -> dict[str, 
         task_ids: list[str] = []
         while left := min(count - len(task_ids), _SPAWNS_AT_ONCE):
             task_ids += await asyncio.gather(*(tree.spawn() for _ in range(left)))
-        before, started = _cpu_seconds(stack), time.perf_counter()
+        before, started = _cpu_ms(stack), time.perf_counter()
         async with tree.runners(runners):
             tasks = await tree.wait_for(task_ids)
-        seconds, after = time.perf_counter() - started, _cpu_seconds(stack)
+        seconds, after = time.perf_counter() - started, _cpu_ms(stack)
     recorded_once = all((task["status"], task["attempts"]) == ("done", 1) for task in tasks)
     if not recorded_once or tree.runs != Counter(task_ids):
         raise RuntimeError("Some subtask did not run exactly once.")
-    cpu = {name: round((after[name] - before[name]) * 1000 / count, 2) for name in after}
-    return {"subtasks": count, "per_second": round(count / seconds, 1), "cpu_ms_each": cpu}
+    spent = cpu.each(after - before, count)
+    return {"subtasks": count, "per_second": round(count / seconds, 1), "cpu_ms_each": spent}
 
 
 async def _hand_over(stack: Stack, count: int, *, polling: bool) -> dict[str, float]:

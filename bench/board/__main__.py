@@ -1,6 +1,7 @@
 """python -m bench.board [PART]... prints each part's figures as a line of JSON."""
 
 import json
+from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ import uvloop
 from bench.board import costs, growth, scaling, speed
 from bench.board.load import Figures
 from bench.board.plot import plot
-from bench.board.rig import rig
+from bench.board.rig import Rig, rig
 
 ON_DEFAULTS = {
     "idle": speed.idle,
@@ -20,7 +21,14 @@ ON_DEFAULTS = {
     "baseline": speed.plain_baseline,
 }
 WITH_THE_CAP_RAISED = {"one_board": speed.one_board, "growth": growth.growth}
-PARTS = [*ON_DEFAULTS, *WITH_THE_CAP_RAISED, "scaling"]
+# Still the stand-in, but under a name that has a price, and so is asked through litellm.
+AS_A_HOSTED_MODEL = {"through_litellm": speed.throughput}
+RIGS: list[tuple[Mapping[str, Callable[[Rig], Coroutine[None, None, Figures]]], Mapping[str, object]]] = [
+    (ON_DEFAULTS, {}),
+    (AS_A_HOSTED_MODEL, {"summary_model": "openai/gpt-4o-mini"}),
+    (WITH_THE_CAP_RAISED, growth.SETTINGS),
+]
+PARTS = [*(part for benchmarks, _ in RIGS for part in benchmarks), "scaling"]
 
 
 @click.command(help=__doc__)
@@ -35,7 +43,7 @@ def main(parts: tuple[str, ...], picture: Path | None) -> None:
         measured[part] = figures
         click.echo(json.dumps({part: figures}))
 
-    for benchmarks, settings in ((ON_DEFAULTS, {}), (WITH_THE_CAP_RAISED, growth.SETTINGS)):
+    for benchmarks, settings in RIGS:
         if chosen := [part for part in benchmarks if part in wanted]:
             with rig(**settings) as running:
                 for part in chosen:

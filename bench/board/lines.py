@@ -56,12 +56,13 @@ class Lines:
     """Connections to one server: as many as there are requests at once."""
 
     def __init__(self, url: str) -> None:
-        self._server = urlsplit(url)
+        server = urlsplit(url)
+        self._host, self._port = server.hostname or "", server.port or 80
         self._idle: list[_Line] = []
 
     async def post(self, path: str, headers: Mapping[str, str], body: object) -> Answer:
         text = json.dumps(body)
-        fields = {"Host": self._server.netloc, "Content-Type": "application/json", **headers}
+        fields = {"Host": self._host, "Content-Type": "application/json", **headers}
         head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
         line = await self._take()
         answer = await line.ask(f"POST {path} HTTP/1.1\r\n{head}Content-Length: {len(text)}\r\n\r\n{text}")
@@ -76,8 +77,7 @@ class Lines:
         while self._idle:
             if not (line := self._idle.pop()).transport.is_closing():
                 return line
-        assert self._server.hostname and self._server.port
         connect = asyncio.get_running_loop().create_connection
-        transport, line = await connect(_Line, self._server.hostname, self._server.port)
+        transport, line = await connect(_Line, self._host, self._port)
         line.transport = transport
         return line

@@ -1,6 +1,7 @@
 """A running `fanboard up` with the stand-in model, and what its processes have used."""
 
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from bench import cpu
 from bench.stack import Stub, answers, eventually
 from fanboard.home import Connection
 from fanboard.local.stack import running_stack
@@ -37,16 +39,12 @@ class Rig:
 
     def cpu_ms(self) -> Counter[str]:
         """So far, by part. The load generator and the model share the machine, so they are counted too."""
-        used: Counter[str] = Counter()
-        others = [("load", psutil.Process()), ("model", psutil.Process(self.model.process.pid))]
-        for name, process in [*self.processes(), *others]:
-            with suppress(psutil.NoSuchProcess):
-                times = process.cpu_times()
-                used[name] += round(1000 * (times.user + times.system))
-        return used
+        parts = [(child.name, child.pid) for child in self.state.children]
+        used = cpu.so_far([*parts, ("model", self.model.process.pid)])
+        return used + Counter(load=round(1000 * time.process_time()))
 
     def cpu_ms_each(self, before: Counter[str], count: int) -> dict[str, float]:
-        return {part: round(ms / count, 2) for part, ms in (self.cpu_ms() - before).most_common()}
+        return cpu.each(self.cpu_ms() - before, count)
 
     def megabytes(self) -> Counter[str]:
         """Proportional set sizes, which count a shared page once."""
@@ -62,7 +60,7 @@ def rig(**settings: object) -> Iterator[Rig]:
     """`settings` are FANBOARD_ variables, in lower case and without the prefix."""
     with tempfile.TemporaryDirectory(prefix="fanboard-bench-") as folder:
         model, home = Stub(Path(folder)), Path(folder) / "home"
-        settings |= {"summary_model": "openai/stub", "summary_api_base": f"{model.url}/v1"}
+        settings = {"summary_model": "openai/stub", "summary_api_base": f"{model.url}/v1"} | settings
         settings |= {"database_url": "", "redis_url": ""}
         model.process.spawn()
         try:
