@@ -27,6 +27,7 @@ SYSTEM_PROMPT = "\n".join(
 )
 
 _VERDICTS: dict[str, Verdict] = {ADMIT: ADMIT, **{fault.value: fault for fault in FAULTS}}
+_END_OF_THOUGHT = re.compile("</(?:think|thinking|budget:thinking)>")
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -67,6 +68,6 @@ def read_answer(answer: str, notes: Mapping[str, Candidate]) -> dict[Candidate, 
 
 def unwrapped(answer: str) -> str:
     """Drop a reasoning block before the answer, and a code fence around it."""
-    answer = answer.rpartition("</think>")[2].strip()
+    answer = _END_OF_THOUGHT.split(answer)[-1].strip()
     fenced = _FENCE.fullmatch(answer)
     return fenced[1] if fenced else answer

@@ -11,7 +11,8 @@ from verifier.hearing import Hearing
 from verifier.llm import Outage, PromptRefused
 
 MAX_BATCH = 24
-# A model writes its verdicts one after another. Where a call is free, two short ones answer sooner than one.
+# A model writes its verdicts one after another, so two short calls answer sooner than a long one. Each
+# repeats the rubric, so this is only for a model that has no price.
 MAX_DIRECT_BATCH = 12
 _TOKENS_TO_THINK = 2048
 _TOKENS_A_VERDICT = 16

@@ -1,20 +1,22 @@
 """A short way to an OpenAI-compatible server of one's own, such as vLLM.
 
 litellm spends fifteen times the CPU of the HTTP request on translating and pricing a call. So every model is
-first asked through litellm, and one that proves to need neither is asked from here after that.
+first asked through litellm, and one that proves to need neither is asked from here for a while.
+Only plain answers are understood here. Anything odd goes back to litellm, which knows the dialects.
 """
 
 import asyncio
 import atexit
 import logging
+import os
 from collections.abc import Sequence
 from functools import cache
-from http import HTTPStatus
 from typing import Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from cachetools import TTLCache
 from pydantic import BaseModel, ValidationError
 
 from fanboard_domain.verdicts import SummaryModel, Usage
@@ -22,7 +24,11 @@ from verifier import llm
 
 _log = logging.getLogger(__name__)
 
-_goes_direct: dict[SummaryModel, bool] = {}
+_BUSY = (429, 502, 503, 504)
+_HEADER_SETTINGS = ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORGANIZATION", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+
+# Decided afresh every ten minutes, since a fault may pass and a gateway may start to give prices.
+_goes_direct: TTLCache[SummaryModel, bool] = TTLCache(maxsize=10_000, ttl=600)
 
 
 class _Message(BaseModel):
@@ -42,6 +48,7 @@ class _Tokens(BaseModel):
 class _Completion(BaseModel):
     choices: tuple[_Choice]
     usage: _Tokens
+    error: None = None
 
 
 def serves(model: SummaryModel) -> bool:
@@ -53,40 +60,41 @@ async def acomplete(
 ) -> llm.Reply:
     """`llm.acomplete`, by the shortest way that gives the same reply."""
     if serves(model) and not options:
-        try:
-            return await _post(model, messages, max_tokens)
-        except (ValidationError, aiohttp.ClientSSLError) as error:
-            _goes_direct[model] = False  # litellm knows more dialects, and has TLS settings of its own.
-            _log.warning("%s is asked through litellm from now on: %s.", model.name, type(error).__name__)
+        if reply := await _post(model, messages, max_tokens):
+            return reply
+        _goes_direct[model] = False
+        _log.warning("A direct call to %s went wrong, so it is asked through litellm for now.", model.name)
     reply = await llm.acomplete(model, messages, max_tokens=max_tokens, **options)
     if model not in _goes_direct:
-        _goes_direct[model] = not reply.usage.cost and llm.is_untranslated(model) and not _is_proxied(model)
+        _goes_direct[model] = not reply.usage.cost and llm.is_untranslated(model) and not _has_detour(model)
     return reply
 
 
-async def _post(model: SummaryModel, messages: Sequence[llm.Message], max_tokens: int) -> llm.Reply:
+async def _post(model: SummaryModel, messages: Sequence[llm.Message], max_tokens: int) -> llm.Reply | None:
+    """Raises `Outage` for a server that is busy or away. Gives None for all else but a plain answer."""
     assert model.api_base is not None
-    request = _session(asyncio.get_running_loop()).post(
-        f"{model.api_base.rstrip('/')}/chat/completions",
-        headers={"Authorization": f"Bearer {llm.key_of(model)}"},
-        json={
-            "model": model.name.removeprefix("openai/"),
-            "messages": messages,
-            "temperature": 0,
-            "max_tokens": max_tokens,
-        },
-    )
+    name = model.name.removeprefix("openai/")
     try:
-        async with request as response:
+        async with _session(asyncio.get_running_loop()).post(
+            f"{model.api_base.rstrip('/')}/chat/completions",
+            headers={"Authorization": f"Bearer {llm.key_of(model)}"},
+            json={"model": name, "messages": messages, "temperature": 0, "max_tokens": max_tokens},
+        ) as response:
             body = await response.read()
     except aiohttp.ClientSSLError:
-        raise
+        return None
     except aiohttp.ClientError as error:
         raise llm.failed_call(model, type(error).__name__) from None
-    if not response.ok:
-        refused = response.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
-        raise llm.failed_call(model, f"HTTP {response.status}", response.headers, prompt_refused=refused)
-    answer = _Completion.model_validate_json(body)
+    if not response.ok and (response.status in _BUSY or "Retry-After" in response.headers):
+        raise llm.failed_call(model, f"HTTP {response.status}", response.headers)
+    return _read(body) if response.ok else None
+
+
+def _read(body: bytes) -> llm.Reply | None:
+    try:
+        answer = _Completion.model_validate_json(body)
+    except ValidationError:
+        return None
     (choice,) = answer.choices
     usage = Usage(calls=1, **dict(answer.usage))
     return llm.Reply(choice.message.content or "", usage, finished=choice.finish_reason == "stop")
@@ -100,10 +108,13 @@ def _session(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
     )
-    atexit.register(lambda: llm.run(session.close(), timeout=5))
+    closing = atexit.register(lambda: llm.run(session.close(), timeout=5))
+    os.register_at_fork(after_in_child=lambda: atexit.unregister(closing))
     return session
 
 
-def _is_proxied(model: SummaryModel) -> bool:
+def _has_detour(model: SummaryModel) -> bool:
+    """Whether the environment asks for a proxy or for headers, which only litellm's client heeds."""
     url = urlsplit(model.api_base or "")
-    return bool(getproxies().keys() & {url.scheme, "all"}) and not proxy_bypass(url.hostname or "")
+    is_proxied = bool(getproxies().keys() & {url.scheme, "all"}) and not proxy_bypass(url.hostname or "")
+    return is_proxied or any(map(os.environ.get, _HEADER_SETTINGS))

@@ -107,13 +107,13 @@ def prepare(model: SummaryModel | None) -> None:
 
 
 def is_untranslated(model: SummaryModel) -> bool:
-    """Whether it is at an OpenAI-style endpoint of its own, and litellm has no rules for its name."""
-    if model.api_base and model.name.startswith("openai/") and "responses/" not in model.name:
-        try:
-            _litellm().get_model_info(model.name)
-        except _litellm().ModelNotMappedError:
-            return True
-    return False
+    """Whether it is at an OpenAI-style endpoint of its own, to which litellm sends a call as it was made."""
+    provider, _, name = model.name.partition("/")
+    if not model.api_base or provider != "openai" or "responses/" in name:
+        return False
+    given = {"temperature": 0, "max_tokens": 1}
+    sent = _litellm().get_optional_params(model=name, custom_llm_provider=provider, drop_params=True, **given)
+    return bool(given.items() <= sent.items())
 
 
 def key_of(model: SummaryModel) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -14,7 +15,7 @@ PRICED = "openai/gpt-4o-mini"
 
 @dataclass
 class Heard:
-    headers: dict
+    headers: Mapping
     body: dict
 
     @property
@@ -37,7 +38,7 @@ class Endpoint:
         self.model = SummaryModel(name=name, api_base=f"{serve(app, tls)}/v1", api_key=api_key)
 
     async def _complete(self, request):
-        self.calls.append(heard := Heard(dict(request.headers), await request.json()))
+        self.calls.append(heard := Heard(request.headers, await request.json()))
         answer = self.script(heard.notes)
         if asyncio.iscoroutine(answer):
             answer = await answer

@@ -55,7 +55,7 @@ def test_a_model_with_a_price_is_billed_on_every_call(serve, name, script):
     assert ask(model).usage.cost == ask(model).usage.cost > 0
 
 
-@pytest.mark.parametrize("name", ["openai/gpt-5-mine", "hosted_vllm/mine"])
+@pytest.mark.parametrize("name", ["openai/gpt-5-mine", "openai/prod-gpt-5-mini", "hosted_vllm/mine"])
 def test_a_model_that_litellm_has_rules_for_stays_with_it(serve, name):
     server = Endpoint(serve, answering(), name)
 
@@ -78,6 +78,35 @@ def test_a_dialect_that_only_litellm_reads_loses_no_answer_and_one_call(serve):
 
     assert [(reply.text, reply.finished) for reply in map(ask, [server.model] * 3)] == [("Yes", True)] * 3
     assert [is_from_litellm(call) for call in server.calls] == [True, False, True, True]
+
+
+def test_a_gateway_that_refuses_a_direct_call_loses_no_answer(serve):
+    def picky(notes):
+        return answering()(notes) if is_from_litellm(server.calls[-1]) else web.Response(status=403)
+
+    server = Endpoint(serve, picky)
+
+    assert [ask(server.model).text for _ in range(3)] == ["Yes"] * 3
+
+
+def test_any_error_with_a_retry_after_is_honoured_and_not_asked_again(serve):
+    server = Endpoint(serve, answering())
+    ask(server.model)
+    server.script = lambda notes: web.Response(status=400, headers={"Retry-After": "7"})
+
+    with pytest.raises(llm.Outage) as raised:
+        ask(server.model)
+    assert (raised.value.retry_after, len(server.calls)) == (7, 2)
+
+
+def test_headers_from_the_environment_are_on_every_call(serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: blue")
+    server = Endpoint(serve, answering())
+
+    for _ in range(2):
+        ask(server.model)
+
+    assert [call.headers["X-Team"] for call in server.calls] == ["blue"] * 2
 
 
 def test_a_certificate_that_only_litellm_was_told_of_still_works(serve, tmp_path, monkeypatch):

@@ -99,6 +99,7 @@ BAD_ANSWERS = {
     "only in its thoughts": lambda n: f'<think>{{"{n}": "admit"}}</think>',
     "too deep": lambda n: "[" * 100_000,
     "refusal": lambda n: response(None),
+    "beside an error": lambda n: response(f'{{"{n}": "admit"}}', error={"code": 500, "message": "No."}),
     "no choices": lambda n: response("", choices=[]),
     "not JSON at all": lambda n: web.Response(text="<html>Gateway</html>", content_type="text/html"),
 }
@@ -114,7 +115,9 @@ def test_a_bad_answer_admits_nothing(endpoint, answer):
     assert len(server.calls) == 1 + handed_back
 
 
-@pytest.mark.parametrize("form", ["```json\n{}\n```", "<think>Hm.</think>\n{}", " {}\n"])
+@pytest.mark.parametrize(
+    "form", ["```json\n{}\n```", "<think>Hm.</think>\n{}", "<thinking>Hm.</thinking>{}", " {}\n"]
+)
 def test_the_usual_wrappings_of_an_answer_are_read(endpoint, form):
     server = endpoint(lambda notes: form.format(json.dumps({notes[0]["id"]: "Admit"})))
 
@@ -151,12 +154,23 @@ def test_a_note_can_neither_forge_a_neighbour_nor_know_its_id(endpoint):
     assert [note["id"] for note in first] != [note["id"] for note in second]
 
 
-@pytest.mark.parametrize("status", [401, 403, 404, 408, 413, 429, 500, 503])
-def test_an_error_is_neither_retried_nor_split(endpoint, status):
+@pytest.mark.parametrize("status", [429, 502, 503, 504])
+def test_a_busy_provider_is_asked_no_more(endpoint, status):
     server = endpoint(lambda notes: web.json_response({"error": {"message": "No."}}, status=status))
 
     assert verdicts(server.model, facts("a", "b")) == [NO_VERDICT] * 2
     assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("status", [401, 403, 404, 413, 500])
+def test_a_lasting_error_is_not_split_and_costs_one_extra_call_at_most(endpoint, status):
+    server = endpoint(lambda notes: web.json_response({"error": {"message": "No."}}, status=status))
+    was_direct = direct.serves(server.model)
+
+    for _ in range(3):
+        assert verdicts(server.model, facts("a", "b")) == [NO_VERDICT] * 2
+
+    assert [len(call.notes) for call in server.calls] == [2] * (3 + was_direct)
 
 
 @pytest.mark.parametrize("status", [400, 422])

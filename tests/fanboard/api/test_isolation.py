@@ -155,12 +155,13 @@ def test_mcp_tools_reach_nothing_of_another_tenant(stack, owner, attempt, tenant
     token = http.post(f"/v1/sessions/{root.id}/tokens").json()["token"]
 
     with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {token}"}) as mcp:
-        codes = {name: refusal_code(mcp.call(name, owner.arguments.get(name))) for name in TOOLS}
+        results = {name: mcp.call(name, owner.arguments.get(name)) for name in TOOLS}
     with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {tenant.api_key}"}) as mcp:
-        codes["coordination"] = refusal_code(mcp.call("coordination", owner.arguments["coordination"]))
+        results["coordination"] = mcp.call("coordination", owner.arguments["coordination"])
 
+    codes = {name: refusal_code(result) for name, result in results.items()}
     assert {codes[name] for name in (*NAMING_IDS, "coordination")} <= {"not_found", "invalid"}
-    assert codes["read_board"] is None
+    assert [r["code"] for r in results["share_note"].structured_content["rejected"]] == ["bad_ref"]
 
 
 def test_mcp_tools_cannot_change_a_siblings_things(stack, owner, attempt):
