@@ -93,7 +93,7 @@ class Settings(BaseSettings):
     max_requests_per_second: PositiveInt = 1000
     """Requests of one credential that one API process takes a second."""
     max_pending_requests: PositiveInt = 1024
-    """Mutations of one tenant that one API process holds at once, of each kind: notes, claims, the rest."""
+    """Mutations of one tenant and kind that one API process holds before it refuses to start more batches."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     """At `info` there is a line for every request."""
 

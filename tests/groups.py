@@ -10,6 +10,7 @@ from tests.servers import own_postgres, own_redis
 from tests.stack import eventually, running
 
 SMALL_BOARD = 6
+FEW_PENDING = 64
 
 
 def form_group(client, workers=2):
@@ -59,6 +60,7 @@ def small_stack():
         "sweep_interval_seconds": 0.5,
         "mutation_timeout_seconds": 4,
         "verify_timeout_seconds": 4,
+        "max_pending_requests": FEW_PENDING,
     }
     with (
         own_postgres() as postgres,

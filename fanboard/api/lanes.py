@@ -35,6 +35,10 @@ class Lane(Generic[T]):
     def is_idle(self) -> bool:
         return not self._unfinished
 
+    def has_seat(self, weight: int) -> bool:
+        """Whether an item would join a batch that is waiting, and not start one."""
+        return bool(self._waiting) and self._weight + weight <= self._capacity
+
     def add(self, item: T, weight: int) -> None:
         if self._weight + weight > self._capacity:
             self._flush()

@@ -2,12 +2,10 @@
 
 import asyncio
 import hashlib
-import math
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
-from enum import Enum, auto
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -15,11 +13,12 @@ from uuid import UUID
 
 from fanboard.api.broker import Broker
 from fanboard.api.database import Database
-from fanboard.api.lanes import Lane, Linger
+from fanboard.api.lanes import Lane
+from fanboard.api.pacing import Kind, Pace
 from fanboard.api.requests import Request
 from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
-from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Queue, Reply
+from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
 from tasks.celery import Task
@@ -27,33 +26,14 @@ from tasks.celery import Task
 # Notes, or other mutations, in one batch. A large body counts as several.
 BATCH_WEIGHT = 32
 _BYTES_A_WEIGHT = 64 * 1024
-# A busy lane lingers for this share of its round trip, so batching costs little whatever the model's speed.
-_LINGER_SHARE = 0.25
-_LINGER_SECONDS = (0.005, 0.25)
-# Notes linger at least this long for each of the tenant's others, and so not at all on an idle system.
-_LINGER_SECONDS_A_REQUEST = 0.001
-_LONGEST_RETRY_AFTER = 5
 _SILENCE_SECONDS = 2
 _TICK_SECONDS = 0.25
-
-
-class _Kind(Enum):
-    """Claims travel apart from other notes, so that a flood of those cannot crowd out a renewal."""
-
-    NOTES = auto()
-    CLAIMS = auto()
-    OTHER = auto()
-
-    @property
-    def queues(self) -> list[Queue]:
-        """Those whose backlog holds it up. A renewal never reaches verification."""
-        return list(Queue) if self is _Kind.NOTES else [Queue.MUTATIONS]
 
 
 class _Route(NamedTuple):
     tenant_id: UUID
     board_id: UUID | None
-    kind: _Kind
+    kind: Kind
 
 
 @dataclass(slots=True, eq=False)
@@ -71,38 +51,34 @@ class Mutations:
         self._settings, self._database, self._broker = settings, database, broker
         self._pending: dict[UUID, _Pending] = {}
         self._lanes: dict[_Route, Lane[_Pending]] = {}
-        self._load: Counter[tuple[UUID, _Kind]] = Counter()
-        self._round_trip: dict[tuple[UUID, _Kind], float] = defaultdict(float)
+        self._paces: dict[UUID, dict[Kind, Pace]] = defaultdict(lambda: {k: Pace(k, settings) for k in Kind})
 
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
         kind, weight = _classify(request)
-        route, load = _Route(request.caller.tenant_id, board_id, kind), (request.caller.tenant_id, kind)
-        if self._load[load] >= self._settings.max_pending_requests or self._broker.is_full(kind.queues):
-            # Those who are let in need about a round trip, and a refusal costs the API as much as they do.
-            seconds = min(max(math.ceil(self._round_trip[load]), 1), _LONGEST_RETRY_AFTER)
-            raise Busy("Too many requests are waiting for the workers.", retry_after=seconds)
+        tenant_id = request.caller.tenant_id
+        route, pace = _Route(tenant_id, board_id, kind), self._paces[tenant_id][kind]
+        lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT, pace.linger)
+        if not pace.has_room(joins_a_batch=lane.has_seat(weight)) or self._broker.is_full(kind.queues):
+            raise Busy("Too many requests are waiting for the workers.", retry_after=pace.retry_after)
 
         pending, started = _Pending(self._attempt(request, kind), route), time.monotonic()
-        lane = self._lanes.get(route) or Lane(
-            partial(self._send, route), BATCH_WEIGHT, partial(self._linger, load)
-        )
         self._lanes[route], self._pending[pending.attempt.id] = lane, pending
-        self._load[load] += 1
+        pace.in_flight += 1
         lane.add(pending, weight + len(pending.attempt.arguments) // _BYTES_A_WEIGHT)
         try:
             reply = await pending.reply
         except asyncio.CancelledError:
-            if kind is not _Kind.OTHER and pending.sends:
+            if kind is not Kind.OTHER and pending.sends:
                 self._broker.mark_gone(pending.attempt)
             raise
         finally:
             del self._pending[pending.attempt.id]
-            self._load[load] -= 1
+            pace.in_flight -= 1
             lane.finish(pending)
             if lane.is_idle:
                 del self._lanes[route]
-        self._round_trip[load] += (time.monotonic() - started - self._round_trip[load]) / 8
+        pace.record(time.monotonic() - started)
         if reply.problem:
             raise reply.problem.as_error()
         return reply
@@ -127,7 +103,7 @@ class Mutations:
             await asyncio.sleep(_TICK_SECONDS)
             now, tick, silent = self._database.now(), time.monotonic(), defaultdict(list)
             # A message that is only waiting its turn is not lost, and a copy would cost a model call.
-            backlog = {kind: self._broker.backlog_seconds(kind.queues) for kind in _Kind}
+            backlog = {kind: self._broker.backlog_seconds(kind.queues) for kind in Kind}
             for pending in self._pending.values():
                 if pending.reply.done():
                     continue
@@ -140,14 +116,6 @@ class Mutations:
                 rest = iter(group)
                 while batch := list(islice(rest, BATCH_WEIGHT)):
                     self._send(route, batch)
-
-    def _linger(self, load: tuple[UUID, _Kind]) -> Linger:
-        least, most = _LINGER_SECONDS
-        if load[1] is _Kind.OTHER:
-            # With no model to wait for, a batch sent early would only queue for the lock of the one before.
-            return Linger(busy=most, free=0)
-        free = min((self._load[load] - 1) * _LINGER_SECONDS_A_REQUEST, most)
-        return Linger(busy=min(max(self._round_trip[load] * _LINGER_SHARE, free, least), most), free=free)
 
     def _send(self, route: _Route, group: list[_Pending]) -> None:
         """Each repeat waits twice as long, so that a backlog is not made worse."""
@@ -162,12 +130,12 @@ class Mutations:
         )
         self._broker.enqueue(_task(route.kind), batch.model_dump_json())
 
-    def _attempt(self, request: Request, kind: _Kind) -> Attempt:
+    def _attempt(self, request: Request, kind: Kind) -> Attempt:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
         deadline = (
             start_by
-            if kind is _Kind.OTHER
+            if kind is Kind.OTHER
             else now + timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
         )
         return Attempt(
@@ -188,17 +156,17 @@ class Mutations:
         return Unavailable(f"{cause}. Repeat the request with the same Idempotency-Key.", retry_after=2)
 
 
-def _classify(request: Request) -> tuple[_Kind, int]:
+def _classify(request: Request) -> tuple[Kind, int]:
     if request.operation is not SHARE_NOTE:
-        return _Kind.OTHER, 1
+        return Kind.OTHER, 1
     notes: list[Any] = request.body["notes"]
     types = (note.get("type") if isinstance(note, dict) else None for note in notes)
     claims = all(isinstance(kind, str) and kind.strip().upper() == "CLAIM" for kind in types)
-    return _Kind.CLAIMS if claims else _Kind.NOTES, len(notes)
+    return Kind.CLAIMS if claims else Kind.NOTES, len(notes)
 
 
-def _task(kind: _Kind) -> Task:
-    return Task.MUTATE if kind is _Kind.OTHER else Task.ADMIT
+def _task(kind: Kind) -> Task:
+    return Task.MUTATE if kind is Kind.OTHER else Task.ADMIT
 
 
 def _fingerprint(request: Request) -> str:
