@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from sqlalchemy import text
 
@@ -53,8 +54,7 @@ def lapse(stack, note_id):
 
 
 @pytest.fixture(scope="session")
-def small_stack():
-    """A board fills quickly, beat sweeps all the time, and tests may stop its servers."""
+def small_stack_at_rest():
     settings = {
         "board_max_notes_per_group": SMALL_BOARD,
         "sweep_interval_seconds": 0.5,
@@ -69,6 +69,20 @@ def small_stack():
     ):
         stack.postgres, stack.redis = postgres, redis
         yield stack
+
+
+@pytest.fixture(scope="module")
+def small_stack(small_stack_at_rest):
+    """A board fills quickly, beat sweeps all the time, and tests may stop its servers.
+
+    Between the modules that use it beat is held, or its sweeps would slow every other test.
+    """
+    beats = [psutil.Process(beat.pid) for beat in small_stack_at_rest.beats]
+    for beat in beats:
+        beat.resume()
+    yield small_stack_at_rest
+    for beat in beats:
+        beat.suspend()
 
 
 @pytest.fixture
