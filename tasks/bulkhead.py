@@ -14,7 +14,7 @@ MODEL_THREADS = THREADS - 32
 
 
 class Bulkhead:
-    """A tenant has `slots` model calls at once, and may wait with no more threads than it leaves free."""
+    """A tenant has `slots` batches at the model, and may wait with no more threads than it leaves free."""
 
     def __init__(self, slots: int) -> None:
         self._lock = threading.Lock()

@@ -11,9 +11,9 @@ from verifier.hearing import Hearing
 from verifier.llm import Outage, PromptRefused
 
 MAX_BATCH = 24
-# A model writes its verdicts one after another, so two short calls answer sooner than a long one. Each
-# repeats the rubric, so this is only for a model that has no price.
-MAX_DIRECT_BATCH = 12
+# A model writes its verdicts one after another, so several short calls answer sooner than a long one. Each
+# repeats the rubric, so this is only for a model that has no price. Below this, little more time is saved.
+MAX_DIRECT_BATCH = 7
 _TOKENS_TO_THINK = 2048
 _TOKENS_A_VERDICT = 16
 

@@ -102,7 +102,7 @@ def _read(body: bytes) -> llm.Reply | None:
 
 @cache
 def _session(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
-    """Tenants share it, so it keeps no cookies. `llm.run` limits the time, and the bulkhead the calls."""
+    """Tenants share it, so it keeps no cookies. `llm.run` limits the time, and the bulkhead the batches."""
     session = aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
