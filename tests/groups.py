@@ -77,7 +77,9 @@ def small_stack(small_stack_at_rest):
 
     Between the modules that use it beat is held, or its sweeps would slow every other test.
     """
-    beats = [psutil.Process(beat.pid) for beat in small_stack_at_rest.beats]
+    pids = [beat.pid for beat in small_stack_at_rest.beats]
+    assert all(pids), "a beat has died"  # To psutil, no pid means this process.
+    beats = [psutil.Process(pid) for pid in pids]
     for beat in beats:
         beat.resume()
     yield small_stack_at_rest
