@@ -55,17 +55,19 @@ class Mutations:
 
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
-        kind, weight = _classify(request)
+        kind, count = _classify(request)
+        attempt = self._attempt(request, kind)
+        weight = count + len(attempt.arguments) // _BYTES_A_WEIGHT
         tenant_id = request.caller.tenant_id
         route, pace = _Route(tenant_id, board_id, kind), self._paces[tenant_id][kind]
         lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT, pace.linger)
         if not pace.has_room(joins_a_batch=lane.has_seat(weight)) or self._broker.is_full(kind.queues):
             raise Busy("Too many requests are waiting for the workers.", retry_after=pace.retry_after)
 
-        pending, started = _Pending(self._attempt(request, kind), route), time.monotonic()
-        self._lanes[route], self._pending[pending.attempt.id] = lane, pending
+        pending, started = _Pending(attempt, route), time.monotonic()
+        self._lanes[route], self._pending[attempt.id] = lane, pending
         pace.in_flight += 1
-        lane.add(pending, weight + len(pending.attempt.arguments) // _BYTES_A_WEIGHT)
+        lane.add(pending, weight)
         try:
             reply = await pending.reply
         except asyncio.CancelledError:

@@ -60,7 +60,7 @@ class Pace:
             return Linger(busy=most, free=0)
         free = min((self.in_flight - 1) * _LINGER_SECONDS_A_REQUEST, most)
         if self.kind is Kind.NOTES and self.in_flight > self.settings.max_pending_requests / 2:
-            # In a crowd, notes wait for their board's batch to return, and so travel with its writers' next.
+            # In a crowd, a board has one partial batch out at a time, and its other notes gather meanwhile.
             return Linger(busy=self._patience / 4, free=free)
         return Linger(busy=min(max(self.round_trip * _LINGER_SHARE, free, least), most), free=free)
 
