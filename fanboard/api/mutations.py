@@ -56,14 +56,15 @@ class Mutations:
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
         kind, count = _classify(request)
-        attempt = self._attempt(request, kind)
-        weight = count + len(attempt.arguments) // _BYTES_A_WEIGHT
+        arguments = write_json(request.body)
+        weight = count + len(arguments) // _BYTES_A_WEIGHT
         tenant_id = request.caller.tenant_id
         route, pace = _Route(tenant_id, board_id, kind), self._paces[tenant_id][kind]
         lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT, pace.linger)
         if not pace.has_room(joins_a_batch=lane.has_seat(weight)) or self._broker.is_full(kind.queues):
             raise Busy("Too many requests are waiting for the workers.", retry_after=pace.retry_after)
 
+        attempt = self._attempt(request, kind, arguments)
         pending, started = _Pending(attempt, route), time.monotonic()
         self._lanes[route], self._pending[attempt.id] = lane, pending
         pace.in_flight += 1
@@ -132,7 +133,7 @@ class Mutations:
         )
         self._broker.enqueue(_task(route.kind), batch.model_dump_json())
 
-    def _attempt(self, request: Request, kind: Kind) -> Attempt:
+    def _attempt(self, request: Request, kind: Kind, arguments: str) -> Attempt:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
         deadline = (
@@ -145,7 +146,7 @@ class Mutations:
             caller=request.caller,
             operation=request.operation.name,
             session_id=request.session_id,
-            arguments=write_json(request.body),
+            arguments=arguments,
             request_id=request.key,
             fingerprint=_fingerprint(request) if request.key else "",
             received_at=now,
