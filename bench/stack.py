@@ -18,6 +18,7 @@ from fanboard.local.child import Child, Server
 from fanboard.local.ports import free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
+from fanboard_domain.verdicts import SummaryModel
 from store import credentials, engine, schema, tenants
 
 T = TypeVar("T")
@@ -167,6 +168,10 @@ class Stack:
     def new_key(self, tenant: Tenant, actor: str) -> str:
         with self.engine.begin() as connection:
             return credentials.create_key(connection, tenant.id, actor)
+
+    def set_model(self, tenant: Tenant, model: SummaryModel) -> None:
+        with self.engine.begin() as connection:
+            tenants.set_model(connection, tenant.id, model)
 
     def client_env(self, credential: str) -> dict[str, str]:
         """The environment of a user's command: it knows the API, and not the servers behind it."""

@@ -10,7 +10,6 @@ import pytest
 
 from bench.model_stub import completion
 from fanboard_domain.verdicts import SummaryModel
-from store import tenants
 from tests.groups import sql
 from tests.stack import eventually
 
@@ -115,8 +114,7 @@ def judge(stack, tenant):
     with ScriptedModel() as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         model = SummaryModel(name="openai/scripted", api_base=f"http://127.0.0.1:{server.server_port}/v1")
-        with stack.engine.begin() as connection:
-            tenants.set_model(connection, tenant.id, model)
+        stack.set_model(tenant, model)
         yield server
         sql(stack, "UPDATE missions SET evaluate_at = NULL WHERE tenant_id = :id", id=tenant.id)
         server.may_answer.set()

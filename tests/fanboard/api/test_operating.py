@@ -13,7 +13,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fanboard.local.state import Process, State
 from fanboard_domain.verdicts import SummaryModel
-from store import tenants
 from tasks import app
 from tests.groups import admitted, codes, form_group, sql
 from tests.stack import bearer, clean_environment, eventually
@@ -185,8 +184,7 @@ def test_doctor_finds_a_local_stack_sound_and_asks_its_model_once(stack, tenant,
 
 def test_doctor_tells_of_the_tenants_own_broken_model_without_its_key(stack, tenant):
     own = SummaryModel(name="openai/own", api_base=f"{stack.model.url}/v1", api_key="the-providers-key")
-    with stack.engine.begin() as connection:
-        tenants.set_model(connection, tenant.id, own)
+    stack.set_model(tenant, own)
     stack.model.control(mode="500")
 
     checks = doctor(stack.env | stack.client_env(tenant.api_key))

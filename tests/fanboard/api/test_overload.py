@@ -11,7 +11,6 @@ from fanboard.api.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
 from fanboard_domain.messages import Queue
 from fanboard_domain.verdicts import SummaryModel
-from store import tenants
 from tests.groups import admitted, contents, form_group
 from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running
@@ -71,8 +70,7 @@ def hang_on_a_note(model, pool, writer):
 
 def give_own_model(stack, tenant, stub):
     model = SummaryModel(name="openai/stub", api_base=f"{stub.url}/v1", api_key=tenant.name)
-    with stack.engine.begin() as connection:
-        tenants.set_model(connection, tenant.id, model)
+    stack.set_model(tenant, model)
 
 
 def assert_another_tenant_is_served(stack):

@@ -154,8 +154,7 @@ def test_a_note_cannot_pass_for_another(client):
 def test_tenants_own_model_is_used_for_it_alone(stack, tenant, client):
     _, worker = form_group(client, 1)
     nowhere = SummaryModel(name="openai/own", api_base=f"{stack.model.url}/no-such-path")
-    with stack.engine.begin() as connection:
-        tenants.set_model(connection, tenant.id, nowhere)
+    stack.set_model(tenant, nowhere)
 
     assert codes(worker.share("FACT", "a.py is slow")) == ["verifier_unavailable"]
     with Client(stack.url, stack.new_tenant().api_key) as other:

@@ -9,7 +9,6 @@ from fanboard.cli import main
 from fanboard.harness.loop.tools import recall
 from fanboard.local.child import kill_tree
 from fanboard_domain.verdicts import SummaryModel
-from store import tenants
 from tests.scripted_model import serving
 
 
@@ -23,8 +22,7 @@ def project(tmp_path):
 def model(stack, tenant, tmp_path, monkeypatch):
     """The tenant's summary model, and the default of any command that this process runs or starts."""
     with serving() as model:
-        with stack.engine.begin() as connection:
-            tenants.set_model(connection, tenant.id, SummaryModel(name="openai/scripted", api_base=model.url))
+        stack.set_model(tenant, SummaryModel(name="openai/scripted", api_base=model.url))
         for name in [name for name in os.environ if name.startswith("FANBOARD_")]:
             monkeypatch.delenv(name)
         settings = {
