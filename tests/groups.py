@@ -43,6 +43,15 @@ def result(outcome):
     return f"outcome={outcome} | evidence=ran pytest, 3 passed | risk=none"
 
 
+def hang_on_a_note(model, pool, writer, kind="FACT", content="first.py is slow"):
+    """Gives the share, which holds one of its tenant's model slots until the model is reset."""
+    model.control(mode="hang")
+    calls = model.stats()["calls"]
+    stuck = pool.submit(writer.share, kind, content)
+    eventually(lambda: model.stats()["calls"] > calls)
+    return stuck
+
+
 def sql(stack, statement, **values):
     with stack.engine.begin() as connection:
         done = connection.execute(text(statement), values)

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from fanboard.client import Unavailable
-from tests.groups import admitted, codes, contents, form_group
+from tests.groups import admitted, codes, contents, form_group, hang_on_a_note
 from tests.stack import answers, eventually
 
 FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}
@@ -75,12 +75,9 @@ def test_with_postgres_down_callers_are_told_to_retry_and_nothing_committed_is_l
 def test_slow_model_delays_no_other_mutation(small_stack, small):
     root, worker = form_group(small, 1)
     claim = admitted(worker.share("CLAIM", "taking a.py"))
-    small_stack.model.control(mode="hang")
-    asked = small_stack.model.stats()["calls"]
 
     with ThreadPoolExecutor() as pool:
-        stuck = pool.submit(worker.share, "FACT", "a.py is slow")
-        eventually(lambda: small_stack.model.stats()["calls"] > asked)
+        stuck = hang_on_a_note(small_stack.model, pool, worker, "FACT", "a.py is slow")
         assert worker.share("CLAIM", "taking a.py").renewed_claims == [claim]
         root.spawn_worker("another")
         assert not stuck.done()

@@ -11,7 +11,7 @@ from fanboard.api.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
 from fanboard_domain.messages import Queue
 from fanboard_domain.verdicts import SummaryModel
-from tests.groups import admitted, contents, form_group
+from tests.groups import admitted, contents, form_group, hang_on_a_note
 from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running
 
@@ -57,15 +57,6 @@ def writers(client, boards):
 def post(http, writer, content="a.py is slow", **options):
     body = {"notes": [{"type": "FACT", "content": content}]}
     return http.post(f"/v1/sessions/{writer.id}/tools/share_note", json=body, **options)
-
-
-def hang_on_a_note(model, pool, writer):
-    """Gives the share, which holds its tenant's one slot until the model is reset."""
-    model.control(mode="hang")
-    calls = model.stats()["calls"]
-    stuck = pool.submit(writer.share, "FACT", "first.py is slow")
-    eventually(lambda: model.stats()["calls"] > calls)
-    return stuck
 
 
 def give_own_model(stack, tenant, stub):

@@ -4,8 +4,7 @@ import pytest
 
 from fanboard.client import Client, Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from store import credentials
-from tests.groups import admitted, at_once, contents, form_group, sql
-from tests.stack import eventually
+from tests.groups import admitted, at_once, contents, form_group, hang_on_a_note, sql
 
 BOARD_TOOLS = {"share_note", "read_board", "expand_note", "retract_note"}
 
@@ -71,12 +70,9 @@ def test_completing_tells_the_parent_and_releases_claims(client):
 
 def test_session_that_ends_while_the_model_thinks_gets_nothing_admitted(stack, client):
     root, worker = form_group(client, 1)
-    stack.model.control(mode="hang")
-    asked = stack.model.stats()["calls"]
 
     with ThreadPoolExecutor() as pool:
-        sharing = pool.submit(worker.share, "CLAIM", "taking a.py")
-        eventually(lambda: stack.model.stats()["calls"] > asked)
+        sharing = hang_on_a_note(stack.model, pool, worker, "CLAIM", "taking a.py")
         worker.end("cancelled")
         stack.model.reset()
 
