@@ -25,7 +25,9 @@ def programs_of(package: str, major: int, *, otherwise: str = _OWN_SERVERS) -> P
     if not (prefix / COMPLETE).exists():
         # In a process of its own, the solver's memory is given back and the umask can let others in.
         command = [sys.executable, "-P", "-m", "fanboard.local.download", package, str(major), str(prefix)]
-        if subprocess.run(command, umask=0o022, start_new_session=True).returncode:
+        subprocess.run(command, umask=0o022, start_new_session=True)
+        # The exit code cannot tell: now and then rattler's threads crash as Python exits, with the work done.
+        if not (prefix / COMPLETE).exists():
             raise Unavailable(
                 f"Could not install {package} {major} from conda-forge in {prefix}. Check the network. "
                 f"{otherwise}"
