@@ -1,0 +1,127 @@
+"""A database that a release wrote, after `fanboard migrate`, under today's API and worker."""
+
+import json
+from datetime import UTC, datetime
+from types import SimpleNamespace
+from uuid import UUID
+
+import pytest
+
+from bench.stack import own_redis
+from fanboard.client import ClaimRefused, Client
+from fanboard.coordination import Coordination
+from tests.release import database
+from tests.release.exchanges import losses, send
+from tests.release.programs import fanboard
+from tests.stack import clean_environment, running
+
+
+@pytest.fixture(scope="module")
+def old(release, postgres, shared_stack):
+    """Rows and reads are taken here, before any test writes. The tenant's own model is the shared stub."""
+    recorded_at, now = datetime.fromisoformat(release.read("data")["at"]), datetime.now(UTC)
+    script, data = (
+        database.brought_forward((release.recordings / name).read_text(), recorded_at, now)
+        for name in ("database.sql", "data.json")
+    )
+    old, url = SimpleNamespace(**json.loads(data)), postgres.new_database()
+    database.restore(url, script.replace(database.MODEL_URL, f"{shared_stack.model.url}/v1"))
+    columns = database.columns(url)
+    old.rows = database.rows(url, columns)
+
+    fanboard("migrate", env=clean_environment() | {"FANBOARD_DATABASE_URL": url})
+
+    old.rows_today = database.rows(url, columns)
+    with own_redis() as redis, running(url, redis.url, beats=0) as old.stack:
+        old.reads_today = [send(old.stack, old.credentials, read) for read in old.reads]
+        yield old
+
+
+@pytest.fixture
+def client(old):
+    with Client(old.stack.url, old.credentials["key"]) as client:
+        yield client
+
+
+def lost(requests, answers):
+    pairs = zip(requests, answers, strict=True)
+    return "\n".join(loss for asked, now in pairs for loss in losses(asked["answer"], now, asked["route"]))
+
+
+def test_every_row_and_column_survives_the_migration(old):
+    for table, rows in old.rows.items():
+        assert rows, f"the recording leaves {table} empty"
+        assert rows <= old.rows_today[table], table
+
+
+def test_reads_get_the_answers_that_the_release_gave(old):
+    assert not (found := lost(old.reads, old.reads_today)), found
+
+
+def test_repeated_requests_get_their_first_answers(old):
+    answers = [send(old.stack, old.credentials, request) for request in old.repeats]
+
+    assert {answer["status"] for answer in answers} == {200}
+    assert not (found := lost(old.repeats, answers)), found
+
+
+def test_old_idempotency_key_conflicts_with_another_request(old):
+    other = old.repeats[0] | {"body": {"title": "Something else"}}
+
+    assert send(old.stack, old.credentials, other) == {"status": 409, "body": {"code": "conflict"}}
+
+
+def test_sessions_keep_their_tools(old, client):
+    for session_id, names in old.tools.items():
+        assert set(names) <= {tool.name for tool in client.session(session_id).tools().tools}
+
+
+def test_ready_subtask_is_leased_and_finished_and_frees_the_next(old, client):
+    work = client.take_work(group_id=old.made["coordinator"])
+    assert work.task_id == UUID(old.made["ready"])
+
+    with Client(old.stack.url, work.token) as own:
+        assert [parent.summary for parent in own.own_session().worker_context().parents] == [
+            "pytest: 1 failed"
+        ]
+        own.own_session().worker_complete("Mended")
+
+    coordinator = client.session(old.made["coordinator"])
+    statuses = {str(task.task_id): task.status for task in coordinator.list_tasks().tasks}
+    assert (statuses[old.made["ready"]], statuses[old.made["waiting"]]) == ("done", "ready")
+    assert coordinator.unblock_task(old.made["blocked"], "ISO 8601").status == "ready"
+
+
+def test_old_lease_is_renewed_and_its_work_finished(old, client):
+    leased = client.session(old.made["leased"])
+
+    assert leased.renew_lease(600).session_id == leased.id
+    assert leased.worker_complete("Ran to the end").status == "done"
+
+
+def test_old_token_shares_a_note_through_the_tenants_own_model(old, client, stack):
+    calls = stack.model.stats()["calls"]
+
+    with Client(old.stack.url, old.credentials["token"]) as own:
+        assert own.own_session().share("FACT", "emit.py:7 writes the tabs back").admitted
+
+    assert stack.model.stats()["calls"] > calls
+    update = client.session(old.made["root"]).update()
+    assert (update.kind, "emit.py:7" in update.content) == ("delta", True)
+
+
+def test_old_notes_still_refuse_a_duplicate_and_a_rival_claim(old, client):
+    peer = client.session(old.made["peer"])
+
+    assert [each.code for each in peer.share("FACT", "ast.py has no tabs").rejected] == ["duplicate"]
+    with pytest.raises(ClaimRefused) as refusal, peer.claim("Taking over lex.py", key="lex.py"):
+        pass
+    assert refusal.value.reason == "claim_held"
+
+
+def test_embedded_ledger_carries_an_old_unit_on(old):
+    ledger = Coordination(old.stack.engine, "portal", tenant=old.tenant)
+
+    assert ledger.set_unit_status("tabs", 4, "complete", "Done", request_id="finish").revision == 5
+    kinds = [event.kind for event in ledger.get_unit_history("tabs").items]
+    assert kinds == ["created", "status", "attached", "handoff", "status"]
