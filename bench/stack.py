@@ -18,7 +18,7 @@ from fanboard.local.child import Child, Server
 from fanboard.local.ports import free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 from store import credentials, engine, schema, tenants
 
 T = TypeVar("T")

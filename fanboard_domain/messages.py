@@ -22,9 +22,9 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
 from fanboard_domain.errors import FanboardError, Problem
-from fanboard_domain.verdicts import SummaryModel
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"

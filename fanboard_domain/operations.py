@@ -7,14 +7,18 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
-from fanboard_domain import agents, missions, page, sessions, sharing, subtasks
+from fanboard_domain import dashboard
 from fanboard_domain.arguments import Arguments, Text, storable_text
+from fanboard_domain.board import sharing
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
 from fanboard_domain.ledger.records import SessionRef
+from fanboard_domain.missions import missions
 from fanboard_domain.schemas import inline_schema
-from fanboard_domain.sessions import SessionState
-from fanboard_domain.toolsets import HostTool, Tool, Toolset
+from fanboard_domain.sessions import sessions
+from fanboard_domain.sessions.sessions import SessionState
+from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
+from fanboard_domain.work import agents, subtasks
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -224,19 +228,19 @@ COORDINATION = Operation(
 
 _FOR_THE_PAGE = " It serves the web page, and may change with it."
 PAGE_HEALTH = Operation(
-    "page_health", "GET", "/v1/page/health", Nothing, page.Health,
+    "page_health", "GET", "/v1/page/health", Nothing, dashboard.Health,
     "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_PAGE, needs_key=True,
 )
 PAGE_FANOUTS = Operation(
-    "page_fanouts", "GET", "/v1/page/fanouts", page.ListFanouts, page.Fanouts,
+    "page_fanouts", "GET", "/v1/page/fanouts", dashboard.ListFanouts, dashboard.Fanouts,
     "The tenant's running or ended fan-outs." + _FOR_THE_PAGE, needs_key=True,
 )
 PAGE_BOARD = Operation(
-    "page_board", "GET", f"{SESSION}/page/board", page.ShowBoard, page.BoardSheet,
+    "page_board", "GET", f"{SESSION}/page/board", dashboard.ShowBoard, dashboard.BoardSheet,
     "A fan-out's notes, and its rejections by reason." + _FOR_THE_PAGE, needs_key=True,
 )
 PAGE_WORK = Operation(
-    "page_work", "GET", f"{SESSION}/page/work", Nothing, page.WorkSheet,
+    "page_work", "GET", f"{SESSION}/page/work", Nothing, dashboard.WorkSheet,
     "A fan-out's mission, subtasks and attempts." + _FOR_THE_PAGE, needs_key=True,
 )
 

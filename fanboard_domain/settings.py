@@ -14,8 +14,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
-from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 
 _S = TypeVar("_S", bound=BaseSettings)
 

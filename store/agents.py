@@ -6,8 +6,8 @@ from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain import operations
-from fanboard_domain.agents import Agent, AgentName, Agents
 from fanboard_domain.errors import NotFound
+from fanboard_domain.work.agents import Agent, AgentName, Agents
 from store import work_tables as tables
 from store.transaction import Call, handles
 

@@ -22,11 +22,11 @@ from sqlalchemy import (
     update,
 )
 
-from fanboard_domain.board import Board, StoredNote
-from fanboard_domain.drafts import Draft, folders_over
+from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.drafts import Draft, folders_over
+from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType, Ref
+from fanboard_domain.board.render import NumberedChange
 from fanboard_domain.messages import board_topic
-from fanboard_domain.notes import ChangeKind, NoteStatus, NoteType, Ref
-from fanboard_domain.render import NumberedChange
 from store import tables
 from store.bulk import BulkInsert
 from store.tables import Change, Note, fixed

@@ -16,7 +16,7 @@ from fanboard_domain.credentials import (
     new_secret,
 )
 from fanboard_domain.errors import Invalid, NotFound, Unauthorized
-from fanboard_domain.sessions import Revoked
+from fanboard_domain.sessions.sessions import Revoked
 from store.tables import Credential, Tenant
 from store.transaction import Call, handles
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from sqlalchemy import delete, exists, update
 
 from fanboard_domain import operations
-from fanboard_domain.missions import MissionStatus
-from fanboard_domain.sessions import Deleted, EndSession, SessionState, SessionStatus
-from fanboard_domain.sessions import Session as SessionView
-from fanboard_domain.subtasks import SubtaskKind, SubtaskStatus
+from fanboard_domain.missions.missions import MissionStatus
+from fanboard_domain.sessions.sessions import Deleted, EndSession, SessionState, SessionStatus
+from fanboard_domain.sessions.sessions import Session as SessionView
+from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store import mission_commands, missions, sessions, transitions
 from store.tables import Board, Session
 from store.transaction import Call, Transaction, handles

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import Connection, Row, exists, func, insert, select, update
 
 from fanboard_domain.messages import work_topic
-from fanboard_domain.missions import (
+from fanboard_domain.missions.missions import (
     Case,
     Evaluation,
     MissionStatus,
@@ -15,7 +15,7 @@ from fanboard_domain.missions import (
     retry_seconds,
     status_after,
 )
-from fanboard_domain.subtasks import SubtaskStatus
+from fanboard_domain.work.subtasks import SubtaskStatus
 from store import events, mission_commands, missions, transitions
 from store.transaction import Transaction
 from store.work_tables import Mission, Round, Subtask

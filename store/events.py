@@ -9,8 +9,8 @@ from sqlalchemy import Text, bindparam, cast, func, insert, select
 
 from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
-from fanboard_domain.sessions import Event as EventView
-from fanboard_domain.sessions import EventPage, ListEvents, NewEvent
+from fanboard_domain.sessions.sessions import Event as EventView
+from fanboard_domain.sessions.sessions import EventPage, ListEvents, NewEvent
 from store.bulk import BulkInsert
 from store.tables import Event, Session
 from store.transaction import Call, Transaction, handles

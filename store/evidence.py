@@ -5,9 +5,9 @@ from uuid import UUID
 
 from sqlalchemy import Connection, select
 
-from fanboard_domain.evidence import event_evidence, excerpt
+from fanboard_domain.board.evidence import event_evidence, excerpt
+from fanboard_domain.board.notes import ArtifactRef, EventRef, Ref
 from fanboard_domain.ledger.records import SessionRef
-from fanboard_domain.notes import ArtifactRef, EventRef, Ref
 from store.ledger import artifact_evidence
 from store.tables import Event, Session
 

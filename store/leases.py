@@ -10,9 +10,9 @@ from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, fun
 from fanboard_domain import operations
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict
-from fanboard_domain.sessions import SessionState, SessionStatus
+from fanboard_domain.sessions.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
-from fanboard_domain.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
+from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
 from store import credentials, endings, locks, sessions, spawning, transitions
 from store.tables import Board, Session, fixed
 from store.transaction import Call, Transaction, handles

@@ -5,12 +5,19 @@ from uuid import uuid4
 
 from sqlalchemy import Row, insert, update
 
-from fanboard_domain import missions as domain
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.messages import ready_topic, work_topic
-from fanboard_domain.missions import Control, MissionKind, MissionStatus, RunCommand, Start, read_command
-from fanboard_domain.research import HYPOTHESES_AT_ONCE
+from fanboard_domain.missions import missions as domain
+from fanboard_domain.missions.missions import (
+    Control,
+    MissionKind,
+    MissionStatus,
+    RunCommand,
+    Start,
+    read_command,
+)
+from fanboard_domain.missions.research import HYPOTHESES_AT_ONCE
 from store import events, missions, transitions
 from store.tables import Board, Session
 from store.transaction import Call, Transaction, handles

@@ -5,12 +5,12 @@ from uuid import UUID
 
 from sqlalchemy import Row, bindparam, func, select, update
 
-from fanboard_domain import missions as domain
 from fanboard_domain.errors import Conflict
-from fanboard_domain.missions import MissionKind, MissionStatus, Standing
-from fanboard_domain.research import Research, check_measurements
-from fanboard_domain.sessions import SessionState
-from fanboard_domain.subtasks import SubtaskStatus
+from fanboard_domain.missions import missions as domain
+from fanboard_domain.missions.missions import MissionKind, MissionStatus, Standing
+from fanboard_domain.missions.research import Research, check_measurements
+from fanboard_domain.sessions.sessions import SessionState
+from fanboard_domain.work.subtasks import SubtaskStatus
 from store.transaction import Transaction
 from store.work_tables import Mission, Round, Subtask
 

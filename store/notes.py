@@ -1,12 +1,11 @@
 """Reading the board, and retracting from it."""
 
 from fanboard_domain import operations
-from fanboard_domain.board import Board, StoredNote
-from fanboard_domain.errors import Forbidden, NotFound
-from fanboard_domain.notes import ChangeKind, NoteStatus
-from fanboard_domain.reading import page
-from fanboard_domain.render import NumberedChange, change_line, window
-from fanboard_domain.sharing import (
+from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.notes import ChangeKind, NoteStatus
+from fanboard_domain.board.paging import page
+from fanboard_domain.board.render import NumberedChange, change_line, window
+from fanboard_domain.board.sharing import (
     BoardChange,
     BoardChanges,
     BoardPage,
@@ -17,6 +16,7 @@ from fanboard_domain.sharing import (
     ReadBoard,
     Retracted,
 )
+from fanboard_domain.errors import Forbidden, NotFound
 from store import boards, evidence
 from store.tables import Note
 from store.transaction import Call, handles

@@ -11,8 +11,8 @@ from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.messages import ready_topic
-from fanboard_domain.sessions import OWN_PROVIDER, SessionState, SessionStatus
-from fanboard_domain.sessions import Session as SessionView
+from fanboard_domain.sessions.sessions import OWN_PROVIDER, SessionState, SessionStatus
+from fanboard_domain.sessions.sessions import Session as SessionView
 from store import boards
 from store.ledger import enrol
 from store.tables import Board, Session

@@ -9,17 +9,17 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
 
-from fanboard_domain.board import Board
-from fanboard_domain.drafts import Refusal
+from fanboard_domain.board.board import Board
+from fanboard_domain.board.drafts import Refusal
+from fanboard_domain.board.notes import ChangeKind
+from fanboard_domain.board.shares import Docket, Submission
+from fanboard_domain.board.sharing import Admitted, Outcome, Rejected, Renewed, Shared
+from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Reply, outcome_count
-from fanboard_domain.notes import ChangeKind
 from fanboard_domain.operations import SHARE_NOTE
-from fanboard_domain.sessions import SessionState
+from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import Settings
-from fanboard_domain.sharing import Admitted, Outcome, Rejected, Renewed, Shared
-from fanboard_domain.submissions import Docket, Submission
-from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
 from store import boards, events, locks, sessions
 from store.journal import Journal
 from store.tables import RejectionCount

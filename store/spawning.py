@@ -9,8 +9,8 @@ from sqlalchemy import Row, bindparam, insert, select, update
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, Invalid, NotFound
 from fanboard_domain.messages import ready_topic
-from fanboard_domain.sessions import COORDINATOR_LABEL, SessionState, worker_label
-from fanboard_domain.subtasks import (
+from fanboard_domain.sessions.sessions import COORDINATOR_LABEL, SessionState, worker_label
+from fanboard_domain.work.subtasks import (
     DEFAULT_ATTEMPTS,
     HOST_GRACE_SECONDS,
     LOST,

@@ -6,9 +6,9 @@ from uuid import UUID
 from sqlalchemy import ARRAY, ColumnElement, Uuid, func, literal, select
 
 from fanboard_domain import operations
-from fanboard_domain import subtasks as domain
 from fanboard_domain.errors import Conflict, Forbidden, NotFound
-from fanboard_domain.subtasks import (
+from fanboard_domain.work import subtasks as domain
+from fanboard_domain.work.subtasks import (
     CancelTask,
     ListTasks,
     Outlook,

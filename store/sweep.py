@@ -6,7 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, Delete, case, delete, exists, func, select, tuple_, update
 
-from fanboard_domain.notes import NoteStatus
+from fanboard_domain.board.notes import NoteStatus
 from store.boards import ACTIVE_CLAIM
 from store.tables import Base, Board, ClosedAttempt, Event, Note, RejectionCount, RequestRecord, Session
 from store.transaction import Transaction

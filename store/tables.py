@@ -23,8 +23,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from fanboard_domain.notes import ChangeKind, NoteStatus, NoteType
-from fanboard_domain.sessions import SessionStatus
+from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
+from fanboard_domain.sessions.sessions import SessionStatus
 
 
 class Base(DeclarativeBase):

@@ -5,8 +5,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Conflict, Invalid, NotFound
-from fanboard_domain.verdicts import SummaryModel
 from store.tables import Tenant
 
 _LOCK = select(Tenant.id).where(Tenant.id == bindparam("id")).with_for_update(key_share=True)

@@ -3,8 +3,8 @@
 from sqlalchemy import select
 
 from fanboard_domain import operations
-from fanboard_domain.agents import Agent
-from fanboard_domain.toolsets import HostTool, Tool, Toolset, host_tools_kept, playbook
+from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset, host_tools_kept, playbook
+from fanboard_domain.work.agents import Agent
 from store import agents
 from store.tables import Session
 from store.transaction import Call, handles

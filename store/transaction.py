@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from fanboard_domain.credentials import Caller
 from fanboard_domain.operations import Operation
-from fanboard_domain.sessions import SessionState
+from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import Settings
 
 A = TypeVar("A", bound=BaseModel)

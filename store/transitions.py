@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, func, select
 from sqlalchemy.orm import aliased
 
 from fanboard_domain.messages import ready_topic, work_topic
-from fanboard_domain.sessions import SessionStatus
-from fanboard_domain.subtasks import LOST, OVER, SubtaskStatus, holders
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus, holders
 from store import events, missions, sessions
 from store.events import Entry
 from store.tables import fixed

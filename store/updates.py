@@ -8,12 +8,12 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, bindparam, select, text
 
+from fanboard_domain.board.render import delta, window
+from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
-from fanboard_domain.render import delta, window
-from fanboard_domain.sessions import not_a_member
+from fanboard_domain.sessions.sessions import not_a_member
 from fanboard_domain.settings import Settings
-from fanboard_domain.sharing import BoardUpdate
 from store import boards, credentials, locks, sessions
 from store.tables import Event
 from store.transaction import Effects, Transaction

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import Connection, Date, bindparam, case, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from fanboard_domain.verdicts import SummaryModel, Usage
+from fanboard_domain.board.verdicts import SummaryModel, Usage
 from store.tables import ModelUsage, Tenant
 from store.transaction import Transaction
 

@@ -6,8 +6,8 @@ from uuid import UUID
 from sqlalchemy import ARRAY, CheckConstraint, ForeignKey, Identity, Index, Uuid, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from fanboard_domain.missions import MissionKind, MissionStatus, RoundVerdict
-from fanboard_domain.subtasks import SubtaskKind, SubtaskStatus
+from fanboard_domain.missions.missions import MissionKind, MissionStatus, RoundVerdict
+from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.tables import Base, BoardId, Counter, Flag, Json, Key, TenantId, one_of
 
 

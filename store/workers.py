@@ -3,11 +3,11 @@
 from sqlalchemy import select
 
 from fanboard_domain import operations
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.render import window
 from fanboard_domain.errors import Conflict
-from fanboard_domain.notes import NoteType
-from fanboard_domain.render import window
-from fanboard_domain.sessions import SessionStatus
-from fanboard_domain.subtasks import (
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import (
     EarlierAttempt,
     ParentResult,
     Queued,

@@ -5,10 +5,10 @@ from contextlib import suppress
 from kombu.exceptions import KombuError
 
 from fanboard_domain.arguments import read_json
-from fanboard_domain.drafts import Refusal
+from fanboard_domain.board.drafts import Refusal
+from fanboard_domain.board.shares import Docket, Submission
 from fanboard_domain.messages import Attempt, Batch
 from fanboard_domain.operations import SHARE_NOTE
-from fanboard_domain.submissions import Docket, Submission
 from store import evidence, locks, sharing
 from tasks.celery import Task, enqueue
 from tasks.runtime import Runtime

@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
+from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.errors import Busy, Unavailable
-from fanboard_domain.verdicts import Usage
 from store import evaluations, usage
 from store.transaction import Transaction
 from tasks.logs import log

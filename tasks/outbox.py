@@ -13,8 +13,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from fanboard_domain import messages
+from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Attempt, Dispatch, Queue, Reply
-from fanboard_domain.verdicts import SummaryModel
 from store.transaction import Effects
 from tasks.celery import REDIS_SECONDS, THREADS, Task, enqueue
 from tasks.logs import log

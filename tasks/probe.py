@@ -3,11 +3,11 @@
 import time
 from uuid import uuid4
 
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.messages import Reply
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
 from store import tenants, usage
 from tasks.runtime import Runtime, current
 from verifier.judge import judge

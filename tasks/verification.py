@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.shares import Docket
+from fanboard_domain.board.verdicts import Candidate, SummaryModel, Usage, Verdict
 from fanboard_domain.errors import Busy
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, model_time_counts
-from fanboard_domain.reasons import Reason
-from fanboard_domain.submissions import Docket
-from fanboard_domain.verdicts import Candidate, SummaryModel, Usage, Verdict
 from store import dispatch, locks, sharing, usage
 from store.engine import Connection
 from tasks.celery import Task

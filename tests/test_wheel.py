@@ -23,7 +23,7 @@ def archive(wheel):
     "pattern",
     [
         "store/migrations/**/*.py",
-        "fanboard_domain/playbooks/*.md",
+        "fanboard_domain/missions/playbooks/*.md",
         "fanboard/api/ui/static/**/*.*",
         "verifier/samples/*.jsonl",
         "fanboard/demo/sample/*.py",

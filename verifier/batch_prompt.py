@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 
-from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
+from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from verifier.llm import Message
 from verifier.rubric import FAULTS, ONLY_FOR, SETTING, SOUND
 

@@ -4,8 +4,8 @@ import asyncio
 import math
 from collections.abc import Iterable, Sequence
 
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import Candidate
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Candidate
 from verifier import batch_prompt, direct
 from verifier.hearing import Hearing
 from verifier.llm import Outage, PromptRefused

@@ -19,7 +19,7 @@ import aiohttp
 from cachetools import TTLCache
 from pydantic import BaseModel, ValidationError
 
-from fanboard_domain.verdicts import SummaryModel, Usage
+from fanboard_domain.board.verdicts import SummaryModel, Usage
 from verifier import llm
 
 _log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from time import perf_counter
 
 from pydantic import BaseModel
 
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel, Verdict
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel, Verdict
 from verifier.judge import judge
 from verifier.labelled import LabelledNote
 from verifier.llm import Outage

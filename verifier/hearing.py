@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
 from verifier import direct, llm
 
 

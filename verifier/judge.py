@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from fanboard_domain.verdicts import Candidate, Judgement, SummaryModel
+from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
 from verifier import llm, local
 from verifier.batches import judge_in_batches
 from verifier.hearing import Hearing

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, StrictBool, ValidationError
 
+from fanboard_domain.board.notes import NoteType
 from fanboard_domain.errors import Invalid
-from fanboard_domain.notes import NoteType
 
 SAMPLES = [Path(__file__).with_name("samples") / f"{name}.jsonl" for name in ("open", "grounded", "held_out")]
 

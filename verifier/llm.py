@@ -17,8 +17,8 @@ from functools import cache
 from time import time
 from typing import Any, TypeVar
 
+from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.errors import Unavailable
-from fanboard_domain.verdicts import SummaryModel, Usage
 from verifier.local.wire import LocalFailure
 
 Message = Mapping[str, Any]

@@ -4,9 +4,9 @@ import json
 
 from pydantic import ValidationError
 
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.missions import Case, Evaluation
-from fanboard_domain.verdicts import SummaryModel, Usage
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.verdicts import SummaryModel, Usage
+from fanboard_domain.missions.missions import Case, Evaluation
 from verifier import llm
 from verifier.batch_prompt import unwrapped
 

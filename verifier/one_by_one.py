@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
+from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from verifier import questions
 from verifier.hearing import Hearing
 from verifier.llm import Outage

@@ -1,10 +1,10 @@
 """The checks that need neither the model nor the board: a note's form, and the scans."""
 
-from fanboard_domain.drafts import Draft, Refusal, read_draft
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import Candidate
+from fanboard_domain.board.drafts import Draft, Refusal, read_draft
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Candidate
 from verifier.scans import scan
 
 

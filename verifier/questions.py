@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import ADMIT, Candidate, Verdict
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from verifier.details import lacks_details
 from verifier.llm import Message
 from verifier.rubric import FAULTS, SOUND, SUPPORTED

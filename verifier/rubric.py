@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
 
 SETTING: Final = (
     "AI agents working in parallel share short notes on a board, and you check them. "

@@ -10,8 +10,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import Engine, text
 
 from bench.board.load import Run, fact, post_all
-from fanboard_domain.notes import NoteType
-from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from store import engine
 from verifier import batch_prompt, judge, llm, scans
 

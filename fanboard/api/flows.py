@@ -11,12 +11,12 @@ from fanboard.api import health
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
+from fanboard_domain.board.sharing import ListChanges, TakeUpdate
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import board_topic, ready_topic, work_topic
-from fanboard_domain.sessions import Token
-from fanboard_domain.sharing import ListChanges, TakeUpdate
-from fanboard_domain.subtasks import (
+from fanboard_domain.sessions.sessions import Token
+from fanboard_domain.work.subtasks import (
     OVER,
     Assignment,
     Delegated,

@@ -9,10 +9,10 @@ from redis import RedisError
 
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.dashboard import Health, QueueVitals
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, failing_key, outcome_count
-from fanboard_domain.page import Health, QueueVitals
-from fanboard_domain.reasons import Reason
 from store.page import spending
 from tasks.celery import age_of
 

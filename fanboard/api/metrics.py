@@ -11,10 +11,10 @@ from prometheus_client.utils import floatToGoString
 
 from fanboard.api import health
 from fanboard.api.service import Service
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import Usage
 from store import usage
 
 

@@ -6,10 +6,10 @@ from uuid import UUID
 
 from fanboard.api.database import Database
 from fanboard.api.wakes import Wakes
+from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.messages import board_topic
 from fanboard_domain.settings import Settings
-from fanboard_domain.sharing import BoardUpdate, TakeUpdate
 from store import updates
 from store.updates import Reader
 

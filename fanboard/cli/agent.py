@@ -34,7 +34,7 @@ async def _work(options: AgentOptions) -> bool:
     from fanboard.harness.loop.folder import Folder
     from fanboard.harness.loop.surroundings import Surroundings
     from fanboard.harness.loop.worker import work
-    from fanboard_domain.subtasks import SubtaskStatus
+    from fanboard_domain.work.subtasks import SubtaskStatus
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))
     model = agent_model.choose(options.model, options.api_base)

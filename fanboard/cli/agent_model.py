@@ -10,9 +10,9 @@ from pydantic import SecretStr
 
 from fanboard.harness.loop.budget import Spent
 from fanboard.harness.loop.model import Call, Message, Model, Turn
+from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.settings import Settings
-from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from verifier import llm, local
 
 _TIMEOUT_SECONDS = 600

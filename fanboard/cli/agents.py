@@ -10,7 +10,7 @@ from fanboard.cli.output import json_option, plain, say, show
 from fanboard_domain.errors import Invalid
 
 if TYPE_CHECKING:
-    from fanboard_domain.agents import Agent
+    from fanboard_domain.work.agents import Agent
 
 
 @click.group()

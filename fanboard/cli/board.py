@@ -7,10 +7,10 @@ import click
 
 from fanboard.cli.acting import acting_as, session_option
 from fanboard.cli.output import json_option, show
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.notes import ArtifactRef, NoteType, Ref
-from fanboard_domain.reading import matches
-from fanboard_domain.sharing import Shared
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.notes import ArtifactRef, NoteType, Ref
+from fanboard_domain.board.paging import matches
+from fanboard_domain.board.sharing import Shared
 
 # What is kept of an evidence file. Even with every character escaped, it fits in a request.
 _EVIDENCE_CHARS = 80_000

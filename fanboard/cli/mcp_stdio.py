@@ -13,9 +13,9 @@ from fanboard.cli.mcp_claude_code import build_shared_server
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
 from fanboard.harness.updates import take_update
 from fanboard.mcp_server import Door, build_server
+from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import TOKEN_PREFIX
 from fanboard_domain.operations import TAKE_UPDATE, Operation
-from fanboard_domain.sharing import BoardUpdate
 
 
 class _Updates:

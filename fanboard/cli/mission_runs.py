@@ -22,7 +22,7 @@ from fanboard.harness.loop.surroundings import Surroundings
 from fanboard.harness.loop.survey import Survey
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
-from fanboard_domain.missions import Control, MissionStatus
+from fanboard_domain.missions.missions import Control, MissionStatus
 
 EXIT_STOPPED = 3
 

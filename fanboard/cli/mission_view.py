@@ -17,8 +17,8 @@ from rich.text import Text
 
 from fanboard.cli.output import plain
 from fanboard.harness.loop.survey import Branch, Scene
-from fanboard_domain.missions import Round
-from fanboard_domain.subtasks import OVER, SubtaskStatus
+from fanboard_domain.missions.missions import Round
+from fanboard_domain.work.subtasks import OVER, SubtaskStatus
 
 ANSWER_SECONDS = 600
 _GOAL_CHARS = 80

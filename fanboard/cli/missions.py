@@ -48,7 +48,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         import asyncio
 
         from fanboard.cli import mission_runs
-        from fanboard_domain.missions import Control
+        from fanboard_domain.missions.missions import Control
 
         if goal in list(Control) and rubric is None:
             if mission_id is None:
@@ -73,7 +73,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
 
 def _opening(slash_command: str, goal: str | None, rubric: str | None) -> str:
     """The goal may bring its own `Rubric:`, as it does in the slash command."""
-    from fanboard_domain.missions import Start, read_command
+    from fanboard_domain.missions.missions import Start, read_command
 
     if not (goal and goal.strip()):
         raise click.UsageError("Give a GOAL, or --resume ID.")

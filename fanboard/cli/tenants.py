@@ -11,7 +11,7 @@ from fanboard.cli.ledger_access import tenant_option
 from fanboard.cli.output import json_option, say, say_json, show
 from fanboard.home import local_actor
 from fanboard.local.discovery import database_url
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 
 if TYPE_CHECKING:
     from store.engine import Connection

@@ -28,8 +28,8 @@ def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     admit (true or false) and optionally source, the text that a ref would point to. Without FILE, the
     bundled sets are used.
     """
+    from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
     from fanboard_domain.settings import Settings
-    from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
     from verifier import local
     from verifier.evaluation import evaluate
     from verifier.judge import warm_up

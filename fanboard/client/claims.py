@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from fanboard.client.methods import SessionMethods
 from fanboard.client.steps import Steps
+from fanboard_domain.board.sharing import Rejected
 from fanboard_domain.errors import Busy, Conflict, FanboardError, Unavailable
-from fanboard_domain.sharing import Rejected
 
 DEFAULT_TTL_SECONDS = 60
 

@@ -7,14 +7,16 @@ from uuid import UUID
 from fanboard.client.steps import Steps, method
 from fanboard.client.wire import Wire
 from fanboard_domain import operations as ops
-from fanboard_domain import sessions, sharing, subtasks
-from fanboard_domain.agents import Agent
+from fanboard_domain.board import sharing
+from fanboard_domain.board.notes import EventRef, Ref
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Invalid
-from fanboard_domain.missions import Mission
-from fanboard_domain.notes import EventRef, Ref
+from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
-from fanboard_domain.toolsets import Toolset
+from fanboard_domain.sessions import sessions
+from fanboard_domain.sessions.toolsets import Toolset
+from fanboard_domain.work import subtasks
+from fanboard_domain.work.agents import Agent
 
 Json = Mapping[str, Any]
 Id = UUID | str

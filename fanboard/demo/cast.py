@@ -8,9 +8,9 @@ import click
 from fanboard.cli.output import plain
 from fanboard.client import Session
 from fanboard.demo.project import Check, Project
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.sharing import Shared
 from fanboard_domain.errors import Unavailable
-from fanboard_domain.reasons import Reason
-from fanboard_domain.sharing import Shared
 
 _WIDTH = 100
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import yaml
 from pydantic import ValidationError
 
-from fanboard_domain.agents import Agent
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.agents import Agent
 
 _USED = ("name", "description", "tools", "disallowedtools", "model")
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)

@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from fanboard.client import AsyncClient, AsyncSession
+from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.operations import TAKE_UPDATE
-from fanboard_domain.sharing import BoardUpdate
 
 
 class Doubt(Protocol):

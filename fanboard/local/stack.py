@@ -22,10 +22,10 @@ from fanboard.local.redis import Redis
 from fanboard.local.signals import until_signalled
 from fanboard.local.state import State
 from fanboard.local.supervisor import Supervisor
+from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
-from fanboard_domain.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 
 Say = Callable[[str], None]
 

@@ -6,10 +6,10 @@ from uuid import UUID
 from sqlalchemy import select
 
 from fanboard_domain import operations
-from fanboard_domain.board import StoredNote
-from fanboard_domain.notes import NoteStatus
-from fanboard_domain.page import MAX_PAST_NOTES, BoardSheet, RejectionTally, ShowBoard
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.notes import NoteStatus
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.dashboard import MAX_PAST_NOTES, BoardSheet, RejectionTally, ShowBoard
 from store import boards
 from store.page import fanouts
 from store.tables import Note, RejectionCount

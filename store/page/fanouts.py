@@ -8,8 +8,8 @@ from uuid import UUID
 from sqlalchemy import Row, case, exists, func, select, true
 
 from fanboard_domain import operations
-from fanboard_domain.page import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionGist
-from fanboard_domain.subtasks import LOST, OVER, SubtaskStatus
+from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionGist
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
 from store import boards, sessions, transitions
 from store.page.gists import gist
 from store.tables import Board, Note, Session

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Label, case, func
 from sqlalchemy.orm import InstrumentedAttribute
 
-from fanboard_domain.page import GIST_CHARS
+from fanboard_domain.dashboard import GIST_CHARS
 
 
 def gist(text: InstrumentedAttribute[Any]) -> Label[str]:

@@ -1,7 +1,7 @@
 """A tenant's model and its bill."""
 
-from fanboard_domain.page import Spending
-from fanboard_domain.verdicts import Usage
+from fanboard_domain.board.verdicts import Usage
+from fanboard_domain.dashboard import Spending
 from store import usage
 from store.transaction import Call
 

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from fanboard_domain import operations
-from fanboard_domain.page import MAX_ROWS, AttemptGist, TaskGist, WorkSheet
+from fanboard_domain.dashboard import MAX_ROWS, AttemptGist, TaskGist, WorkSheet
 from store import missions, transitions
 from store.page.gists import gist
 from store.tables import Session

@@ -1,7 +1,7 @@
 import pytest
 
 from fanboard.client import Client, Conflict
-from fanboard_domain.page import FANOUTS_A_PAGE, GIST_CHARS
+from fanboard_domain.dashboard import FANOUTS_A_PAGE, GIST_CHARS
 from tests.groups import admitted, at_once, form_group, lapse, result
 from tests.stack import eventually
 from tests.work import report, take

@@ -5,8 +5,8 @@ import pytest
 from aiohttp import web
 
 from bench.model_stub import ModelStub
-from fanboard_domain.notes import NoteType
-from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from tests.verifier.endpoints import PRICED, Endpoint, admit_all
 from verifier import direct
 from verifier.judge import judge, warm_up

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from bench.model_stub import completion
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 
 PRICED = "openai/gpt-4o-mini"
 

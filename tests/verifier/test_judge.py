@@ -11,9 +11,9 @@ import pytest
 from aiohttp import web
 
 from bench.model_stub import completion
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from tests.verifier.endpoints import admit_all
 from verifier import direct, llm
 from verifier.batches import MAX_BATCH, MAX_DIRECT_BATCH

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import pytest
 
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import ADMIT, Candidate
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import ADMIT, Candidate
 from verifier import questions
 from verifier.labelled import SAMPLES, read_labelled
 from verifier.one_by_one import read_odds

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.reasons import Reason
 from verifier.scans import holds_secret, scan
 
 

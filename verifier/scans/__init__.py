@@ -3,7 +3,7 @@
 A false alarm costs an honest note, so the rules take only clear cases. The model reads what they let by.
 """
 
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.reasons import Reason
 from verifier.scans.disguises import hides_text, readings
 from verifier.scans.injections import reads_as_injection
 from verifier.scans.secrets import catalogue, shows_secret

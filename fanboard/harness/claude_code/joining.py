@@ -6,7 +6,7 @@ from itertools import count
 
 from fanboard.client import AsyncClient, AsyncSession, Conflict, NotFound
 from fanboard.harness.claude_code.seats import Seats, Speaker, digest
-from fanboard_domain.sessions import SessionStatus
+from fanboard_domain.sessions.sessions import SessionStatus
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAND_IN = "This records a subagent that Claude Code runs. If a runner gave it to you, finish at once."

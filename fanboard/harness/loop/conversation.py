@@ -11,10 +11,10 @@ from fanboard.harness.loop.room import share_room
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard.harness.loop.waiting import Lookout
 from fanboard_domain import operations as ops
+from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Busy, FanboardError, NotFound, Unauthorized, Unavailable
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.subtasks import Delegated
-from fanboard_domain.toolsets import Toolset
+from fanboard_domain.sessions.toolsets import Toolset
+from fanboard_domain.work.subtasks import Delegated
 
 Idle = Callable[[], AbstractContextManager[None]]
 """Entered while an agent only waits for what it spawned."""

@@ -11,8 +11,8 @@ from fanboard.harness.loop.thinking import Thinker
 from fanboard.harness.loop.tools import LOCAL_TOOLS
 from fanboard.harness.loop.tools.tool import Desk
 from fanboard.harness.loop.waiting import Standing, is_under_way, standing
-from fanboard_domain.missions import MissionStatus
-from fanboard_domain.sessions import COORDINATOR_LABEL
+from fanboard_domain.missions.missions import MissionStatus
+from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 
 MAX_FRUITLESS_TURNS = 20
 _PAUSED_SECONDS = 1

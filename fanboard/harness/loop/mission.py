@@ -19,7 +19,7 @@ from fanboard.harness.loop.thinking import NoAnswer
 from fanboard.harness.loop.tools import LOCAL_TOOLS
 from fanboard.harness.loop.waiting import is_moving
 from fanboard_domain.errors import Conflict, Invalid
-from fanboard_domain.missions import MissionStatus, Start, read_command
+from fanboard_domain.missions.missions import MissionStatus, Start, read_command
 
 _TERMS_EVENT = "agent.terms"
 _LOOK_SECONDS = 0.5

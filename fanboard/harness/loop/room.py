@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from typing import Any
 
-from fanboard_domain.evidence import excerpt
+from fanboard_domain.board.evidence import excerpt
 
 Row = dict[str, Any]
 

@@ -8,10 +8,10 @@ from uuid import UUID
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.loop.budget import Meter, Spent
 from fanboard.harness.loop.thinking import read_spending
+from fanboard_domain.board.sharing import BoardChange
 from fanboard_domain.errors import NotFound
-from fanboard_domain.missions import Mission
-from fanboard_domain.sharing import BoardChange
-from fanboard_domain.subtasks import OVER, Subtask, SubtaskKind, SubtaskStatus
+from fanboard_domain.missions.missions import Mission
+from fanboard_domain.work.subtasks import OVER, Subtask, SubtaskKind, SubtaskStatus
 
 
 @dataclass(frozen=True, slots=True)

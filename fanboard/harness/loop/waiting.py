@@ -7,8 +7,8 @@ from uuid import UUID
 
 from fanboard.client import AsyncSession
 from fanboard.harness.loop.room import share_room
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
 
 # A task that stops between two requests does not end the second, so this is how late news can be.
 _REQUEST_SECONDS = 5

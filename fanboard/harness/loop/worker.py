@@ -13,8 +13,8 @@ from fanboard.harness.loop.thinking import NoAnswer, Thinker, read_spending
 from fanboard.harness.loop.tools import kept_by
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Prose
-from fanboard_domain.evidence import excerpt
-from fanboard_domain.subtasks import SubtaskStatus, WorkerContext
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.work.subtasks import SubtaskStatus, WorkerContext
 
 MAX_TURNS = 100
 MAX_SILENT_TURNS = 3

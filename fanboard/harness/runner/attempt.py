@@ -13,8 +13,8 @@ from fanboard.harness.runner.guard import Guard
 from fanboard.harness.runner.launch import prepare
 from fanboard.harness.runner.program import Outcome, run_program
 from fanboard_domain.errors import Busy, Conflict, FanboardError
-from fanboard_domain.sessions import SessionStatus
-from fanboard_domain.subtasks import Assignment, SubtaskStatus
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import Assignment, SubtaskStatus
 
 R = TypeVar("R")
 

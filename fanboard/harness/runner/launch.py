@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fanboard.harness.runner.prompt import prompt_for
 from fanboard_domain.credentials import KEY_PREFIX
-from fanboard_domain.subtasks import Assignment, WorkerContext
+from fanboard_domain.work.subtasks import Assignment, WorkerContext
 
 _WITHHELD = {"FANBOARD_API_KEY", "FANBOARD_DATABASE_URL", "FANBOARD_REDIS_URL", "FANBOARD_SUMMARY_API_KEY"}
 _ANY_KEY = re.compile(rf"{KEY_PREFIX}[\w-]{{43}}")

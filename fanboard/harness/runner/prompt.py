@@ -2,7 +2,7 @@
 
 import json
 
-from fanboard_domain.subtasks import EarlierAttempt, ParentResult, WorkerContext
+from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, WorkerContext
 
 _BOARD = """\
 Other agents work beside you, and you share a board with them through the MCP server `fanboard`. \

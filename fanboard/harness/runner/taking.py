@@ -12,7 +12,7 @@ from fanboard.harness.runner.attempt import Attempt, is_outage, unless
 from fanboard.harness.runner.guard import Guard
 from fanboard.harness.runner.streak import DEFAULT_LIMIT, Streak
 from fanboard_domain.errors import FanboardError, Invalid
-from fanboard_domain.subtasks import Assignment
+from fanboard_domain.work.subtasks import Assignment
 
 # Short, because a runner that is told to stop sees its poll through: an abandoned one might still get work.
 _POLL_SECONDS = 2

@@ -12,13 +12,13 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from fanboard_domain import operations
 from fanboard_domain.arguments import read_json, storable_text, write_json
-from fanboard_domain.drafts import Draft, read_draft
+from fanboard_domain.board.drafts import Draft, read_draft
+from fanboard_domain.board.paging import page
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.arguments import OPERATIONS as LEDGER_OPERATIONS
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.ledger.times import in_utc, timestamp
-from fanboard_domain.missions import Start, read_command
-from fanboard_domain.reading import page
+from fanboard_domain.missions.missions import Start, read_command
 from fanboard_domain.schemas import inline_schema
 from tests.groups import form_group
 

@@ -5,10 +5,10 @@ from sqlalchemy import event
 
 from fanboard.client import Client, Conflict, Forbidden
 from fanboard_domain import operations
-from fanboard_domain.agents import Agent
 from fanboard_domain.credentials import Caller
 from fanboard_domain.settings import Settings
-from fanboard_domain.subtasks import TakeWork, WorkerComplete
+from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.subtasks import TakeWork, WorkerComplete
 from store import dispatch, locks, sessions
 from store.transaction import Call
 from tests.groups import admitted, at_once, contents, result, sql

@@ -12,7 +12,7 @@ from uuid import uuid4
 from prometheus_client.parser import text_string_to_metric_families
 
 from fanboard.local.state import Process, State
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 from tasks import app
 from tests.groups import admitted, codes, form_group, sql
 from tests.stack import bearer, clean_environment, eventually

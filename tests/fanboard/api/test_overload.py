@@ -9,8 +9,8 @@ from redis import Redis
 
 from fanboard.api.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
+from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Queue
-from fanboard_domain.verdicts import SummaryModel
 from tests.groups import admitted, contents, form_group, hang_on_a_note
 from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running

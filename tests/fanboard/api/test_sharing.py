@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fanboard.client import Client, Forbidden, NotFound
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 from store import tenants
 from tests.groups import admitted, at_once, codes, contents, form_group, result, sql
 from tests.stack import eventually

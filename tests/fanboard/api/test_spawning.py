@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 
 from fanboard.client import Client, Conflict, Forbidden, Invalid, NotFound
-from fanboard_domain.agents import Agent
+from fanboard_domain.work.agents import Agent
 from tests.groups import admitted, at_once, contents, sql
 from tests.stack import eventually
 from tests.work import orchestrator, statuses, take, tasks, told, tool_names, waiting

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from fanboard.cli import main
 from fanboard.harness.definitions import parse_definition, read_definitions
-from fanboard_domain.agents import Agent
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.agents import Agent
 
 REVIEWER = """\
 ---

@@ -11,10 +11,10 @@ import psutil
 import pytest
 from huggingface_hub import constants
 
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Candidate, SummaryModel
 from fanboard_domain.errors import Invalid, Unavailable
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
-from fanboard_domain.verdicts import Candidate, SummaryModel
 from tests.stack import eventually
 from verifier import llm
 from verifier.judge import judge

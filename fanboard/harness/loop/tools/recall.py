@@ -11,9 +11,9 @@ from pydantic import Field, TypeAdapter
 from fanboard.harness.loop.history import MESSAGE_EVENT
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
+from fanboard_domain.board.evidence import event_evidence
 from fanboard_domain.errors import Invalid, NotFound, TooLarge
-from fanboard_domain.evidence import event_evidence
-from fanboard_domain.sessions import Event
+from fanboard_domain.sessions.sessions import Event
 
 # Not in FANBOARD_HOME, since a runner gives each attempt an empty one.
 MEMORY_FOLDER = platformdirs.user_data_path("fanboard") / "memory"

@@ -8,7 +8,7 @@ from pydantic import Field
 from fanboard.harness.loop.tools import processes
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Prose
-from fanboard_domain.evidence import excerpt
+from fanboard_domain.board.evidence import excerpt
 
 _QUOTED_CHARS = 1000
 

@@ -10,9 +10,9 @@ from fanboard.harness.loop.tools.files import read_bytes
 from fanboard.harness.loop.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Name
 from fanboard_domain.errors import NotFound
-from fanboard_domain.missions import MissionKind
+from fanboard_domain.missions.missions import MissionKind
 from fanboard_domain.operations import Nothing
-from fanboard_domain.toolsets import playbook
+from fanboard_domain.sessions.toolsets import playbook
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _DESCRIBED_CHARS = 300

@@ -12,7 +12,7 @@ from fanboard.harness.loop.surroundings import Surroundings
 from fanboard.harness.loop.thinking import Thinker
 from fanboard_domain.errors import Invalid
 from fanboard_domain.schemas import inline_schema
-from fanboard_domain.toolsets import Tool
+from fanboard_domain.sessions.toolsets import Tool
 
 A = TypeVar("A", bound=BaseModel)
 

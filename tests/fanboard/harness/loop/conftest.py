@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from fanboard.cli import main
 from fanboard.harness.loop.tools import recall
 from fanboard.local.child import kill_tree
-from fanboard_domain.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel
 from tests.scripted_model import serving
 
 

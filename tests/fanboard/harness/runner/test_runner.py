@@ -12,7 +12,7 @@ import pytest
 
 from fanboard.client import Conflict
 from fanboard.local.parts import FANBOARD
-from fanboard_domain.agents import Agent
+from fanboard_domain.work.agents import Agent
 from tests.relay import relay
 from tests.running import environment, eventually
 

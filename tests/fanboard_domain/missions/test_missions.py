@@ -1,7 +1,7 @@
 import pytest
 
 from fanboard_domain.errors import Invalid
-from fanboard_domain.missions import (
+from fanboard_domain.missions.missions import (
     Control,
     Evaluation,
     MissionKind,

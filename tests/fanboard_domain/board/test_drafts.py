@@ -1,6 +1,6 @@
 import pytest
 
-from fanboard_domain.drafts import read_draft
+from fanboard_domain.board.drafts import read_draft
 
 CLEAN = "outcome=fixed | evidence=ran `pytest | tail -1`: 3 passed | risk=none"
 

@@ -6,9 +6,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field, WithJsonSchema
 
 from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
-from fanboard_domain.drafts import Refusal
-from fanboard_domain.notes import ChangeKind, Note, NoteId, NoteType
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.drafts import Refusal
+from fanboard_domain.board.notes import ChangeKind, Note, NoteId, NoteType
+from fanboard_domain.board.reasons import Reason
 
 MAX_NOTES_PER_SHARE = 20
 

@@ -2,8 +2,8 @@ from uuid import UUID
 
 import pytest
 
-from fanboard_domain.missions import MissionStatus, Standing
-from fanboard_domain.subtasks import Outlook, Progress, SubtaskStatus, holders, wait_is_over
+from fanboard_domain.missions.missions import MissionStatus, Standing
+from fanboard_domain.work.subtasks import Outlook, Progress, SubtaskStatus, holders, wait_is_over
 
 A, B, C, D = (UUID(int=number) for number in range(4))
 WORKING, JUDGING = (Standing(MissionStatus.ACTIVE, 0, awaiting) for awaiting in (False, True))

@@ -8,13 +8,13 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from fanboard_domain.arguments import Arguments
+from fanboard_domain.board.notes import Note
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.messages import Queue
-from fanboard_domain.missions import Mission, MissionKind, MissionStatus
-from fanboard_domain.notes import Note
-from fanboard_domain.reasons import Reason
-from fanboard_domain.sessions import SessionStatus
-from fanboard_domain.subtasks import SubtaskStatus
-from fanboard_domain.verdicts import Usage
+from fanboard_domain.missions.missions import Mission, MissionKind, MissionStatus
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import SubtaskStatus
 
 FANOUTS_A_PAGE = 30
 MAX_PAST_NOTES = 500

@@ -69,5 +69,5 @@ def host_tools_kept(declared: Iterable[HostTool], *, strict: bool, only: list[st
 
 
 def playbook(name: str) -> Skill:
-    source = files("fanboard_domain") / "playbooks" / f"{name}.md"
+    source = files("fanboard_domain.missions") / "playbooks" / f"{name}.md"
     return Skill(name=name, content=source.read_text(encoding="utf-8"))

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from fanboard_domain.board import StoredNote
-from fanboard_domain.notes import ChangeKind, NoteStatus, NoteType
-from fanboard_domain.render import NumberedChange, delta, note_line, window
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
+from fanboard_domain.board.render import NumberedChange, delta, note_line, window
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 

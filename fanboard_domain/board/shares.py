@@ -5,12 +5,12 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from fanboard_domain.board import Post
-from fanboard_domain.drafts import Draft, Refusal
+from fanboard_domain.board.board import Post
+from fanboard_domain.board.drafts import Draft, Refusal
+from fanboard_domain.board.sharing import Outcome, Rejected
+from fanboard_domain.board.verdicts import Candidate
 from fanboard_domain.messages import Attempt
-from fanboard_domain.sessions import SessionState
-from fanboard_domain.sharing import Outcome, Rejected
-from fanboard_domain.verdicts import Candidate
+from fanboard_domain.sessions.sessions import SessionState
 
 
 class Submission(BaseModel):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from fanboard_domain.drafts import Draft, Refusal, keys_overlap
-from fanboard_domain.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.drafts import Draft, Refusal, keys_overlap
+from fanboard_domain.board.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
+from fanboard_domain.board.reasons import Reason
 from fanboard_domain.settings import BoardSettings
 
 

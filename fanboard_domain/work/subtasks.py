@@ -9,7 +9,6 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from fanboard_domain.agents import Agent
 from fanboard_domain.arguments import (
     Arguments,
     JsonObject,
@@ -20,9 +19,10 @@ from fanboard_domain.arguments import (
     Text,
     WaitSeconds,
 )
-from fanboard_domain.missions import Mission, Standing
-from fanboard_domain.notes import Note
-from fanboard_domain.sessions import SessionStatus
+from fanboard_domain.board.notes import Note
+from fanboard_domain.missions.missions import Mission, Standing
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.agents import Agent
 
 MAX_DEPTH = 2
 DEFAULT_ATTEMPTS = 3

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from fanboard_domain.board import StoredNote
-from fanboard_domain.notes import Note
-from fanboard_domain.render import PRIORITY, window
-from fanboard_domain.sharing import BoardPage, ReadBoard
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.notes import Note
+from fanboard_domain.board.render import PRIORITY, window
+from fanboard_domain.board.sharing import BoardPage, ReadBoard
 
 
 def matches(note: Note | StoredNote, types: Collection[str] | None, query: str | None) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from fanboard_domain.board import StoredNote
-from fanboard_domain.notes import ChangeKind, NoteType
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.notes import ChangeKind, NoteType
 
 CHARS_PER_TOKEN = 4
 FAIL_SHARE = 0.35

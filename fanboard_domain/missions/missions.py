@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.errors import Invalid
-from fanboard_domain.research import Research
+from fanboard_domain.missions.research import Research
 
 _LONGEST_RETRY_SECONDS = 120
 

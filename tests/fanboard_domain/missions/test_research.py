@@ -3,7 +3,7 @@ from uuid import UUID
 import pytest
 
 from fanboard_domain.errors import Invalid
-from fanboard_domain.research import Research, check_measurements
+from fanboard_domain.missions.research import Research, check_measurements
 
 REPORT = {"report": "Caching helps."}
 

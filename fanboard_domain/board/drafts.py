@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from fanboard_domain.notes import NoteType, Ref
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.notes import NoteType, Ref
+from fanboard_domain.board.reasons import Reason
 
 MAX_KEY_CHARS = 200
 

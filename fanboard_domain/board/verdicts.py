@@ -5,8 +5,8 @@ from typing import Final, Literal
 
 from pydantic import BaseModel, ConfigDict, SecretStr
 
-from fanboard_domain.notes import NoteType
-from fanboard_domain.reasons import Reason
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.reasons import Reason
 
 ADMIT: Final = "admit"
 Verdict = Literal["admit"] | Reason

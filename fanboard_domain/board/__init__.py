@@ -1,0 +1,1 @@
+"""The board: notes, the rules that admit them, and how a model reads them."""

@@ -1,0 +1,1 @@
+"""Missions and research runs, with their coordinators' playbooks."""

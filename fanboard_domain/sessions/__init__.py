@@ -1,0 +1,1 @@
+"""Sessions, their events, and the tools that each is offered."""

@@ -1,0 +1,1 @@
+"""Spawned work: subtasks, leases and sub-agent definitions."""
