@@ -18,7 +18,7 @@ import zstandard
 
 from fanboard.coordination import Coordination
 from fanboard.local.postgres import Postgres
-from store.engine import connect
+from store.db.engine import connect
 
 _OUTPUT = "tests/orders/test_totals.py::test_tax_is_rounded_once PASSED\n" * 800
 _REPLY = "The totals agree with the invoices, so the next step is the refunds. " * 7

@@ -33,7 +33,7 @@ from fanboard.local.ports import HOST, free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.stack import running_stack
 from fanboard_domain.ledger.search import searched_text
-from store.engine import connect
+from store.db.engine import connect
 
 ARTIFACT_BYTES = 1024
 RUNS = 9

@@ -19,7 +19,8 @@ from fanboard.local.ports import free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
 from fanboard_domain.board.verdicts import SummaryModel
-from store import credentials, engine, schema, tenants
+from store.db import engine, schema
+from store.tenants import credentials, tenants
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Server)

@@ -38,7 +38,7 @@ from fanboard_domain.ledger.records import (
     UnitStatus,
 )
 from fanboard_domain.ledger.values import Filled, Record
-from store.ledger.hosting import open_tenant, perform_alone
+from store.ledger.embedded import open_tenant, perform_alone
 
 __all__ = [
     "Artifact", "ArtifactInput", "ArtifactSummary", "Bookmark", "BookmarkKind", "BookmarkWithArtifact",

@@ -14,9 +14,11 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Batch, Reply
 from fanboard_domain.operations import OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
-from store import credentials, locks, sessions
-from store.journal import Journal
-from store.transaction import HANDLERS, Call, Effects, Transaction
+from store.db import locks
+from store.db.transaction import HANDLERS, Call, Effects, Transaction
+from store.idempotency import Journal
+from store.sessions import sessions
+from store.tenants import credentials
 
 
 def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[list[Reply], Effects]:

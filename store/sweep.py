@@ -7,9 +7,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, Delete, case, delete, exists, func, select, tuple_, update
 
 from fanboard_domain.board.notes import NoteStatus
-from store.boards import ACTIVE_CLAIM
-from store.tables import Base, Board, ClosedAttempt, Event, Note, RejectionCount, RequestRecord, Session
-from store.transaction import Transaction
+from store.board.boards import ACTIVE_CLAIM
+from store.db.tables import Base, Board, ClosedAttempt, Event, Note, RejectionCount, RequestRecord, Session
+from store.db.transaction import Transaction
 
 BATCH_ROWS = 2000
 BATCH_BOARDS = 100

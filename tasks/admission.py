@@ -9,7 +9,8 @@ from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.shares import Docket, Submission
 from fanboard_domain.messages import Attempt, Batch
 from fanboard_domain.operations import SHARE_NOTE
-from store import evidence, locks, sharing
+from store.board import admission, evidence
+from store.db import locks
 from tasks.celery import Task, enqueue
 from tasks.runtime import Runtime
 from tasks.serving import serving
@@ -30,9 +31,9 @@ def admit(message: str) -> None:
         )
         _attach_evidence(runtime, docket)
 
-        settled = runtime.glance(lambda connection: sharing.preview(connection, settings, docket))
+        settled = runtime.glance(lambda connection: admission.preview(connection, settings, docket))
         settled = settled or runtime.transact(
-            lambda connection: sharing.settle(
+            lambda connection: admission.settle(
                 locks.with_board(connection, settings, docket.board_id), docket, {}
             )
         )

@@ -4,8 +4,9 @@ from uuid import UUID
 
 from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.errors import Busy, Unavailable
-from store import evaluations, usage
-from store.transaction import Transaction
+from store.db.transaction import Transaction
+from store.missions import evaluations
+from store.tenants import usage
 from tasks.logs import log
 from tasks.runtime import current
 from verifier.mission_judge import judge_round

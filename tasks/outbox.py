@@ -15,7 +15,7 @@ from redis.retry import Retry
 from fanboard_domain import messages
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Attempt, Dispatch, Queue, Reply
-from store.transaction import Effects
+from store.db.transaction import Effects
 from tasks.celery import REDIS_SECONDS, THREADS, Task, enqueue
 from tasks.logs import log
 

@@ -8,7 +8,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.messages import Reply
-from store import tenants, usage
+from store.tenants import tenants, usage
 from tasks.runtime import Runtime, current
 from verifier.judge import judge
 

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from store import evaluations, leases
-from store.transaction import Effects
+from store.db.transaction import Effects
+from store.missions import evaluations
+from store.work import leases
 from tasks.runtime import current
 
 

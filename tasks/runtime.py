@@ -8,9 +8,9 @@ from typing import TypeVar
 from uuid import UUID
 
 from fanboard_domain.settings import Settings
-from store import engine, locks
-from store.engine import Connection
-from store.transaction import Transaction
+from store.db import engine, locks
+from store.db.engine import Connection
+from store.db.transaction import Transaction
 from tasks.bulkhead import Bulkhead
 from tasks.outbox import Outbox
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from uuid import UUID
 
-from store import boards
 from store import sweep as steps
+from store.board import boards
 from tasks.celery import Task, enqueue
 from tasks.logs import log
 from tasks.runtime import Runtime, current

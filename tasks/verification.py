@@ -10,8 +10,11 @@ from fanboard_domain.board.shares import Docket
 from fanboard_domain.board.verdicts import Candidate, SummaryModel, Usage, Verdict
 from fanboard_domain.errors import Busy
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, model_time_counts
-from store import dispatch, locks, sharing, usage
-from store.engine import Connection
+from store import dispatch
+from store.board import admission
+from store.db import locks
+from store.db.engine import Connection
+from store.tenants import usage
 from tasks.celery import Task
 from tasks.outbox import HEARTBEAT_SECONDS
 from tasks.runtime import Runtime
@@ -80,10 +83,10 @@ def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: floa
 def _commit(runtime: Runtime, ruling: _Ruling) -> None:
     docket = ruling.docket
 
-    def decide(connection: Connection) -> sharing.Settlement:
+    def decide(connection: Connection) -> admission.Settlement:
         txn = locks.with_board(connection, runtime.settings, docket.board_id)
         usage.charge(txn, docket.tenant_id, docket.board_id, ruling.usage)
-        return sharing.settle(txn, docket, ruling.verdicts, math.ceil(ruling.retry_after or 1))
+        return admission.settle(txn, docket, ruling.verdicts, math.ceil(ruling.retry_after or 1))
 
     if docket.submissions:
         settled = runtime.transact(decide)

@@ -9,7 +9,7 @@ from celery import signals
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
-from store import schema
+from store.db import schema
 from tasks import admission, evaluation, mutations, probe, reconciler, runtime, sweeper, verification
 from tasks.celery import Task, app
 from tasks.logs import log

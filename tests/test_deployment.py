@@ -18,7 +18,7 @@ from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
 from fanboard.local.stack import running_stack
 from fanboard.local.state import State
-from store.engine import connect, transact
+from store.db.engine import connect, transact
 from tests.certificates import certify
 from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
 

@@ -12,7 +12,7 @@ from sqlalchemy import Engine, text
 from bench.board.load import Run, fact, post_all
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
-from store import engine
+from store.db import engine
 from verifier import batch_prompt, judge, llm, scans
 
 _TABLE = """

@@ -8,7 +8,7 @@ from sqlalchemy import Engine, text
 
 from bench.board.load import Figures, Member, Web, milliseconds, post_all, web
 from bench.board.rig import Rig
-from store import engine
+from store.db import engine
 
 MILLION = 1_000_000
 SETTINGS = {"board_max_notes_per_group": 10_000, "sweep_interval_seconds": 5}

@@ -9,7 +9,8 @@ from cachetools import LRUCache
 from fanboard.api.database import Database
 from fanboard_domain.credentials import Caller, digest_of
 from fanboard_domain.errors import Busy, Forbidden, Unauthorized
-from store import credentials, sessions
+from store.sessions import sessions
+from store.tenants import credentials
 
 _REMEMBERED = 50_000
 _BURST_SECONDS = 2

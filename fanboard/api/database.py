@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from fanboard_domain.errors import Busy, Unavailable
 from fanboard_domain.settings import Settings
-from store import engine, locks
-from store.engine import Connection
+from store.db import engine, locks
+from store.db.engine import Connection
 
 T = TypeVar("T")
 

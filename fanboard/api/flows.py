@@ -28,8 +28,11 @@ from fanboard_domain.work.subtasks import (
     WaitTasks,
     wait_is_over,
 )
-from store import credentials, leases, notes, sessions, subtasks
-from store.transaction import Call
+from store.board import notes
+from store.db.transaction import Call
+from store.sessions import sessions
+from store.tenants import credentials
+from store.work import leases, subtasks
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
 

@@ -13,7 +13,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.dashboard import Health, QueueVitals
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, failing_key, outcome_count
-from store.page import spending
+from store.dashboard import spending
 from tasks.celery import age_of
 
 

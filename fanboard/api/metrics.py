@@ -15,7 +15,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
-from store import usage
+from store.tenants import usage
 
 
 @dataclass

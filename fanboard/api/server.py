@@ -9,7 +9,7 @@ import uvicorn
 from fanboard.api.app import create_app
 from fanboard.api.service import Service
 from fanboard_domain.settings import Settings
-from store import schema
+from store.db import schema
 from tasks import logs
 
 

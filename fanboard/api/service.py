@@ -19,8 +19,8 @@ from fanboard.api.wakes import Wakes
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
 from fanboard_domain.settings import Settings
 from store import dispatch
-from store.engine import Connection
-from store.transaction import Call
+from store.db.engine import Connection
+from store.db.transaction import Call
 
 T = TypeVar("T")
 

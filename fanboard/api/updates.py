@@ -10,8 +10,8 @@ from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.messages import board_topic
 from fanboard_domain.settings import Settings
-from store import updates
-from store.updates import Reader
+from store.board import updates
+from store.board.updates import Reader
 
 _READERS_AT_ONCE = 512
 

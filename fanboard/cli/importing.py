@@ -25,8 +25,8 @@ def trestle(file: Path, tenant: str | None, as_json: bool) -> None:
 
     All of it is imported or none. The file is only read, and importing it again changes nothing.
     """
-    from store.engine import connect
-    from store.ledger.hosting import open_tenant
+    from store.db.engine import connect
+    from store.ledger.embedded import open_tenant
     from store.ledger.trestle import import_file
 
     engine = connect(database_url())

@@ -36,8 +36,8 @@ def open_ledger(tenant: str | None) -> Iterator[Ledger]:
 
 @contextmanager
 def _embedded(url: str, tenant: str | None) -> Iterator[Ledger]:
-    from store.engine import connect
-    from store.ledger.hosting import open_tenant, perform_alone
+    from store.db.engine import connect
+    from store.ledger.embedded import open_tenant, perform_alone
 
     engine = connect(url)
     try:

@@ -50,7 +50,7 @@ def beat() -> None:
 def migrate() -> None:
     """Bring the database's schema up to this release."""
     from fanboard.local.discovery import database_url
-    from store import engine, schema
+    from store.db import engine, schema
 
     schema.migrate(engine.connect(database_url()))
     click.echo(f"The schema is at {schema.revisions()[-1]}.")

@@ -14,7 +14,7 @@ from fanboard.local.discovery import database_url
 from fanboard_domain.board.verdicts import SummaryModel
 
 if TYPE_CHECKING:
-    from store.engine import Connection
+    from store.db.engine import Connection
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def key() -> None:
 @click.option("--exist-ok", is_flag=True, help="If the tenant exists, just give it another key.")
 def create_tenant(name: str, actor: str | None, exist_ok: bool) -> None:
     """Make a tenant and print its first API key, which is shown only this once."""
-    from store import credentials, tenants
+    from store.tenants import credentials, tenants
 
     def create(connection: "Connection") -> str:
         tenant_id = tenants.create_tenant(connection, name, exist_ok=exist_ok)
@@ -48,7 +48,7 @@ def create_tenant(name: str, actor: str | None, exist_ok: bool) -> None:
 @json_option
 def list_tenants(as_json: bool) -> None:
     """Each tenant's model and daily cap."""
-    from store import tenants
+    from store.tenants import tenants
 
     rows = _transact(tenants.list_tenants)
     lines = []
@@ -70,7 +70,7 @@ def list_tenants(as_json: bool) -> None:
 )
 def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | None) -> None:
     """Verify a tenant's notes with MODEL: any litellm name, or `default`."""
-    from store import tenants
+    from store.tenants import tenants
 
     secret = SecretStr(api_key.read().strip()) if api_key else None
     chosen = None if model == "default" else SummaryModel(name=model, api_base=api_base, api_key=secret)
@@ -83,7 +83,7 @@ def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | Non
 @click.argument("tokens", type=click.IntRange(0, 2**62), required=False)
 def set_cap(name: str, tokens: int | None) -> None:
     """Limit a tenant's verifier tokens a day (UTC). Without TOKENS, lift the limit."""
-    from store import tenants
+    from store.tenants import tenants
 
     _for_tenant(name, lambda connection, tenant_id: tenants.set_token_cap(connection, tenant_id, tokens))
     say(f"{name} now has {'no cap' if tokens is None else f'{tokens} tokens a day'}.")
@@ -94,7 +94,7 @@ def set_cap(name: str, tokens: int | None) -> None:
 @tenant_option
 def create_key(actor: str, tenant: str | None) -> None:
     """Print a new API key for ACTOR. It is shown only this once."""
-    from store import credentials
+    from store.tenants import credentials
 
     made = _for_tenant(
         tenant, lambda connection, tenant_id: credentials.create_key(connection, tenant_id, actor)
@@ -107,7 +107,7 @@ def create_key(actor: str, tenant: str | None) -> None:
 @json_option
 def list_keys(tenant: str | None, as_json: bool) -> None:
     """Each key's id and actor."""
-    from store import credentials
+    from store.tenants import credentials
 
     rows = _for_tenant(tenant, credentials.list_keys)
     lines = (f"{row['id']}  {'revoked' if row['revoked_at'] else 'valid':7}  {row['actor']}" for row in rows)
@@ -119,7 +119,7 @@ def list_keys(tenant: str | None, as_json: bool) -> None:
 @tenant_option
 def revoke_key(which: str, tenant: str | None) -> None:
     """Revoke a key, named by its id or its value, or all the keys of an actor."""
-    from store import credentials
+    from store.tenants import credentials
 
     count = _for_tenant(
         tenant, lambda connection, tenant_id: credentials.revoke_keys(connection, tenant_id, which)
@@ -128,13 +128,13 @@ def revoke_key(which: str, tenant: str | None) -> None:
 
 
 def _for_tenant(name: str | None, work: Callable[["Connection", UUID], T]) -> T:
-    from store.tenants import find_tenant
+    from store.tenants.tenants import find_tenant
 
     return _transact(lambda connection: work(connection, find_tenant(connection, name)))
 
 
 def _transact(work: Callable[["Connection"], T]) -> T:
-    from store import engine, schema
+    from store.db import engine, schema
 
     def checked(connection: "Connection") -> T:
         schema.require_current(connection)

@@ -11,7 +11,7 @@ from redis.retry import Retry
 
 from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.messages import RECONCILED_KEY, SWEPT_KEY, Dispatch, Queue, alive_key, reply_channel
-from store import engine, schema
+from store.db import engine, schema
 
 _REDIS_SECONDS = 3
 # Longer than a worker's heartbeat and the reconciler's period, since Redis may have only just started.

@@ -22,8 +22,8 @@ from fanboard.local.state import State
 from fanboard.local.supervisor import Supervisor
 from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
 from fanboard_domain.settings import Settings
-from store.engine import connect, is_pooled, transact
-from store.schema import current_revision
+from store.db.engine import connect, is_pooled, transact
+from store.db.schema import current_revision
 
 # The backup then fits any role on any server.
 _PORTABLE = ("--no-owner", "--no-privileges", "--no-comments")

@@ -10,7 +10,7 @@ from fanboard_domain.ledger.arguments import GetArtifact, IndexArtifacts
 from fanboard_domain.ledger.records import Artifact, SessionRef
 from fanboard_domain.ledger.search import searched_text
 from fanboard_domain.ledger.values import quoted
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.keys import key_of
 from store.ledger.search import make_searchable
 from store.ledger.sessions import require_registered

@@ -9,7 +9,7 @@ from fanboard_domain.ledger.arguments import CreateBookmark, GetBookmark, ListBo
 from fanboard_domain.ledger.records import Bookmark, BookmarkWithArtifact, Page
 from fanboard_domain.ledger.values import quoted
 from store.ledger.artifacts import require_artifact
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.tables import BookmarkRow, UnitRow
 
 _ONE = select(BookmarkRow.record).where(BookmarkRow.key == bindparam("key"))

@@ -3,7 +3,7 @@
 from sqlalchemy import bindparam, insert, select
 
 from fanboard_domain.ledger.records import RequestRecord
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.tables import RequestRow
 
 _ONE = select(RequestRow.record).where(RequestRow.key == bindparam("key"))

@@ -22,7 +22,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from fanboard_domain.ledger.arguments import SearchArtifacts
 from fanboard_domain.ledger.records import PAGE_SIZE, Artifact, ArtifactSummary, Page
 from fanboard_domain.ledger.search import fold, query_grams, text_grams
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.tables import ArtifactRow, SearchRow
 
 # How many artifacts are simply read, in order, before the index is asked.

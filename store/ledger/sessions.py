@@ -19,7 +19,7 @@ from fanboard_domain.ledger.arguments import (
 from fanboard_domain.ledger.records import Observation, Page, Session, SessionRef
 from fanboard_domain.ledger.times import in_utc
 from fanboard_domain.ledger.values import is_blank, quoted
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.keys import key_of, session_key_of
 from store.ledger.tables import ObservationRow, SessionRow, UnitRow
 

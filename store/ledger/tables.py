@@ -37,7 +37,7 @@ from fanboard_domain.ledger.records import (
     UnitEvent,
     UnitStatus,
 )
-from store.tables import Base, Key, Serial, TenantId
+from store.db.tables import Base, Key, Serial, TenantId
 
 
 class Document(TypeDecorator[Any]):

@@ -18,8 +18,8 @@ from fanboard_domain.ledger.arguments import (
 from fanboard_domain.ledger.ownership import Change
 from fanboard_domain.ledger.records import LEGACY_ACTOR, Page, Session, Unit, UnitEvent
 from fanboard_domain.ledger.values import quoted
-from store.ledger.book import Book
 from store.ledger.bookmarks import require_bookmark
+from store.ledger.context import Book
 from store.ledger.sessions import join_unit, require_session, unit_of
 from store.ledger.tables import EventRow, SessionRow, UnitRow
 

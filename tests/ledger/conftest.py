@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from fanboard.cli import main
 from fanboard.coordination import Coordination, call_coordination
-from store.engine import connect
+from store.db.engine import connect
 from tests.ledger.stories import Caller
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from fanboard.coordination import Coordination, FanboardError, call_coordination
-from store.engine import connect
+from store.db.engine import connect
 
 
 def outcome(send, envelope):

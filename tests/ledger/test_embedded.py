@@ -18,10 +18,10 @@ from fanboard.coordination import (
     Unavailable,
 )
 from fanboard.local.ports import free_port
-from store.engine import connect
+from store.db.engine import connect
 from store.ledger import artifact_evidence, enrol
 from store.ledger.keys import key_of
-from store.tenants import find_tenant
+from store.tenants.tenants import find_tenant
 from tests.ledger.stories import ref
 
 FIRST, SECOND = SessionRef(provider="codex", session_id="1"), SessionRef(provider="amp", session_id="2")

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from beat_schedule import beat_schedule
-from store import engine, schema
+from store.db import engine, schema
 from tests.stack import clean_environment
 
 

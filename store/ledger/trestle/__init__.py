@@ -8,12 +8,12 @@ from sqlalchemy import Engine, func, select
 
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import LEGACY_ACTOR
-from store.ledger.book import Book
-from store.ledger.hosting import own_transaction
+from store.ledger.context import Book
+from store.ledger.embedded import own_transaction
 from store.ledger.trestle import current, legacy
 from store.ledger.trestle.merge import Merge, Tally
 from store.ledger.trestle.source import open_source
-from store.tenants import lock_tenant
+from store.tenants.tenants import lock_tenant
 
 # Plans are made while the tables are small, and would go on scanning them as this transaction fills them.
 _USE_INDEXES = select(func.set_config("enable_seqscan", "off", True))

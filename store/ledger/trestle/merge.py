@@ -22,7 +22,7 @@ from fanboard_domain.ledger.records import (
 )
 from fanboard_domain.ledger.values import Record, quoted
 from store.ledger import artifacts, bookmarks, requests, sessions, units
-from store.ledger.book import Book
+from store.ledger.context import Book
 from store.ledger.tables import EventRow, ObservationRow
 from store.ledger.trestle.source import Entry, Searchable, blaming
 

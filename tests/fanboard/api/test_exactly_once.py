@@ -10,8 +10,10 @@ from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import Busy
 from fanboard_domain.messages import Attempt, Batch, Reply
 from fanboard_domain.settings import Settings
-from store import credentials, dispatch, locks
-from store.journal import Journal
+from store import dispatch
+from store.db import locks
+from store.idempotency import Journal
+from store.tenants import credentials
 from tests.groups import admitted, at_once, contents, form_group, result
 
 FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}

@@ -9,8 +9,10 @@ from fanboard_domain.credentials import Caller
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.subtasks import TakeWork, WorkerComplete
-from store import dispatch, locks, sessions
-from store.transaction import Call
+from store import dispatch
+from store.db import locks
+from store.db.transaction import Call
+from store.sessions import sessions
 from tests.groups import admitted, at_once, contents, result, sql
 from tests.stack import eventually
 from tests.work import end_grace, lapse_lease, orchestrator, statuses, take, tasks, waiting

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fanboard.client import Client, Conflict, Forbidden, Invalid, NotFound, Unauthorized
-from store import credentials
+from store.tenants import credentials
 from tests.groups import admitted, at_once, contents, form_group, hang_on_a_note, sql
 
 BOARD_TOOLS = {"share_note", "read_board", "expand_note", "retract_note"}

@@ -4,7 +4,7 @@ import pytest
 
 from fanboard.client import Client, Forbidden, NotFound
 from fanboard_domain.board.verdicts import SummaryModel
-from store import tenants
+from store.tenants import tenants
 from tests.groups import admitted, at_once, codes, contents, form_group, result, sql
 from tests.stack import eventually
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fanboard.coordination import Coordination
-from store.engine import connect
+from store.db.engine import connect
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from fanboard.local import programs
 from fanboard.local.backup import back_up, restore
 from fanboard.local.postgres import PACKAGE
 from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
-from store.engine import connect, transact
-from store.schema import migrate
-from store.tenants import create_tenant, list_tenants
+from store.db.engine import connect, transact
+from store.db.schema import migrate
+from store.tenants.tenants import create_tenant, list_tenants
 from tests.docs.pages import ROOT, tokens
 
 

@@ -1,0 +1,1 @@
+"""Notes: admitting them, reading them, and giving readers their updates."""

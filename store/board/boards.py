@@ -1,0 +1,185 @@
+"""Loading the part of a board that a decision needs, and writing back what changed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any
+from uuid import UUID
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Text,
+    any_,
+    bindparam,
+    delete,
+    func,
+    select,
+    text,
+    true,
+    union_all,
+    update,
+)
+
+from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.drafts import Draft, folders_over
+from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType, Ref
+from fanboard_domain.board.render import NumberedChange
+from fanboard_domain.messages import board_topic
+from store.db import tables
+from store.db.bulk import BulkInsert
+from store.db.tables import Change, Note, fixed
+from store.db.transaction import Transaction
+
+_FIELDS = [field.name for field in fields(StoredNote)]
+NOTE = [Note.__table__.c[name] for name in _FIELDS]
+ACTIVE = Note.status == fixed(NoteStatus.ACTIVE)
+ACTIVE_CLAIM = ACTIVE & (Note.type == fixed(NoteType.CLAIM))
+
+_REF: TypeAdapter[Ref | None] = TypeAdapter(Ref | None)
+_HERE = select(*NOTE).where(Note.board_id == bindparam("board"))
+_LAPSED = Note.expires_at <= bindparam("now")
+_BY_WRITERS = Note.writer_id == any_(bindparam("writers"))
+_NEAR_KEYS = (Note.key == any_(bindparam("folders", type_=ARRAY(Text)))) | Note.key.bool_op("^@")(
+    any_(bindparam("stems", type_=ARRAY(Text)))
+)
+# Each part is one index's work, so a share costs the same however many notes the board holds.
+_IN_PLAY = union_all(
+    _HERE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),
+    _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _NEAR_KEYS),
+    select(*NOTE).where(ACTIVE, Note.type == fixed(NoteType.RESULT), _BY_WRITERS),
+).subquery()
+_SIZE_AND_IN_PLAY = (
+    select(tables.Board.active_notes, _IN_PLAY)
+    .outerjoin_from(tables.Board, _IN_PLAY, true())
+    .where(tables.Board.id == bindparam("board"))
+)
+_CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.id)
+_LIVE = _HERE.where(ACTIVE, Note.expires_at.is_(None) | ~_LAPSED).order_by(Note.id)
+_NEW_IDS = select(func.nextval("notes_id_seq")).select_from(func.generate_series(1, bindparam("count", 1)))
+_CHANGES = text(f"""
+    SELECT c.number, c.kind, {", ".join(f"n.{column.name}" for column in NOTE)}
+    FROM (SELECT DISTINCT following.*
+          FROM unnest(CAST(:cursors AS bigint[])) AS r(cursor),
+               LATERAL (SELECT number, kind, note_id FROM changes
+                        WHERE board_id = :board AND number > r.cursor ORDER BY number LIMIT :most) following
+         ) c
+    JOIN notes n ON n.id = c.note_id
+    ORDER BY c.number
+""")
+_LAST_CHANGE = select(tables.Board.last_change).where(tables.Board.id == bindparam("board"))
+_REWRITE = update(Note).where(Note.id == bindparam("note_id"))
+_NUMBER_CHANGES = text("""
+    WITH board AS (
+        UPDATE boards SET last_change = last_change + :count, active_notes = active_notes + :growth
+        WHERE id = :board RETURNING id, last_change - :count AS before
+    )
+    INSERT INTO changes (board_id, number, note_id, kind, caused_by)
+    SELECT board.id, board.before + c.number, c.note_id, c.kind, c.caused_by
+    FROM board, json_populate_recordset(CAST(NULL AS changes), CAST(:changes AS json)) c
+""")
+# Only a claim's latest renewal is kept. Otherwise a slow reader's news would sink under them for good.
+_FORGET_RENEWALS = delete(Change).where(
+    Change.note_id == any_(bindparam("notes")), Change.kind == fixed(ChangeKind.RENEWED)
+)
+_COUNT_CHANGES = select(func.count()).where(
+    Change.board_id == bindparam("board"), Change.number > bindparam("cursor")
+)
+_add_notes = BulkInsert(Note, ["board_id", *_FIELDS])
+
+
+def stored_note(row: Sequence[Any]) -> StoredNote:
+    note = StoredNote(*row)
+    note.type, note.status = NoteType(note.type), NoteStatus(note.status)
+    note.ref = note.ref and _REF.validate_python(note.ref)
+    return note
+
+
+def live_notes(txn: Transaction, board_id: UUID) -> list[StoredNote]:
+    """Oldest first. A lapsed claim is left out, whether or not anything has marked it yet."""
+    return [stored_note(row) for row in txn.connection.execute(_LIVE, {"board": board_id, "now": txn.now})]
+
+
+def last_change(txn: Transaction, board_id: UUID) -> int:
+    return txn.connection.scalar(_LAST_CHANGE, {"board": board_id}) or 0
+
+
+def changes_after(txn: Transaction, board_id: UUID, cursors: list[int], most: int) -> list[NumberedChange]:
+    """In order, the first `most` changes after each of the cursors."""
+    rows = txn.connection.execute(_CHANGES, {"board": board_id, "cursors": cursors, "most": most})
+    return [NumberedChange(row[0], ChangeKind(row[1]), stored_note(row[2:])) for row in rows]
+
+
+def count_changes_after(txn: Transaction, board_id: UUID, cursor: int) -> int:
+    return txn.connection.execute(_COUNT_CHANGES, {"board": board_id, "cursor": cursor}).scalar_one()
+
+
+def find_note(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> StoredNote | None:
+    row = txn.connection.execute(_HERE.where(which), {"board": board_id}).first()
+    return stored_note(row) if row else None
+
+
+def load_for(txn: Transaction, board_id: UUID, writers: Collection[UUID], drafts: Sequence[Draft]) -> Board:
+    keys = {draft.key for draft in drafts if draft.key}
+    sought = {
+        "board": board_id,
+        "now": txn.now,
+        "writers": list(writers),
+        "digests": [draft.digest for draft in drafts],
+        "folders": [folder for key in keys for folder in folders_over(key)],
+        "stems": [key.rstrip("/") for key in keys],
+    }
+    rows = txn.connection.execute(_SIZE_AND_IN_PLAY, sought).all()
+    notes = [stored_note(row[1:]) for row in rows if row.id is not None]
+    return Board(notes, rows[0].active_notes if rows else 0, txn.now, txn.settings.board)
+
+
+def new_note_ids(txn: Transaction, count: int) -> list[int]:
+    return sorted(txn.connection.scalars(_NEW_IDS, {"count": count})) if count else []
+
+
+def save(txn: Transaction, board_id: UUID, board: Board) -> None:
+    """Old notes are rewritten before new ones are added, which is the order that the unique indexes need."""
+    changes, connection = board.changes, txn.connection
+    if not changes:
+        return
+    added = {change.note.id: change.note for change in changes if change.kind is ChangeKind.ADDED}
+    altered = {change.note.id: change.note for change in changes if change.note.id not in added}
+    if altered:
+        connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered.values()])
+    _add_notes(connection, [_row(board_id, note) for note in added.values()])
+
+    if renewed := [change.note.id for change in changes if change.kind is ChangeKind.RENEWED]:
+        connection.execute(_FORGET_RENEWALS, {"notes": renewed})
+
+    news = [change for change in changes if change.kind is not ChangeKind.RENEWED]
+    counts = {"board": board_id, "count": len(changes), "growth": 2 * len(added) - len(news)}
+    numbered = [
+        {"number": n, "note_id": c.note.id, "kind": c.kind, "caused_by": c.caused_by}
+        for n, c in enumerate(changes, 1)
+    ]
+    connection.execute(_NUMBER_CHANGES, counts | {"changes": to_json(numbered).decode()})
+    if news:
+        txn.effects.topics.add(board_topic(board_id))
+
+
+def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] = ()) -> int:
+    """End the claims of `writers`, and any that have lapsed. Returns how many ended."""
+    rows = txn.connection.execute(
+        _CLAIMS_TO_END, {"board": board_id, "now": txn.now, "writers": list(writers)}
+    )
+    claims = [stored_note(row) for row in rows]
+    board = Board(claims, len(claims), txn.now, txn.settings.board)
+    for claim in board.notes:
+        board.withdraw(claim, NoteStatus.RETRACTED, caused_by=None)
+    save(txn, board_id, board)
+    return len(claims)
+
+
+def _state(note: StoredNote) -> dict[str, Any]:
+    return {name: getattr(note, name) for name in ("status", "posted_at", "expires_at", "ended_at")}
+
+
+def _row(board_id: UUID, note: StoredNote) -> dict[str, Any]:
+    return {name: getattr(note, name) for name in _FIELDS} | {"board_id": board_id}

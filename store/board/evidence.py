@@ -1,0 +1,34 @@
+"""Following refs, within one group."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from sqlalchemy import Connection, select
+
+from fanboard_domain.board.evidence import event_evidence, excerpt
+from fanboard_domain.board.notes import ArtifactRef, EventRef, Ref
+from fanboard_domain.ledger.records import SessionRef
+from store.db.tables import Event, Session
+from store.ledger import artifact_evidence
+
+
+def excerpts(
+    connection: Connection, tenant_id: UUID, board_id: UUID, refs: Collection[Ref]
+) -> dict[Ref, str]:
+    """A ref is left out alike whether it names nothing or something outside the group."""
+    found: dict[Ref, str] = {}
+    if event_ids := [ref.event_id for ref in refs if isinstance(ref, EventRef)]:
+        events = select(Event.session_id, Event.id, Event.data).join(Session)
+        for row in connection.execute(events.where(Event.id.in_(event_ids), Session.board_id == board_id)):
+            found[EventRef(session_id=row.session_id, event_id=row.id)] = excerpt(event_evidence(row.data))
+    if artifact_ids := [ref.artifact_id for ref in refs if isinstance(ref, ArtifactRef)]:
+        members = set(member_refs(connection, board_id))
+        for artifact_id, (owner, text) in artifact_evidence(connection, tenant_id, artifact_ids).items():
+            if owner in members:
+                found[ArtifactRef(artifact_id=artifact_id)] = excerpt(text)
+    return found
+
+
+def member_refs(connection: Connection, board_id: UUID) -> list[SessionRef]:
+    refs = select(Session.ref_provider, Session.ref_session_id).where(Session.board_id == board_id)
+    return [SessionRef(provider=provider, session_id=native) for provider, native in connection.execute(refs)]

@@ -1,0 +1,178 @@
+"""Giving readers their snapshots and deltas. One transaction serves every reader of a board who is asking."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection, Row, bindparam, select, text
+
+from fanboard_domain.board.render import delta, window
+from fanboard_domain.board.sharing import BoardUpdate
+from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.sessions.sessions import not_a_member
+from fanboard_domain.settings import Settings
+from store.board import boards
+from store.db import locks
+from store.db.tables import Event
+from store.db.transaction import Effects, Transaction
+from store.sessions import sessions
+from store.tenants import credentials
+
+# No line of a delta is shorter, so this bounds how many changes one can need.
+_SHORTEST_LINE = 20
+
+_READERS = text("""
+    SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
+           EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL) AS is_valid,
+           CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0
+                WHEN s.board_cursor >= b.last_change THEN false
+                ELSE (SELECT number FROM changes
+                      WHERE board_id = b.id AND number > s.board_cursor
+                        AND (r.take_all OR (kind <> 'renewed' AND caused_by IS DISTINCT FROM s.id))
+                      ORDER BY number LIMIT 1) IS NOT NULL
+           END AS is_due,
+           EXISTS (SELECT FROM notes WHERE board_id = :board AND status = 'active' AND type = 'CLAIM'
+                                       AND expires_at <= statement_timestamp()) AS has_lapsed_claims
+    FROM unnest(CAST(:sessions AS uuid[]), CAST(:credentials AS uuid[]), CAST(:take_all AS boolean[]))
+             WITH ORDINALITY AS r(session_id, credential_id, take_all, position)
+    LEFT JOIN sessions s ON s.id = r.session_id
+    LEFT JOIN boards b ON b.id = :board
+    ORDER BY r.position
+""")
+_GIVE = text("""
+    WITH given AS (
+        SELECT * FROM unnest(CAST(:sessions AS uuid[]), CAST(:cursors AS bigint[]), CAST(:which AS int[]))
+            AS g(session_id, cursor, which)
+    ), appended AS (
+        INSERT INTO events (session_id, type, data, created_at)
+        SELECT session_id, 'board.update', json_build_object('kind', t.kind, 'content', t.content), :now
+        FROM given JOIN unnest(CAST(:kinds AS text[]), CAST(:contents AS text[]))
+            WITH ORDINALITY AS t(kind, content, which) USING (which)
+        RETURNING id, session_id
+    )
+    UPDATE sessions SET board_cursor = given.cursor, last_update_id = appended.id
+    FROM given JOIN appended USING (session_id) WHERE sessions.id = given.session_id
+    RETURNING sessions.id, appended.id
+""")
+_MISSED = (
+    select(Event.id, Event.data)
+    .where(
+        Event.session_id == bindparam("session"), Event.id > bindparam("after"), Event.type == "board.update"
+    )
+    .order_by(Event.id)
+    .limit(1)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """With `take_all`, renewals and its own changes are reason enough for a delta."""
+
+    caller: Caller
+    session_id: UUID
+    after: int | None
+    take_all: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Text:
+    kind: str
+    content: str
+    through: int
+
+
+Answer = BoardUpdate | FanboardError | None
+
+
+def glance(connection: Connection, board_id: UUID, readers: Sequence[Reader]) -> list[Answer] | None:
+    """Answer without the lock, if no reader is due a new update. That is the common case."""
+    rows = _look_up(connection, board_id, readers)
+    answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
+    due = (row.is_due or row.has_lapsed_claims for row, a in zip(rows, answers, strict=True) if a is None)
+    return None if any(due) else answers
+
+
+def give(
+    connection: Connection, settings: Settings, board_id: UUID, readers: Sequence[Reader]
+) -> tuple[list[Answer], Effects]:
+    """No session may appear twice among `readers`."""
+    txn = locks.with_board(connection, settings, board_id)
+    boards.release_claims(txn, board_id)
+    rows = _look_up(connection, board_id, readers)
+    answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
+    cursors = {row.id: row.board_cursor for row, a in zip(rows, answers, strict=True) if row.is_due and not a}
+    given = _append(txn, board_id, cursors) if cursors else {}
+    return [a or given.get(r.session_id) for r, a in zip(readers, answers, strict=True)], txn.effects
+
+
+def _look_up(connection: Connection, board_id: UUID, readers: Sequence[Reader]) -> Sequence[Row[Any]]:
+    asking = {
+        "sessions": [reader.session_id for reader in readers],
+        "credentials": [reader.caller.credential_id for reader in readers],
+        "take_all": [reader.take_all for reader in readers],
+    }
+    return connection.execute(_READERS, asking | {"board": board_id}).all()
+
+
+def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> Answer:
+    """A refusal, or an update whose reply was lost."""
+    if not row.is_valid:
+        return credentials.not_valid()
+    if row.id is None:
+        return sessions.not_found(reader.session_id)
+    if not row.is_member:
+        return not_a_member(reader.session_id)
+    if reader.after is None or reader.after >= row.last_update_id:
+        return None
+    missed = connection.execute(_MISSED, {"session": row.id, "after": reader.after}).first()
+    return BoardUpdate(event_id=missed.id, **missed.data) if missed else None
+
+
+def _append(txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]) -> dict[UUID, BoardUpdate]:
+    """Readers at one cursor get one text, which is rendered and sent to the database once."""
+    texts = _render(txn, board_id, set(cursors.values()))
+    position = {cursor: number for number, cursor in enumerate(texts, 1)}
+    served = {reader: cursor for reader, cursor in cursors.items() if cursor in texts}
+    giving = {
+        "now": txn.now,
+        "sessions": list(served),
+        "cursors": [texts[cursor].through for cursor in served.values()],
+        "which": [position[cursor] for cursor in served.values()],
+        "kinds": [update.kind for update in texts.values()],
+        "contents": [update.content for update in texts.values()],
+    }
+    return {
+        reader: BoardUpdate.model_validate(
+            {
+                "event_id": event_id,
+                "kind": texts[served[reader]].kind,
+                "content": texts[served[reader]].content,
+            }
+        )
+        for reader, event_id in txn.connection.execute(_GIVE, giving)
+    }
+
+
+def _render(txn: Transaction, board_id: UUID, cursors: set[int | None]) -> dict[int | None, _Text]:
+    limits, texts = txn.settings.board, dict[int | None, _Text]()
+    if None in cursors:
+        snapshot = window(boards.live_notes(txn, board_id), txn.now, limits.snapshot_window_tokens)
+        texts[None] = _Text("snapshot", snapshot.text, boards.last_change(txn, board_id))
+    if behind := [cursor for cursor in cursors if cursor is not None]:
+        most = limits.delta_max_chars // _SHORTEST_LINE + 1
+        changes = boards.changes_after(txn, board_id, behind, most)
+        for cursor in behind:
+            start = bisect_right(changes, cursor, key=lambda change: change.number)
+            # Empty if the sweeper purged them a moment ago.
+            if following := changes[start : start + most]:
+                due = (
+                    len(following)
+                    if len(following) < most
+                    else boards.count_changes_after(txn, board_id, cursor)
+                )
+                rendered = delta(following, due, txn.now, limits.delta_max_chars)
+                texts[cursor] = _Text("delta", rendered.text, rendered.through)
+    return texts

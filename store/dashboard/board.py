@@ -1,0 +1,57 @@
+"""A board with what its members do not see: notes that have ended, and the count of rejections."""
+
+from dataclasses import replace
+from uuid import UUID
+
+from sqlalchemy import select
+
+from fanboard_domain import operations
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.notes import NoteStatus
+from fanboard_domain.board.reasons import Reason
+from fanboard_domain.dashboard import MAX_PAST_NOTES, BoardSheet, RejectionTally, ShowBoard
+from store.board import boards
+from store.dashboard import fanouts
+from store.db.tables import Note, RejectionCount
+from store.db.transaction import Call, Transaction, handles
+
+
+@handles(operations.PAGE_BOARD)
+def show_board(call: Call, request: ShowBoard) -> BoardSheet:
+    txn, board_id = call.txn, call.session.board_id
+    # By id, as a note that ends between the two reads is in both.
+    notes = {note.id: note for note in boards.live_notes(txn, board_id)}
+    if request.past:
+        notes |= {note.id: note for note in _past_notes(txn, board_id)}
+    return BoardSheet(
+        now=txn.now,
+        fanout=fanouts.describe(txn, board_id),
+        notes=[notes[note_id].view() for note_id in sorted(notes, reverse=True)],
+        rejections=_rejections(txn, board_id),
+    )
+
+
+def _past_notes(txn: Transaction, board_id: UUID) -> list[StoredNote]:
+    """A lapsed claim is expired, whether or not the sweeper has marked it."""
+    past = select(*boards.NOTE).where(
+        Note.board_id == board_id, ~boards.ACTIVE | (Note.expires_at <= txn.now)
+    )
+    notes = map(
+        boards.stored_note, txn.connection.execute(past.order_by(Note.id.desc()).limit(MAX_PAST_NOTES))
+    )
+    return [
+        replace(note, status=NoteStatus.EXPIRED) if note.status is NoteStatus.ACTIVE else note
+        for note in notes
+    ]
+
+
+def _rejections(txn: Transaction, board_id: UUID) -> list[RejectionTally]:
+    counts = (
+        select(RejectionCount.reason, RejectionCount.count)
+        .where(RejectionCount.board_id == board_id)
+        .order_by(RejectionCount.count.desc(), RejectionCount.reason)
+    )
+    return [
+        RejectionTally(code=Reason(code), count=count, advice=Reason(code).advice)
+        for code, count in txn.connection.execute(counts)
+    ]

@@ -1,0 +1,89 @@
+"""Fan-outs in brief."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Row, case, exists, func, select, true
+
+from fanboard_domain import operations
+from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionGist
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
+from store.board import boards
+from store.dashboard.truncation import gist
+from store.db.tables import Board, Note, Session
+from store.db.transaction import Call, Transaction, handles
+from store.sessions import sessions
+from store.work import transitions
+from store.work.tables import Mission, Subtask
+
+_MISSION = (
+    select(Mission.kind, Mission.status, Mission.ended_at, gist(Mission.goal))
+    .where(Mission.board_id == Session.id)
+    .order_by(Mission.created_at.desc())
+    .limit(1)
+    .lateral()
+)
+_LAPSED_CLAIMS = (
+    select(func.count())
+    .where(Note.board_id == Session.id, boards.ACTIVE_CLAIM, Note.expires_at <= func.now())
+    .scalar_subquery()
+)
+# A fan-out is over once no more work will be handed out, and none is left. Work can outlive its root.
+_DIRECTED_UNTIL = func.coalesce(_MISSION.c.ended_at, Session.ended_at)
+_OVER = _DIRECTED_UNTIL.is_not(None) & ~exists().where(
+    Subtask.board_id == Session.id, Subtask.status.not_in(OVER)
+)
+_WORKED_UNTIL = select(func.max(Subtask.ended_at)).where(Subtask.board_id == Session.id).scalar_subquery()
+_ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("ended_at")
+_ROOTS = (
+    select(
+        *(Session.id, Session.title, Session.status, Session.created_at, _ENDED_AT),
+        (Board.active_notes - _LAPSED_CLAIMS).label("notes"),
+        *(_MISSION.c.kind, _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
+    )
+    .join_from(Session, Board, Board.id == Session.id)
+    .outerjoin(_MISSION, true())
+)
+
+
+@handles(operations.PAGE_FANOUTS)
+def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
+    """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
+    listed = (
+        _ROOTS.where(Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id)
+        .where(Session.coordinator, _OVER if request.ended else ~_OVER)
+        .order_by(_ENDED_AT.desc(), Session.created_at.desc())
+    )
+    roots = call.connection.execute(listed.offset(request.offset).limit(FANOUTS_A_PAGE + 1)).all()
+    return Fanouts(
+        now=call.txn.now,
+        items=_described(call.txn, roots[:FANOUTS_A_PAGE]),
+        next_offset=request.offset + FANOUTS_A_PAGE if len(roots) > FANOUTS_A_PAGE else None,
+    )
+
+
+def describe(txn: Transaction, board_id: UUID) -> Fanout:
+    if roots := txn.connection.execute(_ROOTS.where(Session.id == board_id)).all():
+        return _described(txn, roots)[0]
+    raise sessions.not_found(board_id)
+
+
+def _described(txn: Transaction, roots: Sequence[Row[*tuple[Any, ...]]]) -> list[Fanout]:
+    counted = (
+        select(Subtask.board_id, Subtask.status, func.count())
+        .where(Subtask.board_id.in_([root.id for root in roots]))
+        .group_by(Subtask.board_id, Subtask.status)
+    )
+    tasks: dict[UUID, dict[SubtaskStatus, int]] = defaultdict(dict)
+    for board_id, status, count in txn.connection.execute(counted):
+        tasks[board_id][SubtaskStatus(status)] = count
+    return [_fanout(txn, root, tasks[root.id]) for root in roots]
+
+
+def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], tasks: dict[SubtaskStatus, int]) -> Fanout:
+    may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
+    mission = root.kind and MissionGist(kind=root.kind, status=root.mission_status, goal=root.goal)
+    held = len(transitions.held(txn, root.id)) if may_be_held else 0
+    return Fanout.model_validate({**root._mapping, "mission": mission, "tasks": tasks, "held": held})

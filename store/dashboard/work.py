@@ -1,0 +1,47 @@
+"""A whole tree's subtasks and attempts."""
+
+from sqlalchemy import select
+
+from fanboard_domain import operations
+from fanboard_domain.dashboard import MAX_ROWS, AttemptGist, TaskGist, WorkSheet
+from store.dashboard.truncation import gist
+from store.db.tables import Session
+from store.db.transaction import Call, handles
+from store.missions import missions
+from store.work import transitions
+from store.work.tables import Subtask
+
+_TASKS = (
+    select(
+        *(Subtask.id, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
+        *(Subtask.attempts, Subtask.max_attempts),
+        gist(Subtask.goal),
+        gist(Subtask.reason),
+    )
+    .order_by(Subtask.position.desc())
+    .limit(MAX_ROWS)
+)
+_ATTEMPTS = (
+    select(
+        *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at),
+        Session.subtask_id.label("task_id"),
+        gist(Session.outcome),
+    )
+    .where(Session.subtask_id.is_not(None))
+    .order_by(Session.created_at.desc(), Session.label)
+    .limit(MAX_ROWS)
+)
+
+
+@handles(operations.PAGE_WORK)
+def show_work(call: Call, _: operations.Nothing) -> WorkSheet:
+    txn, board_id = call.txn, call.session.board_id
+    mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
+    tasks = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
+    attempts = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
+    return WorkSheet(
+        now=txn.now,
+        mission=missions.view(txn, mission) if mission else None,
+        tasks=[TaskGist(**task._asdict(), held_by=held.get(task.id, [])) for task in reversed(tasks)],
+        attempts=[AttemptGist(**attempt._asdict()) for attempt in reversed(attempts)],
+    )

@@ -1,0 +1,1 @@
+"""Connections, transactions, locks and the tables that every feature shares."""

@@ -1,0 +1,85 @@
+"""Bringing the database to this release's schema, and refusing any other."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, func, select, text
+from sqlalchemy.exc import OperationalError
+
+from fanboard_domain.errors import Conflict, Unavailable
+from store.db.engine import connect
+
+# Our own name, since the embedded ledger may share a database with another user of Alembic.
+VERSION_TABLE = "fanboard_schema"
+
+_MIGRATIONS = Path(__file__).parents[1] / "migrations"
+_MIGRATION_LOCK = 0xFA_B0A2D
+
+
+@cache
+def revisions() -> list[str]:
+    """Oldest first. A migration's file starts with its revision, so checking needs no Alembic."""
+    return sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def current_revision(connection: Connection) -> str | None:
+    if connection.scalar(select(func.to_regclass(VERSION_TABLE))) is None:
+        return None
+    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return revision
+
+
+def migrate(engine: Engine) -> None:
+    try:
+        with engine.begin() as connection:
+            upgrade(connection)
+    except OperationalError as error:
+        raise Unavailable(f"The database could not be migrated: {error.orig}") from None
+
+
+def upgrade(connection: Connection) -> None:
+    """Upgrade in the caller's transaction. Alembic takes no lock, so ours lets any number run at once."""
+    from alembic import command
+    from alembic.config import Config
+
+    connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    _refuse_unknown(current_revision(connection))
+    connection.execute(select(func.set_config("lock_timeout", "10s", True)))
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def require_current(connection: Connection) -> None:
+    revision = current_revision(connection)
+    _refuse_unknown(revision)
+    if revision != revisions()[-1]:
+        raise Conflict(
+            f"The database's schema is {revision or 'missing'}, and this release needs {revisions()[-1]}. "
+            "Run `fanboard migrate`."
+        )
+
+
+def await_current(url: str, warn: Callable[[str], object]) -> None:
+    """For a starting server: wait for the database, since it may be starting too, then check its schema."""
+    engine = connect(url)
+    try:
+        while True:
+            try:
+                with engine.connect() as connection:
+                    return require_current(connection)
+            except OperationalError as error:
+                warn(f"Waiting for the database: {str(error.orig).splitlines()[0]}")
+                time.sleep(1)
+    finally:
+        engine.dispose()
+
+
+def _refuse_unknown(revision: str | None) -> None:
+    if revision is not None and revision not in revisions():
+        raise Conflict(
+            f"The database has schema {revision}, which this release does not know (its newest is "
+            f"{revisions()[-1]}). Upgrade Fanboard here, or restore a backup from before the upgrade."
+        )

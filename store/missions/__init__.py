@@ -1,0 +1,1 @@
+"""Missions: their commands, their rounds and their verdicts."""

@@ -1,0 +1,110 @@
+"""Starting, pausing, resuming and ending missions."""
+
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Row, insert, update
+
+from fanboard_domain import operations
+from fanboard_domain.errors import Conflict, NotFound
+from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.missions import missions as domain
+from fanboard_domain.missions.missions import (
+    Control,
+    MissionKind,
+    MissionStatus,
+    RunCommand,
+    Start,
+    read_command,
+)
+from fanboard_domain.missions.research import HYPOTHESES_AT_ONCE
+from store.db.tables import Board, Session
+from store.db.transaction import Call, Transaction, handles
+from store.missions import missions
+from store.sessions import events
+from store.work import transitions
+from store.work.tables import Mission, Subtask
+
+_LEADS_TO = {
+    Control.PAUSE: MissionStatus.PAUSED,
+    Control.RESUME: MissionStatus.ACTIVE,
+    Control.CANCEL: MissionStatus.CANCELLED,
+}
+
+
+@handles(operations.RUN_COMMAND)
+def run_command(call: Call, request: RunCommand) -> domain.Mission:
+    command = read_command(request.text)
+    if isinstance(command, Start):
+        _start(call, command, request.max_rounds)
+    elif command is not Control.STATUS:
+        _control(call.txn, _own_mission(call), _LEADS_TO[command])
+    return missions.view(call.txn, _own_mission(call))
+
+
+@handles(operations.GET_MISSION)
+def get_mission(call: Call, _: operations.Nothing) -> domain.Mission:
+    return missions.view(call.txn, _own_mission(call))
+
+
+def conclude(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:
+    _move(txn, mission, status, ended_at=txn.now, evaluate_at=None)
+    transitions.cancel(
+        txn, mission.board_id, Subtask.mission_id == mission.id, f"The mission ended ({status})."
+    )
+
+
+def _start(call: Call, start: Start, max_rounds: int) -> None:
+    session, txn = call.writer, call.txn
+    if not session.is_root:
+        raise Conflict("Only a root session can coordinate a mission.")
+    if (earlier := missions.latest(txn, session.id)) and earlier.ended_at is None:
+        raise Conflict(f"This session's mission is still {earlier.status}. End it with /mission cancel.")
+    strict = {"coordinator": True, "playbook": start.kind.playbook}
+    txn.connection.execute(update(Session).where(Session.id == session.id).values(strict))
+    new = insert(Mission).values(
+        id=uuid4(),
+        tenant_id=session.tenant_id,
+        board_id=session.id,
+        kind=start.kind,
+        status=MissionStatus.ACTIVE,
+        goal=start.goal,
+        rubric=start.rubric,
+        max_rounds=max_rounds,
+        created_at=txn.now,
+    )
+    _announce(txn, txn.connection.execute(new.returning(Mission)).one(), MissionStatus.ACTIVE)
+
+
+def _control(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:
+    if mission.status == status:
+        return
+    if mission.ended_at is not None:
+        raise Conflict(f"The mission has already ended ({mission.status}).")
+    if not status.is_open:
+        conclude(txn, mission, status)
+        return
+    _move(txn, mission, status)
+    if status is MissionStatus.ACTIVE and mission.evaluate_at:
+        txn.effects.missions_to_evaluate.add(mission.id)
+
+
+def _move(txn: Transaction, mission: Row[Any], status: MissionStatus, **columns: Any) -> None:
+    txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(status=status, **columns))
+    _announce(txn, mission, status)
+
+
+def _announce(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:
+    """Runners learn of it through the board's limit on leases, and the coordinator through an event."""
+    researching = status is MissionStatus.ACTIVE and mission.kind == MissionKind.RESEARCH
+    limit = 0 if status is MissionStatus.PAUSED else HYPOTHESES_AT_ONCE if researching else None
+    txn.connection.execute(update(Board).where(Board.id == mission.board_id).values(lease_limit=limit))
+    data = {"mission_id": mission.id, "status": status}
+    events.tell(txn, [events.Entry(mission.board_id, "mission.status", data)])
+    txn.effects.topics |= {work_topic(mission.board_id), ready_topic(mission.tenant_id)}
+
+
+def _own_mission(call: Call) -> Row[Any]:
+    if mission := missions.latest(call.txn, call.session.id):
+        return mission
+    raise NotFound("This session has no mission. Start one with /mission GOAL Rubric: HOW TO JUDGE IT.")

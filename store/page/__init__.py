@@ -1,5 +1,0 @@
-"""The reads behind the operator's page. They take no lock, and each gives a bounded number of rows."""
-
-from store.page import board, fanouts, spending, work
-
-__all__ = ["board", "fanouts", "spending", "work"]

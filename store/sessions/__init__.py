@@ -1,0 +1,1 @@
+"""Sessions: making and ending them, their events and their tools."""

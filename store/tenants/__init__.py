@@ -1,0 +1,1 @@
+"""Tenants, their credentials, and what their model has cost."""

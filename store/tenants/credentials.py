@@ -1,0 +1,101 @@
+"""API keys and session tokens."""
+
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import ColumnElement, Connection, any_, bindparam, func, insert, select, update
+
+from fanboard_domain import operations
+from fanboard_domain.credentials import (
+    KEY_PREFIX,
+    SESSION_ACTOR_PREFIX,
+    TOKEN_PREFIX,
+    Caller,
+    Identity,
+    digest_of,
+    new_secret,
+)
+from fanboard_domain.errors import Invalid, NotFound, Unauthorized
+from fanboard_domain.sessions.sessions import Revoked
+from store.db.tables import Credential, Tenant
+from store.db.transaction import Call, handles
+
+_VALID = Credential.revoked_at.is_(None)
+_BY_DIGEST = select(
+    Credential.id.label("credential_id"), Credential.tenant_id, Credential.actor, Credential.session_id
+).where(Credential.digest == bindparam("digest"), _VALID)
+STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
+_INSERT = insert(Credential)
+
+
+def not_valid() -> Unauthorized:
+    return Unauthorized("The credential is unknown, or has been revoked.")
+
+
+def authenticate(connection: Connection, digest: bytes) -> Caller:
+    found = connection.execute(_BY_DIGEST, {"digest": digest}).mappings().first()
+    if found is None:
+        raise not_valid()
+    return Caller.model_validate(found)
+
+
+def is_still_valid(connection: Connection, caller: Caller) -> bool:
+    """An API remembers who a credential is, but whether it still holds is asked here, every time."""
+    return connection.scalar(STILL_VALID, {"ids": [caller.credential_id]}) is not None
+
+
+def create_key(connection: Connection, tenant_id: UUID, actor: str) -> str:
+    if not actor.strip() or len(actor) > 200 or not actor.isprintable():
+        raise Invalid("An actor's name is 1 to 200 printable characters.")
+    if actor.startswith(SESSION_ACTOR_PREFIX):
+        raise Invalid(f"Names that start with {SESSION_ACTOR_PREFIX!r} belong to session tokens.")
+    return _issue(connection, KEY_PREFIX, tenant_id=tenant_id, actor=actor, session_id=None)
+
+
+def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tuple[str, Caller]:
+    """A token, and who it is."""
+    actor = f"{SESSION_ACTOR_PREFIX}{session_id}"
+    caller = Caller(credential_id=uuid4(), tenant_id=tenant_id, actor=actor, session_id=session_id)
+    owner = {"id": caller.credential_id, "tenant_id": tenant_id, "actor": actor, "session_id": session_id}
+    return _issue(connection, TOKEN_PREFIX, **owner), caller
+
+
+def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
+    keys = select(Credential.id, Credential.actor, Credential.created_at, Credential.revoked_at).where(
+        Credential.tenant_id == tenant_id, Credential.session_id.is_(None)
+    )
+    return [dict(key) for key in connection.execute(keys.order_by(Credential.created_at)).mappings()]
+
+
+def revoke_keys(connection: Connection, tenant_id: UUID, which: str) -> int:
+    """`which` is a key, a key's id, or an actor, all of whose keys go."""
+    named = (
+        (Credential.digest == digest_of(which))
+        | (Credential.actor == which)
+        | (func.text(Credential.id) == which)
+    )
+    if revoked := _revoke(connection, named & (Credential.tenant_id == tenant_id)):
+        return revoked
+    raise NotFound("No valid key of this tenant has that value, id or actor. See `fanboard key list`.")
+
+
+def revoke_tokens(call: Call) -> Revoked:
+    return Revoked(revoked=_revoke(call.connection, Credential.session_id == call.session.id))
+
+
+@handles(operations.WHOAMI)
+def whoami(call: Call, _: operations.Nothing) -> Identity:
+    caller = call.caller
+    tenant = call.connection.execute(select(Tenant.name).where(Tenant.id == caller.tenant_id)).scalar_one()
+    return Identity(tenant=tenant, actor=caller.actor, session_id=caller.session_id)
+
+
+def _issue(connection: Connection, prefix: str, **owner: object) -> str:
+    secret = new_secret(prefix)
+    connection.execute(_INSERT, {"id": uuid4(), "digest": digest_of(secret), **owner})
+    return secret
+
+
+def _revoke(connection: Connection, which: ColumnElement[bool]) -> int:
+    revoking = update(Credential).where(which, _VALID).values(revoked_at=func.clock_timestamp())
+    return connection.execute(revoking).rowcount

@@ -1,0 +1,1 @@
+"""Subtasks: spawning them, leasing them, and how their status changes."""

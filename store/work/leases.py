@@ -1,0 +1,165 @@
+"""Who runs a piece of work: a runner under a lease, or the host that asked for its token."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, func, select, update
+
+from fanboard_domain import operations
+from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import Conflict
+from fanboard_domain.sessions.sessions import SessionState, SessionStatus
+from fanboard_domain.settings import Settings
+from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
+from store.db import locks
+from store.db.tables import Board, Session, fixed
+from store.db.transaction import Call, Transaction, handles
+from store.sessions import endings, sessions
+from store.tenants import credentials
+from store.work import spawning, transitions
+from store.work.tables import Subtask
+
+_REAPED_AT_ONCE = 50
+
+_GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(Text))
+_LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
+# Orchestrators that held every lease would wait for ever for children that no one may take.
+_LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
+# The deepest first, since their spawners are waiting for them and hold leases meanwhile.
+_NEXT = (
+    select(Subtask.id)
+    .join(Board)
+    .where(
+        Subtask.tenant_id == bindparam("tenant"),
+        Subtask.status == fixed(SubtaskStatus.READY),
+        Subtask.available_at <= func.statement_timestamp(),
+        _GROUP.is_(None) | (Subtask.board_id == _GROUP),
+        _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
+        Board.leased < _LIMIT,
+        _LEAVES_ROOM,
+    )
+    .order_by(Subtask.depth.desc(), Subtask.position)
+    .limit(1)
+)
+_LAPSED = Session.lease_expires_at <= func.statement_timestamp()
+_LAPSED_HERE = (
+    select(*sessions.STATE).where(_LAPSED, Session.board_id == bindparam("board")).limit(_REAPED_AT_ONCE)
+)
+_LAPSED_BOARDS = select(Session.board_id).where(_LAPSED).distinct().limit(_REAPED_AT_ONCE)
+_LAPSED_BOARD = select(Session.board_id).where(_LAPSED, Session.tenant_id == bindparam("tenant")).limit(1)
+# A lapsed attempt comes first, since its work is about to be ready.
+_LIKELY_BOARD = func.coalesce(
+    _LAPSED_BOARD.scalar_subquery(),
+    _NEXT.with_only_columns(Subtask.board_id).correlate(None).scalar_subquery(),
+)
+_HAS_WORK = select(_LIKELY_BOARD.is_not(None))
+_LOCKED = select(Board.id).where(Board.id == _LIKELY_BOARD).with_for_update(key_share=True).subquery()
+# As in `locks.with_board`, the clock is read outside the subquery, and so after any wait for the lock.
+_LOCK_LIKELY = select(
+    _LOCKED.c.id, func.clock_timestamp().label("now"), _LAPSED_BOARD.exists().label("lapsed")
+)
+# A worker or a delegate has its first session from the start.
+_UNTAKEN_SESSION = select(Session.id).where(Session.id == Subtask.session_id, Session.ended_at.is_(None))
+_START = (
+    update(Subtask)
+    .where(Subtask.id == _NEXT.correlate(None).scalar_subquery())
+    .values(
+        status=SubtaskStatus.RUNNING,
+        attempts=Subtask.attempts + 1,
+        session_id=func.coalesce(_UNTAKEN_SESSION.scalar_subquery(), bindparam("new", type_=Uuid)),
+    )
+    .returning(Subtask)
+)
+_EXTEND = update(Session).where(Session.id == bindparam("session_id"))
+
+
+@handles(operations.TAKE_WORK)
+def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
+    """The tenant's lock keeps runners apart. The choice is made again once the board's is held."""
+    connection, sought = call.connection, _sought(call.txn.settings, call.caller.tenant_id, request)
+    while likely := connection.execute(_LOCK_LIKELY, sought).first():
+        txn, new_id = replace(call.txn, now=likely.now), uuid4()
+        if likely.lapsed:
+            reap(txn, likely.id)
+        elif task := connection.execute(_START, sought | {"group": likely.id, "new": new_id}).first():
+            expires_at = txn.now + timedelta(seconds=request.lease_seconds)
+            return _lease(txn, task, expires_at, is_new=task.session_id == new_id)
+    return None
+
+
+def has_work(connection: Connection, settings: Settings, tenant_id: UUID, request: TakeWork) -> bool:
+    return bool(connection.scalar(_HAS_WORK, _sought(settings, tenant_id, request)))
+
+
+@handles(operations.RENEW_LEASE)
+def renew_lease(call: Call, request: RenewLease) -> Lease:
+    session, task = _leased(call)
+    expires_at = call.txn.now + timedelta(seconds=request.lease_seconds)
+    call.connection.execute(_EXTEND, {"session_id": session.id, "lease_expires_at": expires_at})
+    return Lease(session_id=session.id, task_id=task.id, group_id=task.board_id, expires_at=expires_at)
+
+
+@handles(operations.RELEASE_LEASE)
+def release_lease(call: Call, _: operations.Nothing) -> Queued:
+    session, task = _leased(call)
+    endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, "Its runner handed the work back.")
+    transitions.rewrite(call.txn, task, status=SubtaskStatus.READY, attempts=task.attempts - 1)
+    return Queued(task_id=task.id, status=SubtaskStatus.READY)
+
+
+def token_for_host(call: Call) -> tuple[str, Caller]:
+    """Whoever asks for a worker's token will run it, so runners must leave it alone."""
+    session = call.session
+    if session.subtask_id:
+        txn = locks.and_board(call.txn, session.board_id)
+        session = sessions.load(txn.connection, session.tenant_id, session.id)
+        if session.lease_expires_at:
+            raise Conflict(f"A runner has taken session {session.id}, and holds its token.")
+        task = transitions.load(txn, session.subtask_id)
+        if task and session.is_active and task.status == SubtaskStatus.READY:
+            transitions.rewrite(txn, task, status=SubtaskStatus.RUNNING, attempts=task.attempts + 1)
+    return credentials.issue_token(call.connection, session.tenant_id, session.id)
+
+
+def boards_with_lapsed_leases(connection: Connection) -> list[UUID]:
+    return list(connection.scalars(_LAPSED_BOARDS))
+
+
+def reap(txn: Transaction, board_id: UUID) -> None:
+    """Free lapsed attempts' work and claims. They lost the right to write at the moment they lapsed."""
+    for row in txn.connection.execute(_LAPSED_HERE, {"board": board_id}).all():
+        # Ending one may have cancelled another.
+        if (session := sessions.load(txn.connection, row.tenant_id, row.id)).is_active:
+            endings.end(txn, session, SessionStatus.FAILED, "Its lease lapsed.", lapsed=True)
+
+
+def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str, Any]:
+    limit = settings.max_leases_per_tree
+    return {"tenant": tenant_id, "group": request.group_id, "types": request.agent_types, "limit": limit}
+
+
+def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:
+    if is_new:
+        spawning.start_session(txn, task, task.session_id, expires_at)
+    else:
+        txn.connection.execute(_EXTEND, {"session_id": task.session_id, "lease_expires_at": expires_at})
+        txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
+    return LeasedWork(
+        session_id=task.session_id,
+        task_id=task.id,
+        group_id=task.board_id,
+        expires_at=expires_at,
+        goal=task.goal,
+        agent_type=task.agent_type,
+        attempt=task.attempts,
+    )
+
+
+def _leased(call: Call) -> tuple[SessionState, transitions.Task]:
+    session = call.writer
+    task = transitions.load(call.txn, session.subtask_id) if session.lease_expires_at else None
+    if task is None:
+        raise Conflict(f"Session {session.id} is not under a lease.")
+    return session, task

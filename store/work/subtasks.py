@@ -1,0 +1,124 @@
+"""A spawner's view of its subtasks, and its say over them."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from sqlalchemy import ARRAY, ColumnElement, Uuid, func, literal, select
+
+from fanboard_domain import operations
+from fanboard_domain.errors import Conflict, Forbidden, NotFound
+from fanboard_domain.work import subtasks as domain
+from fanboard_domain.work.subtasks import (
+    CancelTask,
+    ListTasks,
+    Outlook,
+    Progress,
+    Subtasks,
+    SubtaskStatus,
+    UnblockTask,
+    WaitTasks,
+)
+from store.db.transaction import Call, Transaction, handles
+from store.missions import missions
+from store.sessions import events, sessions
+from store.work import transitions
+from store.work.tables import Subtask
+
+
+@handles(operations.LIST_TASKS)
+def list_tasks(call: Call, request: ListTasks) -> Subtasks:
+    which = _named(call, None)
+    return _listing(call, which if request.status is None else which & (Subtask.status == request.status))
+
+
+@handles(operations.WAIT_TASKS)
+def wait_tasks(call: Call, request: WaitTasks) -> Subtasks:
+    """The API does the waiting, with `outlook`."""
+    return listed(call, request.task_ids)
+
+
+def listed(call: Call, task_ids: Collection[UUID] | None) -> Subtasks:
+    return _listing(call, _named(call, task_ids))
+
+
+def outlook(call: Call, task_ids: Collection[UUID] | None) -> Outlook:
+    statuses = select(Subtask.id, Subtask.status).where(_named(call, task_ids))
+    found = {task_id: SubtaskStatus(status) for task_id, status in call.connection.execute(statuses)}
+    if unknown := [task_id for task_id in task_ids or () if task_id not in found]:
+        raise NotFound(f"You have no task {unknown[0]}.")
+    held = transitions.held(call.txn, call.session.board_id) if SubtaskStatus.TODO in found.values() else {}
+    tasks = {task_id: Progress(status, task_id in held) for task_id, status in found.items()}
+    return Outlook(tasks, missions.standing(call.txn, call.session))
+
+
+def views(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> list[domain.Subtask]:
+    listed = select(Subtask).where(Subtask.board_id == board_id, which).order_by(Subtask.position)
+    tasks = txn.connection.execute(listed).all()
+    held = transitions.held(txn, board_id) if any(task.status == SubtaskStatus.TODO for task in tasks) else {}
+    return [_view(task, held.get(task.id, [])) for task in tasks]
+
+
+@handles(operations.CANCEL_TASK)
+def cancel_task(call: Call, request: CancelTask) -> domain.Subtask:
+    task = _commanded(call, request.task_id)
+    if task.status in (SubtaskStatus.DONE, SubtaskStatus.FAILED):
+        raise Conflict(f"Task {task.id} is already {task.status}.")
+    reason = request.reason or f"Cancelled by {call.session.label}."
+    transitions.cancel(call.txn, task.board_id, Subtask.id == task.id, reason)
+    return views(call.txn, task.board_id, Subtask.id == task.id)[0]
+
+
+@handles(operations.UNBLOCK_TASK)
+def unblock_task(call: Call, request: UnblockTask) -> domain.Subtask:
+    task, txn = _commanded(call, request.task_id), call.txn
+    context = "\n\n".join(filter(None, [task.context, request.additional_context])) or None
+    if task.status == SubtaskStatus.BLOCKED:
+        attempt = sessions.load_many(txn.connection, task.tenant_id, [task.session_id]).get(task.session_id)
+        if attempt and attempt.is_active:
+            resumed = {"status": SubtaskStatus.RUNNING, "attempts": task.attempts + 1}
+            news = {"task_id": task.id, "additional_context": request.additional_context}
+            events.record(txn, [events.Entry(attempt.id, "task.unblocked", news)])
+        else:
+            resumed = {"status": SubtaskStatus.READY}
+        transitions.rewrite(txn, task, context=context, reason=None, **resumed)
+    elif culprits := transitions.held(txn, task.board_id).get(task.id):
+        parents = [parent for parent in task.parents if parent not in culprits]
+        undone = select(Subtask.id).where(Subtask.id.in_(parents), Subtask.status != SubtaskStatus.DONE)
+        status = SubtaskStatus.TODO if txn.connection.scalar(undone.limit(1)) else SubtaskStatus.READY
+        transitions.rewrite(txn, task, context=context, parents=parents, status=status)
+    else:
+        raise Conflict(f"Task {task.id} is {task.status}, not blocked or held.")
+    return views(txn, task.board_id, Subtask.id == task.id)[0]
+
+
+def _named(call: Call, task_ids: Collection[UUID] | None) -> ColumnElement[bool]:
+    """The coordinator may name any task of its tree."""
+    session = call.session
+    if not task_ids:
+        return Subtask.spawner_id == session.id
+    within_reach = Subtask.board_id == session.id if session.is_root else Subtask.spawner_id == session.id
+    return within_reach & Subtask.id.in_(select(func.unnest(literal(list(task_ids), ARRAY(Uuid)))))
+
+
+def _listing(call: Call, which: ColumnElement[bool]) -> Subtasks:
+    session = call.session
+    mission = missions.latest(call.txn, session.id) if session.playbook else None
+    tasks = views(call.txn, session.board_id, which)
+    return Subtasks(tasks=tasks, mission=missions.view(call.txn, mission) if mission else None)
+
+
+def _commanded(call: Call, task_id: UUID) -> transitions.Task:
+    """Work can outlive its root, so an API key may still steer it as that root. A token may not."""
+    by_operator = call.session.is_root and call.caller.session_id is None
+    commander, task = call.session if by_operator else call.writer, transitions.load(call.txn, task_id)
+    if task is None or task.board_id != commander.board_id:
+        raise NotFound(f"This fan-out has no task {task_id}.")
+    if task.spawner_id != commander.id and not commander.is_root:
+        raise Forbidden("Only a task's spawner or the coordinator may cancel or unblock it.")
+    return task
+
+
+def _view(task: transitions.Task, held_by: list[UUID]) -> domain.Subtask:
+    held = f"Held by {', '.join(map(str, held_by))}, which will never be done." if held_by else None
+    own = {"task_id": task.id, "held_by": held_by, "metadata": task.result_metadata}
+    return domain.Subtask.model_validate({**task._mapping, **own, "reason": held or task.reason})

@@ -1,0 +1,108 @@
+"""The tables of spawned work: subtasks, missions and sub-agent definitions."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ARRAY, CheckConstraint, ForeignKey, Identity, Index, Uuid, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from fanboard_domain.missions.missions import MissionKind, MissionStatus, RoundVerdict
+from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
+from store.db.tables import Base, BoardId, Counter, Flag, Json, Key, TenantId, one_of
+
+
+class Subtask(Base):
+    """A worker's or a delegate's id is that of its first session."""
+
+    __tablename__ = "subtasks"
+    __table_args__ = (
+        one_of("kind", SubtaskKind),
+        one_of("status", SubtaskStatus),
+        CheckConstraint("attempts BETWEEN 0 AND max_attempts", name="attempts_allowed"),
+        CheckConstraint("status <> 'running' OR session_id IS NOT NULL", name="run_by_a_session"),
+        Index(None, "board_id", "position"),
+        Index(
+            "subtasks_ready_idx",
+            "tenant_id",
+            text("depth DESC"),
+            "position",
+            postgresql_where=text("status = 'ready'"),
+        ),
+        Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
+    )
+
+    id: Mapped[Key]
+    position: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[UUID]
+    board_id: Mapped[BoardId]
+    spawner_id: Mapped[UUID] = mapped_column(index=True)
+    mission_id: Mapped[UUID | None]
+    kind: Mapped[str]
+    status: Mapped[str]
+    goal: Mapped[str]
+    context: Mapped[str | None]
+    agent_type: Mapped[str | None]
+    depth: Mapped[int]
+    may_spawn: Mapped[Flag]
+    verifier: Mapped[Flag]
+    parents: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid))
+    # Attempts started, less those that blocked or were handed back.
+    attempts: Mapped[Counter]
+    max_attempts: Mapped[int]
+    session_id: Mapped[UUID | None]
+    result: Mapped[str | None]
+    result_metadata: Mapped[Json | None]
+    reason: Mapped[str | None]
+    available_at: Mapped[datetime]
+    created_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+
+
+class Mission(Base):
+    """Its coordinator is the root of its board."""
+
+    __tablename__ = "missions"
+    __table_args__ = (
+        one_of("kind", MissionKind),
+        one_of("status", MissionStatus),
+        CheckConstraint("(status IN ('active', 'paused')) = (ended_at IS NULL)", name="ended_once_over"),
+        Index("missions_one_open", "board_id", unique=True, postgresql_where=text("ended_at IS NULL")),
+        Index("missions_due_idx", "evaluate_at", postgresql_where=text("evaluate_at IS NOT NULL")),
+        Index(None, "board_id", "created_at"),
+    )
+
+    id: Mapped[Key]
+    tenant_id: Mapped[UUID]
+    board_id: Mapped[BoardId]
+    kind: Mapped[str]
+    status: Mapped[str]
+    goal: Mapped[str]
+    rubric: Mapped[str]
+    max_rounds: Mapped[int]
+    # Set while a verifier's evidence awaits its verdict: when the evaluator should next be tried.
+    evaluate_at: Mapped[datetime | None]
+    created_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+
+
+class Round(Base):
+    __tablename__ = "rounds"
+    __table_args__ = (one_of("verdict", RoundVerdict),)
+
+    mission_id: Mapped[UUID] = mapped_column(ForeignKey("missions.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    task_id: Mapped[UUID] = mapped_column(unique=True)
+    verdict: Mapped[str]
+    feedback: Mapped[str]
+    judged_at: Mapped[datetime]
+
+
+class Agent(Base):
+    __tablename__ = "agents"
+
+    tenant_id: Mapped[TenantId] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    description: Mapped[str]
+    prompt: Mapped[str]
+    tools: Mapped[Json | None]
+    model: Mapped[str | None]

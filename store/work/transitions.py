@@ -1,0 +1,136 @@
+"""How subtasks change status, and what each change sets off. The caller holds the board's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, func, select, update
+from sqlalchemy.orm import aliased
+
+from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus, holders
+from store.db.tables import fixed
+from store.db.transaction import Transaction
+from store.missions import missions
+from store.sessions import events, sessions
+from store.sessions.events import Entry
+from store.work.tables import Subtask
+
+Task = Row[Any]
+
+_LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))
+_REWRITE = update(Subtask).where(Subtask.id == bindparam("task_id"))
+_WAITING = (Subtask.board_id == bindparam("board")) & (Subtask.status == fixed(SubtaskStatus.TODO))
+_LOST = (Subtask.board_id == bindparam("board")) & Subtask.status.in_(LOST)
+_ANY_LOST = select(exists().where(_LOST))
+_STALLED = (
+    select(Subtask.id, Subtask.status, Subtask.parents).where(_WAITING | _LOST).order_by(Subtask.position)
+)
+_PARENT = aliased(Subtask)
+_UNDONE_PARENT = select(_PARENT.id).where(
+    _PARENT.id == any_(Subtask.parents),
+    _PARENT.id != bindparam("task_id"),
+    _PARENT.status != SubtaskStatus.DONE,
+)
+_PROMOTED = (
+    update(Subtask)
+    .where(_WAITING, bindparam("task_id") == any_(Subtask.parents), ~_UNDONE_PARENT.exists())
+    .values(status=fixed(SubtaskStatus.READY))
+    .returning(Subtask.id)
+    .cte()
+)
+_FINISH = (
+    _REWRITE.values(
+        status=fixed(SubtaskStatus.DONE),
+        attempts=func.greatest(Subtask.attempts, 1),
+        result=bindparam("summary"),
+        result_metadata=bindparam("metadata"),
+        reason=None,
+        ended_at=bindparam("now"),
+    )
+    .add_cte(_PROMOTED)
+    .returning(select(_PROMOTED).exists())
+)
+
+
+def load(txn: Transaction, task_id: UUID | None) -> Task | None:
+    return txn.connection.execute(_LOAD, {"task_id": task_id}).first()
+
+
+def rewrite(txn: Transaction, task: Task, **columns: Any) -> None:
+    txn.connection.execute(_REWRITE, {"task_id": task.id, **columns})
+    if columns.get("status") is SubtaskStatus.READY:
+        txn.effects.topics.add(ready_topic(task.tenant_id))
+    elif columns.get("status") is not SubtaskStatus.RUNNING:
+        txn.effects.topics.add(work_topic(task.board_id))
+
+
+def complete(txn: Transaction, task: Task, summary: str, metadata: dict[str, Any] | None) -> None:
+    """Its children become ready in this same commit."""
+    missions.take_report(txn, task, metadata or {})
+    done = {
+        "task_id": task.id,
+        "board": task.board_id,
+        "summary": summary,
+        "metadata": metadata,
+        "now": txn.now,
+    }
+    if txn.connection.scalar(_FINISH, done):
+        txn.effects.topics.add(ready_topic(task.tenant_id))
+    txn.effects.topics.add(work_topic(task.board_id))
+    events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata)])
+
+
+def fail_attempt(txn: Transaction, task: Task, reason: str, *, may_retry: bool) -> None:
+    if may_retry and task.attempts < task.max_attempts:
+        rewrite(txn, task, status=SubtaskStatus.READY, reason=reason)
+        events.tell(txn, [report(task, "task.retrying", reason=reason)])
+    else:
+        rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now)
+        events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
+
+
+def cancel(txn: Transaction, board_id: UUID, which: ColumnElement[bool], reason: str) -> None:
+    """Cancel the open subtasks that match, their attempts, and all that those attempts spawned."""
+    cancelled: list[Task] = []
+    while True:
+        open_ones = update(Subtask).where(Subtask.board_id == board_id, Subtask.status.not_in(OVER), which)
+        ending = open_ones.values(status=SubtaskStatus.CANCELLED, reason=reason, ended_at=txn.now)
+        tasks = txn.connection.execute(ending.returning(Subtask)).all()
+        cancelled += tasks
+        if not (attempts := [task.session_id for task in tasks if task.session_id]):
+            break
+        sessions.close(txn, board_id, attempts, SessionStatus.CANCELLED, reason)
+        which = Subtask.spawner_id.in_(attempts)
+    if cancelled:
+        txn.effects.topics.add(work_topic(board_id))
+        reports = [report(task, "worker.cancelled", reason=reason) for task in cancelled]
+        events.tell(txn, reports + _holding(txn, cancelled))
+
+
+def report(task: Task, event_type: str, **data: Any) -> Entry:
+    return Entry(task.spawner_id, event_type, {"task_id": task.id, "worker_id": task.session_id, **data})
+
+
+def held(txn: Transaction, board_id: UUID) -> dict[UUID, list[UUID]]:
+    """The subtasks that can never start, each with the parents that hold it."""
+    here = {"board": board_id}
+    return holders(txn.connection.execute(_STALLED, here)) if txn.connection.scalar(_ANY_LOST, here) else {}
+
+
+def held_events(task: Row[*tuple[Any, ...]], lost_parents: list[UUID]) -> list[Entry]:
+    """For its spawner, and for the coordinator if that is someone else."""
+    data = {"task_id": task.id, "held_by": lost_parents}
+    return [Entry(session_id, "task.held", data) for session_id in {task.spawner_id, task.board_id}]
+
+
+def _holding(txn: Transaction, lost: Sequence[Task]) -> list[Entry]:
+    ids = {task.id for task in lost}
+    waiting = select(Subtask.id, Subtask.spawner_id, Subtask.board_id, Subtask.parents).where(_WAITING)
+    return [
+        event
+        for child in txn.connection.execute(waiting, {"board": lost[0].board_id})
+        if (culprits := [parent for parent in child.parents if parent in ids])
+        for event in held_events(child, culprits)
+    ]

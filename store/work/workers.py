@@ -1,0 +1,94 @@
+"""The tools of a spawned session."""
+
+from sqlalchemy import select
+
+from fanboard_domain import operations
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.board.render import window
+from fanboard_domain.errors import Conflict
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import (
+    EarlierAttempt,
+    ParentResult,
+    Queued,
+    SubtaskStatus,
+    WorkerBlock,
+    WorkerComplete,
+    WorkerContext,
+)
+from store.board import boards
+from store.db.tables import Session
+from store.db.transaction import Call, handles
+from store.sessions import endings, events
+from store.work import agents, transitions
+from store.work.tables import Subtask
+
+
+@handles(operations.WORKER_CONTEXT)
+def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
+    session, txn, task = call.session, call.txn, _own_task(call)
+    notes = boards.live_notes(txn, session.board_id)
+    parents = select(
+        Subtask.id.label("task_id"),
+        Subtask.goal,
+        Subtask.status,
+        Subtask.result.label("summary"),
+        Subtask.result_metadata.label("metadata"),
+    ).where(Subtask.id.in_(task.parents))
+    earlier = select(Session.id.label("session_id"), Session.label, Session.status, Session.outcome).where(
+        Session.subtask_id == task.id, Session.id != session.id, Session.created_at <= session.created_at
+    )
+    return WorkerContext(
+        session_id=session.id,
+        label=session.label or "",
+        group_id=session.board_id,
+        task_id=task.id,
+        status=task.status,
+        goal=task.goal,
+        context=task.context,
+        verifier=task.verifier,
+        agent_type=session.agent_type,
+        agent=agents.find(txn.connection, session.tenant_id, session.agent_type),
+        parents=[
+            ParentResult.model_validate(row)
+            for row in txn.connection.execute(parents.order_by(Subtask.position)).mappings()
+        ],
+        earlier_attempts=[
+            EarlierAttempt.model_validate(row)
+            for row in txn.connection.execute(earlier.order_by(Session.created_at)).mappings()
+        ],
+        claims=[
+            note.view() for note in notes if note.type is NoteType.CLAIM and note.writer_id == session.id
+        ],
+        board=window(notes, txn.now, txn.settings.board.snapshot_window_tokens).text,
+    )
+
+
+@handles(operations.WORKER_COMPLETE)
+def worker_complete(call: Call, request: WorkerComplete) -> Queued:
+    task = _own_task(call)
+    endings.stop_attempt(call.txn, call.writer, SessionStatus.COMPLETED, request.summary)
+    transitions.complete(call.txn, task, request.summary, request.metadata)
+    return Queued(task_id=task.id, status=SubtaskStatus.DONE)
+
+
+@handles(operations.WORKER_BLOCK)
+def worker_block(call: Call, request: WorkerBlock) -> Queued:
+    """A runner's attempt ends, and is not counted. A host's session stays, to go on once it is unblocked."""
+    worker, task, txn = call.writer, _own_task(call), call.txn
+    if task.status == SubtaskStatus.BLOCKED:
+        raise Conflict("This task is already blocked.")
+    if worker.lease_expires_at:
+        endings.stop_attempt(txn, worker, SessionStatus.CANCELLED, f"Blocked: {request.reason}")
+    else:
+        boards.release_claims(txn, worker.board_id, [worker.id])
+    attempts = max(task.attempts - 1, 0)
+    transitions.rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=request.reason, attempts=attempts)
+    events.tell(txn, [transitions.report(task, "task.blocked", reason=request.reason)])
+    return Queued(task_id=task.id, status=SubtaskStatus.BLOCKED)
+
+
+def _own_task(call: Call) -> transitions.Task:
+    task = transitions.load(call.txn, call.session.subtask_id)
+    assert task is not None, "These tools are offered only to sessions that have one."
+    return task
