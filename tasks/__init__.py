@@ -1,5 +1,5 @@
 """The Celery app and its tasks. `celery -A tasks worker` and `celery -A tasks beat` find it here."""
 
-from tasks.celery import app
+from tasks.runtime.celery_app import app
 
 __all__ = ["app"]

@@ -9,7 +9,7 @@ from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.messages import Reply
 from store.tenants import tenants, usage
-from tasks.runtime import Runtime, current
+from tasks.runtime.process import Runtime, current
 from verifier.judge import judge
 
 _LONGEST_SECONDS = 60

@@ -13,8 +13,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from fanboard_domain.messages import WAKE_CHANNEL, Attempt, Dispatch, Queue, gone_key, reply_channel
-from tasks.celery import REDIS_SECONDS, Task, age_of, enqueue
-from tasks.logs import log
+from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue
+from tasks.runtime.logs import log
 
 # Messages on one queue. Beyond it callers get 429 and the oldest are dropped, so Redis cannot fill up.
 MAX_QUEUE_DEPTH = 10_000

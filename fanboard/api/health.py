@@ -14,7 +14,7 @@ from fanboard_domain.dashboard import Health, QueueVitals
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, failing_key, outcome_count
 from store.dashboard import spending
-from tasks.celery import age_of
+from tasks.runtime.celery_app import age_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.operations import Operation
-from tasks.logs import log
+from tasks.runtime.logs import log
 
 
 class McpEndpoint:

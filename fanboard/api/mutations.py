@@ -21,7 +21,7 @@ from fanboard_domain.errors import Busy, Unavailable
 from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
-from tasks.celery import Task
+from tasks.runtime.celery_app import Task
 
 # Notes, or other mutations, in one batch. A large body counts as several.
 BATCH_WEIGHT = 32

@@ -20,7 +20,7 @@ from fanboard_domain.arguments import MAX_BODY_BYTES, read_json
 from fanboard_domain.errors import FanboardError, Invalid, NotFound, TooLarge
 from fanboard_domain.operations import OPERATIONS, Operation
 from fanboard_domain.sessions.toolsets import Toolset
-from tasks.logs import log
+from tasks.runtime.logs import log
 
 MAX_KEY_CHARS = 255
 _HUNG_UP = 499

@@ -10,7 +10,7 @@ from fanboard.api.app import create_app
 from fanboard.api.service import Service
 from fanboard_domain.settings import Settings
 from store.db import schema
-from tasks import logs
+from tasks.runtime import logs
 
 
 class _Server(uvicorn.Server):

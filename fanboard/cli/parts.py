@@ -28,7 +28,7 @@ def worker(queue: str | None) -> None:
     settings.require_model()
     settings.require_redis_url()
     # Before Celery does, because it would look for modules in the current folder first.
-    import tasks.worker  # noqa: F401
+    import tasks.runtime.worker  # noqa: F401
 
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{_name()}@%h"]
     # Celery warns root against pickle, which this app does not accept.

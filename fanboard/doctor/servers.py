@@ -83,7 +83,7 @@ def sweeper(url: str, interval_seconds: float) -> str:
 def model(url: str, tenant: str) -> str:
     # The Celery app reads its broker from the environment, which lacks a local stack's.
     os.environ["FANBOARD_REDIS_URL"] = url
-    from tasks.celery import Task, enqueue
+    from tasks.runtime.celery_app import Task, enqueue
 
     with _redis(url) as server, server.pubsub() as replies:
         replies.subscribe(channel := reply_channel(uuid4()))

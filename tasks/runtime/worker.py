@@ -10,18 +10,19 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 from store.db import schema
-from tasks import admission, evaluation, mutations, probe, reconciler, runtime, sweeper, verification
-from tasks.celery import Task, app
-from tasks.logs import log
+from tasks import admit, evaluate, mutate, probe, reconcile, sweep, verify
+from tasks.runtime import process
+from tasks.runtime.celery_app import Task, app
+from tasks.runtime.logs import log
 from verifier import judge, scans
 
 for _name, _function in {
-    Task.ADMIT: admission.admit,
-    Task.VERIFY: verification.verify,
-    Task.MUTATE: mutations.mutate,
-    Task.EVALUATE: evaluation.evaluate,
-    Task.RECONCILE: reconciler.reconcile,
-    Task.SWEEP: sweeper.sweep,
+    Task.ADMIT: admit.admit,
+    Task.VERIFY: verify.verify,
+    Task.MUTATE: mutate.mutate,
+    Task.EVALUATE: evaluate.evaluate,
+    Task.RECONCILE: reconcile.reconcile,
+    Task.SWEEP: sweep.sweep,
     Task.PROBE: probe.probe,
 }.items():
     app.task(name=_name.value)(_function)
@@ -51,12 +52,12 @@ def _warm_up(**_: object) -> None:
 
 
 def _say_ready(**_: object) -> None:
-    runtime.current().outbox.queues = _queues()
+    process.current().outbox.queues = _queues()
     log.info("ready", queues=_queues())
 
 
 def _stop_saying_ready(**_: Any) -> None:
-    runtime.current().outbox.queues = []
+    process.current().outbox.queues = []
 
 
 signals.celeryd_after_setup.connect(_warm_up)

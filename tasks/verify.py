@@ -15,10 +15,10 @@ from store.board import admission
 from store.db import locks
 from store.db.engine import Connection
 from store.tenants import usage
-from tasks.celery import Task
-from tasks.outbox import HEARTBEAT_SECONDS
-from tasks.runtime import Runtime
-from tasks.serving import serving
+from tasks.runtime.celery_app import Task
+from tasks.runtime.notifier import HEARTBEAT_SECONDS
+from tasks.runtime.process import Runtime
+from tasks.runtime.serving import serving
 from verifier.judge import judge
 
 # The API may give up on an attempt that must start this soon, before a heartbeat says that it has.

@@ -7,8 +7,8 @@ from fanboard_domain.errors import Busy, Unavailable
 from store.db.transaction import Transaction
 from store.missions import evaluations
 from store.tenants import usage
-from tasks.logs import log
-from tasks.runtime import current
+from tasks.runtime.logs import log
+from tasks.runtime.process import current
 from verifier.mission_judge import judge_round
 
 RETRY_SECONDS = 5

@@ -11,7 +11,7 @@ from celery import Celery, signals
 from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
-from tasks import logs, reconnecting
+from tasks.runtime import logs, reconnecting
 
 # Threads start only when needed, and nearly all of them just wait for the model.
 THREADS = 512
@@ -61,7 +61,7 @@ app.conf.update(
     task_routes={
         task.value: {"queue": Queue.VERIFICATION.value} for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE)
     },
-    include=["tasks.worker"],
+    include=["tasks.runtime.worker"],
     worker_pool="threads",
     worker_concurrency=THREADS,
     worker_prefetch_multiplier=1,

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_domain.messages import Attempt, Reply
-from tasks.celery import Task
-from tasks.logs import log
-from tasks.runtime import Runtime, current
+from tasks.runtime.celery_app import Task
+from tasks.runtime.logs import log
+from tasks.runtime.process import Runtime, current
 
 
 @contextmanager

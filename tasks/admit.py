@@ -11,9 +11,9 @@ from fanboard_domain.messages import Attempt, Batch
 from fanboard_domain.operations import SHARE_NOTE
 from store.board import admission, evidence
 from store.db import locks
-from tasks.celery import Task, enqueue
-from tasks.runtime import Runtime
-from tasks.serving import serving
+from tasks.runtime.celery_app import Task, enqueue
+from tasks.runtime.process import Runtime
+from tasks.runtime.serving import serving
 from verifier import prechecks
 
 

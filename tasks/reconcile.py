@@ -5,7 +5,7 @@ from functools import partial
 from store.db.transaction import Effects
 from store.missions import evaluations
 from store.work import leases
-from tasks.runtime import current
+from tasks.runtime.process import current
 
 
 def reconcile() -> None:

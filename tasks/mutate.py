@@ -2,8 +2,8 @@
 
 from fanboard_domain.messages import Batch
 from store import dispatch
-from tasks.celery import Task
-from tasks.serving import serving
+from tasks.runtime.celery_app import Task
+from tasks.runtime.serving import serving
 
 
 def mutate(message: str) -> None:

@@ -16,8 +16,8 @@ from fanboard_domain import messages
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Attempt, Dispatch, Queue, Reply
 from store.db.transaction import Effects
-from tasks.celery import REDIS_SECONDS, THREADS, Task, enqueue
-from tasks.logs import log
+from tasks.runtime.celery_app import REDIS_SECONDS, THREADS, Task, enqueue
+from tasks.runtime.logs import log
 
 HEARTBEAT_SECONDS = 0.5
 ALIVE_SECONDS = 5

@@ -11,8 +11,8 @@ from fanboard_domain.settings import Settings
 from store.db import engine, locks
 from store.db.engine import Connection
 from store.db.transaction import Transaction
-from tasks.bulkhead import Bulkhead
-from tasks.outbox import Outbox
+from tasks.runtime.model_slots import Bulkhead
+from tasks.runtime.notifier import Outbox
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from fanboard_domain.errors import Busy
-from tasks.celery import THREADS
+from tasks.runtime.celery_app import THREADS
 
 # The rest are kept for mutations, which therefore never queue behind the model.
 MODEL_THREADS = THREADS - 32

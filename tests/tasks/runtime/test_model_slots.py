@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from fanboard_domain.errors import Busy
-from tasks.bulkhead import MODEL_THREADS, Bulkhead
+from tasks.runtime.model_slots import MODEL_THREADS, Bulkhead
 
 
 def fill(bulkhead, held):

@@ -8,9 +8,9 @@ from uuid import UUID
 
 from store import sweep as steps
 from store.board import boards
-from tasks.celery import Task, enqueue
-from tasks.logs import log
-from tasks.runtime import Runtime, current
+from tasks.runtime.celery_app import Task, enqueue
+from tasks.runtime.logs import log
+from tasks.runtime.process import Runtime, current
 
 # A long sweep goes on in a new task, so that it never keeps a worker from shutting down.
 _SECONDS_A_TASK = 10

@@ -1,0 +1,1 @@
+"""What serves every task: the Celery app, a worker's start, and what its process holds."""
