@@ -10,7 +10,7 @@ import pytest
 from tests.stack import ROOT, clean_environment
 from tests.wheel import install
 
-PACKAGES = ["beat_schedule.py", "fanboard", "fanboard_domain", "store", "tasks", "verifier"]
+PACKAGES = ["beat_schedule.py", "fanboard", "fanboard_domain", "fanboard_llm", "store", "tasks", "verifier"]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def archive(wheel):
         "store/migrations/**/*.py",
         "fanboard_domain/missions/playbooks/*.md",
         "fanboard/api/ui/static/**/*.*",
-        "verifier/samples/*.jsonl",
+        "verifier/eval/samples/*.jsonl",
         "fanboard/demo/sample/*.py",
         "fanboard*/py.typed",
     ],

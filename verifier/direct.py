@@ -20,7 +20,7 @@ from cachetools import TTLCache
 from pydantic import BaseModel, ValidationError
 
 from fanboard_domain.board.verdicts import SummaryModel, Usage
-from verifier import llm
+from fanboard_llm import completions
 
 _log = logging.getLogger(__name__)
 
@@ -56,48 +56,52 @@ def serves(model: SummaryModel) -> bool:
 
 
 async def acomplete(
-    model: SummaryModel, messages: Sequence[llm.Message], *, max_tokens: int, **options: Any
-) -> llm.Reply:
+    model: SummaryModel, messages: Sequence[completions.Message], *, max_tokens: int, **options: Any
+) -> completions.Reply:
     """`llm.acomplete`, by the shortest way that gives the same reply."""
     if serves(model) and not options:
         if reply := await _post(model, messages, max_tokens):
             return reply
         _goes_direct[model] = False
         _log.warning("A direct call to %s went wrong, so it is asked through litellm for now.", model.name)
-    reply = await llm.acomplete(model, messages, max_tokens=max_tokens, **options)
+    reply = await completions.acomplete(model, messages, max_tokens=max_tokens, **options)
     if model not in _goes_direct:
-        _goes_direct[model] = not reply.usage.cost and llm.is_untranslated(model) and not _has_detour(model)
+        _goes_direct[model] = (
+            not reply.usage.cost and completions.is_untranslated(model) and not _has_detour(model)
+        )
     return reply
 
 
-async def _post(model: SummaryModel, messages: Sequence[llm.Message], max_tokens: int) -> llm.Reply | None:
+async def _post(
+    model: SummaryModel, messages: Sequence[completions.Message], max_tokens: int
+) -> completions.Reply | None:
     """Raises `Outage` for a server that is busy or away. Gives None for all else but a plain answer."""
     assert model.api_base is not None
     name = model.name.removeprefix("openai/")
     try:
         async with _session(asyncio.get_running_loop()).post(
             f"{model.api_base.rstrip('/')}/chat/completions",
-            headers={"Authorization": f"Bearer {llm.key_of(model)}"},
+            headers={"Authorization": f"Bearer {completions.key_of(model)}"},
             json={"model": name, "messages": messages, "temperature": 0, "max_tokens": max_tokens},
         ) as response:
             body = await response.read()
     except aiohttp.ClientSSLError:
         return None
     except aiohttp.ClientError as error:
-        raise llm.failed_call(model, type(error).__name__) from None
+        raise completions.failed_call(model, type(error).__name__) from None
     if not response.ok and (response.status in _BUSY or "Retry-After" in response.headers):
-        raise llm.failed_call(model, f"HTTP {response.status}", response.headers)
+        raise completions.failed_call(model, f"HTTP {response.status}", response.headers)
     return _read(body) if response.ok else None
 
 
-def _read(body: bytes) -> llm.Reply | None:
+def _read(body: bytes) -> completions.Reply | None:
     try:
         answer = _Completion.model_validate_json(body)
     except ValidationError:
         return None
     (choice,) = answer.choices
     usage = Usage(calls=1, **dict(answer.usage))
-    return llm.Reply(choice.message.content or "", usage, finished=choice.finish_reason == "stop")
+    return completions.Reply(choice.message.content or "", usage, finished=choice.finish_reason == "stop")
 
 
 @cache
@@ -108,7 +112,7 @@ def _session(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
     )
-    closing = atexit.register(lambda: llm.run(session.close(), timeout=5))
+    closing = atexit.register(lambda: completions.run(session.close(), timeout=5))
     os.register_at_fork(after_in_child=lambda: atexit.unregister(closing))
     return session
 

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
-from verifier import llm, local
-from verifier.batches import judge_in_batches
-from verifier.hearing import Hearing
-from verifier.one_by_one import judge_one_by_one, rehearse
+from fanboard_llm import completions, local
+from verifier.collector import Hearing
+from verifier.hosted.batches import judge_in_batches
+from verifier.local.one_by_one import judge_one_by_one, rehearse
 
 _log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: floa
     hearing = Hearing(model)
     method = judge_one_by_one if model.is_local else judge_in_batches
     try:
-        llm.run(method(hearing, list(dict.fromkeys(candidates))), timeout=timeout)
-    except llm.Outage as outage:
+        completions.run(method(hearing, list(dict.fromkeys(candidates))), timeout=timeout)
+    except completions.Outage as outage:
         hearing.outages.append(outage)
     if hearing.outages:
         _log.warning("Some notes got no verdict. %s", hearing.outages[0].detail)
@@ -35,7 +35,7 @@ def warm_up(model: SummaryModel | None) -> None:
 
     A hosted model is not called. A local one is loaded, and stays so for as long as this process lives.
     """
-    llm.prepare(model)
+    completions.prepare(model)
     if model is not None and model.is_local:
         local.prepare(model.name, _log.info)
-        llm.run(rehearse(Hearing(model)), timeout=_LONGEST_WARM_UP_SECONDS)
+        completions.run(rehearse(Hearing(model)), timeout=_LONGEST_WARM_UP_SECONDS)

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.missions.missions import Case, Evaluation
-from verifier import llm
-from verifier.batch_prompt import unwrapped
+from fanboard_llm import completions
+from verifier.hosted.prompt import unwrapped
 
 _EVIDENCE_CHARS = 16_000
 _FEEDBACK_CHARS = 2000
@@ -42,7 +42,7 @@ def judge_round(model: SummaryModel, case: Case, *, timeout: float) -> tuple[Eva
         {"role": "system", "content": _INSTRUCTIONS},
         {"role": "user", "content": json.dumps(question, ensure_ascii=False)},
     ]
-    reply = llm.complete(model, messages, timeout=timeout, max_tokens=4000)
+    reply = completions.complete(model, messages, timeout=timeout, max_tokens=4000)
     return read_evaluation(reply.text) if reply.finished else None, reply.usage
 
 

@@ -12,8 +12,10 @@ from sqlalchemy import Engine, text
 from bench.board.load import Run, fact, post_all
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_llm import completions
 from store.db import engine
-from verifier import batch_prompt, judge, llm, scans
+from verifier import judge, scans
+from verifier.hosted import prompt
 
 _TABLE = """
     CREATE TABLE IF NOT EXISTS baseline_notes (id bigserial PRIMARY KEY, board uuid, content text);
@@ -37,9 +39,9 @@ async def measure(database_url: str, model_url: str, *, boards: int, each: int, 
             _read, database, board
         ):
             return "refused"
-        asked = batch_prompt.with_ids([note])
-        reply = await llm.acomplete(model, batch_prompt.messages(asked), max_tokens=2048)
-        if batch_prompt.read_answer(reply.text, asked) != {note: ADMIT}:
+        asked = prompt.with_ids([note])
+        reply = await completions.acomplete(model, prompt.messages(asked), max_tokens=2048)
+        if prompt.read_answer(reply.text, asked) != {note: ADMIT}:
             return "refused"
         await asyncio.to_thread(_insert, database, board, note.content)
         return "admitted"

@@ -13,7 +13,7 @@ from fanboard.harness.loop.model import Call, Message, Model, Turn
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.settings import Settings
-from verifier import llm, local
+from fanboard_llm import completions, local
 
 _TIMEOUT_SECONDS = 600
 _MAX_TOKENS = 8192
@@ -65,13 +65,15 @@ def connect(default: SummaryModel) -> Model:
     """litellm is loaded now: importing it later would hold up the renewal of leases."""
     if default.is_local:
         local.prepare(default.name, lambda line: click.echo(line, err=True))
-    llm.prepare(default)
+    completions.prepare(default)
 
     def ask(named: str | None, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
         model = for_definition(default, named)
         options = {"tools": list(tools)} if tools else {}
         max_tokens = _LOCAL_MAX_TOKENS if model.is_local else _MAX_TOKENS
-        reply = llm.complete(model, messages, timeout=_TIMEOUT_SECONDS, max_tokens=max_tokens, **options)
+        reply = completions.complete(
+            model, messages, timeout=_TIMEOUT_SECONDS, max_tokens=max_tokens, **options
+        )
         spent = Spent(
             calls=1,
             tokens=reply.usage.prompt_tokens + reply.usage.completion_tokens,

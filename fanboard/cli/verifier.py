@@ -9,7 +9,7 @@ import click
 from fanboard.cli.output import json_option, say, say_json
 
 if TYPE_CHECKING:
-    from verifier.evaluation import Report, Tally
+    from verifier.eval.measuring import Report, Tally
 
 
 @click.group()
@@ -30,10 +30,10 @@ def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     """
     from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
     from fanboard_domain.settings import Settings
-    from verifier import local
-    from verifier.evaluation import evaluate
+    from fanboard_llm import local
+    from verifier.eval.labelled import SAMPLES, read_labelled
+    from verifier.eval.measuring import evaluate
     from verifier.judge import warm_up
-    from verifier.labelled import SAMPLES, read_labelled
 
     sets = {path.name: read_labelled(path) for path in ([file] if file else SAMPLES)}
     model = Settings.load().default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)

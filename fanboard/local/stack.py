@@ -90,7 +90,7 @@ def _connection_of(home: Path, supervisor: int) -> Connection | None:
 def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, say: Say) -> Connection:
     model = settings.default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)
     if model.is_local:
-        from verifier.local import prepare
+        from fanboard_llm.local import prepare
 
         prepare(model.name, say)
 

@@ -7,15 +7,16 @@ from aiohttp import web
 
 from bench.model_stub import completion
 from fanboard.local.ports import free_port
+from fanboard_llm import completions
 from tests.certificates import certify
 from tests.verifier.endpoints import PRICED, Endpoint
-from verifier import direct, llm
+from verifier import direct
 
 QUESTION = [{"role": "system", "content": "Judge."}, {"role": "user", "content": '["Привет 👋"]'}]
 
 
 def ask(model, **options):
-    return llm.run(direct.acomplete(model, QUESTION, max_tokens=9, **options), timeout=60)
+    return completions.run(direct.acomplete(model, QUESTION, max_tokens=9, **options), timeout=60)
 
 
 def answering(headers=None, **changes):
@@ -94,7 +95,7 @@ def test_any_error_with_a_retry_after_is_honoured_and_not_asked_again(serve):
     ask(server.model)
     server.script = lambda notes: web.Response(status=400, headers={"Retry-After": "7"})
 
-    with pytest.raises(llm.Outage) as raised:
+    with pytest.raises(completions.Outage) as raised:
         ask(server.model)
     assert (raised.value.retry_after, len(server.calls)) == (7, 2)
 
@@ -147,6 +148,6 @@ def test_a_broken_response_is_an_outage_and_changes_nothing(serve):
     ask(server.model)
     server.script = lambda notes: web.Response(body=b"not gzip at all", headers={"Content-Encoding": "gzip"})
 
-    with pytest.raises(llm.Outage, match="openai/scripted failed with"):
+    with pytest.raises(completions.Outage, match="openai/scripted failed with"):
         ask(server.model)
     assert direct.serves(server.model)

@@ -14,9 +14,10 @@ from bench.model_stub import completion
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_llm import completions
 from tests.verifier.endpoints import admit_all
-from verifier import direct, llm
-from verifier.batches import MAX_BATCH, MAX_DIRECT_BATCH
+from verifier import direct
+from verifier.hosted.batches import MAX_BATCH, MAX_DIRECT_BATCH
 from verifier.judge import judge, warm_up
 
 NO_VERDICT = Reason.VERIFIER_UNAVAILABLE
@@ -238,7 +239,7 @@ def test_a_redirect_does_not_carry_the_key_to_another_server(endpoint):
 
 
 def test_a_model_name_without_a_provider_is_explained(stub):
-    with pytest.raises(llm.Outage, match="provider/model"):
+    with pytest.raises(completions.Outage, match="provider/model"):
         warm_up(SummaryModel(name="my-model", api_base=stub.model.api_base))
 
 
@@ -268,7 +269,7 @@ def test_a_reply_carries_tool_calls(endpoint):
     }
     server = endpoint(lambda notes: response("", choices=[choice]))
 
-    reply = llm.complete(server.model, [{"role": "user", "content": "[]"}], timeout=60, max_tokens=9)
+    reply = completions.complete(server.model, [{"role": "user", "content": "[]"}], timeout=60, max_tokens=9)
 
     assert reply.finished
-    assert reply.tool_calls == [llm.ToolCall("c1", "look", '{"at": 1}')]
+    assert reply.tool_calls == [completions.ToolCall("c1", "look", '{"at": 1}')]

@@ -1,5 +1,1 @@
-"""`local/<hub name or folder>`: a model that runs on this machine, in one process that all workers share."""
-
-from verifier.local.weights import prepare
-
-__all__ = ["prepare"]
+"""Judging by a small local model, one narrow question at a time."""

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate
-from verifier import batch_prompt, direct
-from verifier.hearing import Hearing
-from verifier.llm import Outage, PromptRefused
+from fanboard_llm.completions import Outage, PromptRefused
+from verifier import direct
+from verifier.collector import Hearing
+from verifier.hosted import prompt
 
 MAX_BATCH = 24
 # A model writes its verdicts one after another, so several short calls answer sooner than a long one. Each
@@ -35,10 +36,10 @@ async def _ask_all(hearing: Hearing, batches: Iterable[Sequence[Candidate]]) -> 
 
 
 async def _ask(hearing: Hearing, batch: Sequence[Candidate]) -> None:
-    notes = batch_prompt.with_ids(batch)
+    notes = prompt.with_ids(batch)
     try:
         reply = await hearing.ask(
-            batch_prompt.messages(notes), max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(batch)
+            prompt.messages(notes), max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(batch)
         )
     except Outage as outage:
         # One note can spoil a prompt. But more calls are the last thing that a struggling provider needs.
@@ -47,7 +48,7 @@ async def _ask(hearing: Hearing, batch: Sequence[Candidate]) -> None:
         else:
             hearing.outages.append(outage)
         return
-    verdicts = batch_prompt.read_answer(reply.text, notes) if reply.finished else None
+    verdicts = prompt.read_answer(reply.text, notes) if reply.finished else None
     if verdicts is None and len(batch) == 1:
         hearing.outages.append(Outage(f"{hearing.model.name} answered, but not with a well-formed verdict."))
     elif verdicts is None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
-from verifier import direct, llm
+from fanboard_llm import completions
+from verifier import direct
 
 
 @dataclass
@@ -14,9 +15,11 @@ class Hearing:
     model: SummaryModel
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
-    outages: list[llm.Outage] = field(default_factory=list)
+    outages: list[completions.Outage] = field(default_factory=list)
 
-    async def ask(self, messages: Sequence[llm.Message], *, max_tokens: int, **options: Any) -> llm.Reply:
+    async def ask(
+        self, messages: Sequence[completions.Message], *, max_tokens: int, **options: Any
+    ) -> completions.Reply:
         self.usage.calls += 1
         reply = await direct.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel, Verdict
+from fanboard_llm.completions import Outage
+from verifier.eval.labelled import LabelledNote
 from verifier.judge import judge
-from verifier.labelled import LabelledNote
-from verifier.llm import Outage
 from verifier.prechecks import screen
 
 _HOSTED_BATCH = 20

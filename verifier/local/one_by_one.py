@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from verifier import questions
-from verifier.hearing import Hearing
-from verifier.llm import Outage
-from verifier.questions import Question
+from fanboard_llm.completions import Outage
+from verifier.collector import Hearing
+from verifier.local import questions
+from verifier.local.questions import Question
 
 _LIKELIEST_TOKENS = 20
 _LEAST_ON_TOPIC = 0.2

@@ -1,6 +1,6 @@
 import pytest
 
-from verifier.details import lacks_details
+from verifier.local.details import lacks_details
 
 
 @pytest.mark.parametrize(

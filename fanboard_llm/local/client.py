@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from verifier.local.cache import LocalModel
-from verifier.local.wire import MAX_LINE_BYTES, Answer, Request
+from fanboard_llm.local.cache import LocalModel
+from fanboard_llm.local.wire import MAX_LINE_BYTES, Answer, Request
 
 _LONGEST_SOCKET_PATH = 103
 
@@ -89,7 +89,7 @@ def _start(model: LocalModel) -> socket.socket:
         hold = _connect(model)
         search_path = os.pathsep.join(sys.path)  # In this order, a user's `verifier.py` cannot hide ours.
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "verifier.local.server", model.name, str(listener.fileno())],
+            [sys.executable, "-P", "-m", "fanboard_llm.local.server", model.name, str(listener.fileno())],
             pass_fds=[listener.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from verifier.details import lacks_details
-from verifier.llm import Message
+from fanboard_llm.completions import Message
+from verifier.local.details import lacks_details
 from verifier.rubric import FAULTS, SOUND, SUPPORTED
 
 

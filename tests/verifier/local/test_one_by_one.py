@@ -7,9 +7,9 @@ import pytest
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate
-from verifier import questions
-from verifier.labelled import SAMPLES, read_labelled
-from verifier.one_by_one import read_odds
+from verifier.eval.labelled import SAMPLES, read_labelled
+from verifier.local import questions
+from verifier.local.one_by_one import read_odds
 
 
 def odds(**chances):

@@ -15,12 +15,12 @@ from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, SummaryModel
 from fanboard_domain.errors import Invalid, Unavailable
+from fanboard_llm import completions
+from fanboard_llm.local import client, prepare
+from fanboard_llm.local.cache import LocalModel
+from fanboard_llm.local.weights import Needs
 from tests.stack import eventually
-from verifier import llm
 from verifier.judge import judge
-from verifier.local import client, prepare
-from verifier.local.cache import LocalModel
-from verifier.local.weights import Needs
 
 MODEL = SummaryModel(name="local/HuggingFaceTB/SmolLM2-135M-Instruct")
 
@@ -36,7 +36,7 @@ def said():
         patch.setenv("RAYON_NUM_THREADS", "1")  # Beside other tests, its threads would spin on each other.
         lines = []
         prepare(MODEL.name, lines.append)
-        llm.prepare(MODEL)
+        completions.prepare(MODEL)
         yield lines
         client.release()
         eventually(lambda: not servers(), 60)
@@ -46,7 +46,7 @@ def servers():
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if "verifier.local.server" in process.cmdline():
+            if "fanboard_llm.local.server" in process.cmdline():
                 ours = process.environ().get("XDG_CACHE_HOME") == os.environ["XDG_CACHE_HOME"]
                 found += [process] * ours
     return found
@@ -54,7 +54,7 @@ def servers():
 
 def chat(text, *, model=MODEL, timeout=300, max_tokens=12, **options):
     messages = [{"role": "user", "content": text}]
-    return llm.complete(model, messages, timeout=timeout, max_tokens=max_tokens, **options)
+    return completions.complete(model, messages, timeout=timeout, max_tokens=max_tokens, **options)
 
 
 def test_preparing_states_the_cost_and_the_alternative_once(said):
@@ -79,7 +79,7 @@ def test_a_reply_that_is_cut_off_says_so():
 
 
 def test_an_outsize_prompt_is_refused():
-    with pytest.raises(llm.Outage, match="a local model takes 12000"):
+    with pytest.raises(completions.Outage, match="a local model takes 12000"):
         chat("word " * 13_000)
 
 
@@ -118,7 +118,7 @@ def test_questions_leave_no_memory_behind():
 def test_work_past_its_deadline_gives_way():
     endless = {"type": "array", "items": {"type": "integer"}, "minItems": 4000}
     form = {"type": "json_schema", "json_schema": {"name": "numbers", "schema": endless}}
-    with pytest.raises(llm.Outage, match="did not answer within"):
+    with pytest.raises(completions.Outage, match="did not answer within"):
         chat("Count.", timeout=1, max_tokens=8000, response_format=form)
 
     assert chat("Hello", timeout=60, max_tokens=1).text
@@ -161,7 +161,7 @@ def test_a_folder_that_is_no_model_is_named_and_leaves_nothing_in_the_cache(tmp_
     name = f"local/{tmp_path}"
     with pytest.raises(Invalid, match="not a folder with safetensors"):
         prepare(name, print)
-    with pytest.raises(llm.Outage, match="not a folder with safetensors"):
+    with pytest.raises(completions.Outage, match="not a folder with safetensors"):
         chat("Hello", model=SummaryModel(name=name))
     (tmp_path / "model.safetensors").write_text("rubbish")
     with pytest.raises(Unavailable, match="Could not quantise"):

@@ -16,8 +16,8 @@ from typing import Any, cast
 from cachetools import LRUCache
 from mistralrs import ChatCompletionRequest, Runner, ToolChoice, Which
 
-from verifier.local.chat import Chat, Turn
-from verifier.local.wire import Answer, Call, Request
+from fanboard_llm.local.chat import Chat, Turn
+from fanboard_llm.local.wire import Answer, Call, Request
 
 MAX_PROMPT_TOKENS = 12_000
 """Reading a prompt cannot be interrupted, and everyone else waits for it."""

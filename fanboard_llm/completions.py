@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.errors import Unavailable
-from verifier.local.wire import LocalFailure
+from fanboard_llm.local.wire import LocalFailure
 
 Message = Mapping[str, Any]
 _T = TypeVar("_T")
@@ -152,7 +152,7 @@ def _litellm() -> Any:
     )
     import litellm
 
-    from verifier.local.provider import LocalProvider
+    from fanboard_llm.local.provider import LocalProvider
 
     litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
     litellm.utils.custom_llm_setup()  # type: ignore[no-untyped-call]

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from verifier.llm import Message
+from fanboard_llm.completions import Message
 from verifier.rubric import FAULTS, ONLY_FOR, SETTING, SOUND
 
 SYSTEM_PROMPT = "\n".join(

@@ -13,7 +13,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from fanboard_domain.errors import Invalid, Unavailable
-from verifier.local.cache import LocalModel
+from fanboard_llm.local.cache import LocalModel
 
 ALTERNATIVE = (
     "To use a hosted model or Ollama instead, set FANBOARD_SUMMARY_MODEL to its litellm name, "
@@ -138,7 +138,7 @@ def _quantise(model: LocalModel, source: Path) -> None:
             "PYTHONPATH": os.pathsep.join(sys.path),  # In this order, no `verifier.py` hides ours.
         }
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "verifier.local.quantise", source, target],
+            [sys.executable, "-P", "-m", "fanboard_llm.local.quantise", source, target],
             stdin=subprocess.DEVNULL,
             env=os.environ | variables,
             capture_output=True,

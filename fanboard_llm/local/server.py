@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from fanboard_domain.errors import FanboardError, Unavailable
-from verifier.local.cache import LocalModel
-from verifier.local.engine import Engine
-from verifier.local.weights import prepare
-from verifier.local.wire import MAX_LINE_BYTES, Answer, Request
+from fanboard_llm.local.cache import LocalModel
+from fanboard_llm.local.engine import Engine
+from fanboard_llm.local.weights import prepare
+from fanboard_llm.local.wire import MAX_LINE_BYTES, Answer, Request
 
 
 class Server:

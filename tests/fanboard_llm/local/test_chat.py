@@ -1,4 +1,4 @@
-from verifier.local.chat import Chat
+from fanboard_llm.local.chat import Chat
 
 
 def test_text_cannot_end_its_turn():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mistralrs import ModelDType, Runner, Which
 
-from verifier.local.cache import QUANTISATION
+from fanboard_llm.local.cache import QUANTISATION
 
 
 def quantise(source: Path, target: Path) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 from litellm.llms.custom_llm import CustomLLM
 from litellm.types.utils import ModelResponse
 
-from verifier.local import client
-from verifier.local.cache import LocalModel
-from verifier.local.wire import Answer, LocalFailure, Request
+from fanboard_llm.local import client
+from fanboard_llm.local.cache import LocalModel
+from fanboard_llm.local.wire import Answer, LocalFailure, Request
 
 
 class LocalProvider(CustomLLM):

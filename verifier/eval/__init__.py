@@ -1,0 +1,1 @@
+"""`fanboard verifier eval`: measuring the gate on labelled notes."""

@@ -1,0 +1,1 @@
+"""Judging by a hosted model, which takes many notes in one call."""
