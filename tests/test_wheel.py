@@ -24,7 +24,7 @@ def archive(wheel):
     [
         "store/migrations/**/*.py",
         "fanboard_domain/missions/playbooks/*.md",
-        "fanboard/api/ui/static/**/*.*",
+        "fanboard/api/dashboard/static/**/*.*",
         "verifier/eval/samples/*.jsonl",
         "fanboard/demo/sample/*.py",
         "fanboard*/py.typed",

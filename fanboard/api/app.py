@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from fanboard.api import health, metrics, openapi, problems, ui
+from fanboard.api import dashboard, health, metrics, openapi, problems
 from fanboard.api.mcp import McpEndpoint
 from fanboard.api.routes import add_routes
 from fanboard.api.service import Service
@@ -37,7 +37,7 @@ def create_app(service: Service) -> FastAPI:
     add_routes(app, service)
     # No GET: with no state there is nothing to stream, and an open stream would hold up a shutdown.
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
-    app.router.routes.extend(ui.routes())
+    app.router.routes.extend(dashboard.routes())
 
     @app.get("/healthz")
     async def alive() -> dict[str, str]:

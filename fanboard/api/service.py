@@ -8,14 +8,14 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from fanboard.api.broker import Broker
+from fanboard.api.background import chores
 from fanboard.api.callers import Callers
-from fanboard.api.chores import chores
 from fanboard.api.database import Database
-from fanboard.api.mutations import Mutations
+from fanboard.api.queue.broker import Broker
+from fanboard.api.queue.mutations import Mutations
 from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
-from fanboard.api.wakes import Wakes
+from fanboard.api.wakeups import Wakes
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
 from fanboard_domain.settings import Settings
 from store import dispatch

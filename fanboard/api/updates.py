@@ -5,7 +5,7 @@ from functools import partial
 from uuid import UUID
 
 from fanboard.api.database import Database
-from fanboard.api.wakes import Wakes
+from fanboard.api.wakeups import Wakes
 from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.messages import board_topic

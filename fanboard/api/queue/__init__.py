@@ -1,0 +1,1 @@
+"""A mutation's way through the queue: batching, sending, and awaiting the reply."""

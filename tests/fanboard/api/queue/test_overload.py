@@ -1,0 +1,167 @@
+"""Each bound on load, on a stack whose bounds are a few requests away and whose timeouts are not."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from redis import Redis
+
+from fanboard.api.queue.broker import MAX_QUEUE_DEPTH
+from fanboard.client import Client
+from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.messages import Queue
+from tests.groups import admitted, contents, form_group, hang_on_a_note
+from tests.servers import own_redis
+from tests.stack import Stub, answers, bearer, eventually, running
+
+RATE = 20
+
+
+@pytest.fixture(scope="module")
+def tight_stack(postgres):
+    settings = {
+        "model_slots": 1,
+        "max_pending_requests": 2,
+        "max_requests_per_second": RATE,
+        "mutation_timeout_seconds": 120,
+        "verify_timeout_seconds": 120,
+    }
+    with own_redis() as redis, running(postgres.new_database(), redis.url, **settings) as stack:
+        yield stack
+
+
+@pytest.fixture
+def stack(tight_stack):
+    yield tight_stack
+    tight_stack.model.reset()
+
+
+@pytest.fixture
+def redis(stack):
+    with Redis.from_url(stack.redis_url) as redis:
+        yield redis
+
+
+@pytest.fixture
+def pool():
+    pool = ThreadPoolExecutor(8)
+    yield pool
+    pool.shutdown(wait=False)
+
+
+def writers(client, boards):
+    return [form_group(client, 1)[1] for _ in range(boards)]
+
+
+def post(http, writer, content="a.py is slow", **options):
+    body = {"notes": [{"type": "FACT", "content": content}]}
+    return http.post(f"/v1/sessions/{writer.id}/tools/share_note", json=body, **options)
+
+
+def give_own_model(stack, tenant, stub):
+    model = SummaryModel(name="openai/stub", api_base=f"{stub.url}/v1", api_key=tenant.name)
+    stack.set_model(tenant, model)
+
+
+def assert_another_tenant_is_served(stack):
+    with Client(stack.url, stack.new_tenant().api_key, retry_seconds=0) as other:
+        admitted(form_group(other, 1)[1].share("FACT", "a.py is slow"))
+
+
+def test_a_credential_past_its_rate_is_told_to_wait_and_its_tenants_other_keys_are_not(stack, tenant, http):
+    replies = [http.get("/v1/agents") for _ in range(10 * RATE)]
+
+    assert {reply.status_code for reply in replies[: 2 * RATE]} == {200}
+    refused = [reply for reply in replies if reply.status_code != 200]
+    assert {(r.status_code, r.json()["code"], r.headers["Retry-After"]) for r in refused} == {
+        (429, "busy", "1")
+    }
+    with bearer(stack.url, stack.new_key(tenant, "other")) as other:
+        assert {other.get("/v1/agents").status_code for _ in range(RATE)} == {200}
+    eventually(lambda: http.get("/v1/agents").is_success)
+
+
+@pytest.mark.parametrize(("same_board", "refused"), [(True, 1), (False, 3)])
+def test_past_the_limit_a_note_is_let_in_only_to_join_a_batch(stack, client, http, pool, same_board, refused):
+    first, *others = writers(client, 1) * 5 if same_board else writers(client, 5)
+    stuck = hang_on_a_note(stack.model, pool, first)
+
+    posts = [pool.submit(post, http, writer, f"f{n}.py is slow") for n, writer in enumerate(others)]
+    eventually(lambda: sum(sent.done() for sent in posts) >= refused)
+    stack.model.reset()
+
+    admitted(stuck.result())
+    assert sorted(sent.result().status_code for sent in posts) == [200] * (4 - refused) + [429] * refused
+
+
+def test_a_full_queue_refuses_notes_and_drops_its_oldest_messages(stack, client, http, redis):
+    (writer,), (worker,) = writers(client, 1), stack.workers
+    messages = [json.dumps({"headers": {"id": n}}).encode() for n in range(MAX_QUEUE_DEPTH + 5)]
+    worker.kill()
+    try:
+        eventually(lambda: not redis.info("clients")["blocked_clients"])
+        redis.lpush(Queue.VERIFICATION, *messages)
+        eventually(lambda: redis.llen(Queue.VERIFICATION) == MAX_QUEUE_DEPTH)
+        assert redis.lindex(Queue.VERIFICATION, -1) == messages[5]
+
+        refused = post(http, writer)
+    finally:
+        redis.delete(Queue.VERIFICATION)
+        worker.spawn()
+
+    assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+    assert eventually(lambda: post(http, writer).json().get("admitted"))
+
+
+def test_a_note_whose_writer_has_hung_up_is_not_put_to_the_model(stack, client, http, redis, pool):
+    first, impatient = writers(client, 2)
+    stuck = hang_on_a_note(stack.model, pool, first)
+    asked = stack.model.stats()["notes"]
+
+    with pytest.raises(httpx.ReadTimeout):
+        post(http, impatient, timeout=1)
+    eventually(lambda: redis.keys("fanboard:gone:*"))
+    stack.model.reset()
+    admitted(stuck.result())
+    admitted(impatient.share("FACT", "last.py is slow"))
+
+    assert stack.model.stats()["notes"] == asked + 1
+    assert contents(impatient) == ["last.py is slow"]
+
+
+def test_a_providers_retry_after_stops_later_calls_with_that_key_alone(stack, tenant, client, http):
+    give_own_model(stack, tenant, stack.model)
+    (writer,) = writers(client, 1)
+    stack.model.control(mode="429", retry_after=600)
+    post(http, writer)
+    stack.model.reset()
+    calls = stack.model.stats()["calls"]
+
+    later = post(http, writer, "b.py is slow")
+
+    assert [note["code"] for note in later.json()["rejected"]] == ["verifier_unavailable"]
+    assert 500 < int(later.headers["Retry-After"]) <= 600
+    assert stack.model.stats()["calls"] == calls
+    assert_another_tenant_is_served(stack)
+
+
+def test_a_tenant_that_floods_a_dead_model_holds_up_no_other(stack, tenant, client, http, pool, tmp_path):
+    first, *others = writers(client, 3)
+    dead = Stub(tmp_path)
+    dead.process.spawn()
+    try:
+        eventually(lambda: answers(f"{dead.url}/stats"))
+        give_own_model(stack, tenant, dead)
+        stuck = hang_on_a_note(dead, pool, first)
+        posts = [pool.submit(post, http, writer) for writer in others]
+        eventually(lambda: any(sent.done() for sent in posts))
+
+        assert_another_tenant_is_served(stack)
+
+        assert (stuck.done(), dead.stats()["calls"]) == (False, 1)
+        dead.reset()
+        admitted(stuck.result())
+        assert sorted(sent.result().status_code for sent in posts) == [200, 429]
+    finally:
+        dead.process.kill()
