@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import httpx
 
 from fanboard.local.child import Child
-from fanboard.local.parts import FANBOARD
+from fanboard.local.commands import FANBOARD
 from fanboard.local.ports import free_port
 
 

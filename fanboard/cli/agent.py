@@ -29,11 +29,11 @@ async def _work(options: AgentOptions) -> bool:
     from fanboard.cli import agent_model
     from fanboard.cli.mission_view import Lines
     from fanboard.client import AsyncClient
-    from fanboard.harness.loop.budget import Budget, Meter, OverBudget
-    from fanboard.harness.loop.concurrency import first_of
-    from fanboard.harness.loop.folder import Folder
-    from fanboard.harness.loop.surroundings import Surroundings
-    from fanboard.harness.loop.worker import work
+    from fanboard.harness.agent.budget import Budget, Meter, OverBudget
+    from fanboard.harness.agent.concurrency import first_of
+    from fanboard.harness.agent.folder import Folder
+    from fanboard.harness.agent.surroundings import Surroundings
+    from fanboard.harness.agent.worker import work
     from fanboard_domain.work.subtasks import SubtaskStatus
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))

@@ -8,8 +8,8 @@ from typing import Any
 import click
 from pydantic import SecretStr
 
-from fanboard.harness.loop.budget import Spent
-from fanboard.harness.loop.model import Call, Message, Model, Turn
+from fanboard.harness.agent.budget import Spent
+from fanboard.harness.agent.model import Call, Message, Model, Turn
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.settings import Settings

@@ -9,7 +9,7 @@ from mcp.server import Server
 
 from fanboard.client import AsyncClient
 from fanboard.harness.claude_code.joining import join
-from fanboard.harness.claude_code.seats import SPEAKER_ARGUMENT, Seats, Speaker
+from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, Seats, Speaker
 from fanboard.home import home
 from fanboard.mcp_server import LEDGER, refusal, success
 from fanboard_domain import operations

@@ -15,11 +15,11 @@ from fanboard.cli.agent_options import RETRY_SECONDS, AgentOptions, interruption
 from fanboard.cli.mission_view import Lines, Screen, conclusion, overview
 from fanboard.cli.output import plain, show
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.loop.budget import Budget, Meter
-from fanboard.harness.loop.folder import Folder
-from fanboard.harness.loop.mission import MissionRun, Terms, last_terms, start
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.survey import Survey
+from fanboard.harness.agent.budget import Budget, Meter
+from fanboard.harness.agent.folder import Folder
+from fanboard.harness.agent.mission import MissionRun, Terms, last_terms, start
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.survey import Survey
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Control, MissionStatus

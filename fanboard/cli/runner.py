@@ -11,7 +11,7 @@ from fanboard.cli.output import say
 from fanboard.harness.runner.streak import DEFAULT_LIMIT, QUICK_SECONDS
 
 if TYPE_CHECKING:
-    from fanboard.harness.runner.taking import Terms
+    from fanboard.harness.runner.runner import Terms
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -57,7 +57,7 @@ def runner(
     """
     import asyncio
 
-    from fanboard.harness.runner.taking import Terms
+    from fanboard.harness.runner.runner import Terms
 
     terms = Terms(command, jobs, group, agent_types or None, lease_seconds, until_idle, max_quick_failures)
     asyncio.run(_run(terms))
@@ -67,7 +67,7 @@ async def _run(terms: "Terms") -> None:
     import asyncio
 
     from fanboard.client import AsyncClient
-    from fanboard.harness.runner.taking import Runner
+    from fanboard.harness.runner.runner import Runner
 
     async with AsyncClient() as client:
         running = Runner(client, terms, _log)

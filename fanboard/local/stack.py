@@ -12,9 +12,9 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from fanboard.home import Connection, local_actor
+from fanboard.local.commands import FANBOARD, Parts
 from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying
-from fanboard.local.parts import FANBOARD, Parts
 from fanboard.local.ports import HOST, free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.readiness import knows_key, wait_until_ready

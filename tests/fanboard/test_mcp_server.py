@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fanboard.local.parts import FANBOARD
+from fanboard.local.commands import FANBOARD
 from tests.groups import admitted, form_group
 from tests.mcp_clients import over_http, over_stdio
 from tests.relay import relay

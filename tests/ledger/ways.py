@@ -13,7 +13,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from fanboard.cli import main
-from fanboard.local.parts import FANBOARD
+from fanboard.local.commands import FANBOARD
 from fanboard_domain.errors import Problem
 from tests.stack import bearer
 

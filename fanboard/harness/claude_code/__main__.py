@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fanboard.harness.claude_code.seats import SPEAKER_ARGUMENT, Seats, Speaker
+from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, Seats, Speaker
 
 _DEFAULT_SECONDS = 3
 # Claude Code takes no more context than this from one hook.

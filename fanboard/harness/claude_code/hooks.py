@@ -6,7 +6,7 @@ from typing import Any
 
 from fanboard.client import AsyncClient, AsyncSession, Conflict, Forbidden, NotFound
 from fanboard.harness.claude_code.joining import join
-from fanboard.harness.claude_code.seats import Seats, Speaker
+from fanboard.harness.claude_code.session_cache import Seats, Speaker
 from fanboard.harness.updates import take_update
 
 _RESULT_CHARS = 16_000

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count
 
 from fanboard.client import AsyncClient, AsyncSession, Conflict, NotFound
-from fanboard.harness.claude_code.seats import Seats, Speaker, digest
+from fanboard.harness.claude_code.session_cache import Seats, Speaker, digest
 from fanboard_domain.sessions.sessions import SessionStatus
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -13,7 +13,7 @@ from uuid import uuid4
 import jsonschema
 import pytest
 
-from fanboard.harness.claude_code.seats import Seats, Speaker
+from fanboard.harness.claude_code.session_cache import Seats, Speaker
 from tests.fanboard.harness.scratch_home import set_up
 from tests.groups import admitted, at_once
 from tests.mcp_clients import over_stdio

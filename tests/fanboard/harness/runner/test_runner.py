@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from fanboard.client import Conflict
-from fanboard.local.parts import FANBOARD
+from fanboard.local.commands import FANBOARD
 from fanboard_domain.work.agents import Agent
 from tests.relay import relay
 from tests.running import environment, eventually

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fanboard.harness.loop.budget import Budget
+from fanboard.harness.agent.budget import Budget
 from fanboard_domain.errors import Invalid
 from tests.scripted_model import call
 

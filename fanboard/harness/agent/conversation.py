@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from fanboard.harness.loop.history import History, arguments_of
-from fanboard.harness.loop.model import Call
-from fanboard.harness.loop.room import share_room
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
-from fanboard.harness.loop.waiting import Lookout
+from fanboard.harness.agent.history import History, arguments_of
+from fanboard.harness.agent.model import Call
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.truncation import share_room
+from fanboard.harness.agent.waiting import Lookout
 from fanboard_domain import operations as ops
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Busy, FanboardError, NotFound, Unauthorized, Unavailable

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fanboard.harness.loop.tools import advice, files, recall, shell, skills
-from fanboard.harness.loop.tools.tool import LocalTool
+from fanboard.harness.agent.tools import advice, files, recall, shell, skills
+from fanboard.harness.agent.tools.tool import LocalTool
 
 _ALL: list[LocalTool[Any]] = [*files.TOOLS, *shell.TOOLS, *advice.TOOLS, *recall.TOOLS, *skills.TOOLS]
 LOCAL_TOOLS = {tool.name: tool for tool in _ALL}

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.thinking import Thinker
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.thinking import Thinker
 from fanboard_domain.errors import Invalid
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions.toolsets import Tool

@@ -1,6 +1,6 @@
 import json
 
-from fanboard.harness.loop.room import share_room
+from fanboard.harness.agent.truncation import share_room
 from tests.scripted_model import call
 
 

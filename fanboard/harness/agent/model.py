@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fanboard.harness.loop.budget import Spent
+from fanboard.harness.agent.budget import Spent
 
 Message = dict[str, Any]
 

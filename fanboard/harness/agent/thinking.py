@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.budget import Meter, Spent
-from fanboard.harness.loop.concurrency import detached
-from fanboard.harness.loop.model import Message, Turn
-from fanboard.harness.loop.surroundings import Surroundings
+from fanboard.harness.agent.budget import Meter, Spent
+from fanboard.harness.agent.concurrency import detached
+from fanboard.harness.agent.model import Message, Turn
+from fanboard.harness.agent.surroundings import Surroundings
 from fanboard_domain.errors import Unavailable
 
 SPENT_EVENT = "agent.spent"

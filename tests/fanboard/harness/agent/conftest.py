@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from fanboard.cli import main
-from fanboard.harness.loop.tools import recall
+from fanboard.harness.agent.tools import recall
 from fanboard.local.child import kill_tree
 from fanboard_domain.board.verdicts import SummaryModel
 from tests.scripted_model import serving

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.loop.budget import Meter, Spent
-from fanboard.harness.loop.thinking import read_spending
+from fanboard.harness.agent.budget import Meter, Spent
+from fanboard.harness.agent.thinking import read_spending
 from fanboard_domain.board.sharing import BoardChange
 from fanboard_domain.errors import NotFound
 from fanboard_domain.missions.missions import Mission

@@ -5,13 +5,13 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.conversation import Conversation, Ended, Idle
-from fanboard.harness.loop.history import History, storable
-from fanboard.harness.loop.room import share_room
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.thinking import NoAnswer, Thinker, read_spending
-from fanboard.harness.loop.tools import kept_by
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.conversation import Conversation, Ended, Idle
+from fanboard.harness.agent.history import History, storable
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.thinking import NoAnswer, Thinker, read_spending
+from fanboard.harness.agent.tools import kept_by
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.truncation import share_room
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import SubtaskStatus, WorkerContext

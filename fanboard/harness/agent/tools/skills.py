@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
-from fanboard.harness.loop.folder import Folder
-from fanboard.harness.loop.tools.files import read_bytes
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.folder import Folder
+from fanboard.harness.agent.tools.files import read_bytes
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Name
 from fanboard_domain.errors import NotFound
 from fanboard_domain.missions.missions import MissionKind

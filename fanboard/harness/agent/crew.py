@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.loop.concurrency import first_of
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.worker import work
+from fanboard.harness.agent.concurrency import first_of
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.worker import work
 from fanboard_domain.errors import Conflict, NotFound, TooLarge
 
 LEASE_SECONDS = 30

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
 
 _EXPERT = (

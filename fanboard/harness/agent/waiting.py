@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.room import share_room
+from fanboard.harness.agent.truncation import share_room
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
 

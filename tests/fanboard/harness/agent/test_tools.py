@@ -6,8 +6,8 @@ import os
 import psutil
 import pytest
 
-from fanboard.harness.loop.tools import kept_by
-from fanboard.harness.loop.tools.tool import MAX_OUTPUT_CHARS
+from fanboard.harness.agent.tools import kept_by
+from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS
 from tests.scripted_model import call
 from tests.stack import eventually
 

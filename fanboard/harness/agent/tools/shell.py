@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from fanboard.harness.loop.tools import processes
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools import processes
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from fanboard.harness.loop.budget import Meter
-from fanboard.harness.loop.folder import Folder
-from fanboard.harness.loop.model import Model
+from fanboard.harness.agent.budget import Meter
+from fanboard.harness.agent.folder import Folder
+from fanboard.harness.agent.model import Model
 
 
 class User(Protocol):

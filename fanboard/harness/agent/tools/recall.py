@@ -8,8 +8,8 @@ import platformdirs
 from filelock import FileLock
 from pydantic import Field, TypeAdapter
 
-from fanboard.harness.loop.history import MESSAGE_EVENT
-from fanboard.harness.loop.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.history import MESSAGE_EVENT
+from fanboard.harness.agent.tools.tool import Desk, LocalTool
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
 from fanboard_domain.board.evidence import event_evidence
 from fanboard_domain.errors import Invalid, NotFound, TooLarge

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Iterable
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.conversation import Conversation
-from fanboard.harness.loop.history import History
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.thinking import Thinker
-from fanboard.harness.loop.tools import LOCAL_TOOLS
-from fanboard.harness.loop.tools.tool import Desk
-from fanboard.harness.loop.waiting import Standing, is_under_way, standing
+from fanboard.harness.agent.conversation import Conversation
+from fanboard.harness.agent.history import History
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.thinking import Thinker
+from fanboard.harness.agent.tools import LOCAL_TOOLS
+from fanboard.harness.agent.tools.tool import Desk
+from fanboard.harness.agent.waiting import Standing, is_under_way, standing
 from fanboard_domain.missions.missions import MissionStatus
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 

@@ -1,8 +1,8 @@
 import pytest
 
 from fanboard.cli.agent_model import choose, for_definition
-from fanboard.harness.loop import thinking
-from fanboard.harness.loop.tools import LOCAL_TOOLS
+from fanboard.harness.agent import thinking
+from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.work.agents import Agent
 from tests.scripted_model import call

@@ -5,7 +5,7 @@ from typing import Any, Self
 from uuid import uuid5
 
 from fanboard.client import AsyncSession
-from fanboard.harness.loop.model import Call, Message, Turn
+from fanboard.harness.agent.model import Call, Message, Turn
 from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import Invalid
 from fanboard_domain.operations import SHARE_NOTE

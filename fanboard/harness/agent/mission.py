@@ -9,15 +9,15 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.loop.budget import Budget, OverBudget
-from fanboard.harness.loop.concurrency import first_of
-from fanboard.harness.loop.coordinator import Stalled, coordinate
-from fanboard.harness.loop.crew import Crew
-from fanboard.harness.loop.surroundings import Surroundings
-from fanboard.harness.loop.survey import Scene, Survey
-from fanboard.harness.loop.thinking import NoAnswer
-from fanboard.harness.loop.tools import LOCAL_TOOLS
-from fanboard.harness.loop.waiting import is_moving
+from fanboard.harness.agent.budget import Budget, OverBudget
+from fanboard.harness.agent.concurrency import first_of
+from fanboard.harness.agent.coordinator import Stalled, coordinate
+from fanboard.harness.agent.crew import Crew
+from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.survey import Scene, Survey
+from fanboard.harness.agent.thinking import NoAnswer
+from fanboard.harness.agent.tools import LOCAL_TOOLS
+from fanboard.harness.agent.waiting import is_moving
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import MissionStatus, Start, read_command
 

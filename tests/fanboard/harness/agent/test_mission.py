@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fanboard.harness.loop import coordinator, waiting
-from fanboard.harness.loop.history import History
+from fanboard.harness.agent import coordinator, waiting
+from fanboard.harness.agent.history import History
 from tests.groups import sql
 from tests.scripted_model import call
 from tests.stack import eventually

@@ -6,8 +6,8 @@ import sys
 import httpx
 
 from fanboard.cli import agent_model, main
-from fanboard.harness.loop.budget import Spent
-from fanboard.harness.loop.model import Call, Turn
+from fanboard.harness.agent.budget import Spent
+from fanboard.harness.agent.model import Call, Turn
 
 
 def connect(model):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from fanboard.harness.loop.history import storable
-from fanboard.harness.loop.tools.tool import MAX_OUTPUT_CHARS
+from fanboard.harness.agent.history import storable
+from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS
 
 _PRIVATE = re.compile(
     r"^(FANBOARD|SUROGATES|LITELLM|AWS|AZURE)_|KEY(S|_|$)|TOKEN(_|$)|SECRET|PASSW|CREDENTIAL", re.IGNORECASE
