@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 from click.testing import CliRunner
 
-from fanboard.cli import capture as command
 from fanboard.cli import main
+from fanboard.cli.ledger import capture as command
 from tests.fanboard.harness.ledgers import ledger_url, new_ledger
 from tests.fanboard.harness.transcripts import SESSION, claude, write
 

@@ -5,7 +5,8 @@ import sys
 
 import httpx
 
-from fanboard.cli import agent_model, main
+from fanboard.cli import main
+from fanboard.cli.work import agent_model
 from fanboard.harness.agent.budget import Spent
 from fanboard.harness.agent.model import Call, Turn
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fanboard.cli.agent_model import choose, for_definition
+from fanboard.cli.work.agent_model import choose, for_definition
 from fanboard.harness.agent import thinking
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel

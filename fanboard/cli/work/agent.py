@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fanboard.cli.agent_options import RETRY_SECONDS, AgentOptions, agent_options, interruption
 from fanboard.cli.output import say
+from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, agent_options, interruption
 
 
 @click.command()
@@ -26,8 +26,8 @@ def agent(**given: Any) -> None:
 
 
 async def _work(options: AgentOptions) -> bool:
-    from fanboard.cli import agent_model
-    from fanboard.cli.mission_view import Lines
+    from fanboard.cli.work import agent_model
+    from fanboard.cli.work.mission_view import Lines
     from fanboard.client import AsyncClient
     from fanboard.harness.agent.budget import Budget, Meter, OverBudget
     from fanboard.harness.agent.concurrency import first_of

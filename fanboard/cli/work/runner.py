@@ -6,8 +6,8 @@ from uuid import UUID
 
 import click
 
-from fanboard.cli.agent_options import stop_signals
 from fanboard.cli.output import say
+from fanboard.cli.work.agent_options import stop_signals
 from fanboard.harness.runner.streak import DEFAULT_LIMIT, QUICK_SECONDS
 
 if TYPE_CHECKING:

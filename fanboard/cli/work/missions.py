@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fanboard.cli.agent_options import AgentOptions, agent_options
 from fanboard.cli.output import json_option
+from fanboard.cli.work.agent_options import AgentOptions, agent_options
 
 _HELP = """{}
 
@@ -47,7 +47,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
     ) -> None:
         import asyncio
 
-        from fanboard.cli import mission_runs
+        from fanboard.cli.work import mission_runs
         from fanboard_domain.missions.missions import Control
 
         if goal in list(Control) and rubric is None:

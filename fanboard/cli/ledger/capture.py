@@ -28,7 +28,7 @@ def capture(provider: str, sources: tuple[str, ...], text: bool, tenant: str | N
 
     Only metadata is stored unless you pass --text. Running it again adds only what is new.
     """
-    from fanboard.cli.ledger_access import open_ledger
+    from fanboard.cli.ledger.access import open_ledger
     from fanboard.harness.capture import capture_session
     from fanboard.harness.checkpoints import Checkpoints
     from fanboard.harness.connectors import ConnectorError, find_sessions, load_connector

@@ -8,8 +8,8 @@ from typing import Any
 from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
-from fanboard.cli.ledger_access import open_ledger
-from fanboard.cli.mcp_claude_code import build_shared_server
+from fanboard.cli.ledger.access import open_ledger
+from fanboard.cli.mcp.claude_code import build_shared_server
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
 from fanboard.harness.updates import take_update
 from fanboard.mcp_server import Door, build_server

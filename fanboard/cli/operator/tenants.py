@@ -7,7 +7,7 @@ from uuid import UUID
 import click
 from pydantic import SecretStr
 
-from fanboard.cli.ledger_access import tenant_option
+from fanboard.cli.ledger.access import tenant_option
 from fanboard.cli.output import json_option, say, say_json, show
 from fanboard.home import local_actor
 from fanboard.local.discovery import database_url

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from fanboard.cli.ledger_access import Ledger, open_ledger, tenant_option
+from fanboard.cli.ledger.access import Ledger, open_ledger, tenant_option
 from fanboard.cli.output import json_option, plain, say, say_json
 from fanboard_domain.arguments import read_json
 from fanboard_domain.ledger.arguments import OPERATIONS

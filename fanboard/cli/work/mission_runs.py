@@ -10,10 +10,10 @@ from uuid import UUID
 import click
 from filelock import FileLock, Timeout
 
-from fanboard.cli import agent_model
-from fanboard.cli.agent_options import RETRY_SECONDS, AgentOptions, interruption
-from fanboard.cli.mission_view import Lines, Screen, conclusion, overview
 from fanboard.cli.output import plain, show
+from fanboard.cli.work import agent_model
+from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
+from fanboard.cli.work.mission_view import Lines, Screen, conclusion, overview
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.budget import Budget, Meter
 from fanboard.harness.agent.folder import Folder

@@ -2,7 +2,7 @@
 
 import click
 
-from fanboard.cli.ledger_access import tenant_option
+from fanboard.cli.ledger.access import tenant_option
 
 
 @click.command()
@@ -13,6 +13,6 @@ def mcp(tenant: str | None, claude_code: bool) -> None:
 
     With FANBOARD_TOKEN it gives that session's tools, and otherwise the ledger's.
     """
-    from fanboard.cli.mcp_stdio import serve
+    from fanboard.cli.mcp.stdio import serve
 
     serve(tenant, claude_code=claude_code)

@@ -1,0 +1,1 @@
+"""`fanboard mcp`: the MCP server on standard input and output."""

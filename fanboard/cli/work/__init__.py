@@ -1,0 +1,1 @@
+"""Commands that get work done: runners, missions and the built-in agent."""
