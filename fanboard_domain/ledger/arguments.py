@@ -26,7 +26,7 @@ class Arguments(Record):
         return cls.__name__[0].lower() + cls.__name__[1:]
 
 
-class Mutation(Arguments):
+class MutatingArguments(Arguments):
     mutates: ClassVar[bool] = True
 
     def fingerprint(self) -> str:
@@ -37,13 +37,13 @@ class Mutation(Arguments):
         return self.to_wire()
 
 
-class RegisterSession(Mutation):
+class RegisterSession(MutatingArguments):
     ref: SessionRef
     url: Omissible[Filled] = None
     title: Omissible[Filled] = None
 
 
-class ObserveSession(Mutation):
+class ObserveSession(MutatingArguments):
     session: SessionRef
     state: SessionState
     observed_at: ZonedTime
@@ -71,7 +71,7 @@ class NewScope(Scope):
     source_revision: Filled
 
 
-class CreateUnit(Mutation):
+class CreateUnit(MutatingArguments):
     id: Filled
     title: Filled
     objective: Filled
@@ -89,19 +89,19 @@ class ListUnits(Arguments):
     offset: Offset = 0
 
 
-class SetUnitStatus(Mutation):
+class SetUnitStatus(MutatingArguments):
     id: Filled
     expected_revision: Count
     status: UnitStatus
     reason: Filled
 
 
-class AttachSession(Mutation):
+class AttachSession(MutatingArguments):
     unit_id: Filled
     ref: SessionRef
 
 
-class HandoffLead(Mutation):
+class HandoffLead(MutatingArguments):
     id: Filled
     expected_revision: Count
     new_lead: SessionRef
@@ -113,7 +113,7 @@ class GetUnitHistory(Arguments):
     offset: Offset = 0
 
 
-class IndexArtifacts(Mutation):
+class IndexArtifacts(MutatingArguments):
     artifacts: Annotated[list[ArtifactInput], Field(min_length=1, max_length=MAX_BATCH)]
 
     def _input(self) -> object:
@@ -132,7 +132,7 @@ class GetArtifact(Arguments):
     id: Filled
 
 
-class CreateBookmark(Mutation):
+class CreateBookmark(MutatingArguments):
     unit_id: Filled
     artifact_id: Filled
     kind: BookmarkKind

@@ -14,7 +14,7 @@ _MEMBERS = ("operation", "arguments", "requestId")
 
 
 @dataclass(frozen=True)
-class Call:
+class LedgerCall:
     """An envelope whose shape is right. Mutations have a request id, and reads never do."""
 
     arguments: Arguments
@@ -33,7 +33,7 @@ class _Keyed(Record):
     request_id: Filled
 
 
-def parse_call(envelope: Any) -> Call:
+def parse_call(envelope: Any) -> LedgerCall:
     """Check decoded JSON, and raise `Invalid` with the members at fault."""
     if not isinstance(envelope, dict):
         raise Invalid("The envelope must be an object with operation, arguments and perhaps requestId.")
@@ -51,7 +51,7 @@ def parse_call(envelope: Any) -> Call:
     if kind.mutates and "requestId" not in envelope:
         raise Invalid(f"requestId: {operation} needs one. Choose a new id, and repeat it only in a retry.")
     try:
-        return Call(
+        return LedgerCall(
             kind.from_wire(arguments), _Keyed.from_wire(envelope).request_id if kind.mutates else None
         )
     except ValidationError as error:

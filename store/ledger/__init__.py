@@ -1,8 +1,8 @@
 """The ledger in Postgres: which session owns which unit of work, and the evidence."""
 
 from store.ledger.artifacts import artifact_evidence
-from store.ledger.context import Reach
+from store.ledger.context import TokenScope
 from store.ledger.dispatch import perform
 from store.ledger.sessions import enrol
 
-__all__ = ["Reach", "artifact_evidence", "enrol", "perform"]
+__all__ = ["TokenScope", "artifact_evidence", "enrol", "perform"]

@@ -10,7 +10,7 @@ from fanboard_domain.ledger.arguments import GetArtifact, IndexArtifacts
 from fanboard_domain.ledger.records import Artifact, SessionRef
 from fanboard_domain.ledger.search import searched_text
 from fanboard_domain.ledger.values import quoted
-from store.ledger.context import Book
+from store.ledger.context import LedgerContext
 from store.ledger.keys import key_of
 from store.ledger.search import make_searchable
 from store.ledger.sessions import require_registered
@@ -20,21 +20,21 @@ _SOME = select(ArtifactRow.summary, ArtifactRow.text).where(ArtifactRow.key.in_(
 _ADD = insert(ArtifactRow)
 
 
-def index_artifacts(book: Book, request: IndexArtifacts) -> list[Artifact]:
-    require_registered(book, {given.session for given in request.artifacts})
+def index_artifacts(ledger: LedgerContext, request: IndexArtifacts) -> list[Artifact]:
+    require_registered(ledger, {given.session for given in request.artifacts})
     ids = [given.content_id() for given in request.artifacts]
-    known = find_artifacts(book.connection, book.tenant_id, ids)
+    known = find_artifacts(ledger.connection, ledger.tenant_id, ids)
     new = {
-        artifact_id: Artifact.model_construct(**dict(given), id=artifact_id, captured_at=book.now)
+        artifact_id: Artifact.model_construct(**dict(given), id=artifact_id, captured_at=ledger.now)
         for artifact_id, given in zip(ids, request.artifacts, strict=True)
         if artifact_id not in known
     }
-    add_artifacts(book, [(artifact, searched_text(artifact)) for artifact in new.values()])
+    add_artifacts(ledger, [(artifact, searched_text(artifact)) for artifact in new.values()])
     return [known.get(artifact_id) or new[artifact_id] for artifact_id in ids]
 
 
-def get_artifact(book: Book, request: GetArtifact) -> Artifact:
-    return require_artifact(book, request.id)
+def get_artifact(ledger: LedgerContext, request: GetArtifact) -> Artifact:
+    return require_artifact(ledger, request.id)
 
 
 def artifact_evidence(
@@ -53,23 +53,23 @@ def find_artifacts(connection: Connection, tenant_id: UUID, ids: Iterable[str]) 
     return {summary.id: summary.with_text(text) for summary, text in rows}
 
 
-def require_artifact(book: Book, artifact_id: str) -> Artifact:
-    if artifact := find_artifacts(book.connection, book.tenant_id, [artifact_id]).get(artifact_id):
+def require_artifact(ledger: LedgerContext, artifact_id: str) -> Artifact:
+    if artifact := find_artifacts(ledger.connection, ledger.tenant_id, [artifact_id]).get(artifact_id):
         return artifact
     raise NotFound(f"There is no artifact {quoted(artifact_id)}.")
 
 
-def add_artifacts(book: Book, searchable: Sequence[tuple[Artifact, str]]) -> None:
+def add_artifacts(ledger: LedgerContext, searchable: Sequence[tuple[Artifact, str]]) -> None:
     """Each comes with the text that a search looks in."""
     rows = [
         {
-            "key": book.key(artifact.id),
-            "session_key": book.session_key(artifact.session),
+            "key": ledger.key(artifact.id),
+            "session_key": ledger.session_key(artifact.session),
             "summary": artifact.summary(),
             "text": artifact.text,
         }
         for artifact, _ in searchable
     ]
     if rows:
-        book.connection.execute(_ADD, rows)
-        make_searchable(book, searchable)
+        ledger.connection.execute(_ADD, rows)
+        make_searchable(ledger, searchable)

@@ -16,7 +16,7 @@ _NOW = select(func.clock_timestamp())
 
 
 @dataclass(frozen=True)
-class Reach:
+class TokenScope:
     """Whose session token a call came with, and the members of that session's group."""
 
     own: SessionRef
@@ -24,13 +24,13 @@ class Reach:
 
 
 @dataclass
-class Book:
-    """What every operation works with. `reach` is None for a caller who may see the whole tenant."""
+class LedgerContext:
+    """What every operation works with. `scope` is None for a caller who may see the whole tenant."""
 
     connection: Connection
     tenant_id: UUID
     actor: str
-    reach: Reach | None = None
+    scope: TokenScope | None = None
 
     @cached_property
     def now(self) -> str:

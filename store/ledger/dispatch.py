@@ -8,15 +8,15 @@ from sqlalchemy import Connection
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.ledger import arguments as ask
-from fanboard_domain.ledger.envelope import Call
+from fanboard_domain.ledger.envelope import LedgerCall
 from fanboard_domain.ledger.records import RequestRecord
 from fanboard_domain.ledger.values import Record, quoted
 from store.ledger import artifacts, bookmarks, search, sessions, units
-from store.ledger.context import Book, Reach
+from store.ledger.context import LedgerContext, TokenScope
 from store.ledger.requests import add_request, find_request
 from store.ledger.token_scope import require_within
 
-_HANDLERS: dict[type[ask.Arguments], Callable[[Book, Any], Record | Sequence[Record]]] = {
+_HANDLERS: dict[type[ask.Arguments], Callable[[LedgerContext, Any], Record | Sequence[Record]]] = {
     ask.RegisterSession: sessions.register_session,
     ask.ObserveSession: sessions.observe_session,
     ask.GetSession: sessions.get_session,
@@ -39,32 +39,32 @@ _HANDLERS: dict[type[ask.Arguments], Callable[[Book, Any], Record | Sequence[Rec
 
 
 def perform(
-    connection: Connection, tenant_id: UUID, actor: str, call: Call, reach: Reach | None = None
+    connection: Connection, tenant_id: UUID, actor: str, call: LedgerCall, scope: TokenScope | None = None
 ) -> Any:
     """Answer a call, as decoded JSON, in the caller's transaction. For a mutation, hold `lock_tenant`.
 
     Every refusal comes before the first write, so the transaction can go on after one.
     """
-    book, request = Book(connection, tenant_id, actor, reach), call.arguments
-    if reach:
-        require_within(book, reach, request)
-    if call.request_id is None or not isinstance(request, ask.Mutation):
-        return _answer(book, request)
+    ledger, request = LedgerContext(connection, tenant_id, actor, scope), call.arguments
+    if scope:
+        require_within(ledger, scope, request)
+    if call.request_id is None or not isinstance(request, ask.MutatingArguments):
+        return _answer(ledger, request)
 
     fingerprint = request.fingerprint()
-    if earlier := find_request(book, actor, call.request_id):
+    if earlier := find_request(ledger, actor, call.request_id):
         if earlier.fingerprint != fingerprint:
             raise Conflict(
                 f"Request id {quoted(call.request_id)} was used for another call. Choose a new one."
             )
         return earlier.result
-    result = _answer(book, request)
+    result = _answer(ledger, request)
     add_request(
-        book, RequestRecord(actor=actor, request_id=call.request_id, fingerprint=fingerprint, result=result)
+        ledger, RequestRecord(actor=actor, request_id=call.request_id, fingerprint=fingerprint, result=result)
     )
     return result
 
 
-def _answer(book: Book, request: ask.Arguments) -> Any:
-    result = _HANDLERS[type(request)](book, request)
+def _answer(ledger: LedgerContext, request: ask.Arguments) -> Any:
+    result = _HANDLERS[type(request)](ledger, request)
     return result.to_wire() if isinstance(result, Record) else [record.to_wire() for record in result]

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, exists, select
 from sqlalchemy.exc import DBAPIError, ProgrammingError
 
 from fanboard_domain.errors import Conflict, Invalid, Unavailable
-from fanboard_domain.ledger.envelope import Call
+from fanboard_domain.ledger.envelope import LedgerCall
 from store.db.engine import is_outage
 from store.db.schema import current_revision, require_current, upgrade
 from store.db.tables import Tenant
@@ -45,7 +45,7 @@ def open_tenant(database: Database, name: str | None, *, create: bool) -> UUID:
         return find_tenant(connection, name)
 
 
-def perform_alone(database: Database, tenant_id: UUID, actor: str, call: Call) -> Any:
+def perform_alone(database: Database, tenant_id: UUID, actor: str, call: LedgerCall) -> Any:
     with own_transaction(database, writes=call.mutates) as connection:
         if call.mutates:
             lock_tenant(connection, tenant_id)

@@ -22,7 +22,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from fanboard_domain.ledger.arguments import SearchArtifacts
 from fanboard_domain.ledger.records import PAGE_SIZE, Artifact, ArtifactSummary, Page
 from fanboard_domain.ledger.search import fold, query_grams, text_grams
-from store.ledger.context import Book
+from store.ledger.context import LedgerContext
 from store.ledger.tables import ArtifactRow, SearchRow
 
 # How many artifacts are simply read, in order, before the index is asked.
@@ -33,44 +33,44 @@ _ADD = insert(SearchRow).values(grams=cast(bindparam("gram_literal", type_=Text)
 _SUMMARIES = select(ArtifactRow.key, ArtifactRow.summary).where(ArtifactRow.key.in_(bindparam("keys")))
 
 
-def make_searchable(book: Book, searchable: Sequence[tuple[Artifact, str]]) -> None:
+def make_searchable(ledger: LedgerContext, searchable: Sequence[tuple[Artifact, str]]) -> None:
     rows = []
     for artifact, searched in searchable:
         folded = fold(searched)
         rows.append(
             {
-                "artifact_key": book.key(artifact.id),
-                "tenant_id": book.tenant_id,
-                "session_key": book.session_key(artifact.session),
-                "provider_key": book.key(artifact.session.provider),
-                "kind_key": book.key(artifact.kind),
+                "artifact_key": ledger.key(artifact.id),
+                "tenant_id": ledger.tenant_id,
+                "session_key": ledger.session_key(artifact.session),
+                "provider_key": ledger.key(artifact.session.provider),
+                "kind_key": ledger.key(artifact.kind),
                 "folded": folded.encode(),
-                "gram_literal": "{" + ",".join(map(str, text_grams(folded, _salt(book)))) + "}",
+                "gram_literal": "{" + ",".join(map(str, text_grams(folded, _salt(ledger)))) + "}",
             }
         )
-    book.connection.execute(_ADD, rows)
+    ledger.connection.execute(_ADD, rows)
 
 
-def search_artifacts(book: Book, request: SearchArtifacts) -> Page[ArtifactSummary]:
-    keys = _matching(book, request)
-    summaries = dict(book.connection.execute(_SUMMARIES, {"keys": keys}).all()) if keys else {}
+def search_artifacts(ledger: LedgerContext, request: SearchArtifacts) -> Page[ArtifactSummary]:
+    keys = _matching(ledger, request)
+    summaries = dict(ledger.connection.execute(_SUMMARIES, {"keys": keys}).all()) if keys else {}
     return Page.cut([summaries[key] for key in keys], request.offset)
 
 
-def _matching(book: Book, request: SearchArtifacts) -> list[UUID]:
+def _matching(ledger: LedgerContext, request: SearchArtifacts) -> list[UUID]:
     """A common string fills its page early in a scan, and a rare one has few candidates in the index.
 
     The planner cannot tell them apart, so the scan is tried on the first few artifacts, and then the index.
     """
-    listed = select(SearchRow.artifact_key).where(*_filters(book, request)).order_by(SearchRow.seq)
+    listed = select(SearchRow.artifact_key).where(*_filters(ledger, request)).order_by(SearchRow.seq)
     if request.query is None:
-        return _keys(book, listed, request.offset)
+        return _keys(ledger, listed, request.offset)
     query = fold(request.query)
     matches = SearchRow.folded.op("LIKE", is_comparison=True)(_pattern(query))
-    if not (grams := query_grams(query, _salt(book))):
-        return _keys(book, listed.where(matches), request.offset)
+    if not (grams := query_grams(query, _salt(ledger))):
+        return _keys(ledger, listed.where(matches), request.offset)
 
-    opening = book.connection.execute(listed.add_columns(matches).limit(_OPENING)).all()
+    opening = ledger.connection.execute(listed.add_columns(matches).limit(_OPENING)).all()
     found = [key for key, matched in opening if matched][request.offset :]
     if len(found) > PAGE_SIZE or len(opening) < _OPENING:
         return found[: PAGE_SIZE + 1]
@@ -84,27 +84,29 @@ def _matching(book: Book, request: SearchArtifacts) -> list[UUID]:
         .cte("hits")
         .prefix_with("MATERIALIZED")
     )
-    indexed = select(hits.c.artifact_key).where(*_filters(book, request, hits.c)).order_by(hits.c.seq)
-    return _keys(book, indexed, request.offset)
+    indexed = select(hits.c.artifact_key).where(*_filters(ledger, request, hits.c)).order_by(hits.c.seq)
+    return _keys(ledger, indexed, request.offset)
 
 
-def _filters(book: Book, request: SearchArtifacts, row: Any = SearchRow) -> list[ColumnElement[bool]]:
+def _filters(
+    ledger: LedgerContext, request: SearchArtifacts, row: Any = SearchRow
+) -> list[ColumnElement[bool]]:
     """Keys cover their tenant, so the tenant is compared only where no key is."""
     filters = []
     if request.provider is not None:
-        filters.append(row.provider_key == book.key(request.provider))
+        filters.append(row.provider_key == ledger.key(request.provider))
     if request.session is not None:
-        filters.append(row.session_key == book.session_key(request.session))
+        filters.append(row.session_key == ledger.session_key(request.session))
     if request.kind is not None:
-        filters.append(row.kind_key == book.key(request.kind))
-    if book.reach:
-        members = [book.session_key(ref) for ref in (book.reach.own, *book.reach.group)]
+        filters.append(row.kind_key == ledger.key(request.kind))
+    if ledger.scope:
+        members = [ledger.session_key(ref) for ref in (ledger.scope.own, *ledger.scope.group)]
         filters.append(row.session_key == any_(literal(members, ARRAY(Uuid))))
-    return filters or [row.tenant_id == book.tenant_id]
+    return filters or [row.tenant_id == ledger.tenant_id]
 
 
-def _keys(book: Book, ordered: Select[UUID], offset: int) -> list[UUID]:
-    return [row.artifact_key for row in book.page(ordered, offset)]
+def _keys(ledger: LedgerContext, ordered: Select[UUID], offset: int) -> list[UUID]:
+    return [row.artifact_key for row in ledger.page(ordered, offset)]
 
 
 def _pattern(query: str) -> bytes:
@@ -112,5 +114,5 @@ def _pattern(query: str) -> bytes:
     return f"%{escaped}%".encode()
 
 
-def _salt(book: Book) -> int:
-    return book.tenant_id.time_low
+def _salt(ledger: LedgerContext) -> int:
+    return ledger.tenant_id.time_low

@@ -19,7 +19,7 @@ from fanboard_domain.ledger.arguments import (
 from fanboard_domain.ledger.records import Observation, Page, Session, SessionRef
 from fanboard_domain.ledger.times import in_utc
 from fanboard_domain.ledger.values import is_blank, quoted
-from store.ledger.context import Book
+from store.ledger.context import LedgerContext
 from store.ledger.keys import key_of, session_key_of
 from store.ledger.tables import ObservationRow, SessionRow, UnitRow
 
@@ -58,88 +58,90 @@ def enrol(connection: Connection, tenant_id: UUID, ref: SessionRef, title: str |
     connection.execute(_ENROL, _row(tenant_id, ref, None, title))
 
 
-def register_session(book: Book, request: RegisterSession) -> Session:
-    book.connection.execute(_REGISTER, _row(book.tenant_id, request.ref, request.url, request.title))
-    return require_session(book, request.ref)
+def register_session(ledger: LedgerContext, request: RegisterSession) -> Session:
+    ledger.connection.execute(_REGISTER, _row(ledger.tenant_id, request.ref, request.url, request.title))
+    return require_session(ledger, request.ref)
 
 
-def observe_session(book: Book, request: ObserveSession) -> Observation:
-    require_registered(book, [request.session])
+def observe_session(ledger: LedgerContext, request: ObserveSession) -> Observation:
+    require_registered(ledger, [request.session])
     observation = Observation(
         session=request.session,
         state=request.state,
         observed_at=in_utc(request.observed_at),
         native_state=request.native_state,
     )
-    add_observation(book, observation)
+    add_observation(ledger, observation)
     return observation
 
 
-def get_session(book: Book, request: GetSession) -> Session:
-    return require_session(book, request.ref)
+def get_session(ledger: LedgerContext, request: GetSession) -> Session:
+    return require_session(ledger, request.ref)
 
 
-def list_sessions(book: Book, request: ListSessions) -> Page[Session]:
-    listed = _SESSIONS.where(SessionRow.tenant_id == book.tenant_id).order_by(SessionRow.seq)
+def list_sessions(ledger: LedgerContext, request: ListSessions) -> Page[Session]:
+    listed = _SESSIONS.where(SessionRow.tenant_id == ledger.tenant_id).order_by(SessionRow.seq)
     if request.provider is not None:
-        listed = listed.where(SessionRow.provider_key == book.key(request.provider))
+        listed = listed.where(SessionRow.provider_key == ledger.key(request.provider))
     if request.unit_id is not None:
-        listed = listed.where(SessionRow.unit_key == book.key(request.unit_id))
+        listed = listed.where(SessionRow.unit_key == ledger.key(request.unit_id))
     if request.state is not None:
         listed = listed.where(func.coalesce(_latest(ObservationRow.state), "unknown") == request.state)
-    if book.reach:
-        own = SessionRow.key == book.session_key(book.reach.own)
-        unit_id = unit_of(book, book.reach.own)
-        listed = listed.where(own if unit_id is None else or_(own, SessionRow.unit_key == book.key(unit_id)))
-    return Page.cut([_session(row) for row in book.page(listed, request.offset)], request.offset)
+    if ledger.scope:
+        own = SessionRow.key == ledger.session_key(ledger.scope.own)
+        unit_id = unit_of(ledger, ledger.scope.own)
+        listed = listed.where(
+            own if unit_id is None else or_(own, SessionRow.unit_key == ledger.key(unit_id))
+        )
+    return Page.cut([_session(row) for row in ledger.page(listed, request.offset)], request.offset)
 
 
-def get_session_history(book: Book, request: GetSessionHistory) -> Page[Observation]:
-    require_registered(book, [request.ref])
+def get_session_history(ledger: LedgerContext, request: GetSessionHistory) -> Page[Observation]:
+    require_registered(ledger, [request.ref])
     history = (
         select(ObservationRow.record)
-        .where(ObservationRow.session_key == book.session_key(request.ref))
+        .where(ObservationRow.session_key == ledger.session_key(request.ref))
         .order_by(ObservationRow.observed_at, ObservationRow.seq)
     )
-    return Page.cut([row.record for row in book.page(history, request.offset)], request.offset)
+    return Page.cut([row.record for row in ledger.page(history, request.offset)], request.offset)
 
 
-def find_session(book: Book, ref: SessionRef) -> Session | None:
-    row = book.connection.execute(_ONE, {"key": book.session_key(ref)}).first()
+def find_session(ledger: LedgerContext, ref: SessionRef) -> Session | None:
+    row = ledger.connection.execute(_ONE, {"key": ledger.session_key(ref)}).first()
     return None if row is None else _session(row)
 
 
-def require_session(book: Book, ref: SessionRef) -> Session:
-    if session := find_session(book, ref):
+def require_session(ledger: LedgerContext, ref: SessionRef) -> Session:
+    if session := find_session(ledger, ref):
         return session
     raise _unregistered(ref)
 
 
-def require_registered(book: Book, refs: Iterable[SessionRef]) -> None:
-    wanted = {book.session_key(ref): ref for ref in refs}
-    known = set(book.connection.scalars(_KNOWN, {"keys": list(wanted)}))
+def require_registered(ledger: LedgerContext, refs: Iterable[SessionRef]) -> None:
+    wanted = {ledger.session_key(ref): ref for ref in refs}
+    known = set(ledger.connection.scalars(_KNOWN, {"keys": list(wanted)}))
     for key, ref in wanted.items():
         if key not in known:
             raise _unregistered(ref)
 
 
-def unit_of(book: Book, ref: SessionRef) -> str | None:
-    session = find_session(book, ref)
+def unit_of(ledger: LedgerContext, ref: SessionRef) -> str | None:
+    session = find_session(ledger, ref)
     return session.unit_id if session else None
 
 
-def join_unit(book: Book, ref: SessionRef, unit_id: str) -> None:
-    book.connection.execute(_JOIN, {"session": book.session_key(ref), "unit": book.key(unit_id)})
+def join_unit(ledger: LedgerContext, ref: SessionRef, unit_id: str) -> None:
+    ledger.connection.execute(_JOIN, {"session": ledger.session_key(ref), "unit": ledger.key(unit_id)})
 
 
-def add_observation(book: Book, observation: Observation) -> None:
+def add_observation(ledger: LedgerContext, observation: Observation) -> None:
     row = {
-        "session_key": book.session_key(observation.session),
+        "session_key": ledger.session_key(observation.session),
         "observed_at": observation.observed_at,
         "state": observation.state,
         "record": observation,
     }
-    book.connection.execute(_OBSERVE, row)
+    ledger.connection.execute(_OBSERVE, row)
 
 
 def _row(tenant_id: UUID, ref: SessionRef, url: str | None, title: str | None) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What a session token may do in the ledger: use its own session and its unit, and read its group's evidence.
 
-What is out of reach is refused in the same words whether or not it exists. Lists narrow themselves instead.
+What is out of its scope is refused in the same words whether or not it exists. Lists narrow themselves instead.
 """
 
 from fanboard_domain.errors import Forbidden
@@ -8,27 +8,27 @@ from fanboard_domain.ledger import arguments as ask
 from fanboard_domain.ledger.records import SessionRef
 from store.ledger.artifacts import find_artifacts
 from store.ledger.bookmarks import find_bookmark, is_pinned
-from store.ledger.context import Book, Reach
+from store.ledger.context import LedgerContext, TokenScope
 from store.ledger.sessions import unit_of
 
 
-def require_within(book: Book, reach: Reach, request: ask.Arguments) -> None:
-    own_unit = unit_of(book, reach.own)
+def require_within(ledger: LedgerContext, scope: TokenScope, request: ask.Arguments) -> None:
+    own_unit = unit_of(ledger, scope.own)
 
     def itself(ref: SessionRef) -> None:
-        _allow(ref == reach.own, "acts only as its own session")
+        _allow(ref == scope.own, "acts only as its own session")
 
     def colleague(ref: SessionRef) -> None:
-        allowed = ref == reach.own or (own_unit is not None and unit_of(book, ref) == own_unit)
+        allowed = ref == scope.own or (own_unit is not None and unit_of(ledger, ref) == own_unit)
         _allow(allowed, "reaches only its own session and those already in its unit")
 
     def unit(unit_id: str | None) -> None:
         _allow(own_unit is not None and unit_id == own_unit, "reaches only the unit of its own session")
 
     def evidence(artifact_id: str) -> None:
-        artifact = find_artifacts(book.connection, book.tenant_id, [artifact_id]).get(artifact_id)
-        of_group = artifact is not None and artifact.session in (reach.own, *reach.group)
-        allowed = of_group or (own_unit is not None and is_pinned(book, own_unit, artifact_id))
+        artifact = find_artifacts(ledger.connection, ledger.tenant_id, [artifact_id]).get(artifact_id)
+        of_group = artifact is not None and artifact.session in (scope.own, *scope.group)
+        allowed = of_group or (own_unit is not None and is_pinned(ledger, own_unit, artifact_id))
         _allow(allowed, "reaches only the artifacts of its group and those pinned to its unit")
 
     match request:
@@ -51,7 +51,7 @@ def require_within(book: Book, reach: Reach, request: ask.Arguments) -> None:
             unit(request.unit_id)
             evidence(request.artifact_id)
         case ask.GetBookmark():
-            bookmark = find_bookmark(book, request.id)
+            bookmark = find_bookmark(ledger, request.id)
             unit(bookmark.unit_id if bookmark else None)
         case ask.ListBookmarks():
             unit(request.unit_id)

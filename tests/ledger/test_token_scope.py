@@ -3,7 +3,7 @@ import pytest
 from fanboard_domain.errors import Forbidden
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.ledger.records import SessionRef
-from store.ledger import Reach, perform
+from store.ledger import TokenScope, perform
 from store.tenants.tenants import find_tenant, lock_tenant
 from tests.ledger.stories import Caller, artifact, ref, unit
 
@@ -17,7 +17,7 @@ def token_of(ledger, ledger_engine, tenant_name):
     ledger("attachSession", unitId="ours", ref=ref("colleague"))
 
     def caller(session):
-        reach = Reach(
+        scope = TokenScope(
             SessionRef.from_wire(ref(session)), [SessionRef.from_wire(ref(s)) for s in ("me", "sibling")]
         )
 
@@ -25,7 +25,7 @@ def token_of(ledger, ledger_engine, tenant_name):
             with ledger_engine.begin() as connection:
                 tenant_id = find_tenant(connection, tenant_name)
                 lock_tenant(connection, tenant_id)
-                return perform(connection, tenant_id, session, parse_call(envelope), reach)
+                return perform(connection, tenant_id, session, parse_call(envelope), scope)
 
         return Caller(send, session)
 

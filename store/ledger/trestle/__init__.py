@@ -8,7 +8,7 @@ from sqlalchemy import Engine, func, select
 
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import LEGACY_ACTOR
-from store.ledger.context import Book
+from store.ledger.context import LedgerContext
 from store.ledger.embedded import own_transaction
 from store.ledger.trestle import current, legacy
 from store.ledger.trestle.merge import Merge, Tally
@@ -26,16 +26,16 @@ def import_file(
     with open_source(path) as source, own_transaction(engine) as connection:
         lock_tenant(connection, tenant_id)
         connection.execute(_USE_INDEXES)
-        book = Book(connection, tenant_id, LEGACY_ACTOR)
+        ledger = LedgerContext(connection, tenant_id, LEGACY_ACTOR)
         if source.has(current.VERSION_TABLE):
             entries = current.read(source)
         elif any(source.has(table) for table in legacy.TABLES):
-            entries = legacy.read(source, imported_at=book.now)
+            entries = legacy.read(source, imported_at=ledger.now)
         else:
             raise Invalid(
                 f"{path} has neither Trestle's {current.VERSION_TABLE} table nor its legacy tables."
             )
-        merge = Merge(book)
+        merge = Merge(ledger)
         for entry in entries:
             merge.take(entry)
             on_row()

@@ -22,7 +22,7 @@ from fanboard_domain.ledger.records import (
 )
 from fanboard_domain.ledger.values import Record, quoted
 from store.ledger import artifacts, bookmarks, requests, sessions, units
-from store.ledger.context import Book
+from store.ledger.context import LedgerContext
 from store.ledger.tables import EventRow, ObservationRow
 from store.ledger.trestle.source import Entry, Searchable, blaming
 
@@ -40,8 +40,8 @@ class Tally:
 class Merge:
     """Takes sessions, then units, and artifacts before bookmarks. References must stay within the file."""
 
-    def __init__(self, book: Book) -> None:
-        self._book = book
+    def __init__(self, ledger: LedgerContext) -> None:
+        self._book = ledger
         self._tallies = {kind: Tally() for kind in _KINDS}
         self._unit_of: dict[SessionRef, str | None] = {}
         self._revision_of: dict[str, int] = {}
@@ -145,13 +145,15 @@ class Merge:
         return True
 
     def _artifact(self, searchable: Searchable) -> bool:
-        artifact, book = searchable.artifact, self._book
+        artifact, ledger = searchable.artifact, self._book
         self._require_session(artifact.session)
         self._artifact_ids.add(artifact.id)
-        if known := artifacts.find_artifacts(book.connection, book.tenant_id, [artifact.id]).get(artifact.id):
+        if known := artifacts.find_artifacts(ledger.connection, ledger.tenant_id, [artifact.id]).get(
+            artifact.id
+        ):
             _require_same("artifact", known, artifact, but_for={"captured_at"})
             return False
-        artifacts.add_artifacts(book, [searchable])
+        artifacts.add_artifacts(ledger, [searchable])
         return True
 
     def _bookmark(self, bookmark: Bookmark) -> bool:
