@@ -4,7 +4,7 @@
 `fanboard:replies:<api>`      The channel on which workers answer one API process.
 `fanboard:wake`               The channel that names what changed, for every API's waiting readers.
 `fanboard:alive:<queue>`      A key that lasts a few seconds, refreshed by each ready worker of that queue.
-`fanboard:gone:<attempt>`     A key that says the caller hung up, so its notes are not worth a model call.
+`fanboard:gone:<mutation>`    A key that says the caller hung up, so its notes are not worth a model call.
 `fanboard:paused:<model>`     A key that lasts as long as that model's provider asked to be left alone.
 `fanboard:failing:<tenant>`   Why the latest call to the tenant's model gave no verdict. A verdict removes it.
 `fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
@@ -20,7 +20,7 @@ from enum import StrEnum
 from typing import Self
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
@@ -50,8 +50,8 @@ def alive_key(queue: Queue) -> str:
     return f"fanboard:alive:{queue}"
 
 
-def gone_key(attempt_id: UUID) -> str:
-    return f"fanboard:gone:{attempt_id}"
+def gone_key(mutation_id: UUID) -> str:
+    return f"fanboard:gone:{mutation_id}"
 
 
 def paused_key(model: SummaryModel) -> str:
@@ -93,8 +93,29 @@ def ready_topic(tenant_id: UUID) -> str:
     return f"ready:{tenant_id}"
 
 
-class Attempt(BaseModel, frozen=True):
-    """One HTTP attempt at a mutation. Its times are on the database's clock."""
+# Members keep their released names in JSON: replies are stored, and old and new processes may share a queue.
+_RELEASED_NAMES = {
+    "mutation": "attempt",
+    "mutations": "attempts",
+    "mutation_id": "attempt_id",
+    "shares": "submissions",
+}
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=lambda name: _RELEASED_NAMES.get(name, name),
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+    )
+
+
+class Mutation(Message):
+    """One HTTP request to change something. A caller's retry is another, with the same `request_id`.
+
+    Its times are on the database's clock.
+    """
 
     id: UUID
     caller: Caller
@@ -113,30 +134,30 @@ class Attempt(BaseModel, frozen=True):
         return self.model_copy(update={"start_by": self.deadline})
 
 
-class Batch(BaseModel, frozen=True):
-    """Attempts that take one lock: their board's, or with no board their tenant's."""
+class Batch(Message):
+    """Mutations that take one lock: their board's, or with no board their tenant's."""
 
     tenant_id: UUID
     board_id: UUID | None
     reply_to: str
-    attempts: list[Attempt]
+    mutations: list[Mutation]
 
 
-class Reply(BaseModel, frozen=True):
-    """An attempt's result as JSON text, or its refusal."""
+class Reply(Message):
+    """A mutation's result as JSON text, or its refusal."""
 
-    attempt_id: UUID
+    mutation_id: UUID
     result: str | None = None
     problem: Problem | None = None
     retry_after: int | None = None
 
     @classmethod
-    def refusing(cls, attempt: Attempt, error: FanboardError) -> Self:
-        return cls(attempt_id=attempt.id, problem=error.as_problem())
+    def refusing(cls, mutation: Mutation, error: FanboardError) -> Self:
+        return cls(mutation_id=mutation.id, problem=error.as_problem())
 
 
-class Dispatch(BaseModel, frozen=True):
-    """A worker's word to an API: replies, and the attempts that it is still working on."""
+class Notification(Message):
+    """A worker's word to an API: replies, and the mutations that it is still working on."""
 
     replies: list[Reply] = []
     working: list[UUID] = []

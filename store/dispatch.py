@@ -16,7 +16,7 @@ from fanboard_domain.operations import OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
 from store.db import locks
 from store.db.transaction import HANDLERS, Call, Effects, Transaction
-from store.idempotency import Journal
+from store.idempotency import Replies
 from store.sessions import sessions
 from store.tenants import credentials
 
@@ -24,34 +24,34 @@ from store.tenants import credentials
 def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[list[Reply], Effects]:
     """One lock and one commit serve the whole batch. A savepoint keeps each refusal to itself."""
     txn = _lock(connection, settings, batch)
-    journal = Journal(txn, batch.attempts)
-    for attempt in batch.attempts:
-        if journal.answered(attempt):
+    replies = Replies(txn, batch.mutations)
+    for mutation in batch.mutations:
+        if replies.answered(mutation):
             continue
         try:
-            operation = OPERATIONS[attempt.operation]
-            arguments = operation.parse(read_json(attempt.arguments))
+            operation = OPERATIONS[mutation.operation]
+            arguments = operation.parse(read_json(mutation.arguments))
             with _undone_if_refused(connection):
-                result = _handle(txn, attempt.caller, operation, attempt.session_id, arguments)
+                result = _handle(txn, mutation.caller, operation, mutation.session_id, arguments)
         except FanboardError as error:
-            journal.refuse(attempt, error)
+            replies.refuse(mutation, error)
             continue
         text = None if result is None else result.model_dump_json()
-        journal.close(attempt, Reply(attempt_id=attempt.id, result=text))
+        replies.close(mutation, Reply(mutation_id=mutation.id, result=text))
         if text is not None:
-            journal.remember(attempt, text)
-    journal.flush()
-    return journal.replies, txn.effects
+            replies.remember(mutation, text)
+    replies.flush()
+    return replies.all, txn.effects
 
 
 def refuse(connection: Connection, settings: Settings, batch: Batch, error: FanboardError) -> list[Reply]:
-    """Even a refusal is committed, so that a stray copy of the attempt cannot take effect after it."""
-    journal = Journal(_lock(connection, settings, batch), batch.attempts)
-    for attempt in batch.attempts:
-        if not journal.answered(attempt):
-            journal.refuse(attempt, error)
-    journal.flush()
-    return journal.replies
+    """Even a refusal is committed, so that a stray copy of the mutation cannot take effect after it."""
+    replies = Replies(_lock(connection, settings, batch), batch.mutations)
+    for mutation in batch.mutations:
+        if not replies.answered(mutation):
+            replies.refuse(mutation, error)
+    replies.flush()
+    return replies.all
 
 
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:
@@ -70,11 +70,11 @@ def perform(call: Call, operation: Operation[A, R], arguments: A) -> BaseModel |
 @contextmanager
 def _undone_if_refused(connection: Connection) -> Iterator[None]:
     """The savepoint is left for the commit to release, which saves a round trip under the lock."""
-    connection.exec_driver_sql("SAVEPOINT attempt")
+    connection.exec_driver_sql("SAVEPOINT mutation")
     try:
         yield
     except FanboardError:
-        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT attempt")
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT mutation")
         raise
 
 

@@ -1,4 +1,4 @@
-"""Exactly once. An attempt is closed, and its result recorded, in the mutation's own transaction."""
+"""Exactly once. A mutation is closed, and its result recorded, in the mutation's own transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -9,19 +9,19 @@ from uuid import UUID
 from sqlalchemy import any_, bindparam, null, select, update
 
 from fanboard_domain.errors import Conflict, FanboardError, Unavailable
-from fanboard_domain.messages import Attempt, Reply
+from fanboard_domain.messages import Mutation, Reply
 from store.db.bulk import BulkInsert
-from store.db.tables import ClosedAttempt, RequestRecord
+from store.db.tables import RequestRecord, StoredReply
 from store.db.transaction import Transaction
 from store.tenants import credentials
 
-# An attempt this near its deadline is left out, so that it does not fail the commit of its whole batch.
+# A mutation this near its deadline is left out, so that it does not fail the commit of its whole batch.
 _TIME_TO_COMMIT = timedelta(milliseconds=200)
 
-# Two questions in one round trip: the attempts that have a reply, and the credentials that still hold.
+# Two questions in one round trip: the mutations that have a reply, and the credentials that still hold.
 _CLOSED_OR_VALID = (
-    select(ClosedAttempt.id, ClosedAttempt.reply)
-    .where(ClosedAttempt.id == any_(bindparam("attempts")))
+    select(StoredReply.id, StoredReply.reply)
+    .where(StoredReply.id == any_(bindparam("mutations")))
     .union_all(credentials.STILL_VALID.add_columns(null()))
 )
 _RECORDS = select(RequestRecord).where(
@@ -47,75 +47,75 @@ class Record:
 
 
 _add_records = BulkInsert(RequestRecord, [field.name for field in fields(Record)])
-_close_attempts = BulkInsert(ClosedAttempt, ["id", "reply", "deadline"])
+_store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline"])
 
 
-class Journal:
-    """What is known of one batch's attempts. Ask `answered` before working on one, and `flush` last."""
+class Replies:
+    """What is known of one batch's mutations. Ask `answered` before working on one, and `flush` last."""
 
-    def __init__(self, txn: Transaction, attempts: Sequence[Attempt]) -> None:
+    def __init__(self, txn: Transaction, mutations: Sequence[Mutation]) -> None:
         self._txn = txn
         connection = txn.connection
-        sought = {"attempts": [a.id for a in attempts], "ids": [a.caller.credential_id for a in attempts]}
+        sought = {"mutations": [a.id for a in mutations], "ids": [a.caller.credential_id for a in mutations]}
         known = connection.execute(_CLOSED_OR_VALID, sought).all()
         self._replies = {key: Reply.model_validate_json(reply) for key, reply in known if reply}
         self._valid = {key for key, reply in known if not reply}
         self._records: dict[tuple[str, str | None], Record] = {}
-        if ids := [attempt.request_id for attempt in attempts if attempt.request_id]:
-            found = connection.execute(_RECORDS, {"tenant": attempts[0].caller.tenant_id, "ids": ids})
+        if ids := [mutation.request_id for mutation in mutations if mutation.request_id]:
+            found = connection.execute(_RECORDS, {"tenant": mutations[0].caller.tenant_id, "ids": ids})
             self._records = {(row.actor, row.request_id): Record(**row._mapping) for row in found}
         self._new_records: list[Record] = []
         self._completed: list[Record] = []
         self._closing: list[dict[str, Any]] = []
 
     @property
-    def replies(self) -> list[Reply]:
+    def all(self) -> list[Reply]:
         return list(self._replies.values())
 
     @property
     def has_writes(self) -> bool:
         return bool(self._closing)
 
-    def answered(self, attempt: Attempt) -> bool:
-        """Answer an attempt that needs no work: a copy, a late one, a repeat or an impostor."""
-        if attempt.id in self._replies:
+    def answered(self, mutation: Mutation) -> bool:
+        """Answer a mutation that needs no work: a copy, a late one, a repeat or an impostor."""
+        if mutation.id in self._replies:
             return True
-        record = self.record_of(attempt)
-        if self._txn.now + _TIME_TO_COMMIT > attempt.start_by:
+        record = self.record_of(mutation)
+        if self._txn.now + _TIME_TO_COMMIT > mutation.start_by:
             late = Unavailable("The request waited too long. Repeat it with the same key.", retry_after=1)
-            self._replies[attempt.id] = Reply.refusing(attempt, late)
-        elif attempt.caller.credential_id not in self._valid:
-            self.refuse(attempt, credentials.not_valid())
-        elif record and record.fingerprint != attempt.fingerprint:
-            self.refuse(attempt, Conflict("This Idempotency-Key was already used for a different request."))
+            self._replies[mutation.id] = Reply.refusing(mutation, late)
+        elif mutation.caller.credential_id not in self._valid:
+            self.refuse(mutation, credentials.not_valid())
+        elif record and record.fingerprint != mutation.fingerprint:
+            self.refuse(mutation, Conflict("This Idempotency-Key was already used for a different request."))
         elif record and record.complete:
-            self.close(attempt, Reply(attempt_id=attempt.id, result=record.result))
-        return attempt.id in self._replies
+            self.close(mutation, Reply(mutation_id=mutation.id, result=record.result))
+        return mutation.id in self._replies
 
-    def record_of(self, attempt: Attempt) -> Record | None:
-        return self._records.get((attempt.caller.actor, attempt.request_id))
+    def record_of(self, mutation: Mutation) -> Record | None:
+        return self._records.get((mutation.caller.actor, mutation.request_id))
 
-    def refuse(self, attempt: Attempt, error: FanboardError) -> None:
-        self.close(attempt, Reply.refusing(attempt, error))
+    def refuse(self, mutation: Mutation, error: FanboardError) -> None:
+        self.close(mutation, Reply.refusing(mutation, error))
 
-    def close(self, attempt: Attempt, reply: Reply) -> None:
-        self._replies[attempt.id] = reply
+    def close(self, mutation: Mutation, reply: Reply) -> None:
+        self._replies[mutation.id] = reply
         self._closing.append(
-            {"id": attempt.id, "reply": reply.model_dump_json(), "deadline": attempt.deadline}
+            {"id": mutation.id, "reply": reply.model_dump_json(), "deadline": mutation.deadline}
         )
 
-    def remember(self, attempt: Attempt, result: str, *, complete: bool = True) -> None:
-        """Keep a result under the attempt's request id, if it has one."""
-        if record := self.record_of(attempt):
+    def remember(self, mutation: Mutation, result: str, *, complete: bool = True) -> None:
+        """Keep a result under the mutation's request id, if it has one."""
+        if record := self.record_of(mutation):
             record.result, record.complete = result, complete
             self._completed.append(record)
-        elif attempt.request_id:
-            caller = attempt.caller
+        elif mutation.request_id:
+            caller = mutation.caller
             record = Record(
-                caller.tenant_id, caller.actor, attempt.request_id, attempt.fingerprint,
-                result, complete, attempt.received_at,
+                caller.tenant_id, caller.actor, mutation.request_id, mutation.fingerprint,
+                result, complete, mutation.received_at,
             )  # fmt: skip
-            self._records[caller.actor, attempt.request_id] = record
+            self._records[caller.actor, mutation.request_id] = record
             self._new_records.append(record)
 
     def flush(self) -> None:
@@ -125,4 +125,4 @@ class Journal:
         for record in self._completed:
             key = {"tenant": record.tenant_id, "by": record.actor, "id": record.request_id}
             connection.execute(_REWRITE, key | {"result": record.result, "complete": record.complete})
-        _close_attempts(connection, self._closing)
+        _store_replies(connection, self._closing)

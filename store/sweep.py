@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, Connection, Delete, case, delete, exists, 
 
 from fanboard_domain.board.notes import NoteStatus
 from store.board.boards import ACTIVE_CLAIM
-from store.db.tables import Base, Board, ClosedAttempt, Event, Note, RejectionCount, RequestRecord, Session
+from store.db.tables import Base, Board, Event, Note, RejectionCount, RequestRecord, Session, StoredReply
 from store.db.transaction import Transaction
 
 BATCH_ROWS = 2000
 BATCH_BOARDS = 100
-# A copy of an attempt is refused once its deadline has passed, so its record is no longer needed.
-_ATTEMPTS_KEPT = timedelta(minutes=1)
+# A copy of a mutation is refused once its deadline has passed, so its record is no longer needed.
+_REPLIES_KEPT = timedelta(minutes=1)
 
 
 def boards_with_lapsed_claims(connection: Connection) -> list[UUID]:
@@ -58,9 +58,9 @@ def purge_requests(txn: Transaction) -> int:
     return txn.connection.execute(_some(RequestRecord, old)).rowcount
 
 
-def purge_attempts(txn: Transaction) -> int:
-    old = ClosedAttempt.deadline <= txn.now - _ATTEMPTS_KEPT
-    return txn.connection.execute(_some(ClosedAttempt, old)).rowcount
+def purge_replies(txn: Transaction) -> int:
+    old = StoredReply.deadline <= txn.now - _REPLIES_KEPT
+    return txn.connection.execute(_some(StoredReply, old)).rowcount
 
 
 def _kept(txn: Transaction) -> timedelta:

@@ -8,7 +8,7 @@ from tasks.runtime.serving import serving
 
 def mutate(message: str) -> None:
     batch = Batch.model_validate_json(message)
-    with serving(Task.MUTATE, batch.reply_to, batch.attempts) as runtime:
+    with serving(Task.MUTATE, batch.reply_to, batch.mutations) as runtime:
         replies, effects = runtime.transact(
             lambda connection: dispatch.mutate(connection, runtime.settings, batch)
         )

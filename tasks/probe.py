@@ -20,9 +20,9 @@ def probe(reply_to: str, tenant: str) -> None:
     """With no tenant's name, the default model is asked."""
     runtime = current()
     try:
-        reply = Reply(attempt_id=uuid4(), result=_try_out(runtime, _model_of(runtime, tenant)))
+        reply = Reply(mutation_id=uuid4(), result=_try_out(runtime, _model_of(runtime, tenant)))
     except FanboardError as error:
-        reply = Reply(attempt_id=uuid4(), problem=error.as_problem())
+        reply = Reply(mutation_id=uuid4(), problem=error.as_problem())
     runtime.outbox.send(reply_to, [reply])
 
 

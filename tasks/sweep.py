@@ -45,7 +45,7 @@ def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
     purges = {
         "dead_notes": steps.purge_dead_notes,
         "requests": steps.purge_requests,
-        "attempts": steps.purge_attempts,
+        "attempts": steps.purge_replies,
     }
     for what, purge in purges.items():
         while purged := runtime.unlocked(purge):

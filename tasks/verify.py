@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from fanboard_domain.board.reasons import Reason
-from fanboard_domain.board.shares import Docket
+from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.board.verdicts import Candidate, SummaryModel, Usage, Verdict
 from fanboard_domain.errors import Busy
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, model_time_counts
@@ -21,13 +21,13 @@ from tasks.runtime.process import Runtime
 from tasks.runtime.serving import serving
 from verifier.judge import judge
 
-# The API may give up on an attempt that must start this soon, before a heartbeat says that it has.
+# The API may give up on a mutation that must start this soon, before a heartbeat says that it has.
 _SOON = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
 class _Ruling:
-    docket: Docket
+    batch: ShareBatch
     verdicts: dict[Candidate, Verdict]
     retry_after: float | None = None
     usage: Usage = field(default_factory=Usage)
@@ -36,38 +36,38 @@ class _Ruling:
 
 
 def verify(message: str) -> None:
-    docket = Docket.model_validate_json(message)
-    with serving(Task.VERIFY, docket.reply_to, docket.attempts) as runtime:
-        terms = runtime.glance(lambda connection: usage.terms_of(connection, docket.tenant_id))
-        is_late = any(attempt.start_by - terms.now < _SOON for attempt in docket.attempts)
-        docket = docket.started(terms.now)
-        if not docket.submissions:
+    batch = ShareBatch.model_validate_json(message)
+    with serving(Task.VERIFY, batch.reply_to, batch.mutations) as runtime:
+        terms = runtime.glance(lambda connection: usage.terms_of(connection, batch.tenant_id))
+        is_late = any(mutation.start_by - terms.now < _SOON for mutation in batch.mutations)
+        batch = batch.started(terms.now)
+        if not batch.shares:
             return
         if is_late:
-            runtime.outbox.accept(docket.reply_to, docket.attempts)
+            runtime.outbox.accept(batch.reply_to, batch.mutations)
         if terms.over_cap:
-            _commit(runtime, _Ruling(docket, dict.fromkeys(docket.candidates, Reason.TOKEN_CAP)))
+            _commit(runtime, _Ruling(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
             return
         seconds = (
-            min(attempt.deadline for attempt in docket.attempts) - terms.now
+            min(mutation.deadline for mutation in batch.mutations) - terms.now
         ).total_seconds() - COMMIT_SECONDS
         give_up_at = time.monotonic() + seconds
         try:
-            with runtime.bulkhead.slot(docket.tenant_id, wait_seconds=seconds / 2):
-                ruling = _ask(runtime, terms.model or runtime.settings.require_model(), docket, give_up_at)
+            with runtime.bulkhead.slot(batch.tenant_id, wait_seconds=seconds / 2):
+                ruling = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
         except Busy as busy:
-            _turn_away(runtime, docket, busy)
+            _turn_away(runtime, batch, busy)
         else:
             _commit(runtime, ruling)
 
 
-def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: float) -> _Ruling:
-    gone, pause = runtime.outbox.before_asking(model, docket.attempts)
-    docket = docket.only([s for s in docket.submissions if s.attempt.id not in gone])
-    candidates = docket.candidates
+def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Ruling:
+    gone, pause = runtime.outbox.before_asking(model, batch.mutations)
+    batch = batch.only([s for s in batch.shares if s.mutation.id not in gone])
+    candidates = batch.candidates
     # A short Retry-After is sat out here. A long one is passed on to the callers.
     if not candidates or pause >= (give_up_at - time.monotonic()) / 4:
-        return _Ruling(docket, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
+        return _Ruling(batch, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
     time.sleep(pause)
 
     asked_at = time.monotonic()
@@ -77,31 +77,33 @@ def _ask(runtime: Runtime, model: SummaryModel, docket: Docket, give_up_at: floa
     in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
     failure, seconds = judgement.outage if in_vain else None, time.monotonic() - asked_at
     verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
-    return _Ruling(docket, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
+    return _Ruling(batch, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
 
 
 def _commit(runtime: Runtime, ruling: _Ruling) -> None:
-    docket = ruling.docket
+    batch = ruling.batch
 
     def decide(connection: Connection) -> admission.Settlement:
-        txn = locks.with_board(connection, runtime.settings, docket.board_id)
-        usage.charge(txn, docket.tenant_id, docket.board_id, ruling.usage)
-        return admission.settle(txn, docket, ruling.verdicts, math.ceil(ruling.retry_after or 1))
+        txn = locks.with_board(connection, runtime.settings, batch.board_id)
+        usage.charge(txn, batch.tenant_id, batch.board_id, ruling.usage)
+        return admission.settle(txn, batch, ruling.verdicts, math.ceil(ruling.retry_after or 1))
 
-    if docket.submissions:
+    if batch.shares:
         settled = runtime.transact(decide)
         if ruling.seconds is not None:
             settled.effects.counts.update(model_time_counts(ruling.seconds))
-            settled.effects.model_failures[docket.tenant_id] = ruling.failure
-        runtime.outbox.send(docket.reply_to, settled.replies, settled.effects)
+            settled.effects.model_failures[batch.tenant_id] = ruling.failure
+        runtime.outbox.send(batch.reply_to, settled.replies, settled.effects)
 
 
-def _turn_away(runtime: Runtime, docket: Docket, busy: Busy) -> None:
-    batch = Batch(
-        tenant_id=docket.tenant_id,
-        board_id=docket.board_id,
-        reply_to=docket.reply_to,
-        attempts=docket.attempts,
+def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:
+    refused = Batch(
+        tenant_id=batch.tenant_id,
+        board_id=batch.board_id,
+        reply_to=batch.reply_to,
+        mutations=batch.mutations,
     )
-    replies = runtime.transact(lambda connection: dispatch.refuse(connection, runtime.settings, batch, busy))
-    runtime.outbox.send(docket.reply_to, replies)
+    replies = runtime.transact(
+        lambda connection: dispatch.refuse(connection, runtime.settings, refused, busy)
+    )
+    runtime.outbox.send(batch.reply_to, replies)

@@ -126,15 +126,15 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
 
 async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
     """The token is made here, after the commit, so that it enters no request record."""
-    tenant_id, attempts = request.caller.tenant_id, [request]
+    tenant_id, to_send = request.caller.tenant_id, [request]
 
     async def look(last: bool) -> str | None:
         # The first look always goes to the queue, since it may repeat a request that did get work.
-        if not attempts and await service.database.glance(
+        if not to_send and await service.database.glance(
             lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
         ):
-            attempts.append(replace(request, id=uuid4()))
-        return (await service.queue(attempts.pop(), None)).json if attempts else None
+            to_send.append(replace(request, id=uuid4()))
+        return (await service.queue(to_send.pop(), None)).json if to_send else None
 
     taken = await service.wakes.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
     if taken is None:

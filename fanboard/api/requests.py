@@ -10,7 +10,7 @@ from fanboard_domain.operations import Operation
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`id` names this one attempt, in the logs too. `key` is the caller's Idempotency-Key."""
+    """`id` names this one HTTP request, in the logs too. `key` is the caller's Idempotency-Key."""
 
     id: UUID
     caller: Caller

@@ -10,7 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from fanboard_domain.errors import Invalid, Unavailable
-from fanboard_domain.messages import RECONCILED_KEY, SWEPT_KEY, Dispatch, Queue, alive_key, reply_channel
+from fanboard_domain.messages import RECONCILED_KEY, SWEPT_KEY, Notification, Queue, alive_key, reply_channel
 from store.db import engine, schema
 
 _REDIS_SECONDS = 3
@@ -90,7 +90,7 @@ def model(url: str, tenant: str) -> str:
         while (message := replies.get_message(timeout=1)) is None or message["type"] != "message":
             if message:  # The subscription stands, so the reply cannot be missed.
                 enqueue(Task.PROBE, channel, tenant)
-    (reply,) = Dispatch.model_validate_json(message["data"]).replies
+    (reply,) = Notification.model_validate_json(message["data"]).replies
     if reply.problem:
         raise reply.problem.as_error()
     return reply.result or ""

@@ -3,20 +3,20 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.board.board import Post
 from fanboard_domain.board.drafts import Draft, Refusal
 from fanboard_domain.board.sharing import Outcome, Rejected
 from fanboard_domain.board.verdicts import Candidate
-from fanboard_domain.messages import Attempt
+from fanboard_domain.messages import Message, Mutation
 from fanboard_domain.sessions.sessions import SessionState
 
 
-class Submission(BaseModel):
+class Share(Message):
     """Each note is in `drafts` or in `outcomes`, under its position in the caller's list."""
 
-    attempt: Attempt
+    mutation: Mutation
     ttl_seconds: int
     drafts: dict[int, Draft] = Field(default_factory=dict)
     evidence: dict[int, str] = Field(default_factory=dict)
@@ -40,32 +40,32 @@ class Submission(BaseModel):
         ttl = timedelta(seconds=self.ttl_seconds)
         return Post(self.drafts[index], writer.id, writer.label or "", posted_at, ttl)
 
-    def fork(self) -> "Submission":
+    def fork(self) -> "Share":
         """A copy to settle, so that a transaction that is rolled back leaves this one as it was."""
         parts = {"drafts": {**self.drafts}, "evidence": {**self.evidence}, "outcomes": {**self.outcomes}}
         return self.model_copy(update=parts)
 
 
-class Docket(BaseModel):
-    """Submissions of one board: what the verification queue carries."""
+class ShareBatch(Message):
+    """Shares of one board: what the verification queue carries."""
 
     tenant_id: UUID
     board_id: UUID
     reply_to: str
-    submissions: list[Submission]
+    shares: list[Share]
 
     @property
-    def attempts(self) -> list[Attempt]:
-        return [submission.attempt for submission in self.submissions]
+    def mutations(self) -> list[Mutation]:
+        return [share.mutation for share in self.shares]
 
     @property
     def candidates(self) -> list[Candidate]:
-        return [submission.candidate(index) for submission in self.submissions for index in submission.drafts]
+        return [share.candidate(index) for share in self.shares for index in share.drafts]
 
-    def started(self, now: datetime) -> "Docket":
-        """Without the attempts that the API has given up on. The others now have until their deadlines."""
-        in_time = [submission for submission in self.submissions if now < submission.attempt.start_by]
-        return self.only([s.model_copy(update={"attempt": s.attempt.extended()}) for s in in_time])
+    def started(self, now: datetime) -> "ShareBatch":
+        """Without the mutations that the API has given up on. The others now have until their deadlines."""
+        in_time = [share for share in self.shares if now < share.mutation.start_by]
+        return self.only([s.model_copy(update={"mutation": s.mutation.extended()}) for s in in_time])
 
-    def only(self, submissions: list[Submission]) -> "Docket":
-        return self.model_copy(update={"submissions": submissions})
+    def only(self, shares: list[Share]) -> "ShareBatch":
+        return self.model_copy(update={"shares": shares})

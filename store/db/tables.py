@@ -243,8 +243,8 @@ class RequestRecord(Base):
     received_at: Mapped[datetime] = mapped_column(index=True)
 
 
-class ClosedAttempt(Base):
-    """The reply to one HTTP attempt. It is a transaction's last write, so its CHECK refuses a late commit."""
+class StoredReply(Base):
+    """The reply to one mutation. It is a transaction's last write, so its CHECK refuses a late commit."""
 
     __tablename__ = "attempts"
     __table_args__ = (CheckConstraint("closed_at <= deadline", name="in_time"),)

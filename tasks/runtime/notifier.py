@@ -14,7 +14,7 @@ from redis.retry import Retry
 
 from fanboard_domain import messages
 from fanboard_domain.board.verdicts import SummaryModel
-from fanboard_domain.messages import Attempt, Dispatch, Queue, Reply
+from fanboard_domain.messages import Mutation, Notification, Queue, Reply
 from store.db.transaction import Effects
 from tasks.runtime.celery_app import REDIS_SECONDS, THREADS, Task, enqueue
 from tasks.runtime.logs import log
@@ -38,20 +38,20 @@ class Outbox:
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     @contextmanager
-    def working_on(self, reply_to: str, attempts: Sequence[Attempt]) -> Iterator[None]:
-        """Meanwhile the API is told to keep waiting. If that stops, it enqueues the attempts again."""
+    def working_on(self, reply_to: str, mutations: Sequence[Mutation]) -> Iterator[None]:
+        """Meanwhile the API is told to keep waiting. If that stops, it enqueues the mutations again."""
         ticket = object()
-        self._in_hand[ticket] = (reply_to, [attempt.id for attempt in attempts])
+        self._in_hand[ticket] = (reply_to, [mutation.id for mutation in mutations])
         try:
             yield
         finally:
             del self._in_hand[ticket]
 
-    def accept(self, reply_to: str, attempts: Sequence[Attempt]) -> None:
+    def accept(self, reply_to: str, mutations: Sequence[Mutation]) -> None:
         """Say now what the next heartbeat would."""
         with _if_redis_answers():
             self._redis.publish(
-                reply_to, Dispatch(working=[attempt.id for attempt in attempts]).model_dump_json()
+                reply_to, Notification(working=[mutation.id for mutation in mutations]).model_dump_json()
             )
 
     def send(self, reply_to: str = "", replies: Sequence[Reply] = (), effects: Effects | None = None) -> None:
@@ -66,20 +66,20 @@ class Outbox:
             if effects.topics:
                 pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.topics))
             if replies:
-                pipe.publish(reply_to, Dispatch(replies=list(replies)).model_dump_json())
+                pipe.publish(reply_to, Notification(replies=list(replies)).model_dump_json())
             for name, count in effects.counts.items():
                 pipe.hincrby(messages.COUNTS_KEY, name, count)
             pipe.execute()
             for mission_id in effects.missions_to_evaluate:
                 enqueue(Task.EVALUATE, str(mission_id))
 
-    def before_asking(self, model: SummaryModel, attempts: Sequence[Attempt]) -> tuple[set[UUID], float]:
-        """The attempts whose callers have hung up, and the seconds left of the provider's Retry-After."""
+    def before_asking(self, model: SummaryModel, mutations: Sequence[Mutation]) -> tuple[set[UUID], float]:
+        """The mutations whose callers have hung up, and the seconds left of the provider's Retry-After."""
         with _if_redis_answers(), self._redis.pipeline(transaction=False) as pipe:
             pipe.pttl(messages.paused_key(model))
-            pipe.mget([messages.gone_key(attempt.id) for attempt in attempts])
+            pipe.mget([messages.gone_key(mutation.id) for mutation in mutations])
             pause, gone = pipe.execute()
-            return {a.id for a, mark in zip(attempts, gone, strict=True) if mark}, max(pause, 0) / 1000
+            return {a.id for a, mark in zip(mutations, gone, strict=True) if mark}, max(pause, 0) / 1000
         return set(), 0
 
     def pause(self, model: SummaryModel, seconds: float) -> None:
@@ -102,7 +102,7 @@ class Outbox:
         while True:
             with suppress(redis.RedisError), self._redis.pipeline(transaction=False) as pipe:
                 for reply_to, ids in self._by_api().items():
-                    pipe.publish(reply_to, Dispatch(working=ids).model_dump_json())
+                    pipe.publish(reply_to, Notification(working=ids).model_dump_json())
                 for queue in self.queues:
                     pipe.set(messages.alive_key(queue), 1, ex=ALIVE_SECONDS)
                 pipe.execute()

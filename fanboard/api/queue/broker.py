@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from fanboard_domain.messages import WAKE_CHANNEL, Attempt, Dispatch, Queue, gone_key, reply_channel
+from fanboard_domain.messages import WAKE_CHANNEL, Mutation, Notification, Queue, gone_key, reply_channel
 from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue
 from tasks.runtime.logs import log
 
@@ -34,7 +34,7 @@ class Broker:
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._depths = dict.fromkeys(Queue, 0)
         self._ages = dict.fromkeys(Queue, 0.0)
-        self._gone: list[Attempt] = []
+        self._gone: list[Mutation] = []
 
     def enqueue(self, task: Task, message: str) -> None:
         """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
@@ -47,12 +47,12 @@ class Broker:
         """How long a message that passes through these queues may spend just waiting in them."""
         return sum(self._ages[queue] for queue in queues)
 
-    def mark_gone(self, attempt: Attempt) -> None:
-        self._gone.append(attempt)
+    def mark_gone(self, mutation: Mutation) -> None:
+        self._gone.append(mutation)
 
     async def listen(
         self,
-        on_dispatch: Callable[[Dispatch], None],
+        on_notification: Callable[[Notification], None],
         on_wake: Callable[[list[str]], None],
         on_connect: Callable[[], None],
     ) -> None:
@@ -68,7 +68,7 @@ class Broker:
                         elif message["type"] == "message" and message["channel"] == WAKE_CHANNEL.encode():
                             on_wake(message["data"].decode().split())
                         elif message["type"] == "message":
-                            on_dispatch(Dispatch.model_validate_json(message["data"]))
+                            on_notification(Notification.model_validate_json(message["data"]))
                         elif not self.is_connected:
                             self.is_connected = True
                             on_connect()
@@ -89,8 +89,8 @@ class Broker:
                         pipe.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
                         pipe.llen(queue)
                         pipe.lindex(queue, -1)
-                    for attempt in gone:
-                        pipe.set(gone_key(attempt.id), 1, ex=attempt.deadline - attempt.received_at)
+                    for mutation in gone:
+                        pipe.set(gone_key(mutation.id), 1, ex=mutation.deadline - mutation.received_at)
                     found = await pipe.execute()
                 for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
                     self._depths[queue], self._ages[queue] = depth, age_of(oldest)

@@ -18,7 +18,7 @@ from fanboard.api.queue.load import Kind, Pace
 from fanboard.api.requests import Request
 from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
-from fanboard_domain.messages import COMMIT_SECONDS, Attempt, Batch, Dispatch, Reply
+from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
 from tasks.runtime.celery_app import Task
@@ -38,7 +38,7 @@ class _Route(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class _Pending:
-    attempt: Attempt
+    mutation: Mutation
     route: _Route
     reply: asyncio.Future[Reply] = field(default_factory=asyncio.Future)
     # On the monotonic clock. None until it has left its lane.
@@ -64,19 +64,19 @@ class Mutations:
         if not pace.has_room(joins_a_batch=lane.has_seat(weight)) or self._broker.is_full(kind.queues):
             raise Busy("Too many requests are waiting for the workers.", retry_after=pace.retry_after)
 
-        attempt = self._attempt(request, kind, arguments)
-        pending, started = _Pending(attempt, route), time.monotonic()
-        self._lanes[route], self._pending[attempt.id] = lane, pending
+        mutation = self._mutation(request, kind, arguments)
+        pending, started = _Pending(mutation, route), time.monotonic()
+        self._lanes[route], self._pending[mutation.id] = lane, pending
         pace.in_flight += 1
         lane.add(pending, weight)
         try:
             reply = await pending.reply
         except asyncio.CancelledError:
             if kind is not Kind.OTHER and pending.sends:
-                self._broker.mark_gone(pending.attempt)
+                self._broker.mark_gone(pending.mutation)
             raise
         finally:
-            del self._pending[pending.attempt.id]
+            del self._pending[pending.mutation.id]
             pace.in_flight -= 1
             lane.finish(pending)
             if lane.is_idle:
@@ -86,15 +86,15 @@ class Mutations:
             raise reply.problem.as_error()
         return reply
 
-    def hear(self, dispatch: Dispatch) -> None:
-        for reply in dispatch.replies:
-            if (pending := self._pending.get(reply.attempt_id)) and not pending.reply.done():
+    def hear(self, notification: Notification) -> None:
+        for reply in notification.replies:
+            if (pending := self._pending.get(reply.mutation_id)) and not pending.reply.done():
                 pending.reply.set_result(reply)
-        for attempt_id in dispatch.working:
-            if pending := self._pending.get(attempt_id):
+        for mutation_id in notification.working:
+            if pending := self._pending.get(mutation_id):
                 pending.resend_at = time.monotonic() + _SILENCE_SECONDS
-                if pending.attempt.start_by != pending.attempt.deadline:
-                    pending.attempt = pending.attempt.extended()
+                if pending.mutation.start_by != pending.mutation.deadline:
+                    pending.mutation = pending.mutation.extended()
 
     def resend_all(self) -> None:
         """Redis was away, so any message or reply may be lost."""
@@ -110,10 +110,10 @@ class Mutations:
             for pending in self._pending.values():
                 if pending.reply.done():
                     continue
-                if now >= pending.attempt.start_by:
+                if now >= pending.mutation.start_by:
                     pending.reply.set_exception(self._no_answer())
                 elif pending.resend_at and tick >= pending.resend_at + backlog[pending.route.kind]:
-                    # By age too, since a batch has only as long as its oldest attempt.
+                    # By age too, since a batch has only as long as its oldest mutation.
                     silent[pending.route, pending.sends].append(pending)
             for (route, _), group in silent.items():
                 rest = iter(group)
@@ -129,11 +129,11 @@ class Mutations:
             tenant_id=route.tenant_id,
             board_id=route.board_id,
             reply_to=self._broker.reply_to,
-            attempts=[pending.attempt for pending in group],
+            mutations=[pending.mutation for pending in group],
         )
         self._broker.enqueue(_task(route.kind), batch.model_dump_json())
 
-    def _attempt(self, request: Request, kind: Kind, arguments: str) -> Attempt:
+    def _mutation(self, request: Request, kind: Kind, arguments: str) -> Mutation:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
         deadline = (
@@ -141,7 +141,7 @@ class Mutations:
             if kind is Kind.OTHER
             else now + timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
         )
-        return Attempt(
+        return Mutation(
             id=request.id,
             caller=request.caller,
             operation=request.operation.name,

@@ -8,11 +8,11 @@ from fanboard.client import Conflict
 from fanboard_domain.arguments import write_json
 from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import Busy
-from fanboard_domain.messages import Attempt, Batch, Reply
+from fanboard_domain.messages import Batch, Mutation, Reply
 from fanboard_domain.settings import Settings
 from store import dispatch
 from store.db import locks
-from store.idempotency import Journal
+from store.idempotency import Replies
 from store.tenants import credentials
 from tests.groups import admitted, at_once, contents, form_group, result
 
@@ -113,8 +113,10 @@ def batch_for(stack, tenant):
             ("start_by", "deadline"), now + timedelta(seconds=seconds)
         )
         what = {"operation": "append_event", "arguments": write_json({"type": "x"}), "fingerprint": ""}
-        attempt = Attempt(id=uuid4(), caller=caller, session_id=session.id, request_id=None, **what, **times)
-        return Batch(tenant_id=tenant.id, board_id=session.id, reply_to="", attempts=[attempt])
+        mutation = Mutation(
+            id=uuid4(), caller=caller, session_id=session.id, request_id=None, **what, **times
+        )
+        return Batch(tenant_id=tenant.id, board_id=session.id, reply_to="", mutations=[mutation])
 
     return make
 
@@ -142,11 +144,11 @@ def test_stray_copy_takes_no_effect_after_a_refusal_or_its_deadline(stack, clien
     assert session.events() == []
 
 
-def test_database_refuses_to_close_an_attempt_past_its_deadline(stack, client, batch_for):
-    (attempt,) = batch_for(client.create_session(), seconds=-1).attempts
+def test_database_refuses_to_store_a_reply_past_its_deadline(stack, client, batch_for):
+    (mutation,) = batch_for(client.create_session(), seconds=-1).mutations
 
     with stack.engine.connect() as connection:
-        journal = Journal(locks.unlocked(connection, Settings()), [attempt])
-        journal.close(attempt, Reply(attempt_id=attempt.id))
+        replies = Replies(locks.unlocked(connection, Settings()), [mutation])
+        replies.close(mutation, Reply(mutation_id=mutation.id))
         with pytest.raises(IntegrityError, match="attempts_in_time"):
-            journal.flush()
+            replies.flush()
