@@ -1,4 +1,4 @@
-"""What the operator's page reads. Each answer has the database's `now`, so no browser's clock matters."""
+"""What the dashboard reads. Each answer has the database's `now`, so no browser's clock matters."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,10 +19,10 @@ from fanboard_domain.work.subtasks import SubtaskStatus
 FANOUTS_A_PAGE = 30
 MAX_PAST_NOTES = 500
 MAX_ROWS = 2000
-GIST_CHARS = 200
+TRUNCATED_CHARS = 200
 
 
-class MissionGist(BaseModel):
+class MissionSummary(BaseModel):
     kind: MissionKind
     status: MissionStatus
     goal: str
@@ -32,7 +32,7 @@ class Fanout(BaseModel):
     id: UUID
     title: str | None
     status: SessionStatus = Field(description="That of its root session.")
-    mission: MissionGist | None
+    mission: MissionSummary | None
     notes: int
     tasks: dict[SubtaskStatus, int]
     held: int = Field(description="How many of the `todo` tasks can never start.")
@@ -63,14 +63,14 @@ class RejectionTally(BaseModel):
     advice: str
 
 
-class BoardSheet(BaseModel):
+class DashboardBoard(BaseModel):
     now: datetime
     fanout: Fanout
     notes: list[Note]
     rejections: list[RejectionTally]
 
 
-class TaskGist(BaseModel):
+class TaskSummary(BaseModel):
     id: UUID
     status: SubtaskStatus
     goal: str
@@ -83,7 +83,7 @@ class TaskGist(BaseModel):
     max_attempts: int
 
 
-class AttemptGist(BaseModel):
+class AttemptSummary(BaseModel):
     id: UUID
     task_id: UUID
     label: str
@@ -93,13 +93,13 @@ class AttemptGist(BaseModel):
     ended_at: datetime | None
 
 
-class WorkSheet(BaseModel):
+class DashboardWork(BaseModel):
     """The latest tasks and attempts, oldest first, with their texts cut short."""
 
     now: datetime
     mission: Mission | None
-    tasks: list[TaskGist]
-    attempts: list[AttemptGist]
+    tasks: list[TaskSummary]
+    attempts: list[AttemptSummary]
 
 
 class Spending(BaseModel):

@@ -226,22 +226,22 @@ COORDINATION = Operation(
     "One operation of the ledger.",
 )
 
-_FOR_THE_PAGE = " It serves the web page, and may change with it."
-PAGE_HEALTH = Operation(
+_FOR_THE_DASHBOARD = " It serves the web page, and may change with it."
+DASHBOARD_HEALTH = Operation(
     "page_health", "GET", "/v1/page/health", Nothing, dashboard.Health,
-    "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_PAGE, needs_key=True,
+    "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_DASHBOARD, needs_key=True,
 )
-PAGE_FANOUTS = Operation(
+DASHBOARD_FANOUTS = Operation(
     "page_fanouts", "GET", "/v1/page/fanouts", dashboard.ListFanouts, dashboard.Fanouts,
-    "The tenant's running or ended fan-outs." + _FOR_THE_PAGE, needs_key=True,
+    "The tenant's running or ended fan-outs." + _FOR_THE_DASHBOARD, needs_key=True,
 )
-PAGE_BOARD = Operation(
-    "page_board", "GET", f"{SESSION}/page/board", dashboard.ShowBoard, dashboard.BoardSheet,
-    "A fan-out's notes, and its rejections by reason." + _FOR_THE_PAGE, needs_key=True,
+DASHBOARD_BOARD = Operation(
+    "page_board", "GET", f"{SESSION}/page/board", dashboard.ShowBoard, dashboard.DashboardBoard,
+    "A fan-out's notes, and its rejections by reason." + _FOR_THE_DASHBOARD, needs_key=True,
 )
-PAGE_WORK = Operation(
-    "page_work", "GET", f"{SESSION}/page/work", Nothing, dashboard.WorkSheet,
-    "A fan-out's mission, subtasks and attempts." + _FOR_THE_PAGE, needs_key=True,
+DASHBOARD_WORK = Operation(
+    "page_work", "GET", f"{SESSION}/page/work", Nothing, dashboard.DashboardWork,
+    "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD, needs_key=True,
 )
 
 SHARE_NOTE = _tool(

@@ -31,13 +31,13 @@ def admit(message: str) -> None:
         )
         _attach_evidence(runtime, batch)
 
-        settled = runtime.glance(lambda connection: admission.preview(connection, settings, batch))
+        settled = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
         settled = settled or runtime.transact(
             lambda connection: admission.settle(
                 locks.with_board(connection, settings, batch.board_id), batch, {}
             )
         )
-        runtime.outbox.send(batch.reply_to, settled.replies, settled.effects)
+        runtime.notifier.send(batch.reply_to, settled.replies, settled.effects)
         _pass_on(batch.only(settled.unjudged))
 
 

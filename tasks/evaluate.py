@@ -22,21 +22,21 @@ def evaluate(mission_id: str) -> None:
     case = runtime.unlocked(lambda txn: evaluations.take_up(txn, UUID(mission_id), seconds + RETRY_SECONDS))
     if case is None:
         return
-    terms = runtime.glance(lambda connection: usage.terms_of(connection, case.tenant_id))
+    terms = runtime.autocommit(lambda connection: usage.terms_of(connection, case.tenant_id))
     evaluation, spent, retry_after = None, Usage(), RETRY_SECONDS
     try:
         if terms.over_cap:
             raise Busy("The tenant has used its verifier tokens for today.", retry_after=60)
-        with runtime.bulkhead.slot(case.tenant_id, wait_seconds=1):
+        with runtime.model_slots.take(case.tenant_id, wait_seconds=1):
             evaluation, spent = judge_round(
                 terms.model or runtime.settings.require_model(), case, timeout=seconds
             )
         if evaluation is None:
             raise Unavailable("The model's answer was not a verdict.", retry_after=3 * RETRY_SECONDS)
-        runtime.outbox.mark_model(case.tenant_id, None)
+        runtime.notifier.mark_model(case.tenant_id, None)
     except (Busy, Unavailable) as trouble:
         if not isinstance(trouble, Busy):
-            runtime.outbox.mark_model(case.tenant_id, trouble.detail)
+            runtime.notifier.mark_model(case.tenant_id, trouble.detail)
         log.warning("A round got no verdict", mission_id=mission_id, why=trouble.detail)
         retry_after = max(trouble.retry_after or 0, RETRY_SECONDS)
 

@@ -12,4 +12,4 @@ def mutate(message: str) -> None:
         replies, effects = runtime.transact(
             lambda connection: dispatch.mutate(connection, runtime.settings, batch)
         )
-        runtime.outbox.send(batch.reply_to, replies, effects)
+        runtime.notifier.send(batch.reply_to, replies, effects)

@@ -23,13 +23,13 @@ def probe(reply_to: str, tenant: str) -> None:
         reply = Reply(mutation_id=uuid4(), result=_try_out(runtime, _model_of(runtime, tenant)))
     except FanboardError as error:
         reply = Reply(mutation_id=uuid4(), problem=error.as_problem())
-    runtime.outbox.send(reply_to, [reply])
+    runtime.notifier.send(reply_to, [reply])
 
 
 def _model_of(runtime: Runtime, tenant: str) -> SummaryModel:
     if not tenant:
         return runtime.settings.require_model()
-    terms = runtime.glance(lambda db: usage.terms_of(db, tenants.find_tenant(db, tenant)))
+    terms = runtime.autocommit(lambda db: usage.terms_of(db, tenants.find_tenant(db, tenant)))
     if terms.over_cap:
         raise Invalid(f"Tenant {tenant!r} has spent today's tokens. `fanboard tenant set-cap` gives it more.")
     return terms.model or runtime.settings.require_model()

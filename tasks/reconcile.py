@@ -10,7 +10,7 @@ from tasks.runtime.process import current
 
 def reconcile() -> None:
     runtime = current()
-    for board_id in runtime.glance(leases.boards_with_lapsed_leases):
+    for board_id in runtime.autocommit(leases.boards_with_lapsed_leases):
         runtime.with_board(board_id, partial(leases.reap, board_id=board_id))
-    runtime.outbox.send(effects=Effects(missions_to_evaluate=set(runtime.glance(evaluations.due))))
-    runtime.outbox.mark_reconciled()
+    runtime.notifier.send(effects=Effects(missions_to_evaluate=set(runtime.autocommit(evaluations.due))))
+    runtime.notifier.mark_reconciled()

@@ -25,13 +25,13 @@ def sweep() -> None:
             enqueue(Task.SWEEP)
             break
     else:
-        runtime.outbox.mark_swept()
+        runtime.notifier.mark_swept()
     log.info("swept", **swept)
 
 
 def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
     """Each item is one short transaction, and how many rows it dealt with."""
-    while lapsed := runtime.glance(steps.boards_with_lapsed_claims):
+    while lapsed := runtime.autocommit(steps.boards_with_lapsed_claims):
         for board_id in lapsed:
             yield "claims", runtime.with_board(board_id, partial(boards.release_claims, board_id=board_id))
 

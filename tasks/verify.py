@@ -38,13 +38,13 @@ class _Ruling:
 def verify(message: str) -> None:
     batch = ShareBatch.model_validate_json(message)
     with serving(Task.VERIFY, batch.reply_to, batch.mutations) as runtime:
-        terms = runtime.glance(lambda connection: usage.terms_of(connection, batch.tenant_id))
+        terms = runtime.autocommit(lambda connection: usage.terms_of(connection, batch.tenant_id))
         is_late = any(mutation.start_by - terms.now < _SOON for mutation in batch.mutations)
         batch = batch.started(terms.now)
         if not batch.shares:
             return
         if is_late:
-            runtime.outbox.accept(batch.reply_to, batch.mutations)
+            runtime.notifier.accept(batch.reply_to, batch.mutations)
         if terms.over_cap:
             _commit(runtime, _Ruling(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
             return
@@ -53,7 +53,7 @@ def verify(message: str) -> None:
         ).total_seconds() - COMMIT_SECONDS
         give_up_at = time.monotonic() + seconds
         try:
-            with runtime.bulkhead.slot(batch.tenant_id, wait_seconds=seconds / 2):
+            with runtime.model_slots.take(batch.tenant_id, wait_seconds=seconds / 2):
                 ruling = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
         except Busy as busy:
             _turn_away(runtime, batch, busy)
@@ -62,7 +62,7 @@ def verify(message: str) -> None:
 
 
 def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Ruling:
-    gone, pause = runtime.outbox.before_asking(model, batch.mutations)
+    gone, pause = runtime.notifier.before_asking(model, batch.mutations)
     batch = batch.only([s for s in batch.shares if s.mutation.id not in gone])
     candidates = batch.candidates
     # A short Retry-After is sat out here. A long one is passed on to the callers.
@@ -73,7 +73,7 @@ def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: f
     asked_at = time.monotonic()
     judgement = judge(model, candidates, timeout=give_up_at - asked_at)
     if judgement.retry_after:
-        runtime.outbox.pause(model, judgement.retry_after)
+        runtime.notifier.pause(model, judgement.retry_after)
     in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
     failure, seconds = judgement.outage if in_vain else None, time.monotonic() - asked_at
     verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
@@ -93,7 +93,7 @@ def _commit(runtime: Runtime, ruling: _Ruling) -> None:
         if ruling.seconds is not None:
             settled.effects.counts.update(model_time_counts(ruling.seconds))
             settled.effects.model_failures[batch.tenant_id] = ruling.failure
-        runtime.outbox.send(batch.reply_to, settled.replies, settled.effects)
+        runtime.notifier.send(batch.reply_to, settled.replies, settled.effects)
 
 
 def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:
@@ -106,4 +106,4 @@ def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:
     replies = runtime.transact(
         lambda connection: dispatch.refuse(connection, runtime.settings, refused, busy)
     )
-    runtime.outbox.send(batch.reply_to, replies)
+    runtime.notifier.send(batch.reply_to, replies)

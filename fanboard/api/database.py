@@ -33,8 +33,8 @@ class Database:
     async def read(self, look: Callable[[Connection], T]) -> T:
         return await self._in_thread(lambda: engine.read(self._engine, look))
 
-    async def glance(self, look: Callable[[Connection], T]) -> T:
-        return await self._in_thread(lambda: engine.glance(self._engine, look))
+    async def autocommit(self, look: Callable[[Connection], T]) -> T:
+        return await self._in_thread(lambda: engine.autocommit(self._engine, look))
 
     def now(self) -> datetime:
         """The database's time, without asking it. Deadlines must not depend on this machine's clock."""
@@ -47,7 +47,9 @@ class Database:
             delay = time.time() - asked
             return delay, theirs - asked - delay / 2
 
-        _, self._clock_offset = await self.glance(lambda db: min(sample(db) for _ in range(_CLOCK_SAMPLES)))
+        _, self._clock_offset = await self.autocommit(
+            lambda db: min(sample(db) for _ in range(_CLOCK_SAMPLES))
+        )
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

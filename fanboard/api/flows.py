@@ -73,7 +73,7 @@ async def _list_changes(service: Service, request: Request, board_id: UUID, aske
         page = await service.read(request, lambda call: notes.list_changes(call, asked))
         return Answer(page.model_dump_json()) if last or page.last != asked.after else None
 
-    return await service.wakes.poll(board_topic(board_id), look, asked.wait_seconds) or Answer(None)
+    return await service.wakeups.poll(board_topic(board_id), look, asked.wait_seconds) or Answer(None)
 
 
 async def _coordination(service: Service, request: Request, _: None, envelope: operations.Envelope) -> Answer:
@@ -98,7 +98,7 @@ async def _delegate_task(
     # The child exists, so trouble in the wait must not read as a refusal to spawn it.
     with suppress(Busy, Unavailable):
         if board_id:
-            return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or spawned
+            return await service.wakeups.poll(work_topic(board_id), look, asked.wait_seconds) or spawned
     return spawned
 
 
@@ -121,7 +121,7 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
         await asyncio.sleep(len(watched or now.tasks) * _REST_SECONDS_A_TASK)
         return None
 
-    return await service.wakes.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
+    return await service.wakeups.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
 
 
 async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
@@ -130,17 +130,17 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
 
     async def look(last: bool) -> str | None:
         # The first look always goes to the queue, since it may repeat a request that did get work.
-        if not to_send and await service.database.glance(
+        if not to_send and await service.database.autocommit(
             lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
         ):
             to_send.append(replace(request, id=uuid4()))
         return (await service.queue(to_send.pop(), None)).json if to_send else None
 
-    taken = await service.wakes.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
+    taken = await service.wakeups.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
     if taken is None:
         return Answer(None)
     work = LeasedWork.model_validate_json(taken)
-    token, holder = await service.database.glance(
+    token, holder = await service.database.autocommit(
         lambda connection: credentials.issue_token(connection, tenant_id, work.session_id)
     )
     service.callers.remember(token, holder, work.group_id)
@@ -157,8 +157,8 @@ async def _revoke_tokens(service: Service, request: Request, _: UUID, __: object
     return Answer((await service.write(request, credentials.revoke_tokens)).model_dump_json())
 
 
-async def _page_health(service: Service, request: Request, _: None, __: object) -> Answer:
-    return Answer((await health.for_the_page(service, request)).model_dump_json())
+async def _dashboard_health(service: Service, request: Request, _: None, __: object) -> Answer:
+    return Answer((await health.for_dashboard(service, request)).model_dump_json())
 
 
 _FLOWS: dict[str, _Flow] = {
@@ -171,5 +171,5 @@ _FLOWS: dict[str, _Flow] = {
     operations.TAKE_WORK.name: _take_work,
     operations.CREATE_TOKEN.name: _create_token,
     operations.REVOKE_TOKENS.name: _revoke_tokens,
-    operations.PAGE_HEALTH.name: _page_health,
+    operations.DASHBOARD_HEALTH.name: _dashboard_health,
 }

@@ -46,7 +46,7 @@ async def vitals(service: Service) -> Vitals:
     )
 
 
-async def for_the_page(service: Service, request: Request) -> Health:
+async def for_dashboard(service: Service, request: Request) -> Health:
     spent, found = await service.read(request, spending.of_caller), await vitals(service)
     with _asking_redis():
         failure = await service.broker.redis.get(failing_key(request.caller.tenant_id))

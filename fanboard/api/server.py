@@ -20,7 +20,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Mutations under way are seen through. Readers are answered at once, and ask another process."""
-        self._service.wakes.drain()
+        self._service.wakeups.drain()
         await super().shutdown(sockets)
 
 

@@ -8,14 +8,14 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from fanboard.api.background import chores
+from fanboard.api.background import running_in_background
 from fanboard.api.callers import Callers
 from fanboard.api.database import Database
 from fanboard.api.queue.broker import Broker
 from fanboard.api.queue.mutations import Mutations
 from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
-from fanboard.api.wakeups import Wakes
+from fanboard.api.wakeups import Wakeups
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
 from fanboard_domain.settings import Settings
 from store import dispatch
@@ -32,16 +32,18 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.broker = Broker(settings.require_redis_url())
-        self.wakes = Wakes()
+        self.wakeups = Wakeups()
         self.callers = Callers(self.database, settings.max_requests_per_second)
         self.mutations = Mutations(settings, self.database, self.broker)
-        self.updates = Updates(settings, self.database, self.wakes)
+        self.updates = Updates(settings, self.database, self.wakeups)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.database.set_clock()
-        listening = self.broker.listen(self.mutations.hear, self.wakes.wake, self._catch_up)
-        async with chores(listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()):
+        listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
+        async with running_in_background(
+            listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()
+        ):
             yield
         await self.broker.close()
         self.database.close()
@@ -83,7 +85,7 @@ class Service:
 
     def _catch_up(self) -> None:
         self.mutations.resend_all()
-        self.wakes.wake_all()
+        self.wakeups.wake_all()
 
     async def _keep_time(self) -> None:
         while True:

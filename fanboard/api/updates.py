@@ -5,7 +5,7 @@ from functools import partial
 from uuid import UUID
 
 from fanboard.api.database import Database
-from fanboard.api.wakeups import Wakes
+from fanboard.api.wakeups import Wakeups
 from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.messages import board_topic
@@ -19,8 +19,8 @@ _Asking = tuple[Reader, asyncio.Future[BoardUpdate | None]]
 
 
 class Updates:
-    def __init__(self, settings: Settings, database: Database, wakes: Wakes) -> None:
-        self._settings, self._database, self._wakes = settings, database, wakes
+    def __init__(self, settings: Settings, database: Database, wakeups: Wakeups) -> None:
+        self._settings, self._database, self._wakeups = settings, database, wakeups
         self._asking: dict[UUID, list[_Asking]] = {}
         self._serving: set[asyncio.Task[None]] = set()
 
@@ -30,7 +30,7 @@ class Updates:
         def look(last: bool) -> asyncio.Future[BoardUpdate | None]:
             return self._ask(board_id, Reader(caller, session_id, request.after, take_all=last))
 
-        return await self._wakes.poll(board_topic(board_id), look, request.wait_seconds)
+        return await self._wakeups.poll(board_topic(board_id), look, request.wait_seconds)
 
     def _ask(self, board_id: UUID, reader: Reader) -> asyncio.Future[BoardUpdate | None]:
         if board_id not in self._asking:
@@ -71,10 +71,12 @@ class Updates:
         self._asking[board_id] = later
         return list(batch.values())
 
-    async def _look(self, board_id: UUID, readers: list[Reader]) -> list[updates.Answer]:
-        answers = await self._database.glance(partial(updates.glance, board_id=board_id, readers=readers))
+    async def _look(self, board_id: UUID, readers: list[Reader]) -> list[updates.UpdateOrRefusal]:
+        answers = await self._database.autocommit(
+            partial(updates.answer_without_lock, board_id=board_id, readers=readers)
+        )
         if answers is None:
             giving = partial(updates.give, settings=self._settings, board_id=board_id, readers=readers)
             answers, effects = await self._database.transact(giving)
-            self._wakes.wake(effects.topics)
+            self._wakeups.wake(effects.topics)
         return answers

@@ -14,7 +14,7 @@ def matches(note: Note | StoredNote, types: Collection[str] | None, query: str |
     return note.type in (types or PRIORITY) and sought in note.content.casefold()
 
 
-def page(notes: Iterable[StoredNote], request: ReadBoard, now: datetime, tokens: int) -> BoardPage:
+def read_page(notes: Iterable[StoredNote], request: ReadBoard, now: datetime, tokens: int) -> BoardPage:
     """A cursor holds, per type, the id below which to go on (0 for the start), so writers cannot shift it."""
     below = dict(zip(PRIORITY, map(int, (request.cursor or "0-0-0-0").split("-")), strict=True))
     wanted = (

@@ -15,7 +15,7 @@ PRIORITY = (NoteType.RESULT, NoteType.FACT, NoteType.FAIL, NoteType.CLAIM)
 
 _BOARD_HEADING = "Board (verified notes from this fan-out):"
 _DELTA_HEADING = "Board update:"
-_FOOTER_ROOM = 100
+_FOOTER_CHARS = 100
 _LOOKS_LIKE_A_HEADER = re.compile(r"[\[［](?=\W{0,8}[nｎ]\W{0,3}\d[^\]］]{0,40}[/／])", re.IGNORECASE)
 
 
@@ -49,11 +49,11 @@ def window(notes: Iterable[StoredNote], now: datetime, tokens: int) -> Window:
     lines: dict[NoteType, list[str]] = {note_type: [] for note_type in PRIORITY}
     shown: list[StoredNote] = []
 
-    def take(note_type: NoteType, room: int, *, at_least_one: bool) -> int:
+    def take(note_type: NoteType, chars_left: int, *, at_least_one: bool) -> int:
         used, queue = 0, waiting[note_type]
         while queue:
             line = note_line(queue[-1], now)
-            if used + len(line) + 1 > room and not (at_least_one and not shown):
+            if used + len(line) + 1 > chars_left and not (at_least_one and not shown):
                 break
             used += len(line) + 1
             lines[note_type].append(line)
@@ -61,10 +61,10 @@ def window(notes: Iterable[StoredNote], now: datetime, tokens: int) -> Window:
         return used
 
     budget = tokens * CHARS_PER_TOKEN
-    room = budget - len(_BOARD_HEADING) - _FOOTER_ROOM
-    room -= take(NoteType.FAIL, min(room, int(budget * FAIL_SHARE)), at_least_one=True)
+    chars_left = budget - len(_BOARD_HEADING) - _FOOTER_CHARS
+    chars_left -= take(NoteType.FAIL, min(chars_left, int(budget * FAIL_SHARE)), at_least_one=True)
     for note_type in PRIORITY:
-        room -= take(note_type, room, at_least_one=True)
+        chars_left -= take(note_type, chars_left, at_least_one=True)
 
     if not shown:
         return Window("The board has no notes to show.", [], 0)
@@ -92,11 +92,11 @@ class Delta:
 
 def delta(changes: Sequence[NumberedChange], due: int, now: datetime, max_chars: int) -> Delta:
     """As many of `changes` as fit, in order and never none. They are the first of `due` in all."""
-    lines, room = list[str](), max_chars - len(_DELTA_HEADING) - len(_more(due)) - 1
+    lines, chars_left = list[str](), max_chars - len(_DELTA_HEADING) - len(_more(due)) - 1
     for change in changes:
         line = change_line(change, now)
-        room -= len(line) + 1
-        if room < 0 and lines:
+        chars_left -= len(line) + 1
+        if chars_left < 0 and lines:
             break
         lines.append(line)
     footer = [_more(due - len(lines))] if len(lines) < due else []

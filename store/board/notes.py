@@ -3,7 +3,7 @@
 from fanboard_domain import operations
 from fanboard_domain.board.board import Board, StoredNote
 from fanboard_domain.board.notes import ChangeKind, NoteStatus
-from fanboard_domain.board.paging import page
+from fanboard_domain.board.paging import read_page
 from fanboard_domain.board.render import NumberedChange, change_line, window
 from fanboard_domain.board.sharing import (
     BoardChange,
@@ -50,7 +50,7 @@ def list_changes(call: Call, request: ListChanges) -> BoardChanges:
 @handles(operations.READ_BOARD)
 def read_board(call: Call, request: ReadBoard) -> BoardPage:
     notes = boards.live_notes(call.txn, call.session.board_id)
-    return page(notes, request, call.txn.now, call.txn.settings.board.read_tool_window_tokens)
+    return read_page(notes, request, call.txn.now, call.txn.settings.board.read_tool_window_tokens)
 
 
 @handles(operations.EXPAND_NOTE)

@@ -84,11 +84,13 @@ class _Text:
     through: int
 
 
-Answer = BoardUpdate | FanboardError | None
+UpdateOrRefusal = BoardUpdate | FanboardError | None
 
 
-def glance(connection: Connection, board_id: UUID, readers: Sequence[Reader]) -> list[Answer] | None:
-    """Answer without the lock, if no reader is due a new update. That is the common case."""
+def answer_without_lock(
+    connection: Connection, board_id: UUID, readers: Sequence[Reader]
+) -> list[UpdateOrRefusal] | None:
+    """UpdateOrRefusal without the lock, if no reader is due a new update. That is the common case."""
     rows = _look_up(connection, board_id, readers)
     answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
     due = (row.is_due or row.has_lapsed_claims for row, a in zip(rows, answers, strict=True) if a is None)
@@ -97,7 +99,7 @@ def glance(connection: Connection, board_id: UUID, readers: Sequence[Reader]) ->
 
 def give(
     connection: Connection, settings: Settings, board_id: UUID, readers: Sequence[Reader]
-) -> tuple[list[Answer], Effects]:
+) -> tuple[list[UpdateOrRefusal], Effects]:
     """No session may appear twice among `readers`."""
     txn = locks.with_board(connection, settings, board_id)
     boards.release_claims(txn, board_id)
@@ -117,7 +119,7 @@ def _look_up(connection: Connection, board_id: UUID, readers: Sequence[Reader]) 
     return connection.execute(_READERS, asking | {"board": board_id}).all()
 
 
-def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> Answer:
+def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> UpdateOrRefusal:
     """A refusal, or an update whose reply was lost."""
     if not row.is_valid:
         return credentials.not_valid()

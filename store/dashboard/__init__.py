@@ -1,4 +1,4 @@
-"""The reads behind the operator's page. They take no lock, and each gives a bounded number of rows."""
+"""The reads behind the dashboard. They take no lock, and each gives a bounded number of rows."""
 
 from store.dashboard import board, fanouts, spending, work
 

@@ -9,21 +9,21 @@ from fanboard_domain import operations
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import NoteStatus
 from fanboard_domain.board.reasons import Reason
-from fanboard_domain.dashboard import MAX_PAST_NOTES, BoardSheet, RejectionTally, ShowBoard
+from fanboard_domain.dashboard import MAX_PAST_NOTES, DashboardBoard, RejectionTally, ShowBoard
 from store.board import boards
 from store.dashboard import fanouts
 from store.db.tables import Note, RejectionCount
 from store.db.transaction import Call, Transaction, handles
 
 
-@handles(operations.PAGE_BOARD)
-def show_board(call: Call, request: ShowBoard) -> BoardSheet:
+@handles(operations.DASHBOARD_BOARD)
+def show_board(call: Call, request: ShowBoard) -> DashboardBoard:
     txn, board_id = call.txn, call.session.board_id
     # By id, as a note that ends between the two reads is in both.
     notes = {note.id: note for note in boards.live_notes(txn, board_id)}
     if request.past:
         notes |= {note.id: note for note in _past_notes(txn, board_id)}
-    return BoardSheet(
+    return DashboardBoard(
         now=txn.now,
         fanout=fanouts.describe(txn, board_id),
         notes=[notes[note_id].view() for note_id in sorted(notes, reverse=True)],

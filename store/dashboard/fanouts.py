@@ -8,10 +8,10 @@ from uuid import UUID
 from sqlalchemy import Row, case, exists, func, select, true
 
 from fanboard_domain import operations
-from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionGist
+from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionSummary
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
 from store.board import boards
-from store.dashboard.truncation import gist
+from store.dashboard.truncation import truncated
 from store.db.tables import Board, Note, Session
 from store.db.transaction import Call, Transaction, handles
 from store.sessions import sessions
@@ -19,7 +19,7 @@ from store.work import transitions
 from store.work.tables import Mission, Subtask
 
 _MISSION = (
-    select(Mission.kind, Mission.status, Mission.ended_at, gist(Mission.goal))
+    select(Mission.kind, Mission.status, Mission.ended_at, truncated(Mission.goal))
     .where(Mission.board_id == Session.id)
     .order_by(Mission.created_at.desc())
     .limit(1)
@@ -48,7 +48,7 @@ _ROOTS = (
 )
 
 
-@handles(operations.PAGE_FANOUTS)
+@handles(operations.DASHBOARD_FANOUTS)
 def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
     listed = (
@@ -84,6 +84,6 @@ def _described(txn: Transaction, roots: Sequence[Row[*tuple[Any, ...]]]) -> list
 
 def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], tasks: dict[SubtaskStatus, int]) -> Fanout:
     may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
-    mission = root.kind and MissionGist(kind=root.kind, status=root.mission_status, goal=root.goal)
+    mission = root.kind and MissionSummary(kind=root.kind, status=root.mission_status, goal=root.goal)
     held = len(transitions.held(txn, root.id)) if may_be_held else 0
     return Fanout.model_validate({**root._mapping, "mission": mission, "tasks": tasks, "held": held})

@@ -92,7 +92,7 @@ def read(engine: Engine, look: Callable[[Connection], T]) -> T:
     return transact(_at_one_moment(engine), look)
 
 
-def glance(engine: Engine, look: Callable[[Connection], T]) -> T:
+def autocommit(engine: Engine, look: Callable[[Connection], T]) -> T:
     """As `transact`, for quick reads by key. With no transaction around them they save three round trips."""
     return transact(_autocommitting(engine), look, limited=False)
 

@@ -65,12 +65,12 @@ def list_events(call: Call, request: ListEvents) -> EventPage:
         wanted.append(Event.type == request.type)
     sizes = select(Event.id, func.octet_length(cast(Event.data, Text))).where(*wanted).order_by(Event.id)
     upcoming = call.connection.execute(sizes.limit(PAGE_EVENTS + 1)).all()
-    page, room = [], PAGE_BYTES
+    page, bytes_left = [], PAGE_BYTES
     for event_id, size in upcoming[:PAGE_EVENTS]:
-        if room <= 0:
+        if bytes_left <= 0:
             break
         page.append(event_id)
-        room -= size
+        bytes_left -= size
     rows = call.connection.execute(select(Event).where(Event.id.in_(page)).order_by(Event.id)).mappings()
     items = [EventView.model_validate(row) for row in rows]
     return EventPage(items=items, next=page[-1] if len(upcoming) > len(page) else None)

@@ -13,7 +13,7 @@ from tasks.runtime.celery_app import THREADS
 MODEL_THREADS = THREADS - 32
 
 
-class Bulkhead:
+class ModelSlots:
     """A tenant has `slots` batches at the model, and may wait with no more threads than it leaves free."""
 
     def __init__(self, slots: int) -> None:
@@ -22,7 +22,7 @@ class Bulkhead:
         self._slots: dict[UUID, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(slots))
 
     @contextmanager
-    def slot(self, tenant_id: UUID, *, wait_seconds: float) -> Iterator[None]:
+    def take(self, tenant_id: UUID, *, wait_seconds: float) -> Iterator[None]:
         busy = Busy("The verifier has more of this tenant's notes than it can judge in time.", retry_after=2)
         with self._lock:
             if self._threads[tenant_id] >= MODEL_THREADS - self._threads.total():

@@ -23,7 +23,7 @@ HEARTBEAT_SECONDS = 0.5
 ALIVE_SECONDS = 5
 
 
-class Outbox:
+class Notifier:
     def __init__(self, url: str) -> None:
         self._redis = redis.Redis.from_url(
             url,

@@ -11,8 +11,8 @@ from fanboard_domain.settings import Settings
 from store.db import engine, locks
 from store.db.engine import Connection
 from store.db.transaction import Transaction
-from tasks.runtime.model_slots import Bulkhead
-from tasks.runtime.notifier import Outbox
+from tasks.runtime.model_slots import ModelSlots
+from tasks.runtime.notifier import Notifier
 
 T = TypeVar("T")
 
@@ -23,11 +23,11 @@ class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.engine = engine.connect(settings.require_database_url(), pool_size=settings.database_pool_size)
-        self.outbox = Outbox(settings.require_redis_url())
-        self.bulkhead = Bulkhead(settings.model_slots)
+        self.notifier = Notifier(settings.require_redis_url())
+        self.model_slots = ModelSlots(settings.model_slots)
 
-    def glance(self, look: Callable[[Connection], T]) -> T:
-        return engine.glance(self.engine, look)
+    def autocommit(self, look: Callable[[Connection], T]) -> T:
+        return engine.autocommit(self.engine, look)
 
     def transact(self, work: Callable[[Connection], T]) -> T:
         return engine.transact(self.engine, work)
@@ -43,7 +43,7 @@ class Runtime:
             return work(txn), txn
 
         result, txn = self.transact(locked)
-        self.outbox.send(effects=txn.effects)
+        self.notifier.send(effects=txn.effects)
         return result
 
 

@@ -52,12 +52,12 @@ def _warm_up(**_: object) -> None:
 
 
 def _say_ready(**_: object) -> None:
-    process.current().outbox.queues = _queues()
+    process.current().notifier.queues = _queues()
     log.info("ready", queues=_queues())
 
 
 def _stop_saying_ready(**_: Any) -> None:
-    process.current().outbox.queues = []
+    process.current().notifier.queues = []
 
 
 signals.celeryd_after_setup.connect(_warm_up)

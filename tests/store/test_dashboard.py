@@ -1,7 +1,7 @@
 import pytest
 
 from fanboard.client import Client, Conflict
-from fanboard_domain.dashboard import FANOUTS_A_PAGE, GIST_CHARS
+from fanboard_domain.dashboard import FANOUTS_A_PAGE, TRUNCATED_CHARS
 from tests.groups import admitted, at_once, form_group, lapse, result
 from tests.stack import eventually
 from tests.work import report, take
@@ -93,7 +93,7 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     work = http.get(f"/v1/sessions/{root.id}/page/work").json()
     (fanout,) = http.get("/v1/page/fanouts").json()["items"]
 
-    assert work["tasks"][0]["goal"] == "x" * (GIST_CHARS - 1) + "…"
+    assert work["tasks"][0]["goal"] == "x" * (TRUNCATED_CHARS - 1) + "…"
     assert work["tasks"][1]["held_by"] == [str(doomed)]
     assert [(run["task_id"], run["outcome"]) for run in work["attempts"]] == [(str(doomed), "No disk")] * 2
     assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)

@@ -1,4 +1,4 @@
-"""The operator's page: static files that call the API with a bearer key, as any other client does."""
+"""The dashboard: static files that call the API with a bearer key, as any other client does."""
 
 from pathlib import Path
 
@@ -33,8 +33,8 @@ def routes() -> list[BaseRoute]:
     """Every view's URL gives the same document, and the script draws the view."""
     page = [Mount("/static", StaticFiles(directory=_STATIC)), Route("/{view:path}", _document)]
     return [
-        Route("/", _to_the_page),
-        Route("/ui", _to_the_page),
+        Route("/", _to_dashboard),
+        Route("/ui", _to_dashboard),
         Mount("/ui", routes=page, middleware=[Middleware(_with_headers)]),
     ]
 
@@ -43,7 +43,7 @@ async def _document(_: Request) -> Response:
     return FileResponse(_STATIC / "index.html")
 
 
-async def _to_the_page(_: Request) -> Response:
+async def _to_dashboard(_: Request) -> Response:
     return RedirectResponse("/ui/")
 
 

@@ -92,12 +92,12 @@ def _model_failure(connection: Connection) -> str | None:
     """What the page's Verifier tile says. A rejection does not tell an agent why the model failed."""
     import httpx
 
-    from fanboard_domain.operations import PAGE_HEALTH
+    from fanboard_domain.operations import DASHBOARD_HEALTH
 
     bearer = {"Authorization": f"Bearer {connection.api_key}"}
     try:
-        answer = httpx.get(connection.url + PAGE_HEALTH.path, headers=bearer, trust_env=False)
-        return PAGE_HEALTH.result.model_validate_json(answer.content).model_failure
+        answer = httpx.get(connection.url + DASHBOARD_HEALTH.path, headers=bearer, trust_env=False)
+        return DASHBOARD_HEALTH.result.model_validate_json(answer.content).model_failure
     except (httpx.HTTPError, ValueError):
         return None
 

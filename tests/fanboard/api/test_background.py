@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from fanboard.api.background import chores
+from fanboard.api.background import running_in_background
 
 
 @pytest.mark.timeout(30)
@@ -21,7 +21,7 @@ def test_chore_that_swallows_a_cancellation_is_still_stopped():
             finally:
                 steps.append("stopped")
 
-        async with chores(stubborn()):
+        async with running_in_background(stubborn()):
             await started.wait()
         return steps
 
