@@ -7,7 +7,6 @@ from uuid import UUID
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-import store.handlers  # noqa: F401  Binds every handler.
 from fanboard_domain.arguments import read_json
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
@@ -15,7 +14,8 @@ from fanboard_domain.messages import Batch, Reply
 from fanboard_domain.operations import OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
 from store.db import locks
-from store.db.transaction import HANDLERS, Call, Effects, Transaction
+from store.db.transaction import Call, Effects, Transaction
+from store.handlers import HANDLERS
 from store.idempotency import Replies
 from store.sessions import sessions
 from store.tenants import credentials

@@ -1,26 +1,68 @@
-"""Importing this binds a handler to every operation. `share_note` and `take_update` have their own paths."""
+"""The function that carries out each operation.
 
-from store import dashboard
+`share_note`, `take_update` and the two operations on tokens are not here: the API has a flow for each.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+
+from fanboard_domain import operations
+from fanboard_domain.operations import A, Operation
 from store.board import notes
+from store.dashboard import board, fanouts, work
+from store.db.transaction import Call
 from store.ledger import served
 from store.missions import commands
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
 from store.work import agents, leases, spawning, subtasks, workers
 
-__all__ = [
-    "agents",
-    "commands",
-    "credentials",
-    "dashboard",
-    "endings",
-    "events",
-    "leases",
-    "notes",
-    "served",
-    "sessions",
-    "spawning",
-    "subtasks",
-    "toolsets",
-    "workers",
-]
+Handler = Callable[[Call, A], BaseModel | None]
+
+
+def _handler(operation: Operation[A, Any], function: Handler[A]) -> tuple[str, Handler[Any]]:
+    """Lets the type checker see that the function takes the operation's arguments."""
+    return operation.name, function
+
+
+HANDLERS = dict(
+    [
+        _handler(operations.WHOAMI, credentials.whoami),
+        _handler(operations.END_SESSION, endings.end_session),
+        _handler(operations.DELETE_SESSION, endings.delete_session),
+        _handler(operations.APPEND_EVENT, events.append_event),
+        _handler(operations.LIST_EVENTS, events.list_events),
+        _handler(operations.CREATE_SESSION, sessions.create_session),
+        _handler(operations.GET_SESSION, sessions.get_session),
+        _handler(operations.LIST_TOOLS, toolsets.list_tools),
+        _handler(operations.GET_BOARD, notes.get_board),
+        _handler(operations.LIST_CHANGES, notes.list_changes),
+        _handler(operations.READ_BOARD, notes.read_board),
+        _handler(operations.EXPAND_NOTE, notes.expand_note),
+        _handler(operations.RETRACT_NOTE, notes.retract_note),
+        _handler(operations.LIST_AGENTS, agents.list_agents),
+        _handler(operations.DEFINE_AGENT, agents.define_agent),
+        _handler(operations.REMOVE_AGENT, agents.remove_agent),
+        _handler(operations.TAKE_WORK, leases.take_work),
+        _handler(operations.RENEW_LEASE, leases.renew_lease),
+        _handler(operations.RELEASE_LEASE, leases.release_lease),
+        _handler(operations.SPAWN_WORKER, spawning.spawn_worker),
+        _handler(operations.DELEGATE_TASK, spawning.delegate_task),
+        _handler(operations.SPAWN_TASK, spawning.spawn_task),
+        _handler(operations.LIST_TASKS, subtasks.list_tasks),
+        _handler(operations.WAIT_TASKS, subtasks.wait_tasks),
+        _handler(operations.CANCEL_TASK, subtasks.cancel_task),
+        _handler(operations.UNBLOCK_TASK, subtasks.unblock_task),
+        _handler(operations.WORKER_CONTEXT, workers.worker_context),
+        _handler(operations.WORKER_COMPLETE, workers.worker_complete),
+        _handler(operations.WORKER_BLOCK, workers.worker_block),
+        _handler(operations.RUN_COMMAND, commands.run_command),
+        _handler(operations.GET_MISSION, commands.get_mission),
+        _handler(operations.COORDINATION, served.coordination),
+        _handler(operations.DASHBOARD_BOARD, board.show_board),
+        _handler(operations.DASHBOARD_FANOUTS, fanouts.list_fanouts),
+        _handler(operations.DASHBOARD_WORK, work.show_work),
+    ]
+)

@@ -19,12 +19,11 @@ from fanboard_domain.board.sharing import (
 from fanboard_domain.errors import Forbidden, NotFound
 from store.board import boards, evidence
 from store.db.tables import Note
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 
 _CHANGES_A_PAGE = 500
 
 
-@handles(operations.GET_BOARD)
 def get_board(call: Call, _: operations.Nothing) -> BoardView:
     call.session.require_member()
     notes = boards.live_notes(call.txn, call.session.board_id)
@@ -32,7 +31,6 @@ def get_board(call: Call, _: operations.Nothing) -> BoardView:
     return BoardView(group_id=call.session.board_id, notes=[note.view() for note in notes], render=shown.text)
 
 
-@handles(operations.LIST_CHANGES)
 def list_changes(call: Call, request: ListChanges) -> BoardChanges:
     """The API does the waiting."""
     call.session.require_member()
@@ -47,13 +45,11 @@ def list_changes(call: Call, request: ListChanges) -> BoardChanges:
     return BoardChanges(changes=shown, last=last)
 
 
-@handles(operations.READ_BOARD)
 def read_board(call: Call, request: ReadBoard) -> BoardPage:
     notes = boards.live_notes(call.txn, call.session.board_id)
     return read_page(notes, request, call.txn.now, call.txn.settings.board.read_tool_window_tokens)
 
 
-@handles(operations.EXPAND_NOTE)
 def expand_note(call: Call, request: OneNote) -> Expanded:
     note, session = _find(call, request), call.session
     if note.ref is None:
@@ -64,7 +60,6 @@ def expand_note(call: Call, request: OneNote) -> Expanded:
     return Expanded(note_id=note.id, kind=note.ref.kind, detail=detail)
 
 
-@handles(operations.RETRACT_NOTE)
 def retract_note(call: Call, request: OneNote) -> Retracted:
     """Retracting a note that is already gone succeeds, and says how it went."""
     writer, note = call.writer, _find(call, request)

@@ -5,7 +5,6 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from fanboard_domain import operations
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import NoteStatus
 from fanboard_domain.board.reasons import Reason
@@ -13,10 +12,9 @@ from fanboard_domain.dashboard import MAX_PAST_NOTES, DashboardBoard, RejectionT
 from store.board import boards
 from store.dashboard import fanouts
 from store.db.tables import Note, RejectionCount
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 
 
-@handles(operations.DASHBOARD_BOARD)
 def show_board(call: Call, request: ShowBoard) -> DashboardBoard:
     txn, board_id = call.txn, call.session.board_id
     # By id, as a note that ends between the two reads is in both.

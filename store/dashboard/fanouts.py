@@ -7,13 +7,12 @@ from uuid import UUID
 
 from sqlalchemy import Row, case, exists, func, select, true
 
-from fanboard_domain import operations
 from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionSummary
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
 from store.board import boards
 from store.dashboard.truncation import truncated
 from store.db.tables import Board, Note, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.sessions import sessions
 from store.work import transitions
 from store.work.tables import Mission, Subtask
@@ -48,7 +47,6 @@ _ROOTS = (
 )
 
 
-@handles(operations.DASHBOARD_FANOUTS)
 def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
     listed = (

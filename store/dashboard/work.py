@@ -6,7 +6,7 @@ from fanboard_domain import operations
 from fanboard_domain.dashboard import MAX_ROWS, AttemptSummary, DashboardWork, TaskSummary
 from store.dashboard.truncation import truncated
 from store.db.tables import Session
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 from store.missions import missions
 from store.work import transitions
 from store.work.tables import Subtask
@@ -33,7 +33,6 @@ _ATTEMPTS = (
 )
 
 
-@handles(operations.DASHBOARD_WORK)
 def show_work(call: Call, _: operations.Nothing) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
     mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)

@@ -1,22 +1,15 @@
-"""What a handler is given, and how handlers are bound to the operations that they carry out."""
+"""What a handler is given."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from fanboard_domain.credentials import Caller
-from fanboard_domain.operations import Operation
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import Settings
-
-A = TypeVar("A", bound=BaseModel)
-R = TypeVar("R", bound=BaseModel | None)
 
 
 @dataclass(slots=True)
@@ -63,14 +56,3 @@ class Call:
         """That session, provided it may still write."""
         self.session.require_active(self.txn.now)
         return self.session
-
-
-HANDLERS: dict[str, Callable[[Call, Any], BaseModel | None]] = {}
-
-
-def handles(operation: Operation[A, Any]) -> Callable[[Callable[[Call, A], R]], Callable[[Call, A], R]]:
-    def bind(handler: Callable[[Call, A], R]) -> Callable[[Call, A], R]:
-        HANDLERS[operation.name] = handler
-        return handler
-
-    return bind

@@ -4,12 +4,11 @@ from fanboard_domain import operations
 from fanboard_domain.ledger.envelope import parse_call
 from store.board import evidence
 from store.db import locks
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 from store.ledger import TokenScope, perform
 from store.sessions import sessions
 
 
-@handles(operations.COORDINATION)
 def coordination(call: Call, envelope: operations.Envelope) -> operations.Envelope:
     request, caller, scope = parse_call(envelope.root), call.caller, None
     if caller.session_id:

@@ -19,7 +19,7 @@ from fanboard_domain.missions.missions import (
 )
 from fanboard_domain.missions.research import HYPOTHESES_AT_ONCE
 from store.db.tables import Board, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events
 from store.work import transitions
@@ -32,7 +32,6 @@ _LEADS_TO = {
 }
 
 
-@handles(operations.RUN_COMMAND)
 def run_command(call: Call, request: RunCommand) -> domain.Mission:
     command = read_command(request.text)
     if isinstance(command, Start):
@@ -42,7 +41,6 @@ def run_command(call: Call, request: RunCommand) -> domain.Mission:
     return missions.view(call.txn, _own_mission(call))
 
 
-@handles(operations.GET_MISSION)
 def get_mission(call: Call, _: operations.Nothing) -> domain.Mission:
     return missions.view(call.txn, _own_mission(call))
 

@@ -10,7 +10,7 @@ from fanboard_domain.sessions.sessions import Deleted, EndSession, SessionState,
 from fanboard_domain.sessions.sessions import Session as SessionView
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.db.tables import Board, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.missions import commands, missions
 from store.sessions import sessions
 from store.work import transitions
@@ -20,14 +20,12 @@ from store.work.tables import Subtask
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
-@handles(operations.END_SESSION)
 def end_session(call: Call, request: EndSession) -> SessionView:
     if call.session.status != request.status:
         end(call.txn, call.writer, SessionStatus(request.status), request.reason)
     return sessions.load(call.connection, call.caller.tenant_id, call.session.id).view()
 
 
-@handles(operations.DELETE_SESSION)
 def delete_session(call: Call, _: operations.Nothing) -> Deleted:
     session, reason = call.session, "Its session, or the one that spawned it, was deleted."
     if session.is_active:

@@ -7,13 +7,12 @@ from uuid import UUID
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Text, bindparam, cast, func, insert, select
 
-from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.sessions.sessions import Event as EventView
 from fanboard_domain.sessions.sessions import EventPage, ListEvents, NewEvent
 from store.db.bulk import BulkInsert
 from store.db.tables import Event, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 
 PAGE_EVENTS = 200
 PAGE_BYTES = 4 * MAX_BODY_BYTES
@@ -51,13 +50,11 @@ def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
         txn.connection.execute(_TELL, rows)
 
 
-@handles(operations.APPEND_EVENT)
 def append_event(call: Call, event: NewEvent) -> EventView:
     row = {"session_id": call.writer.id, "type": event.type, "data": event.data, "created_at": call.txn.now}
     return EventView.model_validate({"id": call.connection.execute(_APPEND, row).scalar_one(), **row})
 
 
-@handles(operations.LIST_EVENTS)
 def list_events(call: Call, request: ListEvents) -> EventPage:
     """A page ends at its count or its size, whichever comes first."""
     wanted = [Event.session_id == call.session.id, Event.id > request.after]

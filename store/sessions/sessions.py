@@ -15,7 +15,7 @@ from fanboard_domain.sessions.sessions import OWN_PROVIDER, SessionState, Sessio
 from fanboard_domain.sessions.sessions import Session as SessionView
 from store.board import boards
 from store.db.tables import Board, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.ledger import enrol
 
 STATE = [Session.__table__.c[field.name] for field in fields(SessionState)]
@@ -87,7 +87,6 @@ def close(
     boards.release_claims(txn, board_id, ids)
 
 
-@handles(operations.CREATE_SESSION)
 def create_session(call: Call, request: operations.CreateSession) -> SessionView:
     session_id, tenant_id, ref = uuid4(), call.caller.tenant_id, request.ref
     if ref and (twin := _with_ref(call.connection, tenant_id, ref)):
@@ -98,7 +97,6 @@ def create_session(call: Call, request: operations.CreateSession) -> SessionView
     return add(call.txn, session_id, ref, may_spawn=True, **columns).view()
 
 
-@handles(operations.GET_SESSION)
 def get_session(call: Call, _: operations.Nothing) -> SessionView:
     return call.session.view()
 

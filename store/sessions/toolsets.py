@@ -6,13 +6,12 @@ from fanboard_domain import operations
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset, host_tools_kept, playbook
 from fanboard_domain.work.agents import Agent
 from store.db.tables import Session
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 from store.work import agents
 
 _DESCRIBED_CHARS = 200
 
 
-@handles(operations.LIST_TOOLS)
 def list_tools(call: Call, _: operations.Nothing) -> Toolset:
     """Host tools are read from the root, so a strict coordinator's children get the full set back."""
     session, connection = call.session, call.connection

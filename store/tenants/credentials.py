@@ -18,7 +18,7 @@ from fanboard_domain.credentials import (
 from fanboard_domain.errors import Invalid, NotFound, Unauthorized
 from fanboard_domain.sessions.sessions import Revoked
 from store.db.tables import Credential, Tenant
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 
 _VALID = Credential.revoked_at.is_(None)
 _BY_DIGEST = select(
@@ -83,7 +83,6 @@ def revoke_tokens(call: Call) -> Revoked:
     return Revoked(revoked=_revoke(call.connection, Credential.session_id == call.session.id))
 
 
-@handles(operations.WHOAMI)
 def whoami(call: Call, _: operations.Nothing) -> Identity:
     caller = call.caller
     tenant = call.connection.execute(select(Tenant.name).where(Tenant.id == caller.tenant_id)).scalar_one()

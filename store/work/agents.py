@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from fanboard_domain import operations
 from fanboard_domain.errors import NotFound
 from fanboard_domain.work.agents import Agent, AgentName, Agents
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 from store.work import tables as tables
 
 _DEFINITION = [tables.Agent.__table__.c[name] for name in Agent.model_fields]
@@ -27,12 +27,10 @@ def all_of(connection: Connection, tenant_id: UUID) -> list[Agent]:
     return [Agent.model_validate(row) for row in connection.execute(defined).mappings()]
 
 
-@handles(operations.LIST_AGENTS)
 def list_agents(call: Call, _: operations.Nothing) -> Agents:
     return Agents(agents=all_of(call.connection, call.caller.tenant_id))
 
 
-@handles(operations.DEFINE_AGENT)
 def define_agent(call: Call, agent: Agent) -> Agent:
     new = insert(tables.Agent).values(tenant_id=call.caller.tenant_id, **agent.model_dump())
     call.connection.execute(
@@ -41,7 +39,6 @@ def define_agent(call: Call, agent: Agent) -> Agent:
     return agent
 
 
-@handles(operations.REMOVE_AGENT)
 def remove_agent(call: Call, request: AgentName) -> Agent:
     named = (tables.Agent.tenant_id == call.caller.tenant_id) & (tables.Agent.name == request.name)
     removed = (

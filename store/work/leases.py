@@ -15,7 +15,7 @@ from fanboard_domain.settings import Settings
 from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
 from store.db import locks
 from store.db.tables import Board, Session, fixed
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
 from store.work import spawning, transitions
@@ -75,7 +75,6 @@ _START = (
 _EXTEND = update(Session).where(Session.id == bindparam("session_id"))
 
 
-@handles(operations.TAKE_WORK)
 def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
     """The tenant's lock keeps runners apart. The choice is made again once the board's is held."""
     connection, sought = call.connection, _sought(call.txn.settings, call.caller.tenant_id, request)
@@ -93,7 +92,6 @@ def has_work(connection: Connection, settings: Settings, tenant_id: UUID, reques
     return bool(connection.scalar(_HAS_WORK, _sought(settings, tenant_id, request)))
 
 
-@handles(operations.RENEW_LEASE)
 def renew_lease(call: Call, request: RenewLease) -> Lease:
     session, task = _leased(call)
     expires_at = call.txn.now + timedelta(seconds=request.lease_seconds)
@@ -101,7 +99,6 @@ def renew_lease(call: Call, request: RenewLease) -> Lease:
     return Lease(session_id=session.id, task_id=task.id, group_id=task.board_id, expires_at=expires_at)
 
 
-@handles(operations.RELEASE_LEASE)
 def release_lease(call: Call, _: operations.Nothing) -> Queued:
     session, task = _leased(call)
     endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, "Its runner handed the work back.")

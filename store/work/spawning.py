@@ -6,7 +6,6 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
-from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, Invalid, NotFound
 from fanboard_domain.messages import ready_topic
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL, SessionState, worker_label
@@ -25,7 +24,7 @@ from fanboard_domain.work.subtasks import (
     SubtaskStatus,
 )
 from store.db.tables import Board, Session
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events, sessions
 from store.work import agents, transitions
@@ -42,19 +41,16 @@ _COUNT_SESSION = _THIS_BOARD.values(
 _INSERT = insert(Subtask).returning(Subtask)
 
 
-@handles(operations.SPAWN_WORKER)
 def spawn_worker(call: Call, request: SpawnWorker) -> Spawned:
     return Spawned(worker_id=_spawn_child(call, request, SubtaskKind.WORKER, orchestrates=False))
 
 
-@handles(operations.DELEGATE_TASK)
 def delegate_task(call: Call, request: DelegateTask) -> Delegated:
     """The API does the waiting."""
     worker_id = _spawn_child(call, request, SubtaskKind.DELEGATE, orchestrates=request.role == "orchestrator")
     return Delegated(worker_id=worker_id, status=SubtaskStatus.READY)
 
 
-@handles(operations.SPAWN_TASK)
 def spawn_task(call: Call, request: SpawnTask) -> Queued:
     parents = list(dict.fromkeys(request.parents or ()))
     statuses = _statuses(call, parents) if parents else {}

@@ -5,7 +5,6 @@ from uuid import UUID
 
 from sqlalchemy import ARRAY, ColumnElement, Uuid, func, literal, select
 
-from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, Forbidden, NotFound
 from fanboard_domain.work import subtasks as domain
 from fanboard_domain.work.subtasks import (
@@ -18,20 +17,18 @@ from fanboard_domain.work.subtasks import (
     UnblockTask,
     WaitTasks,
 )
-from store.db.transaction import Call, Transaction, handles
+from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events, sessions
 from store.work import transitions
 from store.work.tables import Subtask
 
 
-@handles(operations.LIST_TASKS)
 def list_tasks(call: Call, request: ListTasks) -> Subtasks:
     which = _named(call, None)
     return _listing(call, which if request.status is None else which & (Subtask.status == request.status))
 
 
-@handles(operations.WAIT_TASKS)
 def wait_tasks(call: Call, request: WaitTasks) -> Subtasks:
     """The API does the waiting, with `outlook`."""
     return listed(call, request.task_ids)
@@ -58,7 +55,6 @@ def views(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> list[
     return [_view(task, held.get(task.id, [])) for task in tasks]
 
 
-@handles(operations.CANCEL_TASK)
 def cancel_task(call: Call, request: CancelTask) -> domain.Subtask:
     task = _commanded(call, request.task_id)
     if task.status in (SubtaskStatus.DONE, SubtaskStatus.FAILED):
@@ -68,7 +64,6 @@ def cancel_task(call: Call, request: CancelTask) -> domain.Subtask:
     return views(call.txn, task.board_id, Subtask.id == task.id)[0]
 
 
-@handles(operations.UNBLOCK_TASK)
 def unblock_task(call: Call, request: UnblockTask) -> domain.Subtask:
     task, txn = _commanded(call, request.task_id), call.txn
     context = "\n\n".join(filter(None, [task.context, request.additional_context])) or None

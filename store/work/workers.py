@@ -18,13 +18,12 @@ from fanboard_domain.work.subtasks import (
 )
 from store.board import boards
 from store.db.tables import Session
-from store.db.transaction import Call, handles
+from store.db.transaction import Call
 from store.sessions import endings, events
 from store.work import agents, transitions
 from store.work.tables import Subtask
 
 
-@handles(operations.WORKER_CONTEXT)
 def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
     session, txn, task = call.session, call.txn, _own_task(call)
     notes = boards.live_notes(txn, session.board_id)
@@ -64,7 +63,6 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
     )
 
 
-@handles(operations.WORKER_COMPLETE)
 def worker_complete(call: Call, request: WorkerComplete) -> Queued:
     task = _own_task(call)
     endings.stop_attempt(call.txn, call.writer, SessionStatus.COMPLETED, request.summary)
@@ -72,7 +70,6 @@ def worker_complete(call: Call, request: WorkerComplete) -> Queued:
     return Queued(task_id=task.id, status=SubtaskStatus.DONE)
 
 
-@handles(operations.WORKER_BLOCK)
 def worker_block(call: Call, request: WorkerBlock) -> Queued:
     """A runner's attempt ends, and is not counted. A host's session stays, to go on once it is unblocked."""
     worker, task, txn = call.writer, _own_task(call), call.txn
