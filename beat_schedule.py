@@ -1,8 +1,10 @@
 """What Celery beat runs, and when. Any number of beats may run, since a second run of either is harmless."""
 
+import os
+
 from fanboard_domain.settings import Settings
 
-_SWEEP_SECONDS = Settings.load().sweep_interval_seconds
+_SWEEP_SECONDS = Settings.read(os.environ).sweep_interval_seconds
 _RECONCILE_SECONDS = 2
 
 # Each expires when the next is due, so runs that found no worker do not pile up.

@@ -1,46 +1,38 @@
-"""Every setting of the service, read from the environment. A variable set to nothing counts as unset."""
+"""Every setting of the service, and the variable that gives it. A variable set to nothing counts as unset."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AliasChoices,
     AliasGenerator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
     SecretStr,
     ValidationError,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 
-_S = TypeVar("_S", bound=BaseSettings)
 
-
-def _from_environment(kind: type[_S]) -> _S:
-    try:
-        return kind()
-    except ValidationError as error:
-        raise Invalid(f"Bad setting. {Invalid.from_validation(error)}") from None
-
-
-def _named(*prefixes: str) -> SettingsConfigDict:
+def _named(*prefixes: str) -> ConfigDict:
     def aliases(name: str) -> AliasChoices:
         return AliasChoices(*(prefix + name.upper() for prefix in prefixes))
 
-    return SettingsConfigDict(
+    return ConfigDict(
         alias_generator=AliasGenerator(validation_alias=aliases),
-        case_sensitive=True,
-        env_ignore_empty=True,
         frozen=True,
         use_attribute_docstrings=True,
+        validate_default=True,
     )
 
 
-class BoardSettings(BaseSettings):
+class BoardSettings(BaseModel):
     """How a board behaves. Where both prefixes are set, FANBOARD_BOARD_ wins."""
 
     model_config = _named("FANBOARD_BOARD_", "SUROGATES_BOARD_")
@@ -61,7 +53,7 @@ class BoardSettings(BaseSettings):
     """How long dead notes, ended fan-outs' boards and request records are kept."""
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Where the servers and the model are, and the service's limits."""
 
     model_config = _named("FANBOARD_")
@@ -97,11 +89,16 @@ class Settings(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     """At `info` there is a line for every request."""
 
-    board: BoardSettings = Field(default_factory=lambda: _from_environment(BoardSettings))
+    board: BoardSettings = Field(default_factory=BoardSettings)
 
     @classmethod
-    def load(cls) -> Self:
-        return _from_environment(cls)
+    def read(cls, variables: Mapping[str, str]) -> Self:
+        """`variables` are a process's environment."""
+        given = {name: value for name, value in variables.items() if value}
+        try:
+            return cls.model_validate({**given, "FANBOARD_BOARD": BoardSettings.model_validate(given)})
+        except ValidationError as error:
+            raise Invalid(f"Bad setting. {Invalid.from_validation(error)}") from None
 
     @property
     def default_model(self) -> SummaryModel | None:

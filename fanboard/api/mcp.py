@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 import fastapi
+import structlog
 from mcp.server import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
@@ -18,7 +19,8 @@ from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.operations import Operation
-from tasks.runtime.logs import log
+
+log = structlog.get_logger()
 
 
 class McpEndpoint:

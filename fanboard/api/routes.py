@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 import fastapi
+import structlog
 from fastapi import FastAPI, Response
 from starlette.requests import ClientDisconnect
 
@@ -20,7 +21,8 @@ from fanboard_domain.arguments import MAX_BODY_BYTES, read_json
 from fanboard_domain.errors import FanboardError, Invalid, NotFound, TooLarge
 from fanboard_domain.operations import OPERATIONS, Operation
 from fanboard_domain.sessions.toolsets import Toolset
-from tasks.runtime.logs import log
+
+log = structlog.get_logger()
 
 MAX_KEY_CHARS = 255
 _HUNG_UP = 499

@@ -4,13 +4,15 @@ import gc
 import socket
 import sys
 
+import structlog
 import uvicorn
 
 from fanboard.api.app import create_app
 from fanboard.api.service import Service
 from fanboard_domain.settings import Settings
 from store.db import schema
-from tasks.runtime import logs
+
+log = structlog.get_logger()
 
 
 class _Server(uvicorn.Server):
@@ -24,11 +26,9 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(host: str, port: int) -> None:
-    settings = Settings.load()
-    logs.configure(settings.log_level)
+def serve(settings: Settings, host: str, port: int) -> None:
     service = Service(settings)
-    schema.await_current(settings.require_database_url(), logs.log.warning)
+    schema.await_current(settings.require_database_url(), log.warning)
     config = uvicorn.Config(
         create_app(service),
         host=host,
@@ -46,5 +46,5 @@ def serve(host: str, port: int) -> None:
     gc.set_threshold(20_000)  # Requests in flight hold thousands of objects, and no cycles worth the search.
     # A database thread holds a board's lock across several round trips, and waits for the GIL after each.
     sys.setswitchinterval(0.001)
-    logs.log.info("listening", host=host, port=port)
+    log.info("listening", host=host, port=port)
     _Server(config, service).run()

@@ -38,7 +38,7 @@ def findings() -> Iterator[Finding]:
 
 
 def _settings() -> str:
-    settings = Settings.load()
+    settings = Settings.read(os.environ)
     if settings.redis_url:
         settings.require_redis_url()
     if _found(discovery.database_url) or settings.redis_url:
@@ -120,7 +120,7 @@ def _back(database_url: str, redis_url: str, tenant: str) -> Iterator[Finding]:
         yield check(f"workers:{queue}", "redis", partial(servers.workers, redis_url, queue), remedy)
     remedy = "Start `fanboard beat`. If it is running, read its log and the workers'."
     yield check("beat", "schema workers:mutations", partial(servers.beat, redis_url), remedy)
-    interval = Settings.load().sweep_interval_seconds
+    interval = Settings.read(os.environ).sweep_interval_seconds
     remedy = "Read the workers' logs. If beat has a longer FANBOARD_SWEEP_INTERVAL_SECONDS, set it here too."
     yield check("sweep", "redis", partial(servers.sweeper, redis_url, interval), remedy)
     remedy = (

@@ -119,7 +119,7 @@ def _database(*, create: bool) -> Iterator[_Database]:
     """The configured database, else the running stack's, else the home's own, started for the occasion."""
     folder = home()
     state = State.read(folder)
-    if Settings.load().database_url or (state and state.supervisor.alive):
+    if Settings.read(os.environ).database_url or (state and state.supervisor.alive):
         yield _Database.at(discovery.database_url())
         return
     if not (create or Postgres.exists_in(folder)):

@@ -1,5 +1,7 @@
 """Where PostgreSQL and Redis are: as the environment says, else where the running local stack has them."""
 
+import os
+
 from pydantic import SecretStr
 
 from fanboard.home import home
@@ -17,7 +19,7 @@ def redis_url() -> str:
 
 
 def _find(setting: str) -> str:
-    configured: SecretStr | None = getattr(Settings.load(), setting)
+    configured: SecretStr | None = getattr(Settings.read(os.environ), setting)
     if configured:
         return configured.get_secret_value().strip()
     state = State.read(home())

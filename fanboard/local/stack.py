@@ -36,7 +36,7 @@ def run_stack(
     home: Path, port: int, say: Say, greet: Callable[[Connection], None], *, parent: int | None = None
 ) -> None:
     """Run until a signal comes, or until `parent` is no longer this process's parent."""
-    settings = Settings.load()
+    settings = Settings.read(os.environ)
     with until_signalled(), occupying(home):
         free_port(port)  # Refuse now rather than after the downloads.
         supervisor = Supervisor(home, say)

@@ -1,6 +1,7 @@
 """The Celery app, and how to put work on its queues. This much is all that the API imports."""
 
 import json
+import os
 import ssl
 import time
 from enum import StrEnum
@@ -40,7 +41,7 @@ def _broker(settings: Settings) -> dict[str, Any]:
 
 app = Celery("fanboard", amqp=reconnecting.Messaging)
 app.conf.update(
-    **_broker(Settings.load()),
+    **_broker(Settings.read(os.environ)),
     # Nothing relies on the broker to redeliver: the API repeats what goes unanswered, and the reconciler
     # derives the rest from Postgres. So messages are not tracked, and no result backend is used.
     broker_transport_options={
@@ -90,7 +91,7 @@ def _stamp(headers: dict[str, Any], **_: object) -> None:
 
 
 def _set_up_logging(**_: object) -> None:
-    logs.configure(Settings.load().log_level)
+    logs.configure(Settings.read(os.environ).log_level)
 
 
 signals.before_task_publish.connect(_stamp)

@@ -55,4 +55,4 @@ def current() -> Runtime:
 @cache
 def _of_process(pid: int) -> Runtime:
     """By process id, so that the children of a prefork pool share no connection with their parent."""
-    return Runtime(Settings.load())
+    return Runtime(Settings.read(os.environ))

@@ -1,6 +1,7 @@
 """Registers the tasks, and makes a worker fit to serve before it takes any."""
 
 import gc
+import os
 import sys
 from typing import Any
 
@@ -34,7 +35,7 @@ def _queues() -> list[Queue]:
 
 def _warm_up(**_: object) -> None:
     try:
-        settings = Settings.load()
+        settings = Settings.read(os.environ)
         model = settings.require_model()
         settings.require_redis_url()
         schema.await_current(settings.require_database_url(), log.warning)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from fanboard_domain.errors import Invalid
@@ -5,7 +7,7 @@ from fanboard_domain.settings import Settings
 
 
 def test_board_defaults_are_the_contracts():
-    assert list(Settings.load().board.model_dump().values()) == [600, 1200, 1500, 300, 2, 300, 7]
+    assert list(Settings.read(os.environ).board.model_dump().values()) == [600, 1200, 1500, 300, 2, 300, 7]
 
 
 def test_board_settings_are_read_under_both_prefixes(monkeypatch):
@@ -14,7 +16,7 @@ def test_board_settings_are_read_under_both_prefixes(monkeypatch):
     monkeypatch.setenv("SUROGATES_BOARD_DELTA_MAX_CHARS", "100")
     monkeypatch.setenv("FANBOARD_BOARD_DELTA_MAX_CHARS", "200")
 
-    board = Settings.load().board
+    board = Settings.read(os.environ).board
 
     assert (board.claim_ttl_seconds, board.delta_max_chars) == (10, 200)
 
@@ -23,4 +25,4 @@ def test_bad_setting_is_named(monkeypatch):
     monkeypatch.setenv("FANBOARD_BOARD_MAX_NOTES_PER_GROUP", "many")
 
     with pytest.raises(Invalid, match="FANBOARD_BOARD_MAX_NOTES_PER_GROUP"):
-        Settings.load()
+        Settings.read(os.environ)

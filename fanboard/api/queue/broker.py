@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from uuid import uuid4
 
+import structlog
 from kombu.exceptions import KombuError
 from redis import RedisError
 from redis.asyncio import Redis
@@ -14,7 +15,8 @@ from redis.backoff import NoBackoff
 
 from fanboard_domain.messages import WAKE_CHANNEL, Mutation, Notification, Queue, gone_key, reply_channel
 from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue
-from tasks.runtime.logs import log
+
+log = structlog.get_logger()
 
 # Messages on one queue. Beyond it callers get 429 and the oldest are dropped, so Redis cannot fill up.
 MAX_QUEUE_DEPTH = 10_000

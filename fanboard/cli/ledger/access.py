@@ -1,5 +1,6 @@
 """How a command reaches the ledger: straight in the database if the environment names one, else over HTTP."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +22,7 @@ tenant_option = click.option(
 @contextmanager
 def open_ledger(tenant: str | None) -> Iterator[Ledger]:
     """Give a function from an envelope to its result."""
-    settings = Settings.load()
+    settings = Settings.read(os.environ)
     if settings.database_url:
         with _embedded(settings.require_database_url(), tenant) as ledger:
             yield ledger

@@ -1,5 +1,6 @@
 """Backing up and restoring the database."""
 
+import os
 from pathlib import Path
 
 import click
@@ -36,7 +37,7 @@ def restore(file: Path) -> None:
     from fanboard.local import backup
 
     backup.restore(file)
-    if Settings.load().database_url:
+    if Settings.read(os.environ).database_url:
         say("Restored. Run `fanboard migrate`, and then start the parts with this FANBOARD_DATABASE_URL.")
     else:
         say("Restored. Start it with `fanboard up`.")

@@ -16,15 +16,18 @@ from fanboard_domain.settings import Settings
 def api(host: str, port: int) -> None:
     """Serve HTTP, MCP and the web page."""
     from fanboard.api.server import serve
+    from tasks.runtime import logs
 
-    serve(host, port)
+    settings = Settings.read(os.environ)
+    logs.configure(settings.log_level)  # The same lines as a worker's and beat's, whose ids join up.
+    serve(settings, host, port)
 
 
 @click.command()
 @click.option("--queue", type=click.Choice([queue.value for queue in Queue]), help="Serve only this queue.")
 def worker(queue: str | None) -> None:
     """Admit, verify and commit what the API enqueues."""
-    settings = Settings.load()
+    settings = Settings.read(os.environ)
     settings.require_model()
     settings.require_redis_url()
     # Before Celery does, because it would look for modules in the current folder first.
@@ -39,7 +42,7 @@ def worker(queue: str | None) -> None:
 @click.command()
 def beat() -> None:
     """Start the sweeper and the reconciler on schedule."""
-    Settings.load().require_redis_url()
+    Settings.read(os.environ).require_redis_url()
     from tasks import app
 
     app.conf.include = []  # Beat needs only the tasks' names.

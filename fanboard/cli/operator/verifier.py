@@ -1,5 +1,6 @@
 """`fanboard verifier`: measure a model before trusting it with a board."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     from verifier.judge import warm_up
 
     sets = {path.name: read_labelled(path) for path in ([file] if file else SAMPLES)}
-    model = Settings.load().default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)
+    model = Settings.read(os.environ).default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)
     if model.is_local:
         local.prepare(model.name, _remark)
         _remark(f"Loading {model.name}.")

@@ -23,7 +23,7 @@ _LOCAL_MAX_TOKENS = 768
 
 def choose(name: str | None, api_base: str | None) -> SummaryModel:
     """The summary model's key goes only to the provider and endpoint that were set with it."""
-    summary = Settings.load().default_model
+    summary = Settings.read(os.environ).default_model
     if name is None:
         if summary is None and api_base:
             raise Invalid("--api-base needs --model, such as openai/NAME for an OpenAI-compatible endpoint.")
@@ -43,7 +43,7 @@ def endpoint_digest(api_base: str | None) -> str | None:
 
 def choose_again(name: str, endpoint: str | None, api_base: str | None) -> SummaryModel:
     """A resumed mission's model. Its endpoint is only recognised: the service never says where a key goes."""
-    summary = Settings.load().default_model
+    summary = Settings.read(os.environ).default_model
     if endpoint and not api_base:
         api_base = summary.api_base if summary else None
         if endpoint_digest(api_base) != endpoint:
