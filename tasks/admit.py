@@ -31,14 +31,14 @@ def admit(message: str) -> None:
         )
         _attach_evidence(runtime, batch)
 
-        settled = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
-        settled = settled or runtime.transact(
-            lambda connection: admission.settle(
+        decision = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
+        decision = decision or runtime.transact(
+            lambda connection: admission.commit(
                 locks.with_board(connection, settings, batch.board_id), batch, {}
             )
         )
-        runtime.notifier.send(batch.reply_to, settled.replies, settled.effects)
-        _pass_on(batch.only(settled.unjudged))
+        runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
+        _pass_on(batch.only(decision.unjudged))
 
 
 def _screen(mutation: Mutation, default_ttl_seconds: int) -> Share:

@@ -26,7 +26,7 @@ _SOON = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
-class _Ruling:
+class _Judged:
     batch: ShareBatch
     verdicts: dict[Candidate, Verdict]
     retry_after: float | None = None
@@ -46,7 +46,7 @@ def verify(message: str) -> None:
         if is_late:
             runtime.notifier.accept(batch.reply_to, batch.mutations)
         if terms.over_cap:
-            _commit(runtime, _Ruling(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
+            _commit(runtime, _Judged(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
             return
         seconds = (
             min(mutation.deadline for mutation in batch.mutations) - terms.now
@@ -54,20 +54,20 @@ def verify(message: str) -> None:
         give_up_at = time.monotonic() + seconds
         try:
             with runtime.model_slots.take(batch.tenant_id, wait_seconds=seconds / 2):
-                ruling = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
+                judged = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
         except Busy as busy:
             _turn_away(runtime, batch, busy)
         else:
-            _commit(runtime, ruling)
+            _commit(runtime, judged)
 
 
-def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Ruling:
+def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Judged:
     gone, pause = runtime.notifier.before_asking(model, batch.mutations)
     batch = batch.only([s for s in batch.shares if s.mutation.id not in gone])
     candidates = batch.candidates
     # A short Retry-After is sat out here. A long one is passed on to the callers.
     if not candidates or pause >= (give_up_at - time.monotonic()) / 4:
-        return _Ruling(batch, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
+        return _Judged(batch, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
     time.sleep(pause)
 
     asked_at = time.monotonic()
@@ -77,23 +77,23 @@ def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: f
     in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
     failure, seconds = judgement.outage if in_vain else None, time.monotonic() - asked_at
     verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
-    return _Ruling(batch, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
+    return _Judged(batch, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
 
 
-def _commit(runtime: Runtime, ruling: _Ruling) -> None:
-    batch = ruling.batch
+def _commit(runtime: Runtime, judged: _Judged) -> None:
+    batch = judged.batch
 
-    def decide(connection: Connection) -> admission.Settlement:
+    def decide(connection: Connection) -> admission.Decision:
         txn = locks.with_board(connection, runtime.settings, batch.board_id)
-        usage.charge(txn, batch.tenant_id, batch.board_id, ruling.usage)
-        return admission.settle(txn, batch, ruling.verdicts, math.ceil(ruling.retry_after or 1))
+        usage.charge(txn, batch.tenant_id, batch.board_id, judged.usage)
+        return admission.commit(txn, batch, judged.verdicts, math.ceil(judged.retry_after or 1))
 
     if batch.shares:
-        settled = runtime.transact(decide)
-        if ruling.seconds is not None:
-            settled.effects.counts.update(model_time_counts(ruling.seconds))
-            settled.effects.model_failures[batch.tenant_id] = ruling.failure
-        runtime.notifier.send(batch.reply_to, settled.replies, settled.effects)
+        decision = runtime.transact(decide)
+        if judged.seconds is not None:
+            decision.effects.counts.update(model_time_counts(judged.seconds))
+            decision.effects.model_failures[batch.tenant_id] = judged.failure
+        runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
 
 
 def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:

@@ -8,6 +8,7 @@ from uuid import UUID
 from fanboard_domain.board.drafts import Draft, Refusal, keys_overlap
 from fanboard_domain.board.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import BoardSettings
 
 
@@ -56,21 +57,10 @@ class Change:
     caused_by: UUID | None
 
 
-@dataclass(frozen=True, slots=True)
-class Post:
-    """One writer's draft, with when it arrived and how long it should live if it is a claim."""
-
-    draft: Draft
-    writer_id: UUID
-    writer_label: str
-    received_at: datetime
-    ttl: timedelta
-
-
 class Board:
     """The part of a locked board that a batch can touch. It collects its `changes` for the store to write.
 
-    `notes` must hold every active note that shares a text, a key or a writer with a post.
+    `notes` must hold every active note that shares a text, a key or a writer with a draft.
     Lapsed claims among them expire at once, so no decision waits for the sweeper.
     """
 
@@ -90,32 +80,31 @@ class Board:
     def notes(self) -> list[StoredNote]:
         return list(self._active.values())
 
-    def renew(self, post: Post) -> StoredNote | None:
+    def renew(self, draft: Draft, writer_id: UUID, posted_at: datetime, ttl: timedelta) -> StoredNote | None:
         """Extend the writer's live claim of the same text and key, if it has one.
 
         A post no newer than the claim's last changes nothing, which makes a redelivery harmless.
         """
-        held = self._active.get(post.draft.digest)
-        if held is None or not (held.type is post.draft.type is NoteType.CLAIM):
+        held = self._active.get(draft.digest)
+        if held is None or not (held.type is draft.type is NoteType.CLAIM):
             return None
-        if (held.writer_id, held.key) != (post.writer_id, post.draft.key):
+        if (held.writer_id, held.key) != (writer_id, draft.key):
             return None
-        if post.received_at > held.posted_at:
-            held.posted_at, held.expires_at = post.received_at, self.now + post.ttl
-            if (renewal := Change(ChangeKind.RENEWED, held, post.writer_id)) not in self.changes:
+        if posted_at > held.posted_at:
+            held.posted_at, held.expires_at = posted_at, self.now + ttl
+            if (renewal := Change(ChangeKind.RENEWED, held, writer_id)) not in self.changes:
                 self.changes.append(renewal)
         return held
 
-    def refusal(self, post: Post) -> Refusal | None:
-        draft = post.draft
-        if draft.type is NoteType.CLAIM and (held := self._rival_claim(post)):
+    def refusal(self, draft: Draft, writer_id: UUID) -> Refusal | None:
+        if draft.type is NoteType.CLAIM and (held := self._rival_claim(draft, writer_id)):
             left = held.seconds_left(self.now)
             fact = f"{held.writer_label} holds this claim (n{held.id}) for another {left}s."
             return Refusal(reason=Reason.CLAIM_HELD, fact=fact)
         if twin := self._active.get(draft.digest):
             return Refusal(reason=Reason.DUPLICATE, fact=f"See n{twin.id}.")
         if draft.type is NoteType.CLAIM:
-            claims = self._written_by(post.writer_id, NoteType.CLAIM)
+            claims = self._written_by(writer_id, NoteType.CLAIM)
             if len(claims) >= self._settings.max_active_claims_per_writer:
                 held_ids = ", ".join(f"n{claim.id}" for claim in claims)
                 return Refusal(reason=Reason.CLAIM_CAP, fact=f"You hold the most claims allowed: {held_ids}.")
@@ -124,13 +113,14 @@ class Board:
             return Refusal(reason=Reason.BOARD_FULL, fact=fact)
         return None
 
-    def add(self, post: Post, note_id: int) -> StoredNote:
-        """Put on the board a verified post that `refusal` lets through."""
-        draft = post.draft
+    def add(
+        self, note_id: int, draft: Draft, writer: SessionState, posted_at: datetime, ttl: timedelta
+    ) -> StoredNote:
+        """Put on the board a verified draft that `refusal` lets through."""
         note = StoredNote(
             id=note_id,
-            writer_id=post.writer_id,
-            writer_label=post.writer_label,
+            writer_id=writer.id,
+            writer_label=writer.label or "",
             type=draft.type,
             content=draft.content,
             digest=draft.digest,
@@ -138,17 +128,17 @@ class Board:
             ref=draft.ref,
             status=NoteStatus.ACTIVE,
             created_at=self.now,
-            posted_at=post.received_at,
-            expires_at=self.now + post.ttl if draft.type is NoteType.CLAIM else None,
+            posted_at=posted_at,
+            expires_at=self.now + ttl if draft.type is NoteType.CLAIM else None,
             ended_at=None,
         )
-        rivals = self._written_by(post.writer_id, NoteType.RESULT) if draft.type is NoteType.RESULT else []
+        rivals = self._written_by(writer.id, NoteType.RESULT) if draft.type is NoteType.RESULT else []
         self._active[note.digest] = note
         self.size += 1
-        self.changes.append(Change(ChangeKind.ADDED, note, post.writer_id))
+        self.changes.append(Change(ChangeKind.ADDED, note, writer.id))
         for standing in rivals:
             older = note if note.posted_at < standing.posted_at else standing
-            self.withdraw(older, NoteStatus.SUPERSEDED, caused_by=post.writer_id)
+            self.withdraw(older, NoteStatus.SUPERSEDED, caused_by=writer.id)
         return note
 
     def withdraw(self, note: StoredNote, status: NoteStatus, *, caused_by: UUID | None) -> None:
@@ -162,14 +152,12 @@ class Board:
             note for note in self._active.values() if note.type is note_type and note.writer_id == writer_id
         ]
 
-    def _rival_claim(self, post: Post) -> StoredNote | None:
+    def _rival_claim(self, draft: Draft, writer_id: UUID) -> StoredNote | None:
         """A writer may claim inside or around its own folder, but not the same text or key twice."""
-        twin, key = self._active.get(post.draft.digest), post.draft.key
+        twin, key = self._active.get(draft.digest), draft.key
         if twin and twin.type is NoteType.CLAIM:
             return twin
         if key is None:
             return None
         overlapping = (note for note in self._active.values() if note.key and keys_overlap(note.key, key))
-        return next(
-            (note for note in overlapping if note.writer_id != post.writer_id or note.key == key), None
-        )
+        return next((note for note in overlapping if note.writer_id != writer_id or note.key == key), None)

@@ -1,14 +1,20 @@
-"""One `share_note` call on its way through the gate."""
+"""One `share_note` call on its way through the gate.
 
+A note has two shapes: a `Draft` until it is admitted, and a `StoredNote` from then on. The model is shown
+only its `Candidate`, which is the draft's type and text with the evidence.
+"""
+
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from typing import Self
 from uuid import UUID
 
 from pydantic import Field
 
-from fanboard_domain.board.board import Post
+from fanboard_domain.board.board import Board
 from fanboard_domain.board.drafts import Draft, Refusal
-from fanboard_domain.board.sharing import Outcome, Rejected
-from fanboard_domain.board.verdicts import Candidate
+from fanboard_domain.board.sharing import Admitted, Outcome, Rejected, Renewed
+from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from fanboard_domain.messages import Message, Mutation
 from fanboard_domain.sessions.sessions import SessionState
 
@@ -34,16 +40,37 @@ class Share(Message):
         draft = self.drafts[index]
         return Candidate(draft.type, draft.content, self.evidence.get(index))
 
-    def post(self, index: int, writer: SessionState, received_at: datetime) -> Post:
-        """A microsecond a position keeps one call's RESULTs in order, even if a retry settles some later."""
-        posted_at = received_at + timedelta(microseconds=index)
-        ttl = timedelta(seconds=self.ttl_seconds)
-        return Post(self.drafts[index], writer.id, writer.label or "", posted_at, ttl)
+    def without(self, outcomes: list[Outcome]) -> Self:
+        """A copy with these notes closed. A transaction decides a copy, since it may be run again."""
+        members = {"drafts": {**self.drafts}, "evidence": {**self.evidence}, "outcomes": {**self.outcomes}}
+        copy = self.model_copy(update=members)
+        for outcome in outcomes:
+            copy.close(outcome)
+        return copy
 
-    def fork(self) -> "Share":
-        """A copy to settle, so that a transaction that is rolled back leaves this one as it was."""
-        parts = {"drafts": {**self.drafts}, "evidence": {**self.evidence}, "outcomes": {**self.outcomes}}
-        return self.model_copy(update=parts)
+    def post_to(
+        self,
+        board: Board,
+        writer: SessionState,
+        received_at: datetime,
+        verdicts: Mapping[Candidate, Verdict],
+        note_ids: Iterator[int],
+    ) -> None:
+        """Close each draft that the board or a verdict decides. Those that need a verdict stay."""
+        ttl = timedelta(seconds=self.ttl_seconds)
+        for index, draft in sorted(self.drafts.items()):
+            # A microsecond a position keeps one call's RESULTs in order, even if a retry settles some later.
+            posted_at = received_at + timedelta(microseconds=index)
+            verdict = verdicts.get(self.candidate(index))
+            if claim := board.renew(draft, writer.id, posted_at, ttl):
+                self.close(Renewed(index=index, renewed=claim.id))
+            elif refusal := board.refusal(draft, writer.id):
+                self.reject(index, refusal)
+            elif verdict == ADMIT:
+                note = board.add(next(note_ids), draft, writer, posted_at, ttl)
+                self.close(Admitted(index=index, id=note.id, type=note.type, writer_label=note.writer_label))
+            elif verdict is not None:
+                self.reject(index, Refusal(reason=verdict))
 
 
 class ShareBatch(Message):

@@ -1,6 +1,6 @@
 """What a session token may do in the ledger: use its own session and its unit, and read its group's evidence.
 
-What is out of its scope is refused in the same words whether or not it exists. Lists narrow themselves instead.
+What is out of scope is refused in the same words whether or not it exists. Lists narrow themselves instead.
 """
 
 from fanboard_domain.errors import Forbidden

@@ -13,7 +13,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from fanboard_domain import operations
 from fanboard_domain.arguments import read_json, storable_text, write_json
 from fanboard_domain.board.drafts import Draft, read_draft
-from fanboard_domain.board.paging import page
+from fanboard_domain.board.paging import read_page
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.arguments import OPERATIONS as LEDGER_OPERATIONS
 from fanboard_domain.ledger.envelope import parse_call
@@ -136,7 +136,7 @@ def test_letters_that_only_fold_to_a_commands_name_do_not_make_another_command()
 def test_any_cursor_is_refused_or_gives_a_page(cursor):
     with suppress(Invalid):
         request = operations.READ_BOARD.parse({"cursor": cursor})
-        assert page([], request, datetime.now(UTC), 100).next is None
+        assert read_page([], request, datetime.now(UTC), 100).next is None
 
 
 def near(schema):
