@@ -106,32 +106,6 @@ def prepare(model: SummaryModel | None) -> None:
         _route(model)
 
 
-def is_untranslated(model: SummaryModel) -> bool:
-    """Whether it is at an OpenAI-style endpoint of its own, to which litellm sends a call as it was made."""
-    provider, _, name = model.name.partition("/")
-    if not model.api_base or provider != "openai" or "responses/" in name:
-        return False
-    given = {"temperature": 0, "max_tokens": 1}
-    sent = _litellm().get_optional_params(model=name, custom_llm_provider=provider, drop_params=True, **given)
-    return bool(given.items() <= sent.items())
-
-
-def key_of(model: SummaryModel) -> str | None:
-    """litellm fills a missing key in from the environment, so a model with an endpoint of its own always has
-    one, if only a placeholder."""
-    return model.api_key.get_secret_value() if model.api_key else _NO_KEY if model.api_base else None
-
-
-def failed_call(
-    model: SummaryModel, cause: str, headers: Mapping[str, str] | None = None, *, prompt_refused: bool = False
-) -> Outage:
-    return (PromptRefused if prompt_refused else Outage)(
-        f"The call to {model.name} failed with {cause}. "
-        "If that lasts, check the model's name, endpoint and key.",
-        retry_after=_retry_after((headers or {}).get("retry-after") or ""),
-    )
-
-
 _REHEARSAL: dict[str, Any] = {"timeout": 120, "max_tokens": 1, "mock_response": "."}
 _loop_lock = threading.Lock()
 
@@ -165,7 +139,9 @@ def _litellm() -> Any:
 @cache
 def _route(model: SummaryModel) -> dict[str, str | None]:
     """Where a call goes, and with which key."""
-    key = key_of(model)
+    # litellm fills a missing key in from the environment, so a model with an endpoint of its own always has
+    # one, if only a placeholder.
+    key = model.api_key.get_secret_value() if model.api_key else _NO_KEY if model.api_base else None
     with suppress(_litellm().BadRequestError):
         _, _, found_key, _ = _litellm().get_llm_provider(model.name, api_base=model.api_base, api_key=key)
         if key is None or found_key in (None, key):  # Guessing a provider from the endpoint swaps the key.
@@ -206,10 +182,14 @@ def _outage(model: SummaryModel, error: Exception) -> Outage:
         if isinstance(cause, LocalFailure):
             return Outage(f"{model.name} gave no answer. {cause}")
         cause = cause.__context__
-    headers = getattr(error, "litellm_response_headers", None)
+    headers = getattr(error, "litellm_response_headers", None) or {}
     # litellm tells a content filter's 400 from the rest by its wording, and knows only some providers'.
     refused = isinstance(error, _litellm().BadRequestError)
-    return failed_call(model, type(error).__name__, headers, prompt_refused=refused)
+    return (PromptRefused if refused else Outage)(
+        f"The call to {model.name} failed with {type(error).__name__}. "
+        "If that lasts, check the model's name, endpoint and key.",
+        retry_after=_retry_after(headers.get("retry-after") or ""),
+    )
 
 
 def _retry_after(header: str) -> int | None:

@@ -7,7 +7,6 @@ from typing import Any
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
 from fanboard_llm import completions
-from verifier import direct
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Hearing:
         self, messages: Sequence[completions.Message], *, max_tokens: int, **options: Any
     ) -> completions.Reply:
         self.usage.calls += 1
-        reply = await direct.acomplete(self.model, messages, max_tokens=max_tokens, **options)
+        reply = await completions.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens
         self.usage.completion_tokens += reply.usage.completion_tokens
         self.usage.cost += reply.usage.cost

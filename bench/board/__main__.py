@@ -21,11 +21,8 @@ ON_DEFAULTS = {
     "baseline": speed.plain_baseline,
 }
 WITH_THE_CAP_RAISED = {"one_board": speed.one_board, "growth": growth.growth}
-# Still the stand-in, but under a name that has a price, and so is asked through litellm.
-AS_A_HOSTED_MODEL = {"through_litellm": speed.throughput, "costs_through_litellm": costs.costs}
 RIGS: list[tuple[Mapping[str, Callable[[Rig], Coroutine[None, None, Figures]]], Mapping[str, object]]] = [
     (ON_DEFAULTS, {}),
-    (AS_A_HOSTED_MODEL, {"summary_model": "openai/gpt-4o-mini"}),
     (WITH_THE_CAP_RAISED, growth.SETTINGS),
 ]
 PARTS = [*(part for benchmarks, _ in RIGS for part in benchmarks), "scaling"]

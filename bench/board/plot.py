@@ -8,7 +8,6 @@ from bench.board.scaling import SLOTS
 _LABELS = {
     "baseline": "Baseline: one call a note, in process",
     "throughput": "Fanboard: 256 writers, 8 boards",
-    "through_litellm": "The same, asking through litellm",
     "one_board": "256 writers, one board",
     "overload": "2,560 writers, 80 boards",
 }

@@ -1,15 +1,14 @@
 import asyncio
 import threading
+from functools import partial
 
 import pytest
 from aiohttp import web
 
 from bench.model_stub import ModelStub
-from fanboard_domain.board.notes import NoteType
-from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
-from tests.verifier.endpoints import PRICED, Endpoint, admit_all
-from verifier import direct
-from verifier.judge import judge, warm_up
+from fanboard_domain.board.verdicts import SummaryModel
+from tests.verifier.endpoints import Endpoint
+from verifier.judge import warm_up
 
 
 @pytest.fixture(scope="session")
@@ -43,16 +42,6 @@ def stub(serve):
     return stub
 
 
-@pytest.fixture(params=["through litellm", "direct"])
-def endpoint(request, serve):
-    """Makes an `Endpoint` that has answered once, which settles the way that it is asked."""
-    is_direct = request.param == "direct"
-
-    def make(script, **options):
-        server = Endpoint(serve, admit_all, "openai/scripted" if is_direct else PRICED, **options)
-        assert judge(server.model, [Candidate(NoteType.FACT, "first")], timeout=60).verdicts == [ADMIT]
-        assert direct.serves(server.model) == is_direct
-        server.script, server.calls = script, []
-        return server
-
-    return make
+@pytest.fixture
+def endpoint(serve):
+    return partial(Endpoint, serve)

@@ -1,8 +1,9 @@
-"""Judging by a hosted model, over real HTTP. Tests that take `endpoint` run on both ways to one."""
+"""Judging by a hosted model, over real HTTP."""
 
 import asyncio
 import json
 import logging
+import ssl
 import threading
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -11,13 +12,14 @@ import pytest
 from aiohttp import web
 
 from bench.model_stub import completion
+from fanboard.local.ports import free_port
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_llm import completions
-from tests.verifier.endpoints import admit_all
-from verifier import direct
-from verifier.hosted.batches import MAX_BATCH, MAX_DIRECT_BATCH
+from tests.certificates import certify
+from tests.verifier.endpoints import PRICED, admit_all
+from verifier.hosted.batches import MAX_BATCH
 from verifier.judge import judge, warm_up
 
 NO_VERDICT = Reason.VERIFIER_UNAVAILABLE
@@ -52,11 +54,11 @@ def test_warming_up_does_not_call_a_hosted_model(stub):
 
 def test_a_call_holds_a_bounded_number_of_notes(endpoint):
     server = endpoint(admit_all)
-    most = MAX_DIRECT_BATCH if direct.serves(server.model) else MAX_BATCH
+    count = 2 * MAX_BATCH + 1
 
-    assert verdicts(server.model, facts(*map(str, range(2 * most + 1)))) == [ADMIT] * (2 * most + 1)
+    assert verdicts(server.model, facts(*map(str, range(count)))) == [ADMIT] * count
     assert len(server.calls) == 3
-    assert max(len(call.notes) for call in server.calls) <= most
+    assert max(len(call.notes) for call in server.calls) <= MAX_BATCH
 
 
 def test_every_call_starts_with_the_same_fixed_part(endpoint):
@@ -109,11 +111,9 @@ BAD_ANSWERS = {
 @pytest.mark.parametrize("answer", BAD_ANSWERS.values(), ids=BAD_ANSWERS)
 def test_a_bad_answer_admits_nothing(endpoint, answer):
     server = endpoint(lambda notes: answer(notes[0]["id"]))
-    was_direct = direct.serves(server.model)
 
     assert verdicts(server.model, facts("a")) == [NO_VERDICT]
-    handed_back = was_direct and not direct.serves(server.model)
-    assert len(server.calls) == 1 + handed_back
+    assert len(server.calls) == 1
 
 
 @pytest.mark.parametrize(
@@ -164,14 +164,13 @@ def test_a_busy_provider_is_asked_no_more(endpoint, status):
 
 
 @pytest.mark.parametrize("status", [401, 403, 404, 413, 500])
-def test_a_lasting_error_is_not_split_and_costs_one_extra_call_at_most(endpoint, status):
+def test_a_lasting_error_is_not_split(endpoint, status):
     server = endpoint(lambda notes: web.json_response({"error": {"message": "No."}}, status=status))
-    was_direct = direct.serves(server.model)
 
     for _ in range(3):
         assert verdicts(server.model, facts("a", "b")) == [NO_VERDICT] * 2
 
-    assert [len(call.notes) for call in server.calls] == [2] * (3 + was_direct)
+    assert [len(call.notes) for call in server.calls] == [2] * 3
 
 
 @pytest.mark.parametrize("status", [400, 422])
@@ -236,6 +235,98 @@ def test_a_redirect_does_not_carry_the_key_to_another_server(endpoint):
 
     assert verdicts(server.model, facts("a")) == [ADMIT]
     assert "Authorization" not in other.calls[0].headers
+
+
+def admitting(headers=None, **changes):
+    def script(notes):
+        return web.json_response(completion(json.dumps(admit_all(notes)), 1000) | changes, headers=headers)
+
+    return script
+
+
+@pytest.mark.parametrize("name", ["openai/mine", "openai/Qwen/Qwen3-8B", "openai/openai/gpt-oss-20b"])
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_a_server_of_ones_own_is_asked_for_the_model_by_its_name_there(endpoint, name, ending):
+    server = endpoint(admit_all, name)
+    model = server.model.model_copy(update={"api_base": server.model.api_base + ending})
+
+    assert verdicts(model, facts("Привет 👋")) == [ADMIT]
+    (call,) = server.calls
+    assert (call.body["model"], call.notes[0]["content"]) == (name.removeprefix("openai/"), "Привет 👋")
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-5-mine", "openai/prod-gpt-5-mini", "hosted_vllm/mine"])
+def test_a_model_that_litellm_has_rules_for_gives_verdicts(endpoint, name):
+    assert verdicts(endpoint(admit_all, name).model, facts("a")) == [ADMIT]
+
+
+def test_a_servers_own_word_for_a_finished_answer_is_understood(endpoint):
+    server = endpoint(lambda notes: response(json.dumps(admit_all(notes)), "eos"))
+
+    assert verdicts(server.model, facts("a")) == [ADMIT]
+
+
+PRICES = {
+    "by its name": (PRICED, admitting()),
+    "by the name in its answer": ("openai/alias", admitting(model="gpt-4o-mini")),
+    "by a gateway's header": ("openai/alias", admitting({"x-litellm-response-cost": "0.25"})),
+    "in its usage": ("openai/alias", admitting(usage={"prompt_tokens": 1, "cost": 2})),
+}
+
+
+@pytest.mark.parametrize(("name", "script"), PRICES.values(), ids=PRICES)
+def test_a_model_with_a_price_is_billed(endpoint, name, script):
+    assert judge(endpoint(script, name).model, facts("a"), timeout=60).usage.cost > 0
+
+
+def test_a_refusal_of_any_kind_passes_its_retry_after_on(endpoint):
+    server = endpoint(lambda notes: web.Response(status=400, headers={"Retry-After": "7"}))
+
+    assert (judge(server.model, facts("a"), timeout=60).retry_after, len(server.calls)) == (7, 1)
+
+
+def test_a_broken_response_is_an_outage(endpoint):
+    server = endpoint(lambda notes: web.Response(body=b"not gzip", headers={"Content-Encoding": "gzip"}))
+
+    assert "openai/scripted failed with" in judge(server.model, facts("a"), timeout=60).outage
+
+
+def test_headers_from_the_environment_are_sent(endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: blue")
+    server = endpoint(admit_all)
+
+    verdicts(server.model, facts("a"))
+
+    assert server.calls[0].headers["X-Team"] == "blue"
+
+
+def test_a_certificate_named_in_the_environment_is_trusted(endpoint, tmp_path, monkeypatch):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate := certify(tmp_path), certificate.with_suffix(".key"))
+    monkeypatch.setenv("SSL_VERIFY", str(certificate))
+
+    assert verdicts(endpoint(admit_all, tls=tls).model, facts("a")) == [ADMIT]
+
+
+def test_a_proxy_is_never_bypassed(endpoint, monkeypatch):
+    proxy = endpoint(admit_all)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", proxy.model.api_base.removesuffix("/v1"))
+    model = proxy.model.model_copy(update={"api_base": f"http://127.0.0.1:{free_port()}/v1"})
+
+    assert verdicts(model, facts("a")) == [ADMIT]
+    assert len(proxy.calls) == 1
+
+
+def test_a_cookie_set_for_one_tenant_is_not_sent_for_another(endpoint):
+    server = endpoint(admitting({"Set-Cookie": "tenant=one"}))
+    by_name = server.model.api_base.replace("127.0.0.1", "localhost")  # An address's cookies are never kept.
+
+    for key in ("of-one", "of-another"):
+        verdicts(SummaryModel(name=server.model.name, api_base=by_name, api_key=key), facts("a"))
+
+    assert ["Cookie" in call.headers for call in server.calls] == [False, False]
 
 
 def test_a_model_name_without_a_provider_is_explained(stub):

@@ -7,14 +7,10 @@ from collections.abc import Iterable, Sequence
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate
 from fanboard_llm.completions import Outage, PromptRefused
-from verifier import direct
 from verifier.collector import Hearing
 from verifier.hosted import prompt
 
 MAX_BATCH = 24
-# A model writes its verdicts one after another, so several short calls answer sooner than a long one. Each
-# repeats the rubric, so this is only for a model that has no price. Below this, little more time is saved.
-MAX_DIRECT_BATCH = 7
 _TOKENS_TO_THINK = 2048
 _TOKENS_A_VERDICT = 16
 
@@ -23,8 +19,7 @@ async def judge_in_batches(hearing: Hearing, candidates: Sequence[Candidate]) ->
     """Every re-asking is of fewer notes, so n notes cost 2n - 1 calls at the very worst."""
     alone = [[note] for note in candidates if note.evidence is not None]
     together = [note for note in candidates if note.evidence is None]
-    most = MAX_DIRECT_BATCH if direct.serves(hearing.model) else MAX_BATCH
-    await _ask_all(hearing, alone + _dealt(together, math.ceil(len(together) / most)))
+    await _ask_all(hearing, alone + _dealt(together, math.ceil(len(together) / MAX_BATCH)))
 
 
 def _dealt(notes: Sequence[Candidate], hands: int) -> list[list[Candidate]]:
