@@ -10,7 +10,7 @@ from fanboard_llm import completions
 
 
 @dataclass
-class Hearing:
+class VerdictCollector:
     model: SummaryModel
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
 from fanboard_llm import completions, local
-from verifier.collector import Hearing
+from verifier.collector import VerdictCollector
 from verifier.hosted.batches import judge_in_batches
 from verifier.local.one_by_one import judge_one_by_one, rehearse
 
@@ -19,15 +19,15 @@ def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: floa
 
     Trouble with the model raises nothing: a note left without a verdict gets `VERIFIER_UNAVAILABLE`.
     """
-    hearing = Hearing(model)
+    collector = VerdictCollector(model)
     method = judge_one_by_one if model.is_local else judge_in_batches
     try:
-        completions.run(method(hearing, list(dict.fromkeys(candidates))), timeout=timeout)
+        completions.run(method(collector, list(dict.fromkeys(candidates))), timeout=timeout)
     except completions.Outage as outage:
-        hearing.outages.append(outage)
-    if hearing.outages:
-        _log.warning("Some notes got no verdict. %s", hearing.outages[0].detail)
-    return hearing.judgement(candidates)
+        collector.outages.append(outage)
+    if collector.outages:
+        _log.warning("Some notes got no verdict. %s", collector.outages[0].detail)
+    return collector.judgement(candidates)
 
 
 def warm_up(model: SummaryModel | None) -> None:
@@ -38,4 +38,4 @@ def warm_up(model: SummaryModel | None) -> None:
     completions.prepare(model)
     if model is not None and model.is_local:
         local.prepare(model.name, _log.info)
-        completions.run(rehearse(Hearing(model)), timeout=_LONGEST_WARM_UP_SECONDS)
+        completions.run(rehearse(VerdictCollector(model)), timeout=_LONGEST_WARM_UP_SECONDS)

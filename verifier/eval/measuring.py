@@ -18,7 +18,7 @@ _HOSTED_BATCH = 20
 _TIMEOUT_SECONDS = 300
 
 
-class Outcome(BaseModel):
+class JudgedNote(BaseModel):
     line: int
     type: NoteType
     content: str
@@ -34,7 +34,7 @@ class Outcome(BaseModel):
         return self.is_judged and self.admit == (self.verdict == ADMIT)
 
 
-class Tally(BaseModel):
+class ErrorCounts(BaseModel):
     """`bad` and `good` count the notes that got a verdict. An outage is neither right nor wrong."""
 
     bad: int
@@ -44,7 +44,7 @@ class Tally(BaseModel):
     no_verdict: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Tally":
+    def of(cls, outcomes: Sequence[JudgedNote]) -> "ErrorCounts":
         bad = [outcome for outcome in outcomes if outcome.is_judged and not outcome.admit]
         good = [outcome for outcome in outcomes if outcome.is_judged and outcome.admit]
         return cls(
@@ -58,10 +58,10 @@ class Tally(BaseModel):
 
 class Report(BaseModel):
     file: str
-    total: Tally
-    by_type: dict[NoteType, Tally]
+    total: ErrorCounts
+    by_type: dict[NoteType, ErrorCounts]
     seconds_per_note: float
-    misses: list[Outcome]
+    misses: list[JudgedNote]
 
 
 def evaluate(
@@ -71,13 +71,13 @@ def evaluate(
     started = perf_counter()
     outcomes = []
     for line, verdict in _verdicts(model, notes):
-        outcomes.append(Outcome(line=line, verdict=verdict, **notes[line].model_dump(exclude={"source"})))
+        outcomes.append(JudgedNote(line=line, verdict=verdict, **notes[line].model_dump(exclude={"source"})))
         advance(1)
     by_type = {kind: [outcome for outcome in outcomes if outcome.type is kind] for kind in NoteType}
     return Report(
         file=file,
-        total=Tally.of(outcomes),
-        by_type={kind: Tally.of(some) for kind, some in by_type.items() if some},
+        total=ErrorCounts.of(outcomes),
+        by_type={kind: ErrorCounts.of(some) for kind, some in by_type.items() if some},
         seconds_per_note=round((perf_counter() - started) / len(notes), 3),
         misses=sorted((outcome for outcome in outcomes if not outcome.is_right), key=lambda miss: miss.line),
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from fanboard_llm.completions import Outage
-from verifier.collector import Hearing
+from verifier.collector import VerdictCollector
 from verifier.local import questions
 from verifier.local.questions import Question
 
@@ -14,17 +14,17 @@ _LEAST_ON_TOPIC = 0.2
 """With less probability than this on all the answers together, the model is not answering the question."""
 
 
-async def judge_one_by_one(hearing: Hearing, candidates: Sequence[Candidate]) -> None:
+async def judge_one_by_one(collector: VerdictCollector, candidates: Sequence[Candidate]) -> None:
     """Short notes go first, so that a deadline cuts off as few as it can."""
     for note in sorted(candidates, key=lambda note: len(note.evidence or "")):
-        if verdict := await _verdict(hearing, note):
-            hearing.verdicts[note] = verdict
+        if verdict := await _verdict(collector, note):
+            collector.verdicts[note] = verdict
 
 
-async def rehearse(hearing: Hearing) -> None:
+async def rehearse(collector: VerdictCollector) -> None:
     """Have the model read the fixed part of every question."""
     for question in questions.ALL:
-        await _ask(hearing, question, ".")
+        await _ask(collector, question, ".")
 
 
 def read_odds(question: Question, logprobs: Mapping[str, float]) -> Verdict | None:
@@ -42,19 +42,19 @@ def read_odds(question: Question, logprobs: Mapping[str, float]) -> Verdict | No
     return ADMIT if chances[ADMIT] > to_beat[worst] else worst
 
 
-async def _verdict(hearing: Hearing, note: Candidate) -> Verdict | None:
+async def _verdict(collector: VerdictCollector, note: Candidate) -> Verdict | None:
     for question in questions.questions_for(note):
-        logprobs = await _ask(hearing, question, question.shown(note))
+        logprobs = await _ask(collector, question, question.shown(note))
         verdict = read_odds(question, logprobs)
         if verdict is None:
-            hearing.outages.append(Outage(f"{hearing.model.name} answered, but not with a verdict."))
+            collector.outages.append(Outage(f"{collector.model.name} answered, but not with a verdict."))
         if verdict != ADMIT:
             return verdict
     return ADMIT
 
 
-async def _ask(hearing: Hearing, question: Question, shown: str) -> Mapping[str, float]:
-    reply = await hearing.ask(
+async def _ask(collector: VerdictCollector, question: Question, shown: str) -> Mapping[str, float]:
+    reply = await collector.ask(
         question.messages(shown), max_tokens=1, logprobs=True, top_logprobs=_LIKELIEST_TOKENS
     )
     return reply.logprobs

@@ -10,7 +10,7 @@ import click
 from fanboard.cli.output import json_option, say, say_json
 
 if TYPE_CHECKING:
-    from verifier.eval.measuring import Report, Tally
+    from verifier.eval.measuring import ErrorCounts, Report
 
 
 @click.group()
@@ -68,7 +68,7 @@ def _show(model: str, report: "Report", *, with_misses: bool) -> None:
     say()
 
 
-def _row(title: str, tally: "Tally") -> str:
+def _row(title: str, tally: "ErrorCounts") -> str:
     admits, rejects = _share(tally.false_admits, tally.bad), _share(tally.false_rejects, tally.good)
     return f"{title:8}{admits:>18}{rejects:>18}{tally.no_verdict:>13}"
 
