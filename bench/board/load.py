@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import aiohttp
 
-from bench.board.lines import Lines
+from bench.board.light_http import ConnectionPool
 from fanboard.home import Connection
 
 W = TypeVar("W")
@@ -44,8 +44,8 @@ class Member:
 
 
 class Web:
-    def __init__(self, http: aiohttp.ClientSession, lines: Lines, api_key: str) -> None:
-        self.http, self._lines = http, lines
+    def __init__(self, http: aiohttp.ClientSession, pool: ConnectionPool, api_key: str) -> None:
+        self.http, self._pool = http, pool
         self._key = {"Authorization": f"Bearer {api_key}"}
 
     async def post(self, member: Member, path: str, body: object = None) -> Any:
@@ -73,7 +73,7 @@ class Web:
     async def share(self, writer: Member, notes: int = 1) -> str:
         """Gives `admitted`, a rejection's code, or a refusal's after sitting out its Retry-After."""
         body = {"notes": [{"type": "FACT", "content": fact()} for _ in range(notes)]}
-        answer = await self._lines.post(f"{writer.path}/tools/share_note", writer.headers, body)
+        answer = await self._pool.post(f"{writer.path}/tools/share_note", writer.headers, body)
         if answer.status != 200:
             await asyncio.sleep(answer.retry_after)
             return str(answer.body["code"])
@@ -86,8 +86,8 @@ async def web(connection: Connection) -> AsyncIterator[Web]:
     async with aiohttp.ClientSession(
         connection.url, connector=connector, cookie_jar=aiohttp.DummyCookieJar()
     ) as http:
-        with closing(Lines(connection.url)) as lines:
-            yield Web(http, lines, connection.api_key)
+        with closing(ConnectionPool(connection.url)) as pool:
+            yield Web(http, pool, connection.api_key)
 
 
 @dataclass

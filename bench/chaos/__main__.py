@@ -8,7 +8,7 @@ import click
 
 from bench.chaos import record
 from bench.chaos.checks import check
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 from bench.chaos.report import report
 from bench.chaos.run import RECORD, run
 
@@ -43,7 +43,7 @@ def main(faults: int, seed: int, pace: float, output: Path | None, earlier: Path
         click.echo(f"Recording to {path}", err=True)
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Both clean up.
         asyncio.run(run(folder, faults=faults, seed=seed, pace=pace))
-    history = History(record.read(path))
+    history = RunHistory(record.read(path))
     breaches = check(history)
     click.echo("\n".join(report(history, breaches)))
     sys.exit(any(breaches.values()))

@@ -20,11 +20,11 @@ _PAUSE_SECONDS = 0.4
 _REPEATED_SHARE = 0.05
 
 
-class Stalled(Exception):
+class RunStalled(Exception):
     """The run cannot go on."""
 
 
-class Caller:
+class RecordingClient:
     """`apis` has a URL for each API's name, and each try goes to either."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Caller:
         """Of any open call, or for any kind of work to succeed again."""
         waited = time.time() - min(*self._open.values(), *self._served.values())
         if waited > _GIVE_UP_SECONDS:
-            raise Stalled(f"Some work has not succeeded for {_GIVE_UP_SECONDS} s.")
+            raise RunStalled(f"Some work has not succeeded for {_GIVE_UP_SECONDS} s.")
         return waited
 
     async def until_all_is_served(self) -> None:
@@ -67,7 +67,7 @@ class Caller:
         self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any
     ) -> Any:
         if (answer := await self.call(operation, session, **body)) is None:
-            raise Stalled(f"{operation.name} was refused, and the load needs it.")
+            raise RunStalled(f"{operation.name} was refused, and the load needs it.")
         return answer
 
     async def _settle(
@@ -76,7 +76,7 @@ class Caller:
         self._open[call] = time.time()
         while not (exchange := await self._try(call, operation, session, body)).is_conclusive:
             if time.time() - self._open[call] > _GIVE_UP_SECONDS:
-                raise Stalled(f"{operation.name} got no answer in {_GIVE_UP_SECONDS} s.")
+                raise RunStalled(f"{operation.name} got no answer in {_GIVE_UP_SECONDS} s.")
             await asyncio.sleep(_PAUSE_SECONDS)
         del self._open[call]
         return exchange

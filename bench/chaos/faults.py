@@ -15,7 +15,7 @@ import aiohttp
 from redis import RedisError
 from redis.asyncio import Redis
 
-from bench.chaos.caller import Stalled
+from bench.chaos.caller import RunStalled
 from bench.chaos.echo import Echo
 from bench.chaos.record import Fault, Mishap, Write
 from bench.chaos.relay import Relay
@@ -137,7 +137,7 @@ class Saboteur:
             deadline = time.monotonic() + _START_SECONDS
             while _READY_LINES[process.name] not in process.output():
                 if process.pid is None or time.monotonic() > deadline:
-                    raise Stalled(process.failure("did not start again").detail)
+                    raise RunStalled(process.failure("did not start again").detail)
                 await asyncio.sleep(0.2)
         if name == "redis":
             with suppress(RedisError):

@@ -21,7 +21,7 @@ class Moment:
     active: dict[int, Json]
 
 
-class History:
+class RunHistory:
     def __init__(self, record: Sequence[Entry]) -> None:
         self._record = record
         (self.plan,) = self.entries(Plan)

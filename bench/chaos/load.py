@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from bench.chaos.caller import Caller
+from bench.chaos.caller import RecordingClient
 from fanboard_domain import operations as op
 
 REFUSED_MARK = "REJECTME"
@@ -21,7 +21,7 @@ _serials = itertools.count()
 
 
 class FanOut:
-    def __init__(self, caller: Caller, name: str, seed: int, stop: asyncio.Event) -> None:
+    def __init__(self, caller: RecordingClient, name: str, seed: int, stop: asyncio.Event) -> None:
         self._caller, self._name, self._stop = caller, name, stop
         self._chance = random.Random(f"{seed} {name}")
         self._root = ""

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from statistics import median
 
 from bench.chaos.checks import recovery
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 
 _BREACHES_SHOWN = 3
 
 
-def report(history: History, breaches: Mapping[str, list[str]]) -> Iterator[str]:
+def report(history: RunHistory, breaches: Mapping[str, list[str]]) -> Iterator[str]:
     exchanges, by_kind = history.exchanges, defaultdict(list)
     for fault, seconds in recovery.recoveries(history):
         by_kind[fault.kind].append(seconds)

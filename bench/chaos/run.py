@@ -10,7 +10,7 @@ import aiohttp
 from redis.asyncio import Redis
 
 from bench.chaos import logs
-from bench.chaos.caller import Caller, Stalled
+from bench.chaos.caller import RecordingClient, RunStalled
 from bench.chaos.echo import Echo
 from bench.chaos.faults import Saboteur
 from bench.chaos.load import FanOut
@@ -61,7 +61,9 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
         relays = {"to postgres": [to_postgres], "to redis": [to_redis], "to apis": to_apis}
         saboteur = Saboteur(processes, relays, direct, echo, http, model_url, write)
         apis = {f"api{number}": relay.url for number, relay in enumerate(to_apis)}
-        await _play(Caller(http, apis, tenant.api_key, write, seed), saboteur, write, faults, seed, pace)
+        await _play(
+            RecordingClient(http, apis, tenant.api_key, write, seed), saboteur, write, faults, seed, pace
+        )
 
         texts = {name: child.log.read_text(errors="replace") for name, child in processes.items()}
         for name, text in texts.items():
@@ -71,7 +73,7 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
 
 
 async def _play(
-    caller: Caller, saboteur: Saboteur, write: Write, faults: int, seed: int, pace: float
+    caller: RecordingClient, saboteur: Saboteur, write: Write, faults: int, seed: int, pace: float
 ) -> None:
     stop, numbers, played = asyncio.Event(), itertools.count(), list[FanOut]()
 
@@ -92,5 +94,5 @@ async def _play(
         caller.final = True
         for fan_out in played:
             await fan_out.read_back()
-    except* Stalled as stalls:
+    except* RunStalled as stalls:
         write(Mishap(what=f"the run stalled: {stalls.exceptions[0]!r}"))

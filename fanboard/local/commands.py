@@ -14,7 +14,7 @@ FANBOARD = (sys.executable, "-P", "-m", "fanboard")
 
 
 @dataclass(frozen=True)
-class Parts:
+class Launcher:
     logs: Path
     env: Mapping[str, str]
 

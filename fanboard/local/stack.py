@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from fanboard.home import Connection, local_actor
-from fanboard.local.commands import FANBOARD, Parts
+from fanboard.local.commands import FANBOARD, Launcher
 from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying
 from fanboard.local.ports import HOST, free_port
@@ -102,23 +102,23 @@ def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, sa
         "FANBOARD_REDIS_URL": redis_url,
         "FANBOARD_SUMMARY_MODEL": model.name,
     }
-    parts = Parts(home / "logs", {**os.environ, **chosen})
-    parts.run("migrate")
+    launcher = Launcher(home / "logs", {**os.environ, **chosen})
+    launcher.run("migrate")
 
     say(f"Starting the API, two workers and beat. Notes are verified by {model.name}.")
     port = free_port(port)
-    supervisor.start(parts.child("api", "--host", HOST, "--port", str(port)))
+    supervisor.start(launcher.child("api", "--host", HOST, "--port", str(port)))
     # A process for each queue, since the threads of one would share a core.
-    supervisor.start(parts.child("worker", "--queue", Queue.MUTATIONS))
-    supervisor.start(parts.child("worker", "--queue", Queue.VERIFICATION, name="verifier"))
-    supervisor.start(parts.child("beat"))
+    supervisor.start(launcher.child("worker", "--queue", Queue.MUTATIONS))
+    supervisor.start(launcher.child("worker", "--queue", Queue.VERIFICATION, name="verifier"))
+    supervisor.start(launcher.child("beat"))
     key_file = home / "api_key"
     if not key_file.exists():
-        _make_key(parts, key_file)
+        _make_key(launcher, key_file)
     wait_until_ready(port, supervisor.require_all_running, say)
     if not knows_key(port, key_file.read_text().strip()):
         say("This home's API key is revoked or belongs to another database, so it gets a new one.")
-        _make_key(parts, key_file)
+        _make_key(launcher, key_file)
     supervisor.require_all_running()
     return Connection(url=f"http://{HOST}:{port}", api_key=key_file.read_text().strip())
 
@@ -136,6 +136,6 @@ def _server(
     return server.url
 
 
-def _make_key(parts: Parts, key_file: Path) -> None:
-    created = parts.run("tenant", "create", "default", "--exist-ok", "--actor", local_actor())
+def _make_key(launcher: Launcher, key_file: Path) -> None:
+    created = launcher.run("tenant", "create", "default", "--exist-ok", "--actor", local_actor())
     write_private(key_file, json.loads(created)["api_key"])

@@ -12,7 +12,7 @@ from contextlib import suppress
 from filelock import FileLock
 
 from fanboard_llm.local.cache import LocalModel
-from fanboard_llm.local.wire import MAX_LINE_BYTES, Answer, Request
+from fanboard_llm.local.wire import MAX_LINE_BYTES, ChatRequest, ChatResponse
 
 _LONGEST_SOCKET_PATH = 103
 
@@ -21,15 +21,19 @@ _holds: dict[LocalModel, socket.socket] = {}
 _holds_lock = threading.Lock()
 
 
-async def ask(model: LocalModel, request: Request) -> Answer:
+async def ask(model: LocalModel, request: ChatRequest) -> ChatResponse:
     if len(os.fsencode(model.socket)) > _LONGEST_SOCKET_PATH:
-        return Answer(error=f"{model.socket} is too long for a socket. Set XDG_CACHE_HOME to a shorter path.")
+        return ChatResponse(
+            error=f"{model.socket} is too long for a socket. Set XDG_CACHE_HOME to a shorter path."
+        )
     for pause in (0, 1):  # The first try may meet a server that is leaving, and has yet to close its socket.
         await asyncio.sleep(pause)
         await asyncio.to_thread(_hold, model)
         with suppress(ConnectionError, FileNotFoundError, asyncio.IncompleteReadError):
             return await _exchange(model, request)
-    return Answer(error=f"Its server stopped. Look in {model.log}, and check that there is enough memory.")
+    return ChatResponse(
+        error=f"Its server stopped. Look in {model.log}, and check that there is enough memory."
+    )
 
 
 def release() -> None:
@@ -39,11 +43,11 @@ def release() -> None:
             _holds.popitem()[1].close()
 
 
-async def _exchange(model: LocalModel, request: Request) -> Answer:
+async def _exchange(model: LocalModel, request: ChatRequest) -> ChatResponse:
     reader, writer = await asyncio.open_unix_connection(model.socket, limit=MAX_LINE_BYTES)
     try:
         writer.write(request.model_dump_json().encode() + b"\n")
-        return Answer.model_validate_json(await reader.readuntil())
+        return ChatResponse.model_validate_json(await reader.readuntil())
     finally:
         writer.transport.abort()
 

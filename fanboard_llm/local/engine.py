@@ -17,7 +17,7 @@ from cachetools import LRUCache
 from mistralrs import ChatCompletionRequest, Runner, ToolChoice, Which
 
 from fanboard_llm.local.chat import Chat, Turn
-from fanboard_llm.local.wire import Answer, Call, Request
+from fanboard_llm.local.wire import Call, ChatRequest, ChatResponse
 
 MAX_PROMPT_TOKENS = 12_000
 """Reading a prompt cannot be interrupted, and everyone else waits for it."""
@@ -33,18 +33,20 @@ class Engine:
     def __init__(self, weights: Path) -> None:
         self._weights = weights
         self._chat = _chat_of(weights)
-        self._odds: LRUCache[bytes, Answer] = LRUCache(maxsize=4096)
+        self._odds: LRUCache[bytes, ChatResponse] = LRUCache(maxsize=4096)
         """So a note that is sent again after a timeout does not start from nothing."""
         self._load()
 
-    def answer(self, request: Request, withdrawn: threading.Event) -> Answer:
+    def answer(self, request: ChatRequest, withdrawn: threading.Event) -> ChatResponse:
         if self._kept_tokens > MAX_KEPT_TOKENS:
             del self._runner
             self._load()
         turns = self._chat.turns(request.messages, with_tools=bool(request.tools))
         size = len(self._runner.tokenize_text("".join(turn["content"] for turn in turns), False, None))
         if size > MAX_PROMPT_TOKENS:
-            return Answer(error=f"The prompt has {size} tokens, and a local model takes {MAX_PROMPT_TOKENS}.")
+            return ChatResponse(
+                error=f"The prompt has {size} tokens, and a local model takes {MAX_PROMPT_TOKENS}."
+            )
         if request.top_logprobs and request.max_tokens == 1:
             answer = self._first_token(turns, request.top_logprobs, withdrawn)
             return answer.model_copy(update={"prompt_tokens": size, "completion_tokens": 1})
@@ -57,7 +59,7 @@ class Engine:
         self._kept_prefixes: set[bytes] = set()
         self._kept_tokens = 0
 
-    def _first_token(self, turns: list[Turn], count: int, withdrawn: threading.Event) -> Answer:
+    def _first_token(self, turns: list[Turn], count: int, withdrawn: threading.Event) -> ChatResponse:
         key = _digest([turns, count])
         if key in self._odds:
             return self._odds[key]
@@ -65,17 +67,17 @@ class Engine:
             self._reply([*turns[:-1], {"role": "user", "content": "\n"}], {"max_tokens": 1}, withdrawn)
             self._kept_prefixes.add(prefix)
         if withdrawn.is_set():
-            return Answer()
+            return ChatResponse()
         options = {"max_tokens": _NEVER_REACHED, "ignore_eos": True, "logprobs": True, "top_logprobs": count}
         first = next(self._stream(turns, options)).choices[0].logprobs
-        self._odds[key] = answer = Answer(
+        self._odds[key] = answer = ChatResponse(
             text=first.token,
             logprobs={top.bytes or "": top.logprob for top in first.top_logprobs},
         )
         return answer
 
-    def _reply(self, turns: list[Turn], options: dict[str, Any], withdrawn: threading.Event) -> Answer:
-        answer = Answer()
+    def _reply(self, turns: list[Turn], options: dict[str, Any], withdrawn: threading.Event) -> ChatResponse:
+        answer = ChatResponse()
         for chunk in self._stream(turns, options):
             choice = chunk.choices[0]
             answer.text += choice.delta.content or ""
@@ -98,7 +100,7 @@ class Engine:
         return cast(Iterator[Any], self._runner.send_chat_completion_request(request))
 
 
-def _options(request: Request) -> dict[str, Any]:
+def _options(request: ChatRequest) -> dict[str, Any]:
     options: dict[str, Any] = {"max_tokens": request.max_tokens, "temperature": request.temperature or 0}
     if request.stop:
         options["stop_seqs"] = [request.stop] if isinstance(request.stop, str) else request.stop

@@ -7,19 +7,19 @@ from litellm.types.utils import ModelResponse
 
 from fanboard_llm.local import client
 from fanboard_llm.local.cache import LocalModel
-from fanboard_llm.local.wire import Answer, LocalFailure, Request
+from fanboard_llm.local.wire import ChatRequest, ChatResponse, LocalFailure
 
 
 class LocalProvider(CustomLLM):
     async def acompletion(self, *args: Any, **call: Any) -> ModelResponse:
-        request = Request.model_validate({**call["optional_params"], "messages": call["messages"]})
+        request = ChatRequest.model_validate({**call["optional_params"], "messages": call["messages"]})
         answer = await client.ask(LocalModel.named("local/" + call["model"]), request)
         if answer.error:
             raise LocalFailure(answer.error)
         return _response(call["model"], answer)
 
 
-def _response(model: str, answer: Answer) -> ModelResponse:
+def _response(model: str, answer: ChatResponse) -> ModelResponse:
     calls = [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
         for call in answer.calls

@@ -13,10 +13,10 @@ from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_llm.local.cache import LocalModel
 from fanboard_llm.local.engine import Engine
 from fanboard_llm.local.weights import prepare
-from fanboard_llm.local.wire import MAX_LINE_BYTES, Answer, Request
+from fanboard_llm.local.wire import MAX_LINE_BYTES, ChatRequest, ChatResponse
 
 
-class Server:
+class ModelServer:
     def __init__(self, model: LocalModel) -> None:
         self._model = model
         self._engine: Engine | None = None
@@ -52,11 +52,11 @@ class Server:
         if withdrawn.is_set():
             return b""
         try:
-            answer = self._loaded().answer(Request.model_validate_json(line), withdrawn)
+            answer = self._loaded().answer(ChatRequest.model_validate_json(line), withdrawn)
         except FanboardError as error:
-            answer = Answer(error=error.detail)
+            answer = ChatResponse(error=error.detail)
         except BaseException as error:  # A panic in the engine is no Exception. Its text may quote a note.
-            answer = Answer(error=f"It could not take the request ({type(error).__name__}).")
+            answer = ChatResponse(error=f"It could not take the request ({type(error).__name__}).")
         return answer.model_dump_json().encode() + b"\n"
 
     def _loaded(self) -> Engine:
@@ -72,4 +72,4 @@ class Server:
 
 
 if __name__ == "__main__":
-    asyncio.run(Server(LocalModel.named(sys.argv[1])).serve(socket.socket(fileno=int(sys.argv[2]))))
+    asyncio.run(ModelServer(LocalModel.named(sys.argv[1])).serve(socket.socket(fileno=int(sys.argv[2]))))

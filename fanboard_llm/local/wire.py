@@ -10,7 +10,7 @@ from pydantic import BaseModel
 MAX_LINE_BYTES = 8 * 2**20
 
 
-class Request(BaseModel):
+class ChatRequest(BaseModel):
     """The fields mean what they do in OpenAI's chat API."""
 
     messages: list[dict[str, Any]]
@@ -29,7 +29,7 @@ class Call(BaseModel):
     arguments: str
 
 
-class Answer(BaseModel):
+class ChatResponse(BaseModel):
     text: str = ""
     finish_reason: str = "length"
     calls: list[Call] = []

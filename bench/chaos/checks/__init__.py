@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from bench.chaos.checks import holders, once, readers, recovery
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 
-PROPERTIES: dict[str, tuple[Callable[[History], Iterator[str]], ...]] = {
+PROPERTIES: dict[str, tuple[Callable[[RunHistory], Iterator[str]], ...]] = {
     "What was acknowledged is there once, and nothing else": (
         once.repeats_agree,
         once.notes,
@@ -25,6 +25,6 @@ PROPERTIES: dict[str, tuple[Callable[[History], Iterator[str]], ...]] = {
 }
 
 
-def check(history: History) -> dict[str, list[str]]:
+def check(history: RunHistory) -> dict[str, list[str]]:
     """The breaches of each property."""
     return {name: [found for part in parts for found in part(history)] for name, parts in PROPERTIES.items()}

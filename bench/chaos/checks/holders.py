@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bench.chaos.history import History, Json, instant
+from bench.chaos.history import Json, RunHistory, instant
 
 # Times are stored to the microsecond, and compared here as floats.
 _ROUNDING_SECONDS = 0.001
@@ -23,7 +23,7 @@ class _Lease:
     ends: float
 
 
-def claims(history: History) -> Iterator[str]:
+def claims(history: RunHistory) -> Iterator[str]:
     promised: dict[int, float] = defaultdict(float)
     for share in history.acknowledged("share_note"):
         for note_id in (*(note["id"] for note in share.answer["admitted"]), *share.answer["renewed_claims"]):
@@ -41,7 +41,7 @@ def claims(history: History) -> Iterator[str]:
             latest[claim["key"]] = claim
 
 
-def subtasks(history: History) -> Iterator[str]:
+def subtasks(history: RunHistory) -> Iterator[str]:
     by_task: dict[str, list[_Lease]] = defaultdict(list)
     for lease in _leases(history):
         by_task[lease.task].append(lease)
@@ -54,7 +54,7 @@ def subtasks(history: History) -> Iterator[str]:
                 yield f"subtask {task} was both completed by {earlier.session} and leased to a successor"
 
 
-def board_caps(history: History) -> Iterator[str]:
+def board_caps(history: RunHistory) -> Iterator[str]:
     plan = history.plan
     for board in history.boards:
         active: dict[int, Json] = {}
@@ -74,7 +74,7 @@ def board_caps(history: History) -> Iterator[str]:
                 yield f"{writer} has {count} active RESULTs"
 
 
-def work_caps(history: History) -> Iterator[str]:
+def work_caps(history: RunHistory) -> Iterator[str]:
     held: dict[str, list[_Lease]] = defaultdict(list)
     leases = _leases(history)
     for lease in leases:
@@ -88,7 +88,7 @@ def work_caps(history: History) -> Iterator[str]:
             yield f"subtask {task_id} had more attempts than it was allowed"
 
 
-def leads(history: History) -> Iterator[str]:
+def leads(history: RunHistory) -> Iterator[str]:
     members = {p.body["arguments"]["unitId"]: p.answer["items"] for p in history.final("listSessions")}
     founders = {made.answer["id"]: made.answer["lead"] for made in history.acknowledged("createUnit")}
     for unit in (page.answer for page in history.final("getUnit")):
@@ -109,7 +109,7 @@ def _by_writer(active: dict[int, Json], note_type: str) -> Counter[str]:
     return Counter(note["writer_label"] for note in active.values() if note["type"] == note_type)
 
 
-def _leases(history: History) -> list[_Lease]:
+def _leases(history: RunHistory) -> list[_Lease]:
     """In the order in which they began."""
     leases: dict[str | None, _Lease] = {}
     for taken in history.acknowledged("take_work"):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 from bench.chaos.record import Verdicts
 
 
@@ -14,14 +14,14 @@ def _compare(what: str, acknowledged: Iterable[Hashable], stored: Iterable[Hasha
     yield from (f"{what} {item} is there {count} times" for item, count in found.items() if count > 1)
 
 
-def repeats_agree(history: History) -> Iterator[str]:
+def repeats_agree(history: RunHistory) -> Iterator[str]:
     for call, tries in history.calls.items():
         settled = [(t.status, t.answer) for t in tries if t.is_conclusive]
         if any(answer != settled[0] for answer in settled):
             yield f"call {call} got different answers when it was repeated"
 
 
-def notes(history: History) -> Iterator[str]:
+def notes(history: RunHistory) -> Iterator[str]:
     admitted = [
         (note["id"], note["writer_label"], share.body["notes"][note["index"]]["content"])
         for share in history.acknowledged("share_note")
@@ -40,7 +40,7 @@ def notes(history: History) -> Iterator[str]:
     )
 
 
-def boards(history: History) -> Iterator[str]:
+def boards(history: RunHistory) -> Iterator[str]:
     """What a board shows is what its changes add up to. Claims are left out, since they lapse meanwhile."""
     for view in history.final("get_board"):
         moments = list(history.replay(view.session))
@@ -52,14 +52,14 @@ def boards(history: History) -> Iterator[str]:
         )
 
 
-def verified(history: History) -> Iterator[str]:
+def verified(history: RunHistory) -> Iterator[str]:
     passed = {text for verdicts in history.entries(Verdicts) for text in verdicts.admitted}
     for note in history.notes.values():
         if note["content"] not in passed:
             yield f"note {note['id']} is there, and the model never admitted it"
 
 
-def events(history: History) -> Iterator[str]:
+def events(history: RunHistory) -> Iterator[str]:
     stored = [event for page in history.final("list_events") for event in page.answer["items"]]
     yield from _compare(
         "event",
@@ -70,7 +70,7 @@ def events(history: History) -> Iterator[str]:
     yield from _compare("the event of note", history.notes, audited)
 
 
-def subtasks(history: History) -> Iterator[str]:
+def subtasks(history: RunHistory) -> Iterator[str]:
     spawned = [made.answer["task_id"] for made in history.acknowledged("spawn_task")]
     spawned += [made.answer["worker_id"] for made in history.acknowledged("spawn_worker")]
     yield from _compare("subtask", spawned, history.tasks)
@@ -81,7 +81,7 @@ def subtasks(history: History) -> Iterator[str]:
     )
 
 
-def revisions(history: History) -> Iterator[str]:
+def revisions(history: RunHistory) -> Iterator[str]:
     """A revision is known by what it did, so two winners of one revision cannot pass for one."""
     changes = history.acknowledged("createUnit", "setUnitStatus", "handoffLead")
     made = [

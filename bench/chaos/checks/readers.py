@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bench.chaos.history import History, Json
+from bench.chaos.history import Json, RunHistory
 
 _NOTE_LINE = re.compile(r"^\[n(\d+) ", re.MULTILINE)
 
 
-def in_order(history: History) -> Iterator[str]:
+def in_order(history: RunHistory) -> Iterator[str]:
     boards = {made.answer["worker_id"]: made.session for made in history.acknowledged("spawn_worker")}
     given: dict[str | None, list[Json]] = defaultdict(list)
     for exchange in history.exchanges:
@@ -20,7 +20,7 @@ def in_order(history: History) -> Iterator[str]:
             yield f"reader {reader} {breach}"
 
 
-def _judge(history: History, board: str | None, updates: list[Json]) -> str | None:
+def _judge(history: RunHistory, board: str | None, updates: list[Json]) -> str | None:
     if not updates:
         lasting = any(
             m.note["status"] == "active" for m in history.replay(board) if m.note["type"] != "CLAIM"

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 from bench.chaos.record import SERVICES, Activity, Fault, Mishap
 
 LIMIT_SECONDS = 30
@@ -13,13 +13,13 @@ LIMIT_SECONDS = 30
 _EXPECTED = {0, 200, 204, 409, 429, 503}
 
 
-def service(history: History) -> Iterator[str]:
+def service(history: RunHistory) -> Iterator[str]:
     for fault, seconds in recoveries(history):
         if seconds > LIMIT_SECONDS:
             yield f"service took {seconds:.0f} s to come back from '{fault.kind}' at {fault.began:.1f}"
 
 
-def recoveries(history: History) -> list[tuple[Fault, float]]:
+def recoveries(history: RunHistory) -> list[tuple[Fault, float]]:
     """From a fault's start until each call then open is settled, and a new one of each kind has succeeded."""
     spans = [
         (tries[0].sent, next((t.answered for t in tries if t.is_conclusive), math.inf))
@@ -40,13 +40,13 @@ def recoveries(history: History) -> list[tuple[Fault, float]]:
     return found
 
 
-def processes(history: History) -> Iterator[str]:
+def processes(history: RunHistory) -> Iterator[str]:
     for process, seconds in silences(history).items():
         if seconds > LIMIT_SECONDS:
             yield f"{process} was running and did no work for {seconds:.0f} s"
 
 
-def silences(history: History) -> dict[str, float]:
+def silences(history: RunHistory) -> dict[str, float]:
     """Each process's longest time without doing any work, less the time in which it was dead or frozen."""
     load = [exchange for exchange in history.exchanges if not exchange.final]
     start, end = min(e.sent for e in load), max(e.answered for e in load)
@@ -63,7 +63,7 @@ def silences(history: History) -> dict[str, float]:
     return longest
 
 
-def mishaps(history: History) -> Iterator[str]:
+def mishaps(history: RunHistory) -> Iterator[str]:
     yield from (mishap.what for mishap in history.entries(Mishap))
     for exchange in history.exchanges:
         if exchange.status not in _EXPECTED:

@@ -7,7 +7,7 @@ import pytest
 
 from bench.chaos.checks import check
 from bench.chaos.faults import KINDS, schedule
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 from bench.chaos.record import Activity, Exchange, Fault, Mishap, Plan, Verdicts
 
 ANN, BOB = ({"provider": "chaos", "sessionId": name} for name in ("ann", "bob"))
@@ -98,7 +98,7 @@ class Story:
         self.ledger("getUnit", 99, self.unit, final=True)
         self.ledger("listSessions", 99, {"items": self.members}, final=True, unitId="u")
         self.ledger("getUnitHistory", 99, {"items": self.history}, final=True, id="u")
-        return [breach for found in check(History(self.record)).values() for breach in found]
+        return [breach for found in check(RunHistory(self.record)).values() for breach in found]
 
 
 def lines(*note_ids):

@@ -5,7 +5,7 @@ import pytest
 
 from bench.chaos import record
 from bench.chaos.faults import KINDS
-from bench.chaos.history import History
+from bench.chaos.history import RunHistory
 from bench.stack import ROOT
 
 
@@ -18,7 +18,7 @@ def test_every_property_holds_through_one_fault_of_each_kind(tmp_path):
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    history = History(record.read(tmp_path / "record.jsonl"))
+    history = RunHistory(record.read(tmp_path / "record.jsonl"))
     assert {fault.kind for fault in history.entries(record.Fault)} == set(KINDS)
     assert not all(exchange.is_conclusive for exchange in history.exchanges)
     for work in ("share_note", "take_update", "take_work", "spawn_task", "createUnit"):

@@ -138,7 +138,7 @@ def test_processes_share_one_server_which_ends_with_the_last_of_them(tmp_path):
     program = f"""
 import asyncio
 from verifier.local import cache, client, wire
-request = wire.Request(messages=[dict(role="user", content="Hello")], max_tokens=1)
+request = wire.ChatRequest(messages=[dict(role="user", content="Hello")], max_tokens=1)
 print(asyncio.run(client.ask(cache.LocalModel.named({MODEL.name!r}), request)).error, flush=True)
 input()
 """

@@ -11,22 +11,22 @@ import httptools
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HttpResponse:
     status: int
     retry_after: int
     body: Any
 
 
-class _Line(asyncio.Protocol):
+class _Connection(asyncio.Protocol):
     """One kept-alive connection. The `on_` methods are the parser's callbacks."""
 
     transport: asyncio.Transport
 
     def __init__(self) -> None:
         self._parser = httptools.HttpResponseParser(self)
-        self._answer: asyncio.Future[Answer] | None = None
+        self._answer: asyncio.Future[HttpResponse] | None = None
 
-    def ask(self, request: str) -> asyncio.Future[Answer]:
+    def ask(self, request: str) -> asyncio.Future[HttpResponse]:
         self._answer, self._retry_after, self._body = asyncio.Future(), 0, b""
         self.transport.write(request.encode())
         return self._answer
@@ -48,36 +48,38 @@ class _Line(asyncio.Protocol):
     def on_message_complete(self) -> None:
         assert self._answer is not None
         self._answer.set_result(
-            Answer(self._parser.get_status_code(), self._retry_after, json.loads(self._body))
+            HttpResponse(self._parser.get_status_code(), self._retry_after, json.loads(self._body))
         )
 
 
-class Lines:
+class ConnectionPool:
     """Connections to one server: as many as there are requests at once."""
 
     def __init__(self, url: str) -> None:
         server = urlsplit(url)
         self._host, self._port = server.hostname or "", server.port or 80
-        self._idle: list[_Line] = []
+        self._idle: list[_Connection] = []
 
-    async def post(self, path: str, headers: Mapping[str, str], body: object) -> Answer:
+    async def post(self, path: str, headers: Mapping[str, str], body: object) -> HttpResponse:
         text = json.dumps(body)
         fields = {"Host": self._host, "Content-Type": "application/json", **headers}
         head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
-        line = await self._take()
-        answer = await line.ask(f"POST {path} HTTP/1.1\r\n{head}Content-Length: {len(text)}\r\n\r\n{text}")
-        self._idle.append(line)
+        connection = await self._take()
+        answer = await connection.ask(
+            f"POST {path} HTTP/1.1\r\n{head}Content-Length: {len(text)}\r\n\r\n{text}"
+        )
+        self._idle.append(connection)
         return answer
 
     def close(self) -> None:
-        for line in self._idle:
-            line.transport.close()
+        for connection in self._idle:
+            connection.transport.close()
 
-    async def _take(self) -> _Line:
+    async def _take(self) -> _Connection:
         while self._idle:
-            if not (line := self._idle.pop()).transport.is_closing():
-                return line
+            if not (connection := self._idle.pop()).transport.is_closing():
+                return connection
         connect = asyncio.get_running_loop().create_connection
-        transport, line = await connect(_Line, self._host, self._port)
-        line.transport = transport
-        return line
+        transport, connection = await connect(_Connection, self._host, self._port)
+        connection.transport = transport
+        return connection
