@@ -27,12 +27,12 @@ def agent(**given: Any) -> None:
 
 async def _work(options: AgentOptions) -> bool:
     from fanboard.cli.work import agent_model
-    from fanboard.cli.work.mission_view import Lines
+    from fanboard.cli.work.mission_view import LineView
     from fanboard.client import AsyncClient
     from fanboard.harness.agent.budget import Budget, Meter, OverBudget
     from fanboard.harness.agent.concurrency import first_of
     from fanboard.harness.agent.folder import Folder
-    from fanboard.harness.agent.surroundings import Surroundings
+    from fanboard.harness.agent.resources import Resources
     from fanboard.harness.agent.worker import work
     from fanboard_domain.work.subtasks import SubtaskStatus
 
@@ -43,9 +43,9 @@ async def _work(options: AgentOptions) -> bool:
         if (session_id := (await client.whoami()).session_id) is None:
             raise click.UsageError("Set FANBOARD_TOKEN to a worker's token, as `fanboard runner` does.")
         session = client.session(session_id)
-        around = Surroundings(agent_model.connect(model), meter, Folder(options.working_folder), Lines())
+        resources = Resources(agent_model.connect(model), meter, Folder(options.working_folder), LineView())
         try:
-            ending: object = await first_of(work(around, session), interruption().wait())
+            ending: object = await first_of(work(resources, session), interruption().wait())
         except OverBudget as limit:
             say(str(limit))
             await session.end("failed", str(limit))

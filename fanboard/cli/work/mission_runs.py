@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 from fanboard.cli.output import plain, show
 from fanboard.cli.work import agent_model
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
-from fanboard.cli.work.mission_view import Lines, Screen, conclusion, overview
+from fanboard.cli.work.mission_view import LineView, Screen, conclusion, overview
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.budget import Budget, Meter
 from fanboard.harness.agent.folder import Folder
-from fanboard.harness.agent.mission import MissionRun, Terms, last_terms, start
-from fanboard.harness.agent.surroundings import Surroundings
-from fanboard.harness.agent.survey import Survey
+from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
+from fanboard.harness.agent.progress import ProgressReader
+from fanboard.harness.agent.resources import Resources
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Control, MissionStatus
@@ -28,7 +28,7 @@ EXIT_STOPPED = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class MissionPlan:
     """Either `command` starts a mission, or `resume` names one."""
 
     command: str | None
@@ -43,18 +43,18 @@ async def control(verb: Control, mission_id: str, as_json: bool) -> None:
         root = client.session(mission_id)
         if verb is not Control.STATUS:
             await root.command(f"/mission {verb}")
-        scene = await Survey(client, root, Meter(None)).look()
-    show(scene, overview(scene), as_json)
+        progress = await ProgressReader(client, root, Meter(None)).read()
+    show(progress, overview(progress), as_json)
 
 
-async def run(plan: Plan, options: AgentOptions) -> int:
+async def run(plan: MissionPlan, options: AgentOptions) -> int:
     """Gives the exit status."""
     budget = None if options.budget is None else Budget.read(options.budget)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         await client.whoami()  # Before any question or download.
         if plan.resume:
             root = client.session(plan.resume)
-            earlier = await _check_terms(root, options)
+            earlier = await _check_saved_options(root, options)
             budget = budget or earlier.budget
         if plan.resume and options.model in (None, earlier.model):
             model = agent_model.choose_again(earlier.model, earlier.endpoint, options.api_base)
@@ -66,37 +66,37 @@ async def run(plan: Plan, options: AgentOptions) -> int:
         if plan.command:
             root = await start(client, plan.command, plan.max_rounds)
         live = sys.stdout.isatty() and not plan.as_json
-        with _sole_coordinator(root.id), Screen() if live else Lines(err=plan.as_json) as view:
+        with _sole_coordinator(root.id), Screen() if live else LineView(err=plan.as_json) as view:
             view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
             if not plan.workers:
                 view.tell("Runners do its work", f"fanboard runner --group {root.id} -- COMMAND")
-            around = Surroundings(ask, Meter(budget), Folder(options.working_folder), view)
-            terms = Terms(
-                folder=str(around.folder.root),
+            resources = Resources(ask, Meter(budget), Folder(options.working_folder), view)
+            saved = SavedOptions(
+                folder=str(resources.folder.root),
                 budget=budget,
                 model=model.name,
                 endpoint=agent_model.endpoint_digest(model.api_base),
             )
-            outcome = await MissionRun(around, client, root, plan.workers, view.show).run(
-                terms, interruption()
+            outcome = await MissionRun(resources, client, root, plan.workers, view.show).run(
+                saved, interruption()
             )
-    show(outcome.scene, conclusion(outcome.scene), plan.as_json)
+    show(outcome.progress, conclusion(outcome.progress), plan.as_json)
     if outcome.stopped:
         advice = (
             f"The mission is paused. To go on, run `fanboard mission --resume {root.id}` with your options."
         )
         click.echo(plain(f"{outcome.stopped} {advice}"), err=True)
         return EXIT_STOPPED
-    return int(outcome.scene.mission.status is not MissionStatus.SATISFIED)
+    return int(outcome.progress.mission.status is not MissionStatus.SATISFIED)
 
 
-async def _check_terms(root: AsyncSession, options: AgentOptions) -> Terms:
+async def _check_saved_options(root: AsyncSession, options: AgentOptions) -> SavedOptions:
     """The folder is never taken from the service: only the user says where commands may run."""
-    terms = await last_terms(root)
-    if options.folder is None and str(options.working_folder) != terms.folder:
-        where = plain(shlex.quote(terms.folder))
+    saved = await last_saved_options(root)
+    if options.folder is None and str(options.working_folder) != saved.folder:
+        where = plain(shlex.quote(saved.folder))
         raise click.UsageError(f"This mission ran in another folder. Give --folder {where}, or a new one.")
-    return terms
+    return saved
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from fanboard.cli.output import plain
-from fanboard.harness.agent.survey import Branch, Scene
+from fanboard.harness.agent.progress import MissionProgress, TreeNode
 from fanboard_domain.missions.missions import Round
 from fanboard_domain.work.subtasks import OVER, SubtaskStatus
 
@@ -30,23 +30,25 @@ _STYLES = {
 }
 
 
-def overview(scene: Scene) -> str:
-    lines = [f"Goal: {_flat(scene.mission.goal)}", *map(_task_line, scene.branches)]
-    lines += [note.line for note in scene.notes]
-    return "\n".join([*lines, *map(_round_line, scene.mission.rounds), _headline(scene)])
+def overview(progress: MissionProgress) -> str:
+    lines = [f"Goal: {_flat(progress.mission.goal)}", *map(_task_line, progress.branches)]
+    lines += [note.line for note in progress.notes]
+    return "\n".join([*lines, *map(_round_line, progress.mission.rounds), _headline(progress)])
 
 
-def conclusion(scene: Scene) -> str:
+def conclusion(progress: MissionProgress) -> str:
     """The evidence that the last verdict rests on, and then how things stand."""
-    judged = [each.task_id for each in scene.mission.rounds[-1:]]
-    verifiers = [branch.task for branch in scene.branches if branch.task.task_id in judged]
+    judged = [each.task_id for each in progress.mission.rounds[-1:]]
+    verifiers = [branch.task for branch in progress.branches if branch.task.task_id in judged]
     parts = [
         part for task in verifiers for part in (task.result, (task.metadata or {}).get("report")) if part
     ]
-    return "\n".join([*(f"  {line}" for part in parts for line in str(part).splitlines()), _headline(scene)])
+    return "\n".join(
+        [*(f"  {line}" for part in parts for line in str(part).splitlines()), _headline(progress)]
+    )
 
 
-class Lines:
+class LineView:
     """A line for each thing that happens, for a log or a pipe."""
 
     def __init__(self, *, err: bool = False) -> None:
@@ -64,16 +66,16 @@ class Lines:
     def tell(self, label: str, text: str) -> None:
         self._print(f"{label}: {_flat(text)}")
 
-    def show(self, scene: Scene) -> None:
-        for branch in scene.branches:
+    def show(self, progress: MissionProgress) -> None:
+        for branch in progress.branches:
             self._once((branch.task.task_id, branch.task.status, branch.label), _task_line(branch))
-        for note in scene.notes:
+        for note in progress.notes:
             self._once(note.note.id, note.line)
-        for judged in scene.mission.rounds:
+        for judged in progress.mission.rounds:
             self._once(("round", judged.number), _round_line(judged))
-        if scene.mission.status.is_open and scene.mission.status != self._status:
-            self._status = scene.mission.status
-            self._print(_headline(scene))
+        if progress.mission.status.is_open and progress.mission.status != self._status:
+            self._status = progress.mission.status
+            self._print(_headline(progress))
 
     async def ask(self, label: str, question: str) -> str | None:
         if not sys.stdin.isatty():
@@ -97,7 +99,7 @@ class Lines:
             click.echo(plain(line), err=self._err)
 
 
-class Screen(Lines):
+class Screen(LineView):
     """The tree and the board, redrawn in place under what the agents are doing."""
 
     def __init__(self) -> None:
@@ -114,18 +116,18 @@ class Screen(Lines):
             self._live.stop()
             self._live.console.print(self._live.renderable)
 
-    def show(self, scene: Scene) -> None:
-        for judged in scene.mission.rounds:
+    def show(self, progress: MissionProgress) -> None:
+        for judged in progress.mission.rounds:
             self._once(("round", judged.number), _round_line(judged))
         room = max((self._live.console.height - 6) // 2, 1)
-        tasks = [_row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(scene, room)]
-        notes = [_row(note.line) for note in sorted(scene.notes, key=lambda note: note.note.id)[-room:]]
+        tasks = [_row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(progress, room)]
+        notes = [_row(note.line) for note in sorted(progress.notes, key=lambda note: note.note.id)[-room:]]
         picture = Group(
-            Rule(Text(f"Tasks ({len(scene.branches)})"), align="left"),
+            Rule(Text(f"Tasks ({len(progress.branches)})"), align="left"),
             *tasks,
-            Rule(Text(f"Board ({len(scene.notes)})"), align="left"),
+            Rule(Text(f"Board ({len(progress.notes)})"), align="left"),
             *notes,
-            _row(_headline(scene), "bold") if scene.mission.status.is_open else Rule(),
+            _row(_headline(progress), "bold") if progress.mission.status.is_open else Rule(),
         )
         with suppress(OSError):
             self._live.update(picture, refresh=self._live.is_started)
@@ -161,14 +163,14 @@ async def _typed_line() -> str | None:
     return sys.stdin.readline().strip() or None
 
 
-def _foremost(scene: Scene, room: int) -> list[Branch]:
+def _foremost(progress: MissionProgress, room: int) -> list[TreeNode]:
     """If they do not all fit: the running tasks, the other open ones, and then the newest."""
 
     def rank(position: int) -> tuple[bool, bool, int]:
-        status = scene.branches[position].task.status
+        status = progress.branches[position].task.status
         return status is not SubtaskStatus.RUNNING, status in OVER, -position
 
-    return [scene.branches[i] for i in sorted(sorted(range(len(scene.branches)), key=rank)[:room])]
+    return [progress.branches[i] for i in sorted(sorted(range(len(progress.branches)), key=rank)[:room])]
 
 
 def _row(line: str, style: str = "") -> Text:
@@ -179,7 +181,7 @@ def _flat(text: str) -> str:
     return " ".join(text.split())
 
 
-def _task_line(branch: Branch) -> str:
+def _task_line(branch: TreeNode) -> str:
     task = branch.task
     remarks = [
         "verifier" if task.verifier else None,
@@ -195,12 +197,12 @@ def _round_line(judged: Round) -> str:
     return f"Round {judged.number}: {judged.verdict}. {_flat(judged.feedback)}"
 
 
-def _headline(scene: Scene) -> str:
-    mission, measured = scene.mission, scene.mission.research
+def _headline(progress: MissionProgress) -> str:
+    mission, measured = progress.mission, progress.mission.research
     parts = [f"Mission {mission.status}", f"Rounds judged: {len(mission.rounds)} of {mission.max_rounds}"]
     if mission.awaiting_verdict:
         parts.append("Awaiting a verdict")
     if measured and measured.baseline is not None:
         best = "" if measured.best is None else f", best {measured.best:g}"
         parts.append(f"Baseline {measured.baseline:g}{best}")
-    return ". ".join([*parts, f"{scene.spent}."])
+    return ". ".join([*parts, f"{progress.spent}."])

@@ -59,7 +59,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             raise click.UsageError("Put the goal in quotes, so that it is one argument.")
         if resume and (goal or rubric):
             raise click.UsageError("A resumed mission keeps its goal and rubric. Leave them out.")
-        plan = mission_runs.Plan(
+        plan = mission_runs.MissionPlan(
             command=None if resume else _opening(slash_command, goal, rubric),
             resume=resume,
             workers=workers,

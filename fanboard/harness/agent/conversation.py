@@ -7,9 +7,9 @@ from typing import Any
 
 from fanboard.harness.agent.history import History, arguments_of
 from fanboard.harness.agent.model import Call
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
-from fanboard.harness.agent.truncation import share_room
-from fanboard.harness.agent.waiting import Lookout
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
+from fanboard.harness.agent.truncation import truncate_to_fit
+from fanboard.harness.agent.waiting import SubtaskWaiter
 from fanboard_domain import operations as ops
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Busy, FanboardError, NotFound, Unauthorized, Unavailable
@@ -32,12 +32,12 @@ class Ended(Exception):
 
 class Conversation:
     def __init__(
-        self, desk: Desk, history: History, tools: Iterable[LocalTool[Any]], idle: Idle = nullcontext
+        self, agent: AgentContext, history: History, tools: Iterable[LocalTool[Any]], idle: Idle = nullcontext
     ) -> None:
-        self._desk, self._session, self._idle = desk, desk.session, idle
+        self._agent, self._session, self._idle = agent, agent.session, idle
         self._local = {tool.name: tool for tool in tools}
         self.history = history
-        self.lookout = Lookout(desk.session)
+        self.waiter = SubtaskWaiter(agent.session)
 
     async def begin(self, instructions: str, assignment: str) -> None:
         """Write the opening, or pick up where a process that was killed left off."""
@@ -58,7 +58,9 @@ class Conversation:
                 await self.history.add_update(update.event_id, update.content)
         served = [tool for tool in (await self._session.tools()).tools if tool.name in ops.TOOLS]
         tools = Toolset(tools=served + [tool.declared for tool in self._local.values()], skills=[])
-        turn = await self._desk.thinker.ask(self.history.messages, tools.for_openai(), self.history.add_reply)
+        turn = await self._agent.model_caller.ask(
+            self.history.messages, tools.for_openai(), self.history.add_reply
+        )
         if turn.text.strip():
             self._tell(turn.text)
         for call in turn.calls:
@@ -78,15 +80,15 @@ class Conversation:
     async def _carry_out(self, name: str, arguments: dict[str, Any]) -> str:
         """A list of tasks is never cut as one text, which would drop those in its middle."""
         if tool := self._local.get(name):
-            return excerpt(await tool.call(self._desk, arguments), _RESULT_CHARS)
+            return excerpt(await tool.call(self._agent, arguments), _RESULT_CHARS)
         if name == ops.WAIT_TASKS.name:
             task_ids = ops.WAIT_TASKS.parse(arguments).task_ids
             with self._idle():
-                return await self.lookout.wait(task_ids)
+                return await self.waiter.wait(task_ids)
         if name == ops.DELEGATE_TASK.name:
             child = Delegated.model_validate(await self._served(name, arguments | {"wait_seconds": 0}))
             with self._idle():
-                return await self.lookout.wait([child.worker_id])
+                return await self.waiter.wait([child.worker_id])
         result = await self._served(name, arguments)
         if name in (ops.WORKER_COMPLETE.name, ops.WORKER_BLOCK.name):
             raise Ended(result["status"])
@@ -99,7 +101,9 @@ class Conversation:
 
     def _tell(self, text: str) -> None:
         line = " ".join(text.split())
-        self._desk.around.user.tell(self._desk.label, line[:_TOLD_CHARS] + "..." * (len(line) > _TOLD_CHARS))
+        self._agent.resources.user.tell(
+            self._agent.label, line[:_TOLD_CHARS] + "..." * (len(line) > _TOLD_CHARS)
+        )
 
 
 def _fitted(listing: dict[str, Any]) -> dict[str, Any]:
@@ -107,5 +111,5 @@ def _fitted(listing: dict[str, Any]) -> dict[str, Any]:
     tasks = [{name: value for name, value in task.items() if value} for task in listing["tasks"]]
     if mission := listing["mission"]:
         mission |= {name: excerpt(mission[name]) for name in ("goal", "rubric")}
-        mission["rounds"] = share_room(mission["rounds"], _RESULT_CHARS // 4)
-    return {"tasks": share_room(tasks, _RESULT_CHARS), "mission": mission}
+        mission["rounds"] = truncate_to_fit(mission["rounds"], _RESULT_CHARS // 4)
+    return {"tasks": truncate_to_fit(tasks, _RESULT_CHARS), "mission": mission}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.conversation import Conversation
 from fanboard.harness.agent.history import History
-from fanboard.harness.agent.surroundings import Surroundings
-from fanboard.harness.agent.thinking import Thinker
+from fanboard.harness.agent.model_calls import ModelCaller
+from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.tools import LOCAL_TOOLS
-from fanboard.harness.agent.tools.tool import Desk
+from fanboard.harness.agent.tools.tool import AgentContext
 from fanboard.harness.agent.waiting import Standing, is_under_way, standing
 from fanboard_domain.missions.missions import MissionStatus
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
@@ -28,13 +28,15 @@ class Stalled(Exception):
 
 
 async def coordinate(
-    around: Surroundings, root: AsyncSession, members: Callable[[], Iterable[AsyncSession]]
+    resources: Resources, root: AsyncSession, members: Callable[[], Iterable[AsyncSession]]
 ) -> None:
     """Returns when the mission has ended."""
     toolset, mission = await root.tools(), await root.mission()
-    desk = Desk(around, root, COORDINATOR_LABEL, Thinker(around, root, COORDINATOR_LABEL, None), members)
+    agent = AgentContext(
+        resources, root, COORDINATOR_LABEL, ModelCaller(resources, root, COORDINATOR_LABEL, None), members
+    )
     kept = [LOCAL_TOOLS[tool.name] for tool in toolset.tools if tool.name in LOCAL_TOOLS]
-    talk = Conversation(desk, await History.load(root), kept)
+    talk = Conversation(agent, await History.load(root), kept)
     playbook = "\n\n".join(skill.content for skill in toolset.skills)
     await talk.begin(playbook, f"Goal:\n{mission.goal}\n\nRubric:\n{mission.rubric}")
 
@@ -43,7 +45,7 @@ async def coordinate(
         if listing.mission.status is MissionStatus.PAUSED:
             await asyncio.sleep(_PAUSED_SECONDS)
         elif talk.history.messages[-1]["role"] == "assistant":  # It called no tool.
-            await talk.history.add("user", await talk.lookout.wait() if is_under_way(listing) else _NUDGE)
+            await talk.history.add("user", await talk.waiter.wait() if is_under_way(listing) else _NUDGE)
         else:
             now = [standing(task) for task in listing.tasks]
             before, fruitless = now, fruitless + 1 if now == before else 1

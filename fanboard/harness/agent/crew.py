@@ -7,7 +7,7 @@ from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.concurrency import first_of
-from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.worker import work
 from fanboard_domain.errors import Conflict, NotFound, TooLarge
 
@@ -18,8 +18,8 @@ _TAKEN_EVENT = "agent.taken"
 class Crew:
     """`held` has the attempts that are under way, and still does after `run` is cancelled."""
 
-    def __init__(self, around: Surroundings, client: AsyncClient, root: AsyncSession, size: int) -> None:
-        self._around, self._client, self._root, self._size = around, client, root, size
+    def __init__(self, resources: Resources, client: AsyncClient, root: AsyncSession, size: int) -> None:
+        self._resources, self._client, self._root, self._size = resources, client, root, size
         self.held: set[UUID] = set()
         self._idle = 0
         self._vacancy = asyncio.Event()
@@ -59,7 +59,7 @@ class Crew:
         with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
             await self._root.append_event(_TAKEN_EVENT, {"session_id": str(session.id)})
             try:
-                await first_of(work(self._around, session, self._standing_by), _keep_lease(session))
+                await first_of(work(self._resources, session, self._standing_by), _keep_lease(session))
             except TooLarge as refusal:
                 await session.end("failed", refusal.detail)
         self.held.remove(session.id)

@@ -13,20 +13,20 @@ from fanboard.harness.agent.budget import Budget, OverBudget
 from fanboard.harness.agent.concurrency import first_of
 from fanboard.harness.agent.coordinator import Stalled, coordinate
 from fanboard.harness.agent.crew import Crew
-from fanboard.harness.agent.surroundings import Surroundings
-from fanboard.harness.agent.survey import Scene, Survey
-from fanboard.harness.agent.thinking import NoAnswer
+from fanboard.harness.agent.model_calls import NoAnswer
+from fanboard.harness.agent.progress import MissionProgress, ProgressReader
+from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard.harness.agent.waiting import is_moving
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import MissionStatus, Start, read_command
 
-_TERMS_EVENT = "agent.terms"
+_SAVED_OPTIONS_EVENT = "agent.terms"
 _LOOK_SECONDS = 0.5
 _TITLE_CHARS = 120
 
 
-class Terms(BaseModel):
+class SavedOptions(BaseModel):
     """What a resumed run must not forget. `endpoint` is a digest, since a URL may hold a password."""
 
     folder: str
@@ -36,10 +36,10 @@ class Terms(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class MissionOutcome:
     """`stopped` says why this process left a mission that is still open."""
 
-    scene: Scene
+    progress: MissionProgress
     stopped: str | None
 
 
@@ -53,54 +53,57 @@ async def start(client: AsyncClient, command: str, max_rounds: int) -> AsyncSess
     return root
 
 
-async def last_terms(root: AsyncSession) -> Terms:
+async def last_saved_options(root: AsyncSession) -> SavedOptions:
     await root.mission()
-    if not (events := await root.events(type=_TERMS_EVENT)):
+    if not (events := await root.events(type=_SAVED_OPTIONS_EVENT)):
         raise Invalid(f"Another program coordinates mission {root.id}, so there is no history to resume.")
-    return Terms.model_validate(events[-1].data)
+    return SavedOptions.model_validate(events[-1].data)
 
 
 class MissionRun:
     def __init__(
         self,
-        around: Surroundings,
+        resources: Resources,
         client: AsyncClient,
         root: AsyncSession,
         workers: int,
-        show: Callable[[Scene], None],
+        show: Callable[[MissionProgress], None],
     ) -> None:
-        self._around, self._client, self._root, self._show = around, client, root, show
-        self._survey = Survey(client, root, around.meter)
-        self._crew = Crew(around, client, root, workers)
+        self._resources, self._client, self._root, self._show = resources, client, root, show
+        self._progress_reader = ProgressReader(client, root, resources.meter)
+        self._crew = Crew(resources, client, root, workers)
 
-    async def run(self, terms: Terms, interrupted: asyncio.Event) -> Outcome:
+    async def run(self, saved: SavedOptions, interrupted: asyncio.Event) -> MissionOutcome:
         """Until the mission ends. If this process must stop sooner, it leaves the mission paused."""
-        scene, stopped = await self._look(), None
-        if scene.mission.status.is_open:
-            stopped = await self._drive(scene, terms, interrupted)
-            scene = await self._look()
-        if scene.mission.status.is_open:
-            return Outcome(scene, stopped)
+        progress, stopped = await self._show_progress(), None
+        if progress.mission.status.is_open:
+            stopped = await self._drive(progress, saved, interrupted)
+            progress = await self._show_progress()
+        if progress.mission.status.is_open:
+            return MissionOutcome(progress, stopped)
         with suppress(Conflict):  # A board is purged only once its root has ended.
-            await self._root.end("completed" if scene.mission.status is MissionStatus.SATISFIED else "failed")
-        return Outcome(scene, None)
+            await self._root.end(
+                "completed" if progress.mission.status is MissionStatus.SATISFIED else "failed"
+            )
+        return MissionOutcome(progress, None)
 
-    async def _drive(self, scene: Scene, terms: Terms, interrupted: asyncio.Event) -> str:
-        around, root = self._around, self._root
-        around.meter.excuse_unpriced_calls()
-        await root.append_event(_TERMS_EVENT, terms.model_dump())
+    async def _drive(self, progress: MissionProgress, saved: SavedOptions, interrupted: asyncio.Event) -> str:
+        resources, root = self._resources, self._root
+        resources.meter.excuse_unpriced_calls()
+        await root.append_event(_SAVED_OPTIONS_EVENT, saved.model_dump())
         await root.command("/mission resume")
         try:
             await first_of(
                 self._watch(),
-                coordinate(around, root, self._survey.members),
-                self._crew.run(scene.running),
+                coordinate(resources, root, self._progress_reader.members),
+                self._crew.run(progress.running),
                 interrupted.wait(),
             )
             why = "Interrupted."
         except OverBudget as limit:
             await self._pause()
-            await self._hand_back((await self._survey.look()).running)  # Runners' agents spend it too.
+            progress = await self._progress_reader.read()
+            await self._hand_back(progress.running)  # Runners' agents spend it too.
             return str(limit)
         except (Stalled, NoAnswer) as trouble:
             why = str(trouble)
@@ -109,16 +112,16 @@ class MissionRun:
         return why
 
     async def _watch(self) -> None:
-        while (scene := await self._look()).mission.status.is_open:
+        while (progress := await self._show_progress()).mission.status.is_open:
             # With no work left nothing more is spent, and a verdict may be on its way.
-            if any(is_moving(branch.task) for branch in scene.branches):
-                await self._around.meter.enforce()
+            if any(is_moving(branch.task) for branch in progress.branches):
+                await self._resources.meter.enforce()
             await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _look(self) -> Scene:
-        scene = await self._survey.look()
-        self._show(scene)
-        return scene
+    async def _show_progress(self) -> MissionProgress:
+        progress = await self._progress_reader.read()
+        self._show(progress)
+        return progress
 
     async def _pause(self) -> None:
         with suppress(Conflict):  # It has ended.

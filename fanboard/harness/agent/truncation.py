@@ -9,12 +9,12 @@ from fanboard_domain.board.evidence import excerpt
 Row = dict[str, Any]
 
 _ALWAYS_KEPT = {"task_id", "status", "verdict"}
-# Why something went wrong is worth more room than how something went well.
+# Why something went wrong is worth more space than how something went well.
 _WEIGHTS = {"reason": 8}
 _SHORTEST_EXCERPT = 60
 
 
-def share_room(rows: list[Row], chars: int) -> list[Row]:
+def truncate_to_fit(rows: list[Row], chars: int) -> list[Row]:
     """Cut the longest values first, until the rows' JSON fits. Ids and statuses stay even if it does not."""
 
     def size(share: int) -> int:
@@ -29,11 +29,11 @@ def share_room(rows: list[Row], chars: int) -> list[Row]:
 def _within(row: Row, share: int) -> Row:
     kept = {}
     for name, value in row.items():
-        text, room = _text(value), share * _WEIGHTS.get(name, 1)
-        if name in _ALWAYS_KEPT or len(text) <= room:
+        text, limit = _text(value), share * _WEIGHTS.get(name, 1)
+        if name in _ALWAYS_KEPT or len(text) <= limit:
             kept[name] = value
-        elif room >= _SHORTEST_EXCERPT:
-            kept[name] = excerpt(text, room)
+        elif limit >= _SHORTEST_EXCERPT:
+            kept[name] = excerpt(text, limit)
     return kept
 
 

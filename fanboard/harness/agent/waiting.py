@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncSession
-from fanboard.harness.agent.truncation import share_room
+from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
 
@@ -32,7 +32,7 @@ def is_under_way(listing: Subtasks) -> bool:
     return any(map(is_moving, listing.tasks)) or bool(listing.mission and listing.mission.awaiting_verdict)
 
 
-class Lookout:
+class SubtaskWaiter:
     """Remembers what its model has been told, so that nothing is missed and no result is sent twice."""
 
     def __init__(self, session: AsyncSession) -> None:
@@ -65,7 +65,7 @@ class Lookout:
             self._told.pop(task_id, None)
         changed = self._changed(listing)
         whole = [_brief(task) for task in changed]
-        shown = share_room(whole, _TASKS_CHARS)
+        shown = truncate_to_fit(whole, _TASKS_CHARS)
         cut = {task.task_id for task, a, b in zip(changed, whole, shown, strict=True) if a != b}
         self._shortened = self._shortened - {task.task_id for task in changed} | cut
         self._told |= {task.task_id: standing(task) for task in changed}
@@ -81,7 +81,7 @@ class Lookout:
                 mode="json", include={"status", "rounds", "research"}, exclude_none=True
             )
             news["mission"] = told | {
-                "rounds": share_room(told["rounds"][self._rounds_told :], _ROUNDS_CHARS)
+                "rounds": truncate_to_fit(told["rounds"][self._rounds_told :], _ROUNDS_CHARS)
             }
             self._rounds_told = len(mission.rounds)
         return news

@@ -7,11 +7,11 @@ from pathlib import Path
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.conversation import Conversation, Ended, Idle
 from fanboard.harness.agent.history import History, storable
-from fanboard.harness.agent.surroundings import Surroundings
-from fanboard.harness.agent.thinking import NoAnswer, Thinker, read_spending
+from fanboard.harness.agent.model_calls import ModelCaller, NoAnswer, read_spending
+from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.tools import kept_by
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
-from fanboard.harness.agent.truncation import share_room
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
+from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import SubtaskStatus, WorkerContext
@@ -43,29 +43,31 @@ class GiveUp(Arguments):
     reason: Prose
 
 
-async def _give_up(desk: Desk, asked: GiveUp) -> str:
-    await desk.session.end("failed", asked.reason)
+async def _give_up(agent: AgentContext, asked: GiveUp) -> str:
+    await agent.session.end("failed", asked.reason)
     raise Ended(SubtaskStatus.FAILED)
 
 
 _GIVE_UP = LocalTool("give_up", GiveUp, _give_up, "End this attempt as failed. A fresh one may follow.")
 
 
-async def work(around: Surroundings, session: AsyncSession, idle: Idle = nullcontext) -> SubtaskStatus:
+async def work(resources: Resources, session: AsyncSession, idle: Idle = nullcontext) -> SubtaskStatus:
     """Gives done, blocked or failed. Raises `Conflict` if the attempt was ended from outside."""
     task = await session.worker_context()
-    await read_spending(around.meter, session)
-    thinker = Thinker(around, session, task.label, task.agent.model if task.agent else None)
+    await read_spending(resources.meter, session)
+    model_caller = ModelCaller(resources, session, task.label, task.agent.model if task.agent else None)
     tools = [*kept_by(task.host_tools), _GIVE_UP]
-    talk = Conversation(Desk(around, session, task.label, thinker), await History.load(session), tools, idle)
+    talk = Conversation(
+        AgentContext(resources, session, task.label, model_caller), await History.load(session), tools, idle
+    )
     try:
-        await talk.begin(_instructions(task, around.folder.root), _assignment(task))
+        await talk.begin(_instructions(task, resources.folder.root), _assignment(task))
         reason = await _converse(talk)
     except Ended as ending:
         return SubtaskStatus(str(ending))
     except NoAnswer as outage:
         reason = str(outage)
-    around.user.tell(task.label, reason)
+    resources.user.tell(task.label, reason)
     await session.end("failed", storable(reason))
     return SubtaskStatus.FAILED
 
@@ -95,7 +97,7 @@ def _assignment(task: WorkerContext) -> str:
         parent.model_dump(mode="json", exclude_none=True) | {"goal": parent.goal[:200]}
         for parent in task.parents
     ]
-    results = [json.dumps(parent, ensure_ascii=False) for parent in share_room(parents, _PARENTS_CHARS)]
+    results = [json.dumps(parent, ensure_ascii=False) for parent in truncate_to_fit(parents, _PARENTS_CHARS)]
     attempts = [f"- {a.label}, {a.status}: {excerpt(a.outcome or '')}" for a in task.earlier_attempts]
     sections = {
         "Your task": task.goal,

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
 
 _EXPERT = (
@@ -28,8 +28,8 @@ class WakeMeLater(Arguments):
     reminder: Text = Field(default="", description="It is given back when you wake.")
 
 
-async def ask_user_question(desk: Desk, asked: AskUser) -> str:
-    answer = await desk.around.user.ask(desk.label, asked.question)
+async def ask_user_question(agent: AgentContext, asked: AskUser) -> str:
+    answer = await agent.resources.user.ask(agent.label, asked.question)
     if answer is None:
         return (
             "No one answered. Decide for yourself and say what you assumed, or report that you are blocked."
@@ -37,15 +37,15 @@ async def ask_user_question(desk: Desk, asked: AskUser) -> str:
     return f"The user answered: {answer}"
 
 
-async def consult_expert(desk: Desk, asked: ConsultExpert) -> str:
+async def consult_expert(agent: AgentContext, asked: ConsultExpert) -> str:
     messages = [
         {"role": "system", "content": _EXPERT.format(asked.field)},
         {"role": "user", "content": asked.question},
     ]
-    return (await desk.thinker.ask(messages)).text or "The expert had nothing to say."
+    return (await agent.model_caller.ask(messages)).text or "The expert had nothing to say."
 
 
-async def wake_me_later(_: Desk, asked: WakeMeLater) -> str:
+async def wake_me_later(_: AgentContext, asked: WakeMeLater) -> str:
     await asyncio.sleep(asked.seconds)
     return f"{asked.seconds:g} s have passed. {asked.reminder}".rstrip()
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from fanboard.harness.agent.concurrency import detached
 from fanboard.harness.agent.tools import processes
-from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS, Desk, LocalTool
+from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS, AgentContext, LocalTool
 from fanboard_domain.arguments import Arguments, Prose, Text
 from fanboard_domain.errors import Forbidden, Invalid, NotFound, TooLarge
 
@@ -52,8 +52,8 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-async def read_file(desk: Desk, asked: ReadFile) -> str:
-    lines = read_bytes(desk.around.folder.find(asked.path)).splitlines()
+async def read_file(agent: AgentContext, asked: ReadFile) -> str:
+    lines = read_bytes(agent.resources.folder.find(asked.path)).splitlines()
     shown, room = list[str](), MAX_OUTPUT_CHARS
     for number, raw in enumerate(lines[asked.first_line - 1 :], asked.first_line):
         line = raw.decode("utf-8-sig", errors="replace")
@@ -65,8 +65,8 @@ async def read_file(desk: Desk, asked: ReadFile) -> str:
     return "\n".join(shown) or f"[The file has {len(lines)} lines.]"
 
 
-async def write_file(desk: Desk, asked: WriteFile) -> str:
-    path = desk.around.folder.find(asked.path)
+async def write_file(agent: AgentContext, asked: WriteFile) -> str:
+    path = agent.resources.folder.find(asked.path)
     if path.exists() and not path.is_file():
         raise Invalid(f"{asked.path} is not a regular file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -74,9 +74,9 @@ async def write_file(desk: Desk, asked: WriteFile) -> str:
     return f"Wrote {asked.path}."
 
 
-async def edit_file(desk: Desk, asked: EditFile) -> str:
+async def edit_file(agent: AgentContext, asked: EditFile) -> str:
     """On bytes, so that the rest of the file stays just as it was."""
-    path = desk.around.folder.find(asked.path)
+    path = agent.resources.folder.find(asked.path)
     content, old, new = read_bytes(path), asked.old.encode(), asked.new.encode()
     if content.count(b"\r\n") * 2 > content.count(b"\n"):  # read_file showed these as plain line feeds.
         old, new = (text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (old, new))
@@ -88,8 +88,8 @@ async def edit_file(desk: Desk, asked: EditFile) -> str:
     return f"Edited {asked.path}."
 
 
-async def list_files(desk: Desk, asked: ListFiles) -> str:
-    folder, pattern = desk.around.folder, PurePath(asked.pattern)
+async def list_files(agent: AgentContext, asked: ListFiles) -> str:
+    folder, pattern = agent.resources.folder, PurePath(asked.pattern)
     if pattern.is_relative_to(folder.root):
         pattern = pattern.relative_to(folder.root)
     if pattern.is_absolute() or ".." in pattern.parts:
@@ -115,9 +115,9 @@ async def list_files(desk: Desk, asked: ListFiles) -> str:
     return "\n".join(names) or "Nothing matches."
 
 
-async def search_files(desk: Desk, asked: SearchFiles) -> str:
+async def search_files(agent: AgentContext, asked: SearchFiles) -> str:
     """grep follows no link on its way down, and unlike `re` can be stopped."""
-    folder = desk.around.folder
+    folder = agent.resources.folder
     start = f"./{folder.find(asked.path).relative_to(folder.root)}".removesuffix("/.")
     skipping = [f"--exclude-dir={name}" for name in _SKIPPED]
     grep = ["grep", "-rnHIE", "--devices=skip", *skipping, "-e", asked.pattern, start]

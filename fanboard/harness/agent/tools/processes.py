@@ -22,7 +22,7 @@ _HALF = MAX_OUTPUT_CHARS // 2
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class CommandResult:
     """`status` is None if time ran out."""
 
     output: str
@@ -69,7 +69,7 @@ class _HeadAndTail(asyncio.Protocol):
         return storable((self._head + gap + self._tail).decode(errors="replace"))
 
 
-async def run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
+async def run(command: Sequence[str], folder: Path, seconds: float) -> CommandResult:
     """Its whole process group ends with it, so nothing is left running in the background.
 
     The pipe is not the subprocess's own, or waiting for it would mean waiting for all who inherited that.
@@ -94,7 +94,7 @@ async def run(command: Sequence[str], folder: Path, seconds: float) -> Ran:
                     await output.ended.wait()
         finally:
             pipe.close()
-    return Ran(str(output), status)
+    return CommandResult(str(output), status)
 
 
 async def _finish(process: asyncio.subprocess.Process, seconds: float) -> int | None:

@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import Field, TypeAdapter
 
 from fanboard.harness.agent.history import MESSAGE_EVENT
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard_domain.arguments import Arguments, Name, Prose, Text
 from fanboard_domain.board.evidence import event_evidence
 from fanboard_domain.errors import Invalid, NotFound, TooLarge
@@ -45,9 +45,9 @@ class SessionSearch(Arguments):
     query: Prose = Field(description="Words that must all occur, in any case.")
 
 
-async def memory(desk: Desk, asked: Memory) -> str:
+async def memory(agent: AgentContext, asked: Memory) -> str:
     """One file for each working folder, kept outside it so that it never enters the user's project."""
-    file = MEMORY_FOLDER / f"{hashlib.sha256(os.fsencode(desk.around.folder.root)).hexdigest()[:32]}.json"
+    file = MEMORY_FOLDER / f"{hashlib.sha256(os.fsencode(agent.resources.folder.root)).hexdigest()[:32]}.json"
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):
         kept = _MEMORIES.validate_json(file.read_bytes()) if file.exists() else {}
@@ -71,17 +71,17 @@ def _changed(kept: dict[str, str], asked: Memory) -> dict[str, str]:
     return kept | {asked.name: asked.content}
 
 
-async def todo(desk: Desk, asked: Todo) -> str:
+async def todo(agent: AgentContext, asked: Todo) -> str:
     if asked.items is not None:
-        await desk.session.append_event(_TODO_EVENT, asked.model_dump())
-    elif lists := await desk.session.events(type=_TODO_EVENT):
+        await agent.session.append_event(_TODO_EVENT, asked.model_dump())
+    elif lists := await agent.session.events(type=_TODO_EVENT):
         asked = Todo.model_validate(lists[-1].data)
     return "\n".join(f"[{item.status}] {item.text}" for item in asked.items or ()) or "The list is empty."
 
 
-async def session_search(desk: Desk, asked: SessionSearch) -> str:
+async def session_search(agent: AgentContext, asked: SessionSearch) -> str:
     words, hits = asked.query.lower().split(), dict[str, Event]()
-    for session in [desk.session, *desk.others()]:
+    for session in [agent.session, *agent.others()]:
         for event in await session.events():
             text = " ".join(_said_in(event).split())
             if all(word in text.lower() for word in words):

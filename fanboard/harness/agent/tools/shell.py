@@ -6,31 +6,31 @@ from typing import Any
 from pydantic import Field
 
 from fanboard.harness.agent.tools import processes
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
 
 _QUOTED_CHARS = 1000
 
 
-class RunCommand(Arguments):
+class ShellCommand(Arguments):
     command: Prose
     timeout_seconds: float = Field(default=120, gt=0, le=3600)
 
 
-async def run_command(desk: Desk, asked: RunCommand) -> str:
+async def run_command(agent: AgentContext, asked: ShellCommand) -> str:
     shell = [shutil.which("bash") or "sh", "-c", asked.command]
-    ran = await processes.run(shell, desk.around.folder.root, asked.timeout_seconds)
+    ran = await processes.run(shell, agent.resources.folder.root, asked.timeout_seconds)
     end = f"stopped after {asked.timeout_seconds:g} s" if ran.status is None else f"exit status {ran.status}"
     log = "\n".join(filter(None, [f"$ {excerpt(asked.command, _QUOTED_CHARS)}", ran.output.rstrip(), end]))
-    ref = await desk.session.record(log)
+    ref = await agent.session.record(log)
     return f"{log}\nref: {ref.model_dump_json()}"
 
 
 TOOLS: list[LocalTool[Any]] = [
     LocalTool(
         "run_command",
-        RunCommand,
+        ShellCommand,
         run_command,
         "Run a shell command in the working folder. Nothing that it starts outlives it. "
         "The result ends with a `ref`, which a note can give as its evidence.",

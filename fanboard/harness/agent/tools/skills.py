@@ -7,7 +7,7 @@ import yaml
 
 from fanboard.harness.agent.folder import Folder
 from fanboard.harness.agent.tools.files import read_bytes
-from fanboard.harness.agent.tools.tool import Desk, LocalTool
+from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard_domain.arguments import Arguments, Name
 from fanboard_domain.errors import NotFound
 from fanboard_domain.missions.missions import MissionKind
@@ -44,13 +44,13 @@ def _description(skill: str) -> str:
     return skill.strip().partition("\n")[0].lstrip("# ")
 
 
-async def skills_list(desk: Desk, _: Nothing) -> str:
-    skills = _skills(desk.around.folder)
+async def skills_list(agent: AgentContext, _: Nothing) -> str:
+    skills = _skills(agent.resources.folder)
     return "\n".join(f"{name}: {_description(skill)[:_DESCRIBED_CHARS]}" for name, skill in skills.items())
 
 
-async def skill_view(desk: Desk, asked: SkillView) -> str:
-    skills = _skills(desk.around.folder)
+async def skill_view(agent: AgentContext, asked: SkillView) -> str:
+    skills = _skills(agent.resources.folder)
     if asked.name not in skills:
         raise NotFound(f"There is no skill {asked.name!r}. There are: {', '.join(skills)}.")
     return skills[asked.name]

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from fanboard.client import AsyncSession
-from fanboard.harness.agent.surroundings import Surroundings
-from fanboard.harness.agent.thinking import Thinker
+from fanboard.harness.agent.model_calls import ModelCaller
+from fanboard.harness.agent.resources import Resources
 from fanboard_domain.errors import Invalid
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions.toolsets import Tool
@@ -20,13 +20,13 @@ MAX_OUTPUT_CHARS = 12_000
 
 
 @dataclass(frozen=True, slots=True)
-class Desk:
+class AgentContext:
     """One agent's place. `others` are the sessions, besides its own, whose events it may search."""
 
-    around: Surroundings
+    resources: Resources
     session: AsyncSession
     label: str
-    thinker: Thinker
+    model_caller: ModelCaller
     others: Callable[[], Iterable[AsyncSession]] = tuple
 
 
@@ -36,7 +36,7 @@ class LocalTool(Generic[A]):
 
     name: str
     arguments: type[A]
-    run: Callable[[Desk, A], Awaitable[str]]
+    run: Callable[[AgentContext, A], Awaitable[str]]
     description: str
     repeatable: bool = True
 
@@ -44,9 +44,9 @@ class LocalTool(Generic[A]):
     def declared(self) -> Tool:
         return Tool(name=self.name, description=self.description, parameters=inline_schema(self.arguments))
 
-    async def call(self, desk: Desk, arguments: dict[str, Any]) -> str:
+    async def call(self, agent: AgentContext, arguments: dict[str, Any]) -> str:
         try:
-            return await self.run(desk, self.arguments.model_validate(arguments))
+            return await self.run(agent, self.arguments.model_validate(arguments))
         except ValidationError as error:
             raise Invalid.from_validation(error) from None
         except (OSError, UnicodeError) as error:

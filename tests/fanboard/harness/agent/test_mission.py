@@ -144,13 +144,16 @@ def test_research_is_satisfied_only_by_a_report_and_a_measured_gain(fanboard, mo
     ran = fanboard("research", "Shrink the archive", "--rubric", "Fewer bytes", "--yes", "--json")
 
     assert ran.exit_code == 0, ran.output
-    scene = json.loads(ran.stdout)
-    first, second = scene["mission"]["rounds"]
+    progress = json.loads(ran.stdout)
+    first, second = progress["mission"]["rounds"]
     assert (first["verdict"], second["verdict"]) == ("needs_revision", "satisfied")
     assert "There is no report" in first["feedback"]
-    scores = [branch["task"]["metadata"]["score"] for branch in scene["branches"][1:3]]
+    scores = [branch["task"]["metadata"]["score"] for branch in progress["branches"][1:3]]
     assert (
-        scene["mission"]["research"]["best"] == min(scores) < 100 < scene["mission"]["research"]["baseline"]
+        progress["mission"]["research"]["best"]
+        == min(scores)
+        < 100
+        < progress["mission"]["research"]["baseline"]
     )
     assert (project / "level").read_text() == "9\n"
 

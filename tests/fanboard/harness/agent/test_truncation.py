@@ -1,12 +1,14 @@
 import json
 
-from fanboard.harness.agent.truncation import share_room
+from fanboard.harness.agent.truncation import truncate_to_fit
 from tests.scripted_model import call
 
 
 def test_ids_and_statuses_stay_when_nothing_else_fits():
     kept = [{"task_id": f"{number:036}", "status": "done"} for number in range(2000)]
-    assert share_room([row | {"result": "x" * 500, "metadata": {"a": 1}} for row in kept], 40_000) == kept
+    assert (
+        truncate_to_fit([row | {"result": "x" * 500, "metadata": {"a": 1}} for row in kept], 40_000) == kept
+    )
 
 
 def test_wide_round_tells_every_task_and_why_one_failed(fanboard, model, client, monkeypatch):

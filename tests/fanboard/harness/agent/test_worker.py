@@ -1,7 +1,7 @@
 import pytest
 
 from fanboard.cli.work.agent_model import choose, for_definition
-from fanboard.harness.agent import thinking
+from fanboard.harness.agent import model_calls
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.work.agents import Agent
@@ -57,14 +57,14 @@ def test_text_of_a_rejected_note_is_in_no_event_or_log(play, client):
     ],
 )
 def test_attempt_that_is_not_completed_says_why(play, monkeypatch, step, status, exit_code, reason):
-    monkeypatch.setattr(thinking, "PAUSES", (0,))
+    monkeypatch.setattr(model_calls, "PAUSES", (0,))
     ran, _, task = play(step, options=["--budget", "4k-tokens"])
     assert (task.status, ran.exit_code) == (status, exit_code)
     assert task.reason.startswith(reason)
 
 
 def test_short_outage_is_sat_out(play, model, monkeypatch):
-    monkeypatch.setattr(thinking, "PAUSES", (0, 0))
+    monkeypatch.setattr(model_calls, "PAUSES", (0, 0))
     ran, _, task = play(lambda chat: outage(chat) if len(model.chats) < 3 else DONE)
     assert task.status == "done"
     assert ran.stdout.count("Trying again") == 2

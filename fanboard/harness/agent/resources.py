@@ -18,7 +18,7 @@ class User(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class Resources:
     model: Model
     meter: Meter
     folder: Folder

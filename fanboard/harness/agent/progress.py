@@ -7,7 +7,7 @@ from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.budget import Meter, Spent
-from fanboard.harness.agent.thinking import read_spending
+from fanboard.harness.agent.model_calls import read_spending
 from fanboard_domain.board.sharing import BoardChange
 from fanboard_domain.errors import NotFound
 from fanboard_domain.missions.missions import Mission
@@ -15,18 +15,18 @@ from fanboard_domain.work.subtasks import OVER, Subtask, SubtaskKind, SubtaskSta
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class TreeNode:
     task: Subtask
     depth: int
     label: str | None
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class MissionProgress:
     """`branches` are in reading order: each task, and then what it spawned."""
 
     mission: Mission
-    branches: list[Branch]
+    branches: list[TreeNode]
     notes: list[BoardChange]
     spent: Spent
 
@@ -44,7 +44,7 @@ class _Attempt:
     spawned: list[Subtask] = field(default_factory=list)
 
 
-class Survey:
+class ProgressReader:
     """Spending is read from each session's events, so it takes in built-in agents on any machine."""
 
     def __init__(self, client: AsyncClient, root: AsyncSession, meter: Meter) -> None:
@@ -56,21 +56,21 @@ class Survey:
     def members(self) -> Iterator[AsyncSession]:
         return map(self._client.session, list(self._attempts))
 
-    async def look(self) -> Scene:
+    async def read(self) -> MissionProgress:
         listing = await self._root.list_tasks()
         mission = listing.mission or await self._root.mission()
         self._root_after = await read_spending(self._meter, self._root, self._root_after)
         branches = await self._branches(listing.tasks, 0)
         notes = (await self._root.changes()).changes if listing.tasks else []
-        return Scene(mission, branches, notes, self._meter.total)
+        return MissionProgress(mission, branches, notes, self._meter.total)
 
-    async def _branches(self, tasks: list[Subtask], depth: int) -> list[Branch]:
+    async def _branches(self, tasks: list[Subtask], depth: int) -> list[TreeNode]:
         branches = []
         for task in tasks:
             with suppress(NotFound):  # Someone deleted one of its sessions.
                 await self._catch_up(task)
             attempts = [self._attempts[session_id] for session_id in self._of_task.get(task.task_id, ())]
-            branches.append(Branch(task, depth, attempts[-1].label if attempts else None))
+            branches.append(TreeNode(task, depth, attempts[-1].label if attempts else None))
             for attempt in attempts:
                 branches += await self._branches(attempt.spawned, depth + 1)
         return branches

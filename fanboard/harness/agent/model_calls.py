@@ -8,7 +8,7 @@ from fanboard.client import AsyncSession
 from fanboard.harness.agent.budget import Meter, Spent
 from fanboard.harness.agent.concurrency import detached
 from fanboard.harness.agent.model import Message, Turn
-from fanboard.harness.agent.surroundings import Surroundings
+from fanboard.harness.agent.resources import Resources
 from fanboard_domain.errors import Unavailable
 
 SPENT_EVENT = "agent.spent"
@@ -27,9 +27,9 @@ async def read_spending(meter: Meter, session: AsyncSession, after: int = 0) -> 
     return events[-1].id if events else after
 
 
-class Thinker:
-    def __init__(self, around: Surroundings, session: AsyncSession, label: str, model: str | None) -> None:
-        self._around, self._session, self._label, self._model = around, session, label, model
+class ModelCaller:
+    def __init__(self, resources: Resources, session: AsyncSession, label: str, model: str | None) -> None:
+        self._resources, self._session, self._label, self._model = resources, session, label, model
 
     async def ask(
         self,
@@ -38,7 +38,7 @@ class Thinker:
         keep: Callable[[Turn], Awaitable[None]] | None = None,
     ) -> Turn:
         """`keep` is given the answer before the budget can stop anything."""
-        meter, session = self._around.meter, self._session
+        meter, session = self._resources.meter, self._session
         async with meter.one_call():
             turn = await self._patiently(messages, tools)
             meter.note(session.id, meter.of(session.id) + turn.spent)
@@ -51,10 +51,10 @@ class Thinker:
         pauses = iter(PAUSES)
         while True:
             try:
-                return await detached(lambda: self._around.model(self._model, messages, tools))
+                return await detached(lambda: self._resources.model(self._model, messages, tools))
             except Unavailable as outage:
                 if (pause := next(pauses, None)) is None:
                     raise NoAnswer(outage.detail) from None
                 pause = max(pause, outage.retry_after or 0)
-                self._around.user.tell(self._label, f"{outage.detail} Trying again in {pause} s.")
+                self._resources.user.tell(self._label, f"{outage.detail} Trying again in {pause} s.")
             await asyncio.sleep(pause)
