@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.errors import Unavailable
+from fanboard_domain.tool_calls import ToolCall
 from fanboard_llm.local.wire import LocalFailure
 
 Message = Mapping[str, Any]
@@ -34,13 +35,6 @@ class Outage(Unavailable):
 
 class PromptRefused(Outage):
     """The provider is up, but answered 400 or 422: its content filter may have objected to the prompt."""
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +163,7 @@ def _reply(response: Any) -> Reply:
         usage=usage,
         finished=choice.finish_reason in ("stop", "tool_calls"),
         tool_calls=[
-            ToolCall(call.id, call.function.name, call.function.arguments)
+            ToolCall(call.id, call.function.name or "", call.function.arguments or "")
             for call in choice.message.tool_calls or ()
         ],
         logprobs={top.token: top.logprob for top in scored[0].top_logprobs} if scored else {},

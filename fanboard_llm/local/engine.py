@@ -16,8 +16,9 @@ from typing import Any, cast
 from cachetools import LRUCache
 from mistralrs import ChatCompletionRequest, Runner, ToolChoice, Which
 
+from fanboard_domain.tool_calls import ToolCall
 from fanboard_llm.local.chat import Chat, Turn
-from fanboard_llm.local.wire import Call, ChatRequest, ChatResponse
+from fanboard_llm.local.wire import ChatRequest, ChatResponse
 
 MAX_PROMPT_TOKENS = 12_000
 """Reading a prompt cannot be interrupted, and everyone else waits for it."""
@@ -83,7 +84,7 @@ class Engine:
             answer.text += choice.delta.content or ""
             answer.finish_reason = choice.finish_reason or answer.finish_reason
             answer.calls += [
-                Call(id=call.id, name=call.function.name, arguments=call.function.arguments)
+                ToolCall(id=call.id, name=call.function.name, arguments=call.function.arguments)
                 for call in choice.delta.tool_calls or ()
             ]
             if usage := chunk.usage:

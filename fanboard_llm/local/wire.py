@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from fanboard_domain.tool_calls import ToolCall
+
 MAX_LINE_BYTES = 8 * 2**20
 
 
@@ -23,16 +25,10 @@ class ChatRequest(BaseModel):
     response_format: dict[str, Any] | None = None
 
 
-class Call(BaseModel):
-    id: str
-    name: str
-    arguments: str
-
-
 class ChatResponse(BaseModel):
     text: str = ""
     finish_reason: str = "length"
-    calls: list[Call] = []
+    calls: list[ToolCall] = []
     logprobs: dict[str, float] = {}
     """The likeliest first tokens."""
     prompt_tokens: int = 0

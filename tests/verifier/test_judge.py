@@ -16,6 +16,7 @@ from fanboard.local.ports import free_port
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_domain.tool_calls import ToolCall
 from fanboard_llm import completions
 from tests.certificates import certify
 from tests.verifier.endpoints import PRICED, admit_all
@@ -363,4 +364,4 @@ def test_a_reply_carries_tool_calls(endpoint):
     reply = completions.complete(server.model, [{"role": "user", "content": "[]"}], timeout=60, max_tokens=9)
 
     assert reply.finished
-    assert reply.tool_calls == [completions.ToolCall("c1", "look", '{"at": 1}')]
+    assert reply.tool_calls == [ToolCall("c1", "look", '{"at": 1}')]

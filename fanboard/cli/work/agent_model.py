@@ -9,7 +9,7 @@ import click
 from pydantic import SecretStr
 
 from fanboard.harness.agent.budget import Spent
-from fanboard.harness.agent.model import Call, Message, Model, Turn
+from fanboard.harness.agent.model import Message, Model, Turn
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.settings import Settings
@@ -80,8 +80,7 @@ def connect(default: SummaryModel) -> Model:
             dollars=reply.usage.cost,
             unpriced_calls=int(not (reply.usage.cost or model.is_local)),
         )
-        calls = [Call(call.id, call.name or "", call.arguments or "") for call in reply.tool_calls]
-        return Turn(reply.text, calls, spent)
+        return Turn(reply.text, reply.tool_calls, spent)
 
     return ask
 

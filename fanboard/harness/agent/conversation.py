@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from fanboard.harness.agent.history import History, arguments_of
-from fanboard.harness.agent.model import Call
 from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard.harness.agent.waiting import SubtaskWaiter
@@ -14,6 +13,7 @@ from fanboard_domain import operations as ops
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Busy, FanboardError, NotFound, Unauthorized, Unavailable
 from fanboard_domain.sessions.toolsets import Toolset
+from fanboard_domain.tool_calls import ToolCall
 from fanboard_domain.work.subtasks import Delegated
 
 Idle = Callable[[], AbstractContextManager[None]]
@@ -67,7 +67,7 @@ class Conversation:
             await self._answer(call)
         return bool(turn.calls)
 
-    async def _answer(self, call: Call) -> None:
+    async def _answer(self, call: ToolCall) -> None:
         self._tell(call.name if call.name == ops.SHARE_NOTE.name else f"{call.name} {call.arguments}")
         try:
             result = await self._carry_out(call.name, arguments_of(call))

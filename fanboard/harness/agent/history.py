@@ -5,10 +5,11 @@ from typing import Any, Self
 from uuid import uuid5
 
 from fanboard.client import AsyncSession
-from fanboard.harness.agent.model import Call, Message, Turn
+from fanboard.harness.agent.model import Message, Turn
 from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import Invalid
 from fanboard_domain.operations import SHARE_NOTE
+from fanboard_domain.tool_calls import ToolCall
 
 MESSAGE_EVENT = "agent.message"
 
@@ -17,7 +18,7 @@ def storable(text: str) -> str:
     return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
 
 
-def arguments_of(call: Call) -> dict[str, Any]:
+def arguments_of(call: ToolCall) -> dict[str, Any]:
     if not isinstance(arguments := read_json(call.arguments.strip() or "{}"), dict):
         raise Invalid("The arguments must be a JSON object.")
     return arguments
@@ -38,11 +39,13 @@ class History:
         return history
 
     @property
-    def unanswered(self) -> list[Call]:
+    def unanswered(self) -> list[ToolCall]:
         """The last reply's calls that have no result yet."""
         for answered, message in enumerate(reversed(self.messages)):
             if message["role"] != "tool":
-                return [Call(id=c["id"], **c["function"]) for c in message.get("tool_calls", ())][answered:]
+                return [ToolCall(id=c["id"], **c["function"]) for c in message.get("tool_calls", ())][
+                    answered:
+                ]
         return []
 
     @property
@@ -57,12 +60,12 @@ class History:
         self.last_update_id = event_id
         await self.add("user", content)
 
-    async def add_result(self, call: Call, content: str) -> None:
+    async def add_result(self, call: ToolCall, content: str) -> None:
         await self._append({"role": "tool", "tool_call_id": storable(call.id), "content": storable(content)})
 
     async def add_reply(self, turn: Turn) -> None:
         """The stored copy lacks the text of notes: the gate may yet reject them, and that is never kept."""
-        stored = [Call(c.id, c.name, "{}") if c.name == SHARE_NOTE.name else c for c in turn.calls]
+        stored = [ToolCall(c.id, c.name, "{}") if c.name == SHARE_NOTE.name else c for c in turn.calls]
         await self._append(_reply(turn.text, turn.calls), stored=_reply(turn.text, stored))
 
     async def _append(self, message: Message, stored: Message | None = None) -> None:
@@ -71,7 +74,7 @@ class History:
         self.messages.append(message)
 
 
-def _reply(text: str, calls: list[Call]) -> Message:
+def _reply(text: str, calls: list[ToolCall]) -> Message:
     if not calls:  # Some providers refuse a history with an empty turn in it.
         return {"role": "assistant", "content": storable(text).strip() or "(no reply)"}
     written = [
@@ -85,7 +88,7 @@ def _reply(text: str, calls: list[Call]) -> Message:
     return {"role": "assistant", "content": storable(text) or None, "tool_calls": written}
 
 
-def _well_formed(call: Call) -> str:
+def _well_formed(call: ToolCall) -> str:
     """Some providers parse the arguments in a history, and would refuse every later request."""
     try:
         return storable(call.arguments) if arguments_of(call) else "{}"

@@ -5,21 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from fanboard.harness.agent.budget import Spent
+from fanboard_domain.tool_calls import ToolCall
 
 Message = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    id: str
-    name: str
-    arguments: str
-
-
-@dataclass(frozen=True, slots=True)
 class Turn:
     text: str
-    calls: list[Call]
+    calls: list[ToolCall]
     spent: Spent
 
 

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import closing
 
-from bench.board.lines import Lines
+from bench.board.light_http import ConnectionPool
 from bench.board.load import web
 from fanboard.api.queue.batching import Lane, Linger
 from fanboard.api.queue.load import Kind, Pace
@@ -51,8 +51,8 @@ def test_a_flood_is_told_when_to_come_back_and_none_of_the_refused_reaches_the_m
         async with web(Connection(url=small_stack.url, api_key=tenant.api_key)) as load:
             _, (writer,) = await load.group(1)
         bodies = [{"notes": [{"type": "FACT", "content": f"f{n}.py is slow"}]} for n in range(flood)]
-        with closing(Lines(small_stack.url)) as lines:
-            posts = (lines.post(f"{writer.path}/tools/share_note", writer.headers, body) for body in bodies)
+        with closing(ConnectionPool(small_stack.url)) as pool:
+            posts = (pool.post(f"{writer.path}/tools/share_note", writer.headers, body) for body in bodies)
             return await asyncio.gather(*posts)
 
     asked = small_stack.model.stats()["notes"]

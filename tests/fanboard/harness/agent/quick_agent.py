@@ -8,7 +8,8 @@ import httpx
 from fanboard.cli import main
 from fanboard.cli.work import agent_model
 from fanboard.harness.agent.budget import Spent
-from fanboard.harness.agent.model import Call, Turn
+from fanboard.harness.agent.model import Turn
+from fanboard_domain.tool_calls import ToolCall
 
 
 def connect(model):
@@ -16,7 +17,7 @@ def connect(model):
         body = {"model": model.name, "messages": messages, "tools": tools}
         url = f"{model.api_base}/chat/completions"
         reply = httpx.post(url, json=body, timeout=60, verify=False, trust_env=False).json()
-        calls = [Call(id=c["id"], **c["function"]) for c in reply["choices"][0]["message"]["tool_calls"]]
+        calls = [ToolCall(id=c["id"], **c["function"]) for c in reply["choices"][0]["message"]["tool_calls"]]
         return Turn("", calls, Spent(calls=1, tokens=reply["usage"]["total_tokens"]))
 
     return ask
