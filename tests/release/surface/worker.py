@@ -9,11 +9,11 @@ from tests.release.programs import python
 from tests.release.surface.schemas import argument
 from tests.stack import ROOT
 
-# Settings are found by their base class, so that it does not matter which module holds them.
+# Settings are found by their variables, so that it does not matter which module or class holds them.
 _PROBE = """
 import json
 from celery.app.utils import find_app
-from pydantic_settings import BaseSettings
+from pydantic import BaseModel
 
 def descendants(kind):
     return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
@@ -27,9 +27,9 @@ print(json.dumps({
     "scheduled": [entry["task"] for entry in app.conf.beat_schedule.values()],
     "settings": [
         [field.validation_alias.choices, kind.model_json_schema(by_alias=False)["properties"][name]]
-        for kind in descendants(BaseSettings)
+        for kind in descendants(BaseModel)
         for name, field in kind.model_fields.items()
-        if hasattr(field.validation_alias, "choices")
+        if str(getattr(field.validation_alias, "choices", [""])[0]).startswith("FANBOARD_")
     ],
 }))
 """
