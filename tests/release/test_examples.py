@@ -11,6 +11,7 @@ import pytest
 
 from tests.release.models import scripted
 from tests.release.programs import python
+from tests.stack import ROOT
 
 _BLOCK = re.compile(r"<!-- tested(?: as (\S+))? -->\n```(\w+)\n(.*?)\n```", re.DOTALL)
 _READER_S_DATABASE = "postgresql+psycopg://app@localhost/app"
@@ -51,10 +52,13 @@ def test_python_in_the_manual_runs(source, new_env, postgres, monkeypatch):
 
 
 def test_commands_in_the_manual_run(source, new_env, tmp_path):
+    """Each command starts a process, so a block that today's manual still has is left to its tests."""
+    still_tested = {code for _, _, code in blocks(ROOT, "sh")}
     for page, path, code in blocks(source, "sh"):
         if path:
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(code)
+        if path or code in still_tested:
             continue
         command = ["bash", "-euo", "pipefail", "-c", code]
         done = subprocess.run(command, cwd=tmp_path, env=new_env(), capture_output=True, text=True)
