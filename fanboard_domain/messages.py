@@ -88,6 +88,11 @@ def work_topic(board_id: UUID) -> str:
     return f"work:{board_id}"
 
 
+def attempt_topic(session_id: UUID) -> str:
+    """The attempt has a new candidate to land, has left the queue, or has ended."""
+    return f"attempt:{session_id}"
+
+
 def ready_topic(tenant_id: UUID) -> str:
     """The tenant may have work for a runner."""
     return f"ready:{tenant_id}"

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationErro
 from fanboard_domain import dashboard
 from fanboard_domain.arguments import Arguments, Text, storable_text
 from fanboard_domain.board import sharing
+from fanboard_domain.board.notes import EventRef
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
 from fanboard_domain.ledger.records import SessionRef
@@ -18,7 +19,7 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, subtasks
+from fanboard_domain.work import agents, attempts, landing, subtasks
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -208,6 +209,40 @@ RENEW_LEASE = Operation(
 RELEASE_LEASE = Operation(
     "release_lease", "DELETE", f"{SESSION}/lease", Nothing, subtasks.Queued,
     "Hand work back without using up an attempt.", needs_key=True,
+)
+APPEND_LOG = Operation(
+    "append_log", "POST", f"{SESSION}/attempt/log", attempts.AppendLog, EventRef,
+    "Add to an attempt's output, which `fanboard logs` shows.", needs_key=True,
+)
+RECORD_CHECK = Operation(
+    "record_check", "POST", f"{SESSION}/attempt/check", attempts.CheckRun, EventRef,
+    "Keep a runner's own run of its check, as evidence that a note can cite.", needs_key=True,
+)
+FINISH_ATTEMPT = Operation(
+    "finish_attempt", "POST", f"{SESSION}/attempt/finish", attempts.FinishAttempt, attempts.Finished,
+    "Say how an attempt ended. Where there is a check, it is done only if the last run passed.",
+    needs_key=True,
+)
+GET_ATTEMPT = Operation(
+    "get_attempt", "GET", f"{SESSION}/attempt", Nothing, attempts.AttemptDetails,
+    "An attempt's check, commit, diff and cost.", needs_key=True,
+)
+QUEUE_TO_LAND = Operation(
+    "queue_to_land", "POST", f"{SESSION}/landing", landing.QueueToLand, landing.QueuePlace,
+    "Join the fan-out's queue for the branch, or give a new candidate.", needs_key=True,
+)
+WATCH_QUEUE = Operation(
+    "watch_queue", "GET", f"{SESSION}/landing", landing.WatchQueue, landing.QueuePlace,
+    "Wait for a change in what is ahead of an attempt.", needs_key=True,
+)
+LEAVE_QUEUE = Operation(
+    "leave_queue", "DELETE", f"{SESSION}/landing", Nothing, landing.QueuePlace,
+    "Leave the queue, and vouch that nothing of the subtask has landed or still can.", needs_key=True,
+)
+START_LANDING = Operation(
+    "start_landing", "POST", f"{SESSION}/landing/start", landing.StartLanding, subtasks.Lease,
+    "Ask leave to move the branch. It is given only under a live lease, for the commit that was checked.",
+    needs_key=True,
 )
 DEFINE_AGENT = Operation(
     "define_agent", "POST", "/v1/agents", agents.Agent, agents.Agent,

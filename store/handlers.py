@@ -17,7 +17,7 @@ from store.ledger import served
 from store.missions import commands
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
-from store.work import agents, leases, spawning, subtasks, workers
+from store.work import agents, finishing, landing, leases, spawning, subtasks, workers
 
 Handler = Callable[[Call, A], BaseModel | None]
 
@@ -48,6 +48,14 @@ HANDLERS = dict(
         _handler(operations.TAKE_WORK, leases.take_work),
         _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),
+        _handler(operations.APPEND_LOG, finishing.append_log),
+        _handler(operations.RECORD_CHECK, finishing.record_check),
+        _handler(operations.FINISH_ATTEMPT, finishing.finish_attempt),
+        _handler(operations.GET_ATTEMPT, finishing.get_attempt),
+        _handler(operations.QUEUE_TO_LAND, landing.queue_to_land),
+        _handler(operations.WATCH_QUEUE, landing.watch_queue),
+        _handler(operations.LEAVE_QUEUE, landing.leave_queue),
+        _handler(operations.START_LANDING, landing.start_landing),
         _handler(operations.SPAWN_WORKER, spawning.spawn_worker),
         _handler(operations.DELEGATE_TASK, spawning.delegate_task),
         _handler(operations.SPAWN_TASK, spawning.spawn_task),

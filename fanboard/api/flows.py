@@ -14,8 +14,9 @@ from fanboard_domain import operations
 from fanboard_domain.board.sharing import ListChanges, TakeUpdate
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
-from fanboard_domain.messages import board_topic, ready_topic, work_topic
+from fanboard_domain.messages import attempt_topic, board_topic, ready_topic, work_topic
 from fanboard_domain.sessions.sessions import Token
+from fanboard_domain.work.landing import WatchQueue
 from fanboard_domain.work.subtasks import (
     OVER,
     Assignment,
@@ -32,7 +33,7 @@ from store.board import notes
 from store.db.transaction import Call
 from store.sessions import sessions
 from store.tenants import credentials
-from store.work import leases, subtasks
+from store.work import landing, leases, subtasks
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
 
@@ -147,6 +148,17 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
     return Answer(Assignment(token=token, **dict(work)).model_dump_json())
 
 
+async def _watch_queue(service: Service, request: Request, _: UUID, seen: WatchQueue) -> Answer:
+    async def look(last: bool) -> Answer | None:
+        place = await service.read(request, lambda call: landing.watch_queue(call, seen))
+        has_changed = (place.ahead, place.candidate) != (seen.ahead, seen.candidate)
+        return Answer(place.model_dump_json()) if last or has_changed else None
+
+    if seen.ahead is None:
+        return await service.perform(request, seen)
+    return await service.wakeups.poll(attempt_topic(seen.ahead), look, seen.wait_seconds) or Answer(None)
+
+
 async def _create_token(service: Service, request: Request, board_id: UUID, _: object) -> Answer:
     token, holder = await service.write(request, leases.token_for_host)
     service.callers.remember(token, holder, board_id)
@@ -169,6 +181,7 @@ _FLOWS: dict[str, _Flow] = {
     operations.DELEGATE_TASK.name: _delegate_task,
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
+    operations.WATCH_QUEUE.name: _watch_queue,
     operations.CREATE_TOKEN.name: _create_token,
     operations.REVOKE_TOKENS.name: _revoke_tokens,
     operations.DASHBOARD_HEALTH.name: _dashboard_health,

@@ -307,8 +307,10 @@ class ClientMethods(_Methods, Generic[S]):
         agent_types: Sequence[str] | None = None,
         lease_seconds: float | None = None,
         wait_seconds: float = 0,
+        runner: Json | None = None,
     ) -> Steps[subtasks.Assignment | None]:
-        terms = {"lease_seconds": lease_seconds, "wait_seconds": wait_seconds}
+        """`runner` is `{"has_check", "merge_into"}`, for a program that does what `fanboard runner` does."""
+        terms = {"lease_seconds": lease_seconds, "wait_seconds": wait_seconds, "runner": runner}
         return self._ask_if_any(ops.TAKE_WORK, group_id=group_id, agent_types=agent_types, **terms)
 
     @method

@@ -83,6 +83,9 @@ class SessionState:
     def ref(self) -> SessionRef:
         return SessionRef(provider=self.ref_provider, session_id=self.ref_session_id)
 
+    def may_write(self, now: datetime) -> bool:
+        return self.is_active and (self.lease_expires_at is None or now < self.lease_expires_at)
+
     def require_member(self) -> None:
         if not self.is_member:
             raise not_a_member(self.id)
@@ -90,7 +93,7 @@ class SessionState:
     def require_active(self, now: datetime) -> None:
         if not self.is_active:
             raise Conflict(f"Session {self.id} has ended ({self.status}) and can write no more.")
-        if self.lease_expires_at is not None and self.lease_expires_at <= now:
+        if not self.may_write(now):
             raise Conflict(f"The lease of session {self.id} has lapsed, so it can write no more.")
 
     def view(self) -> Session:

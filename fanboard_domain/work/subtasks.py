@@ -23,6 +23,7 @@ from fanboard_domain.board.notes import Note
 from fanboard_domain.missions.missions import Mission, Standing
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.attempts import Ending, RunnerAbilities
 
 MAX_DEPTH = 2
 DEFAULT_ATTEMPTS = 3
@@ -104,6 +105,9 @@ class Subtask(BaseModel):
     result: str | None
     metadata: dict[str, Any] | None
     reason: str | None = Field(description="Why it is blocked, held, failed or cancelled.")
+    name: str | None = Field(default=None, description="Its name in its job.")
+    checked: bool = Field(default=False, description="It is done, and a runner's own check passed.")
+    commit: str | None = Field(default=None, description="Where its work landed.")
 
 
 class Subtasks(BaseModel):
@@ -156,6 +160,7 @@ class EarlierAttempt(BaseModel):
     label: str
     status: SessionStatus
     outcome: str | None
+    ending: Ending | None = Field(default=None, description="What its runner made of it.")
 
 
 class WorkerContext(BaseModel):
@@ -192,6 +197,9 @@ class TakeWork(Arguments):
     )
     lease_seconds: LeaseSeconds = 30
     wait_seconds: WaitSeconds = 0
+    runner: RunnerAbilities | None = Field(
+        default=None, description="Without it, no work is given that needs a check or must land."
+    )
 
 
 class RenewLease(Arguments):
@@ -209,6 +217,15 @@ class LeasedWork(Lease):
     goal: str
     agent_type: str | None
     attempt: int
+    name: str | None = None
+    vars: dict[str, str] = Field(default_factory=dict)
+    timeout_seconds: float | None = None
+    reserved_paths: list[str] = Field(
+        default_factory=list, description="Those on which it conflicted. No later work lands on them first."
+    )
+    unconfirmed_commit: str | None = Field(
+        default=None, description="An earlier attempt began to land this, and was not heard from again."
+    )
 
 
 class Assignment(LeasedWork):

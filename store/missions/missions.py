@@ -49,14 +49,18 @@ def rounds_judged(txn: Transaction, mission: Row[Any]) -> int:
     return txn.connection.execute(select(func.count()).where(Round.mission_id == mission.id)).scalar_one()
 
 
+def check_report(txn: Transaction, task: Row[Any], metadata: dict[str, Any]) -> Row[Any] | None:
+    """Refuse a report that `task`'s mission could not read. Gives that mission, if there is one."""
+    mission = latest(txn, task.board_id) if task.mission_id else None
+    if mission and mission.kind == MissionKind.RESEARCH:
+        check_measurements(metadata)
+    return mission
+
+
 def take_report(txn: Transaction, task: Row[Any], metadata: dict[str, Any]) -> None:
     """`task` is being completed. If it is the coordinator's verifier, that ends the round."""
-    mission = latest(txn, task.board_id) if task.mission_id else None
-    if mission is None:
-        return
-    if mission.kind == MissionKind.RESEARCH:
-        check_measurements(metadata)
-    if task.verifier and task.spawner_id == task.board_id:
+    mission = check_report(txn, task, metadata)
+    if mission and task.verifier and task.spawner_id == task.board_id:
         due = func.coalesce(Mission.evaluate_at, txn.now)
         txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(evaluate_at=due))
         txn.effects.missions_to_evaluate.add(mission.id)

@@ -8,12 +8,12 @@ from fanboard_domain import operations
 from fanboard_domain.missions.missions import MissionStatus
 from fanboard_domain.sessions.sessions import Deleted, EndSession, SessionState, SessionStatus
 from fanboard_domain.sessions.sessions import Session as SessionView
-from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
+from fanboard_domain.work.subtasks import SubtaskStatus
 from store.db.tables import Board, Session
 from store.db.transaction import Call, Transaction
 from store.missions import commands, missions
 from store.sessions import sessions
-from store.work import transitions
+from store.work import attempts, transitions
 from store.work.tables import Subtask
 
 # A board with no root is due for its purge at once.
@@ -21,8 +21,11 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 def end_session(call: Call, request: EndSession) -> SessionView:
-    if call.session.status != request.status:
-        end(call.txn, call.writer, SessionStatus(request.status), request.reason)
+    status = SessionStatus(request.status)
+    if call.session.status != status:
+        writer, claims_done = call.writer, status is SessionStatus.COMPLETED
+        if not (claims_done and attempts.keep_as_report(call.txn, writer, request.reason, None)):
+            end(call.txn, writer, status, request.reason)
     return sessions.load(call.connection, call.caller.tenant_id, call.session.id).view()
 
 
@@ -59,7 +62,9 @@ def end(
     if status is SessionStatus.COMPLETED:
         transitions.complete(txn, task, outcome or "", None)
     elif status is SessionStatus.FAILED:
-        may_retry = lapsed or task.kind == SubtaskKind.TASK
+        if lapsed:
+            task = transitions.forgive_lapse(txn, task)
+        may_retry = lapsed or transitions.is_retried(task)
         transitions.fail_attempt(txn, task, outcome or "The attempt failed.", may_retry=may_retry)
     else:
         transitions.cancel(txn, task.board_id, Subtask.id == task.id, outcome or "Its session was cancelled.")

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Text, bindparam, cast, func, insert, select
 
 from fanboard_domain.arguments import MAX_BODY_BYTES
+from fanboard_domain.board.notes import EventRef
 from fanboard_domain.sessions.sessions import Event as EventView
 from fanboard_domain.sessions.sessions import EventPage, ListEvents, NewEvent
 from store.db.bulk import BulkInsert
@@ -40,6 +41,12 @@ def record(txn: Transaction, entries: Sequence[Entry]) -> None:
     _add(txn.connection, [{**entry._asdict(), "created_at": txn.now} for entry in entries])
 
 
+def append(txn: Transaction, entry: Entry) -> EventRef:
+    """As `record`, for one event that a note may cite."""
+    event_id = txn.connection.execute(_APPEND, {**entry._asdict(), "created_at": txn.now}).scalar_one()
+    return EventRef(session_id=entry.session_id, event_id=event_id)
+
+
 def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
     """As `record`, for sessions that may have been deleted."""
     rows = [
@@ -51,8 +58,8 @@ def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
 
 
 def append_event(call: Call, event: NewEvent) -> EventView:
-    row = {"session_id": call.writer.id, "type": event.type, "data": event.data, "created_at": call.txn.now}
-    return EventView.model_validate({"id": call.connection.execute(_APPEND, row).scalar_one(), **row})
+    ref = append(call.txn, Entry(call.writer.id, event.type, event.data))
+    return EventView(id=ref.event_id, session_id=ref.session_id, created_at=call.txn.now, **dict(event))
 
 
 def list_events(call: Call, request: ListEvents) -> EventPage:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, any_, bindparam, func, insert, select, update
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
-from fanboard_domain.messages import ready_topic
+from fanboard_domain.messages import attempt_topic, ready_topic
 from fanboard_domain.sessions.sessions import OWN_PROVIDER, SessionState, SessionStatus
 from fanboard_domain.sessions.sessions import Session as SessionView
 from store.board import boards
@@ -83,7 +83,7 @@ def close(
     """End those that are active, and free their claims and leases. `endings` sees to their work."""
     ending = {"board": board_id, "ids": ids, "as_status": status, "with_outcome": outcome, "now": txn.now}
     if tenant_with_room := txn.connection.scalar(_CLOSE, ending):
-        txn.effects.topics.add(ready_topic(tenant_with_room))
+        txn.effects.topics.update([ready_topic(tenant_with_room), *map(attempt_topic, ids)])
     boards.release_claims(txn, board_id, ids)
 
 

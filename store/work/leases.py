@@ -5,20 +5,22 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, func, select, update
+from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, exists, func, select, update
+from sqlalchemy.orm import aliased
 
 from fanboard_domain import operations
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict
 from fanboard_domain.sessions.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
+from fanboard_domain.work.attempts import RunnerAbilities
 from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
 from store.db import locks
 from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
-from store.work import spawning, transitions
+from store.work import attempts, spawning, transitions
 from store.work.tables import Subtask
 
 _REAPED_AT_ONCE = 50
@@ -27,6 +29,16 @@ _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(
 _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
 # Orchestrators that held every lease would wait for ever for children that no one may take.
 _LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
+_IS_ABLE = (~Subtask.needs_check | bindparam("has_check", False)) & (
+    Subtask.merge_into.is_(None) | (Subtask.merge_into == bindparam("branch", type_=Text))
+)
+# Two that conflicted on one path would only conflict again.
+_RIVAL = aliased(Subtask)
+_PATHS_ARE_FREE = Subtask.reserved_paths.is_(None) | ~exists().where(
+    _RIVAL.board_id == Subtask.board_id,
+    _RIVAL.status == fixed(SubtaskStatus.RUNNING),
+    _RIVAL.reserved_paths.bool_op("&&")(Subtask.reserved_paths),
+)
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
     select(Subtask.id)
@@ -39,8 +51,10 @@ _NEXT = (
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         Board.leased < _LIMIT,
         _LEAVES_ROOM,
+        _IS_ABLE,
+        _PATHS_ARE_FREE,
     )
-    .order_by(Subtask.depth.desc(), Subtask.position)
+    .order_by(Subtask.depth.desc(), Subtask.priority.desc(), Subtask.position)
     .limit(1)
 )
 _LAPSED = Session.lease_expires_at <= func.statement_timestamp()
@@ -84,7 +98,10 @@ def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
             reap(txn, likely.id)
         elif task := connection.execute(_START, sought | {"group": likely.id, "new": new_id}).first():
             expires_at = txn.now + timedelta(seconds=request.lease_seconds)
-            return _lease(txn, task, expires_at, is_new=task.session_id == new_id)
+            work = _lease(txn, task, expires_at, is_new=task.session_id == new_id)
+            if request.runner:
+                attempts.open_record(txn, work.session_id, request.runner)
+            return work
     return None
 
 
@@ -93,14 +110,14 @@ def has_work(connection: Connection, settings: Settings, tenant_id: UUID, reques
 
 
 def renew_lease(call: Call, request: RenewLease) -> Lease:
-    session, task = _leased(call)
+    session, task = leased(call)
     expires_at = call.txn.now + timedelta(seconds=request.lease_seconds)
     call.connection.execute(_EXTEND, {"session_id": session.id, "lease_expires_at": expires_at})
     return Lease(session_id=session.id, task_id=task.id, group_id=task.board_id, expires_at=expires_at)
 
 
 def release_lease(call: Call, _: operations.Nothing) -> Queued:
-    session, task = _leased(call)
+    session, task = leased(call)
     endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, "Its runner handed the work back.")
     transitions.rewrite(call.txn, task, status=SubtaskStatus.READY, attempts=task.attempts - 1)
     return Queued(task_id=task.id, status=SubtaskStatus.READY)
@@ -129,12 +146,19 @@ def reap(txn: Transaction, board_id: UUID) -> None:
     for row in txn.connection.execute(_LAPSED_HERE, {"board": board_id}).all():
         # Ending one may have cancelled another.
         if (session := sessions.load(txn.connection, row.tenant_id, row.id)).is_active:
-            endings.end(txn, session, SessionStatus.FAILED, "Its lease lapsed.", lapsed=True)
+            endings.end(txn, session, SessionStatus.FAILED, transitions.LAPSED, lapsed=True)
 
 
 def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str, Any]:
-    limit = settings.max_leases_per_tree
-    return {"tenant": tenant_id, "group": request.group_id, "types": request.agent_types, "limit": limit}
+    runner = request.runner or RunnerAbilities()
+    return {
+        "tenant": tenant_id,
+        "group": request.group_id,
+        "types": request.agent_types,
+        "limit": settings.max_leases_per_tree,
+        "has_check": runner.has_check,
+        "branch": runner.merge_into,
+    }
 
 
 def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:
@@ -143,6 +167,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
     else:
         txn.connection.execute(_EXTEND, {"session_id": task.session_id, "lease_expires_at": expires_at})
         txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
+    unconfirmed = task.landing_session_id and attempts.find(txn, task.landing_session_id)
     return LeasedWork(
         session_id=task.session_id,
         task_id=task.id,
@@ -151,10 +176,15 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         goal=task.goal,
         agent_type=task.agent_type,
         attempt=task.attempts,
+        name=task.name,
+        vars=task.vars or {},
+        timeout_seconds=task.timeout_seconds,
+        reserved_paths=task.reserved_paths or [],
+        unconfirmed_commit=unconfirmed.landing_commit if unconfirmed else None,
     )
 
 
-def _leased(call: Call) -> tuple[SessionState, transitions.Task]:
+def leased(call: Call) -> tuple[SessionState, transitions.Task]:
     session = call.writer
     task = transitions.load(call.txn, session.subtask_id) if session.lease_expires_at else None
     if task is None:

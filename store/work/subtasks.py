@@ -115,5 +115,10 @@ def _commanded(call: Call, task_id: UUID) -> transitions.Task:
 
 def _view(task: transitions.Task, held_by: list[UUID]) -> domain.Subtask:
     held = f"Held by {', '.join(map(str, held_by))}, which will never be done." if held_by else None
-    own = {"task_id": task.id, "held_by": held_by, "metadata": task.result_metadata}
+    own = {
+        "task_id": task.id,
+        "held_by": held_by,
+        "metadata": task.result_metadata,
+        "commit": task.landed_commit,
+    }
     return domain.Subtask.model_validate({**task._mapping, **own, "reason": held or task.reason})

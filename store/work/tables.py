@@ -3,10 +3,11 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, CheckConstraint, ForeignKey, Identity, Index, Uuid, text
+from sqlalchemy import ARRAY, CheckConstraint, ForeignKey, Identity, Index, Text, Uuid, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from fanboard_domain.missions.missions import MissionKind, MissionStatus, RoundVerdict
+from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.db.tables import Base, BoardId, Counter, Flag, Json, Key, TenantId, one_of
 
@@ -20,11 +21,21 @@ class Subtask(Base):
         one_of("status", SubtaskStatus),
         CheckConstraint("attempts BETWEEN 0 AND max_attempts", name="attempts_allowed"),
         CheckConstraint("status <> 'running' OR session_id IS NOT NULL", name="run_by_a_session"),
+        CheckConstraint("status <> 'done' OR checked OR NOT needs_check", name="done_means_checked"),
         Index(None, "board_id", "position"),
+        Index(
+            "subtasks_one_of_a_name",
+            "name",
+            "board_id",
+            unique=True,
+            postgresql_where=text("name IS NOT NULL"),
+        ),
+        Index("subtasks_running_idx", "board_id", postgresql_where=text("status = 'running'")),
         Index(
             "subtasks_ready_idx",
             "tenant_id",
             text("depth DESC"),
+            text("priority DESC"),
             "position",
             postgresql_where=text("status = 'ready'"),
         ),
@@ -46,7 +57,7 @@ class Subtask(Base):
     may_spawn: Mapped[Flag]
     verifier: Mapped[Flag]
     parents: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid))
-    # Attempts started, less those that blocked or were handed back.
+    # Attempts started, less those that blocked, conflicted, were postponed or were handed back.
     attempts: Mapped[Counter]
     max_attempts: Mapped[int]
     session_id: Mapped[UUID | None]
@@ -56,6 +67,45 @@ class Subtask(Base):
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
+    # What a job gives. Only a job's tasks have names.
+    name: Mapped[str | None]
+    priority: Mapped[Counter]
+    timeout_seconds: Mapped[float | None]
+    vars: Mapped[Json | None]
+    needs_check: Mapped[Flag]
+    merge_into: Mapped[str | None]
+    # What its attempts came to.
+    checked: Mapped[Flag]
+    landed_commit: Mapped[str | None]
+    reserved_paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    postponements: Mapped[Counter]
+    postponed_since: Mapped[datetime | None]
+    # The attempt that was given leave to land, until a runner has said whether it did.
+    landing_session_id: Mapped[UUID | None]
+
+
+class Attempt(Base):
+    """What a runner knows of a leased session. A runner that states no abilities has no such row."""
+
+    __tablename__ = "runner_attempts"
+    __table_args__ = (one_of("ending", Ending),)
+
+    session_id: Mapped[UUID] = mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
+    has_check: Mapped[bool]
+    merge_into: Mapped[str | None]
+    # The agent's word, which becomes the subtask's result if the runner finds it done.
+    summary: Mapped[str | None]
+    summary_metadata: Mapped[Json | None]
+    check_run: Mapped[Json | None]
+    # Its place in the queue to land, the paths that it changes, and what those behind it build on.
+    place: Mapped[int | None]
+    paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    candidate: Mapped[str | None]
+    landing_commit: Mapped[str | None]
+    ending: Mapped[str | None]
+    diff: Mapped[str | None]
+    tokens: Mapped[int | None]
+    cost: Mapped[float | None]
 
 
 class Mission(Base):

@@ -1,6 +1,7 @@
 """How subtasks change status, and what each change sets off. The caller holds the board's lock."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -9,8 +10,9 @@ from sqlalchemy.orm import aliased
 
 from fanboard_domain.messages import ready_topic, work_topic
 from fanboard_domain.sessions.sessions import SessionStatus
-from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus, holders
-from store.db.tables import fixed
+from fanboard_domain.work.attempts import FORGIVEN_LAPSES
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, holders
+from store.db.tables import Session, fixed
 from store.db.transaction import Transaction
 from store.missions import missions
 from store.sessions import events, sessions
@@ -18,6 +20,9 @@ from store.sessions.events import Entry
 from store.work.tables import Subtask
 
 Task = Row[Any]
+
+LAPSED = "Its lease lapsed."
+NOT_POSTPONED: dict[str, Any] = {"postponements": 0, "postponed_since": None}
 
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))
 _REWRITE = update(Subtask).where(Subtask.id == bindparam("task_id"))
@@ -47,6 +52,9 @@ _FINISH = (
         result=bindparam("summary"),
         result_metadata=bindparam("metadata"),
         reason=None,
+        checked=bindparam("is_checked"),
+        landed_commit=bindparam("commit"),
+        landing_session_id=None,
         ended_at=bindparam("now"),
     )
     .add_cte(_PROMOTED)
@@ -66,7 +74,15 @@ def rewrite(txn: Transaction, task: Task, **columns: Any) -> None:
         txn.effects.topics.add(work_topic(task.board_id))
 
 
-def complete(txn: Transaction, task: Task, summary: str, metadata: dict[str, Any] | None) -> None:
+def complete(
+    txn: Transaction,
+    task: Task,
+    summary: str,
+    metadata: dict[str, Any] | None,
+    *,
+    checked: bool = False,
+    commit: str | None = None,
+) -> None:
     """Its children become ready in this same commit."""
     missions.take_report(txn, task, metadata or {})
     done = {
@@ -74,21 +90,45 @@ def complete(txn: Transaction, task: Task, summary: str, metadata: dict[str, Any
         "board": task.board_id,
         "summary": summary,
         "metadata": metadata,
+        "is_checked": checked,
+        "commit": commit,
         "now": txn.now,
     }
     if txn.connection.scalar(_FINISH, done):
         txn.effects.topics.add(ready_topic(task.tenant_id))
     txn.effects.topics.add(work_topic(task.board_id))
-    events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata)])
+    proof = {"checked": checked, "commit": commit} if checked or commit else {}
+    events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata, **proof)])
 
 
-def fail_attempt(txn: Transaction, task: Task, reason: str, *, may_retry: bool) -> None:
-    if may_retry and task.attempts < task.max_attempts:
-        rewrite(txn, task, status=SubtaskStatus.READY, reason=reason)
+def is_retried(task: Task) -> bool:
+    return bool(task.kind == SubtaskKind.TASK)
+
+
+def fail_attempt(
+    txn: Transaction, task: Task, reason: str, *, may_retry: bool, wait: timedelta = timedelta()
+) -> bool:
+    """Says whether another attempt will follow. One always does if the work may have landed, to find out."""
+    attempts = task.attempts - 1 if task.landing_session_id else task.attempts
+    if task.landing_session_id or (may_retry and attempts < task.max_attempts):
+        again = {"attempts": attempts, "available_at": txn.now + wait, **NOT_POSTPONED}
+        rewrite(txn, task, status=SubtaskStatus.READY, reason=reason, **again)
         events.tell(txn, [report(task, "task.retrying", reason=reason)])
-    else:
-        rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now)
-        events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
+        return True
+    rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now, **NOT_POSTPONED)
+    events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
+    return False
+
+
+def forgive_lapse(txn: Transaction, task: Task) -> Task:
+    """A job's task does not fail because its runner was killed, unless that keeps happening."""
+    if task.name is None or task.attempts < task.max_attempts or task.landing_session_id:
+        return task
+    lapses = select(func.count()).where(Session.subtask_id == task.id, Session.outcome == LAPSED)
+    if txn.connection.execute(lapses).scalar_one() > FORGIVEN_LAPSES:
+        return task
+    one_more = _REWRITE.values(max_attempts=Subtask.max_attempts + 1).returning(Subtask)
+    return txn.connection.execute(one_more, {"task_id": task.id}).one()
 
 
 def cancel(txn: Transaction, board_id: UUID, which: ColumnElement[bool], reason: str) -> None:

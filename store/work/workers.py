@@ -20,8 +20,8 @@ from store.board import boards
 from store.db.tables import Session
 from store.db.transaction import Call
 from store.sessions import endings, events
-from store.work import agents, transitions
-from store.work.tables import Subtask
+from store.work import agents, attempts, transitions
+from store.work.tables import Attempt, Subtask
 
 
 def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
@@ -34,8 +34,12 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
         Subtask.result.label("summary"),
         Subtask.result_metadata.label("metadata"),
     ).where(Subtask.id.in_(task.parents))
-    earlier = select(Session.id.label("session_id"), Session.label, Session.status, Session.outcome).where(
-        Session.subtask_id == task.id, Session.id != session.id, Session.created_at <= session.created_at
+    earlier = (
+        select(Session.id.label("session_id"), Session.label, Session.status, Session.outcome, Attempt.ending)
+        .outerjoin(Attempt)
+        .where(
+            Session.subtask_id == task.id, Session.id != session.id, Session.created_at <= session.created_at
+        )
     )
     return WorkerContext(
         session_id=session.id,
@@ -65,6 +69,8 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
 
 def worker_complete(call: Call, request: WorkerComplete) -> Queued:
     task = _own_task(call)
+    if attempts.keep_as_report(call.txn, call.writer, request.summary, request.metadata):
+        return Queued(task_id=task.id, status=SubtaskStatus.RUNNING)
     endings.stop_attempt(call.txn, call.writer, SessionStatus.COMPLETED, request.summary)
     transitions.complete(call.txn, task, request.summary, request.metadata)
     return Queued(task_id=task.id, status=SubtaskStatus.DONE)
@@ -79,8 +85,8 @@ def worker_block(call: Call, request: WorkerBlock) -> Queued:
         endings.stop_attempt(txn, worker, SessionStatus.CANCELLED, f"Blocked: {request.reason}")
     else:
         boards.release_claims(txn, worker.board_id, [worker.id])
-    attempts = max(task.attempts - 1, 0)
-    transitions.rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=request.reason, attempts=attempts)
+    used = max(task.attempts - 1, 0)
+    transitions.rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=request.reason, attempts=used)
     events.tell(txn, [transitions.report(task, "task.blocked", reason=request.reason)])
     return Queued(task_id=task.id, status=SubtaskStatus.BLOCKED)
 

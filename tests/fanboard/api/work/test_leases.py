@@ -185,4 +185,4 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
         dispatch.perform(call, operations.WORKER_COMPLETE, WorkerComplete(summary="Done"))
 
     assert statuses(root) == ["done"]
-    assert len(statements) <= 11, statements
+    assert len(statements) <= 12, statements

@@ -1,0 +1,110 @@
+"""What a runner tells the service about an attempt: its check, its output, and how it ended."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from fanboard_domain.arguments import Arguments, Name, NotBoolean, Prose, Text
+
+MAX_OUTPUT_CHARS = 100_000
+MAX_DIFF_CHARS = 500_000
+MAX_PATHS = 1000
+LONGEST_BACKOFF_SECONDS = 300
+# How often a job's task is given one more attempt because the runner of its last one vanished.
+FORGIVEN_LAPSES = 3
+
+# Events of an attempt's session. Like all that start with `task.`, no agent can write them.
+CHECK_EVENT = "task.check"
+LOG_EVENT = "task.log"
+
+Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Output = Annotated[Text, Field(max_length=MAX_OUTPUT_CHARS)]
+Paths = Annotated[list[Annotated[Text, Field(max_length=4096)]], Field(max_length=MAX_PATHS)]
+Seconds = Annotated[float, Field(ge=0, le=30 * 86_400), NotBoolean]
+Tokens = Annotated[int, Field(ge=0, lt=2**50), NotBoolean]
+
+
+class RunnerAbilities(Arguments):
+    """With either, the agent's word is a report, and only the runner can make the subtask done."""
+
+    has_check: bool = Field(default=False, description="It runs a check after each attempt.")
+    merge_into: Name | None = Field(default=None, description="The branch on which it lands work.")
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    # These two use no attempt.
+    CONFLICT = "conflict"
+    POSTPONED = "postponed"
+
+
+class CheckRun(Arguments):
+    command: Prose
+    exit_status: Annotated[int, Field(ge=-255, le=255), NotBoolean] | None = Field(
+        default=None, description="Negative for a signal. Null if it ran out of time or could not start."
+    )
+    output: Output = ""
+    commit: Commit | None = Field(default=None, description="What it ran on.")
+    seconds: Seconds = 0
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_status == 0
+
+    @property
+    def outcome(self) -> str:
+        return "did not finish" if self.exit_status is None else f"exited with status {self.exit_status}"
+
+    def as_evidence(self, subject: str) -> str:
+        on = f", on commit {self.commit}" if self.commit else ""
+        return f"Check of {subject}{on}\n$ {self.command}\n{self.output}\nThe check {self.outcome}."
+
+
+class AgentUsage(Arguments):
+    """What the program says that it spent. `cost` is in US dollars."""
+
+    tokens: Tokens | None = None
+    cost: Annotated[float, Field(ge=0, le=1e9), NotBoolean] | None = None
+
+
+class AppendLog(Arguments):
+    text: Output
+
+
+class FinishAttempt(Arguments):
+    ending: Ending
+    text: Prose = Field(description="Why it is not done. If it is: the summary, unless the agent gave one.")
+    commit: Commit | None = Field(default=None, description="If it is done: where it is on the branch.")
+    diff: Annotated[Text, Field(max_length=MAX_DIFF_CHARS)] | None = None
+    conflicts: Paths = Field(default_factory=list, description="These are reserved for its next attempt.")
+    log: Output = Field(default="", description="The rest of its output.")
+    usage: AgentUsage | None = None
+    backoff_seconds: Seconds = Field(default=0, description="The first wait before a retry. It doubles.")
+    max_wait_seconds: Seconds | None = Field(
+        default=None, description="A subtask that has been postponed for longer than this fails."
+    )
+
+
+class Finished(BaseModel):
+    ending: Ending | None = Field(description="Null if the attempt had already ended in some other way.")
+    retry_in_seconds: float | None = Field(description="Null if the subtask will not be tried again.")
+
+
+class AttemptDetails(BaseModel):
+    session_id: UUID
+    task_id: UUID
+    ending: Ending | None
+    check: CheckRun | None
+    commit: str | None
+    diff: str | None
+    usage: AgentUsage | None
+    started_at: datetime
+    ended_at: datetime | None
+
+
+def backoff(first_seconds: float, earlier_waits: int) -> float:
+    return min(first_seconds * 2.0 ** min(earlier_waits, 20), max(LONGEST_BACKOFF_SECONDS, first_seconds))

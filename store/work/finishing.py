@@ -1,0 +1,141 @@
+"""What a runner says of its attempt: the output, the check, and the ending that decides the subtask."""
+
+from datetime import timedelta
+
+from fanboard_domain import operations
+from fanboard_domain.board.notes import EventRef
+from fanboard_domain.errors import Conflict
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.attempts import (
+    CHECK_EVENT,
+    LOG_EVENT,
+    MAX_PATHS,
+    AgentUsage,
+    AppendLog,
+    AttemptDetails,
+    CheckRun,
+    Ending,
+    FinishAttempt,
+    Finished,
+    backoff,
+)
+from fanboard_domain.work.subtasks import SubtaskStatus
+from store.db.transaction import Call, Transaction
+from store.sessions import endings, events
+from store.work import attempts, transitions
+from store.work.transitions import Task
+
+
+def append_log(call: Call, request: AppendLog) -> EventRef:
+    """A program goes on printing after it has ended its session, so this is no write of the session's."""
+    attempts.load(call.txn, call.session.id)
+    return events.append(call.txn, events.Entry(call.session.id, LOG_EVENT, {"content": request.text}))
+
+
+def record_check(call: Call, check: CheckRun) -> EventRef:
+    session, task = call.writer, _task_of(call)
+    if not attempts.load(call.txn, session.id).has_check:
+        raise Conflict("This attempt was leased to a runner without a check.")
+    attempts.rewrite(call.txn, session.id, check_run=check.model_dump())
+    evidence = check.as_evidence(f"task {task.name or task.id}")
+    data = {**check.model_dump(exclude={"output"}), "content": evidence}
+    return events.append(call.txn, events.Entry(session.id, CHECK_EVENT, data))
+
+
+def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
+    """Output, diff and cost are kept even if the attempt has ended already, by its agent or from outside."""
+    txn, session = call.txn, call.session
+    record, task = attempts.load(txn, session.id), _task_of(call)
+    if record.ending:
+        raise Conflict(f"This attempt has been finished already, as {record.ending}.")
+    if request.log:
+        append_log(call, AppendLog(text=request.log))
+
+    # Work that has landed is done, even if the attempt was cancelled or lapsed just after it was given leave.
+    has_landed = request.ending is Ending.DONE and task.landing_session_id == task.session_id == session.id
+    if not (has_landed or session.may_write(txn.now)):
+        finished = Finished(ending=None, retry_in_seconds=None)
+    elif request.ending is Ending.DONE:
+        finished = _complete(call, task, record, request)
+    else:
+        finished = _try_again(call, task, request)
+    usage = (request.usage or AgentUsage()).model_dump()
+    attempts.rewrite(txn, session.id, ending=finished.ending, diff=request.diff, **usage)
+    return finished
+
+
+def get_attempt(call: Call, _: operations.Nothing) -> AttemptDetails:
+    session, record, task = call.session, attempts.load(call.txn, call.session.id), _task_of(call)
+    has_usage = record.tokens is not None or record.cost is not None
+    return AttemptDetails(
+        session_id=session.id,
+        task_id=task.id,
+        ending=record.ending,
+        check=attempts.check_of(record),
+        commit=task.landed_commit if record.ending == Ending.DONE else None,
+        diff=record.diff,
+        usage=AgentUsage(tokens=record.tokens, cost=record.cost) if has_usage else None,
+        started_at=session.created_at,
+        ended_at=session.ended_at,
+    )
+
+
+def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAttempt) -> Finished:
+    txn = call.txn
+    if record.merge_into:
+        record = _record_of_landing(txn, task, request.commit)
+        attempts.rewrite(txn, call.session.id, check_run=record.check_run)
+    attempts.require_passed(record, request.commit)
+    summary = record.summary or request.text
+    endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
+    commit = request.commit if record.merge_into else None
+    transitions.complete(txn, task, summary, record.summary_metadata, checked=record.has_check, commit=commit)
+    return Finished(ending=Ending.DONE, retry_in_seconds=None)
+
+
+def _record_of_landing(txn: Transaction, task: Task, commit: str | None) -> attempts.Record:
+    """That of this attempt, or of an earlier one that landed and never said so."""
+    record = task.landing_session_id and attempts.find(txn, task.landing_session_id)
+    if not record or record.landing_commit != commit:
+        raise Conflict(f"No attempt at this task was given leave to land commit {commit}.")
+    return record
+
+
+def _try_again(call: Call, task: Task, request: FinishAttempt) -> Finished:
+    txn, ending, reason = call.txn, request.ending, request.text
+    since = task.postponed_since or txn.now
+    waited = (txn.now - since).total_seconds()
+    if (
+        ending is Ending.POSTPONED
+        and request.max_wait_seconds is not None
+        and waited >= request.max_wait_seconds
+    ):
+        reason = f"It was postponed for {waited:.0f} s, which is past the limit. {reason}"
+        endings.stop_attempt(txn, call.session, SessionStatus.FAILED, reason)
+        transitions.fail_attempt(txn, task, reason, may_retry=False)
+        return Finished(ending=Ending.FAILED, retry_in_seconds=None)
+
+    status = SessionStatus.FAILED if ending is Ending.FAILED else SessionStatus.CANCELLED
+    endings.stop_attempt(txn, call.session, status, reason)
+    if ending is Ending.FAILED:
+        wait = backoff(request.backoff_seconds, task.attempts - 1)
+        may_retry = transitions.is_retried(task)
+        again = transitions.fail_attempt(txn, task, reason, may_retry=may_retry, wait=timedelta(seconds=wait))
+        return Finished(ending=ending, retry_in_seconds=wait if again else None)
+
+    if ending is Ending.CONFLICT:
+        wait, paths = 0, list(dict.fromkeys([*request.conflicts, *(task.reserved_paths or ())]))
+        columns = {"reserved_paths": paths[:MAX_PATHS], **transitions.NOT_POSTPONED}
+    else:
+        wait = backoff(request.backoff_seconds, task.postponements)
+        columns = {"postponements": task.postponements + 1, "postponed_since": since}
+    columns |= {"attempts": task.attempts - 1, "available_at": txn.now + timedelta(seconds=wait)}
+    transitions.rewrite(txn, task, status=SubtaskStatus.READY, reason=reason, **columns)
+    events.tell(txn, [transitions.report(task, f"task.{ending}", reason=reason, retry_in_seconds=wait)])
+    return Finished(ending=ending, retry_in_seconds=wait)
+
+
+def _task_of(call: Call) -> Task:
+    if task := transitions.load(call.txn, call.session.subtask_id):
+        return task
+    raise Conflict(f"Session {call.session.id} is no attempt at a subtask.")
