@@ -8,14 +8,14 @@ from typing import Self
 import httpx
 
 from fanboard.client.claims import DEFAULT_TTL_SECONDS, Claim
+from fanboard.client.endpoint import Endpoint
 from fanboard.client.methods import ClientMethods, Id, SessionMethods
 from fanboard.client.steps import R, Steps
-from fanboard.client.wire import Wire
 
 
 class AsyncSession(SessionMethods):
     def __init__(self, client: "AsyncClient", session_id: Id) -> None:
-        super().__init__(client._wire, session_id)
+        super().__init__(client._endpoint, session_id)
         self._client = client
 
     @asynccontextmanager
@@ -50,8 +50,8 @@ class AsyncClient(ClientMethods[AsyncSession]):
     def __init__(
         self, url: str | None = None, credential: str | None = None, *, retry_seconds: float = 60
     ) -> None:
-        self._wire = Wire(url, credential, retry_seconds)
-        self._http = httpx.AsyncClient(**self._wire.http_options)
+        self._endpoint = Endpoint(url, credential, retry_seconds)
+        self._http = httpx.AsyncClient(**self._endpoint.http_options)
 
     def session(self, session_id: Id) -> AsyncSession:
         return AsyncSession(self, session_id)

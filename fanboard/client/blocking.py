@@ -9,14 +9,14 @@ from typing import Self
 import httpx
 
 from fanboard.client.claims import DEFAULT_TTL_SECONDS, Claim
+from fanboard.client.endpoint import Endpoint
 from fanboard.client.methods import ClientMethods, Id, SessionMethods
 from fanboard.client.steps import R, Steps
-from fanboard.client.wire import Wire
 
 
 class Session(SessionMethods):
     def __init__(self, client: "Client", session_id: Id) -> None:
-        super().__init__(client._wire, session_id)
+        super().__init__(client._endpoint, session_id)
         self._client = client
 
     @contextmanager
@@ -54,8 +54,8 @@ class Client(ClientMethods[Session]):
     def __init__(
         self, url: str | None = None, credential: str | None = None, *, retry_seconds: float = 60
     ) -> None:
-        self._wire = Wire(url, credential, retry_seconds)
-        self._http = httpx.Client(**self._wire.http_options)
+        self._endpoint = Endpoint(url, credential, retry_seconds)
+        self._http = httpx.Client(**self._endpoint.http_options)
 
     def session(self, session_id: Id) -> Session:
         return Session(self, session_id)

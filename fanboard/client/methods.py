@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
+from fanboard.client.endpoint import Endpoint
 from fanboard.client.steps import Steps, method
-from fanboard.client.wire import Wire
 from fanboard_domain import operations as ops
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef, Ref
@@ -30,7 +30,7 @@ def _as_uuid(value: Id) -> UUID:
 
 
 class _Methods:
-    _wire: Wire
+    _endpoint: Endpoint
     _subject: UUID | None = None
 
     def _ask(self, operation: Operation[Any, R], **arguments: Any) -> Steps[R]:
@@ -40,13 +40,13 @@ class _Methods:
 
     def _ask_if_any(self, operation: Operation[Any, R], **arguments: Any) -> Steps[R | None]:
         given = {name: value for name, value in arguments.items() if value is not None}
-        result = yield from self._wire.exchange(operation, self._subject, given)
+        result = yield from self._endpoint.exchange(operation, self._subject, given)
         return None if result is None else operation.result.model_validate(result)
 
 
 class SessionMethods(_Methods):
-    def __init__(self, wire: Wire, session_id: Id) -> None:
-        self._wire = wire
+    def __init__(self, endpoint: Endpoint, session_id: Id) -> None:
+        self._endpoint = endpoint
         self.id = self._subject = _as_uuid(session_id)
         self._last_update_id: int | None = None
 
@@ -108,7 +108,7 @@ class SessionMethods(_Methods):
         """Give a `request_id` to make the call safe to repeat even from another process."""
         if name not in ops.TOOLS:
             raise ops.no_such_tool(name)
-        result: dict[str, Any] = yield from self._wire.exchange(
+        result: dict[str, Any] = yield from self._endpoint.exchange(
             ops.TOOLS[name], self.id, arguments, request_id
         )
         return result
@@ -274,7 +274,7 @@ S = TypeVar("S", bound=SessionMethods)
 class ClientMethods(_Methods, Generic[S]):
     @property
     def url(self) -> str:
-        return self._wire.url
+        return self._endpoint.url
 
     def session(self, session_id: Id) -> S:
         """Act as a session that exists already."""
@@ -328,9 +328,9 @@ class ClientMethods(_Methods, Generic[S]):
     @method
     def coordination(self, envelope: Json) -> Steps[Any]:
         """One operation of the ledger."""
-        return self._wire.exchange(ops.COORDINATION, None, envelope)
+        return self._endpoint.exchange(ops.COORDINATION, None, envelope)
 
     @method
     def _invoke(self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Json) -> Steps[Any]:
         """Any operation, untyped, for Fanboard's own commands."""
-        return self._wire.exchange(operation, session_id, arguments)
+        return self._endpoint.exchange(operation, session_id, arguments)

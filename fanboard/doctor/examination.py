@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 
 from fanboard.client import Client
-from fanboard.client.wire import Wire
+from fanboard.client.endpoint import Endpoint
 from fanboard.doctor import servers
 from fanboard.doctor.findings import Finding, examine, skipped
 from fanboard.home import connection_file, home
@@ -86,17 +86,17 @@ def _front() -> Generator[Finding, None, str]:
 
 
 def _ask(path: str) -> str:
-    wire = Wire(None, "unused", 0)  # These routes take no credential.
+    endpoint = Endpoint(None, "unused", 0)  # These routes take no credential.
     try:
-        with httpx.Client(**wire.http_options, timeout=_API_SECONDS) as http:
-            response = http.get(wire.url + path)
+        with httpx.Client(**endpoint.http_options, timeout=_API_SECONDS) as http:
+            response = http.get(endpoint.url + path)
         if response.is_success:
-            return f"{wire.url}{path} says {response.json()['status']}."
+            return f"{endpoint.url}{path} says {response.json()['status']}."
         raise Problem.model_validate_json(response.content).as_error()
     except httpx.TransportError as error:
-        raise Unavailable(f"Nothing answers at {wire.url} ({type(error).__name__}).") from None
+        raise Unavailable(f"Nothing answers at {endpoint.url} ({type(error).__name__}).") from None
     except (ValueError, LookupError):
-        raise Unavailable(f"What answers at {wire.url} is not Fanboard's API.") from None
+        raise Unavailable(f"What answers at {endpoint.url} is not Fanboard's API.") from None
 
 
 def _back(database_url: str, redis_url: str, tenant: str) -> Iterator[Finding]:

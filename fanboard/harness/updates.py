@@ -7,22 +7,24 @@ from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.operations import TAKE_UPDATE
 
 
-class Doubt(Protocol):
+class PendingRequest(Protocol):
     """`after` is the session's last update before a request whose reply never came, or None."""
 
     after: int | None
 
 
-async def take_update(client: AsyncClient, session: AsyncSession, doubt: Doubt) -> BoardUpdate | None:
+async def take_update(
+    client: AsyncClient, session: AsyncSession, pending: PendingRequest
+) -> BoardUpdate | None:
     """`client` must not repeat calls. One taker's calls must not overlap.
 
     A request with no `after` gets only what no one has been given, so takers never double an update. One
     with `after` is sent only to recover a lost reply.
     """
-    if (after := doubt.after) is None:
+    if (after := pending.after) is None:
         if (state := await session.get()).label is None:
             return None
-        doubt.after = state.last_update_id
+        pending.after = state.last_update_id
     taken = await client._invoke(TAKE_UPDATE, session.id, {"after": after})
-    doubt.after = None
+    pending.after = None
     return BoardUpdate.model_validate(taken) if taken else None

@@ -9,7 +9,7 @@ from mcp.server import Server
 
 from fanboard.client import AsyncClient
 from fanboard.harness.claude_code.joining import join
-from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, Seats, Speaker
+from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 from fanboard.home import home
 from fanboard.mcp_server import LEDGER, refusal, success
 from fanboard_domain import operations
@@ -74,7 +74,7 @@ async def _call(name: str, arguments: dict[str, Any]) -> Any:
                     await client.whoami()
                     session = None
                 else:
-                    session = await join(client, Seats(home()), _speaker(speaker))
+                    session = await join(client, SessionCache(home()), _speaker(speaker))
         except TimeoutError:
             raise Unavailable(f"Fanboard is not answering at {client.url}. Go on without it.") from None
         return await (session.call_tool(name, arguments) if session else client.coordination(arguments))

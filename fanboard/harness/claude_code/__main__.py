@@ -10,14 +10,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, Seats, Speaker
+from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 
 _DEFAULT_SECONDS = 3
 # Claude Code takes no more context than this from one hook.
 _CONTEXT_CHARS = 10_000
 
 
-def respond(event: dict[str, Any], seats: Seats) -> dict[str, Any] | None:
+def respond(event: dict[str, Any], cache: SessionCache) -> dict[str, Any] | None:
     name, speaker = event["hook_event_name"], Speaker.of(event)
     if os.environ.get("FANBOARD_TOKEN"):
         # The whole program is one session, as under a runner.
@@ -25,12 +25,12 @@ def respond(event: dict[str, Any], seats: Seats) -> dict[str, Any] | None:
     elif name == "PreToolUse":
         return {"updatedInput": {**event["tool_input"], SPEAKER_ARGUMENT: speaker.as_argument()}}
     else:
-        wanted = name == "SubagentStart" or seats.session_of(speaker) is not None
-    context = _ask_service(event, seats) if wanted and not seats.service_is_away else None
+        wanted = name == "SubagentStart" or cache.session_of(speaker) is not None
+    context = _ask_service(event, cache) if wanted and not cache.service_is_down else None
     return {"additionalContext": context[:_CONTEXT_CHARS]} if context else None
 
 
-def _ask_service(event: dict[str, Any], seats: Seats) -> str | None:
+def _ask_service(event: dict[str, Any], cache: SessionCache) -> str | None:
     import asyncio
 
     from fanboard.harness.claude_code.hooks import answer
@@ -38,14 +38,14 @@ def _ask_service(event: dict[str, Any], seats: Seats) -> str | None:
     def give_up(*_: object) -> None:
         """Without unwinding, which would wait for a name look-up that hangs."""
         try:
-            seats.note_service_away()
+            cache.note_service_down()
         finally:
             os._exit(0)
 
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, float(os.environ.get("FANBOARD_HOOK_SECONDS") or _DEFAULT_SECONDS))
     try:
-        return asyncio.run(answer(event, seats))
+        return asyncio.run(answer(event, cache))
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -54,7 +54,7 @@ def main() -> None:
     try:
         os.environ["FANBOARD_HOME"] = home = sys.argv[1]
         event = json.load(sys.stdin.buffer)
-        if output := respond(event, Seats(Path(home))):
+        if output := respond(event, SessionCache(Path(home))):
             print(json.dumps({"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}}))
     except Exception as error:
         print(f"Fanboard's hook did nothing: {error!r}", file=sys.stderr)

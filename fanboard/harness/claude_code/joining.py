@@ -5,24 +5,24 @@ from contextlib import suppress
 from itertools import count
 
 from fanboard.client import AsyncClient, AsyncSession, Conflict, NotFound
-from fanboard.harness.claude_code.session_cache import Seats, Speaker, digest
+from fanboard.harness.claude_code.session_cache import SessionCache, Speaker, digest
 from fanboard_domain.sessions.sessions import SessionStatus
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAND_IN = "This records a subagent that Claude Code runs. If a runner gave it to you, finish at once."
 
 
-async def join(client: AsyncClient, seats: Seats, speaker: Speaker) -> AsyncSession:
-    if known := seats.session_of(speaker):
+async def join(client: AsyncClient, cache: SessionCache, speaker: Speaker) -> AsyncSession:
+    if known := cache.session_of(speaker):
         with suppress(NotFound):
             session = client.session(known)
             if (await session.get()).status is SessionStatus.ACTIVE or not speaker.agent_id:
                 return session
     if speaker.agent_id:
-        session = await _worker(client, await join(client, seats, speaker.main_thread), speaker)
+        session = await _worker(client, await join(client, cache, speaker.main_thread), speaker)
     else:
         session = await _root(client, speaker)
-    seats.remember(speaker, str(session.id))
+    cache.remember(speaker, str(session.id))
     return session
 
 

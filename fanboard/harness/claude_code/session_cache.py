@@ -13,7 +13,7 @@ from typing import Any, Self
 
 # The argument by which the PreToolUse hook tells the MCP server who made a call.
 SPEAKER_ARGUMENT = "fanboard_caller"
-_AWAY_SECONDS = 30
+_DOWN_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ class Speaker:
         return {name: value for name, value in asdict(self).items() if value}
 
 
-class DoubtOnDisk:
-    """An `updates.Doubt` that outlasts the hook's process."""
+class PendingRequestFile:
+    """An `updates.PendingRequest` that outlasts the hook's process."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -55,7 +55,7 @@ class DoubtOnDisk:
             _write(self._file, str(event_id))
 
 
-class Seats:
+class SessionCache:
     """One small file for each speaker, so parallel hooks share none. The service can tell it all again."""
 
     def __init__(self, home: Path) -> None:
@@ -86,14 +86,14 @@ class Seats:
     def note_update(self, speaker: Speaker, session_id: str, event_id: int) -> None:
         _write(self._file(speaker).with_name(f"seen-{session_id}"), str(event_id))
 
-    def doubt(self, session_id: str) -> DoubtOnDisk:
-        return DoubtOnDisk(self._folder / f"doubt-{session_id}")
+    def pending_request(self, session_id: str) -> PendingRequestFile:
+        return PendingRequestFile(self._folder / f"doubt-{session_id}")
 
     @property
-    def service_is_away(self) -> bool:
-        return 0 <= time.time() - float(_read(self._folder / "away") or 0) < _AWAY_SECONDS
+    def service_is_down(self) -> bool:
+        return 0 <= time.time() - float(_read(self._folder / "away") or 0) < _DOWN_SECONDS
 
-    def note_service_away(self) -> None:
+    def note_service_down(self) -> None:
         _write(self._folder / "away", str(time.time()))
 
     def _file(self, speaker: Speaker) -> Path:

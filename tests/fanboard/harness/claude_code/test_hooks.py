@@ -13,7 +13,7 @@ from uuid import uuid4
 import jsonschema
 import pytest
 
-from fanboard.harness.claude_code.session_cache import Seats, Speaker
+from fanboard.harness.claude_code.session_cache import SessionCache, Speaker
 from tests.fanboard.harness.scratch_home import set_up
 from tests.groups import admitted, at_once
 from tests.mcp_clients import over_stdio
@@ -67,7 +67,7 @@ class ClaudeCode:
         return over_stdio(command, self.env | self.server["env"], self.home)
 
     def session(self, client, agent=None):
-        return client.session(Seats(self.home / "it's state").session_of(Speaker(self.id, agent)))
+        return client.session(SessionCache(self.home / "it's state").session_of(Speaker(self.id, agent)))
 
 
 @pytest.fixture

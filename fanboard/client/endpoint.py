@@ -25,7 +25,7 @@ _RETRIED = {429, 502, 503, 504}
 _FIRST_CONTACT_SECONDS = 2
 
 
-class Wire:
+class Endpoint:
     def __init__(self, url: str | None, credential: str | None, retry_seconds: float) -> None:
         self.url, self._credential = _locate(url, credential)
         self._retry_seconds = retry_seconds
