@@ -6,15 +6,17 @@ from uuid import uuid4
 
 import fastapi
 import structlog
-from mcp.server import ServerRequestContext
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
+from fanboard import __version__
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
-from fanboard.mcp_server import Door, build_server
+from fanboard.mcp_server import SERVER_NAME, CallerTools
 from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import FanboardError
@@ -22,14 +24,19 @@ from fanboard_domain.operations import Operation
 
 log = structlog.get_logger()
 
+_Context = ServerRequestContext[Any, Any]
+
 
 class McpEndpoint:
     """Every request needs a bearer credential, so no check of the Host header is needed against rebinding."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        server = Server(
+            SERVER_NAME, version=__version__, on_list_tools=self._list_tools, on_call_tool=self._call_tool
+        )
         self.sessions = StreamableHTTPSessionManager(
-            build_server(self._door), json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+            server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,7 +48,17 @@ class McpEndpoint:
         else:
             await self.sessions.asgi_app({**scope, "caller": caller}, receive, send)
 
-    async def _door(self, context: ServerRequestContext[Any, Any]) -> Door:
+    async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
+        try:
+            return types.ListToolsResult.model_validate({"tools": await self._tools(context).list_tools()})
+        except FanboardError as error:
+            raise MCPError(types.INTERNAL_ERROR, error.detail) from None
+
+    async def _call_tool(self, context: _Context, call: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await self._tools(context).call_tool(call.name, call.arguments or {})
+        return types.CallToolResult.model_validate(result)
+
+    def _tools(self, context: _Context) -> CallerTools:
         assert context.request is not None
         caller = context.request.scope["caller"]
 
@@ -50,4 +67,4 @@ class McpEndpoint:
             log.info("mcp", operation=operation.name, request_id=request.id)
             return json.loads((await carry_out(self._service, request)).json or "null")
 
-        return Door(invoke, is_session=caller.session_id is not None)
+        return CallerTools(invoke, is_session=caller.session_id is not None)

@@ -1,11 +1,11 @@
 """The OpenAPI document, made from the operations."""
 
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from fanboard import __version__
 from fanboard.api.problems import MEDIA_TYPE
 from fanboard.api.routes import MAX_KEY_CHARS
 from fanboard_domain.errors import FanboardError, Problem
@@ -34,7 +34,7 @@ def document() -> dict[str, Any]:
         paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation, schemas)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Fanboard", "version": version("fanboard")},
+        "info": {"title": "Fanboard", "version": __version__},
         "paths": paths,
         "security": [{"bearer": []}],
         "components": {

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fanboard import __version__
 from fanboard.cli.output import plain
 from fanboard.shadowing import prefer_own
 from fanboard_domain.errors import FanboardError
@@ -67,6 +68,6 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup)
-@click.version_option(package_name="fanboard")
+@click.version_option(__version__)
 def main() -> None:
     """Coordinate fan-outs of AI agents on a verified board."""

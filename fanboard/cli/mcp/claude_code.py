@@ -1,19 +1,15 @@
 """`fanboard mcp --claude-code`. Subagents share one connection, so a hook names the speaker in each call."""
 
 import asyncio
-from importlib.metadata import version
 from typing import Any
-
-from mcp import types
-from mcp.server import Server
 
 from fanboard.client import AsyncClient
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 from fanboard.home import home
-from fanboard.mcp_server import LEDGER, refusal, success
+from fanboard.mcp_server import LEDGER, Json, success
 from fanboard_domain import operations
-from fanboard_domain.errors import FanboardError, Invalid, Unavailable
+from fanboard_domain.errors import Invalid, Unavailable
 
 _CONTACT_SECONDS = 10
 _INSTRUCTIONS = (
@@ -23,54 +19,38 @@ _INSTRUCTIONS = (
 _SPEAKER = {"type": "object", "description": "Leave this out. A hook fills it in."}
 
 # One list serves every speaker, and the service refuses what is not theirs. A subagent ends by stopping.
-_OFFERED = {
-    tool.name: tool.model_copy(
-        update={
-            "input_schema": tool.input_schema
-            | {"properties": tool.input_schema["properties"] | {SPEAKER_ARGUMENT: _SPEAKER}}
-        }
-    )
-    for tool in [
-        *(
-            types.Tool(name=name, description=each.description, input_schema=each.as_tool.parameters)
-            for name, each in operations.TOOLS.items()
-            if not name.startswith("worker_")
-        ),
-        LEDGER,
-    ]
-}
+_OFFERED = {name: each for name, each in operations.TOOLS.items() if not name.startswith("worker_")}
 
 
-def build_shared_server() -> Server[Any]:
+class SharedTools:
     """Its results carry no board update, because the PostToolBatch hook brings that."""
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(_OFFERED.values()))
+    instructions: str | None = _INSTRUCTIONS
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            return success(await _call(call.name, dict(call.arguments or {})))
-        except FanboardError as error:
-            return refusal(error)
+    async def list_tools(self) -> list[Json]:
+        ours: list[Json] = [
+            {"name": name, "description": each.description, "inputSchema": each.as_tool.parameters}
+            for name, each in _OFFERED.items()
+        ]
+        return [tool | {"inputSchema": _with_speaker(tool["inputSchema"])} for tool in [*ours, LEDGER]]
 
-    return Server(
-        "fanboard",
-        version=version("fanboard"),
-        instructions=_INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
+    async def call_tool(self, name: str, arguments: Json) -> Json:
+        return success(await _call(name, dict(arguments)))
+
+
+def _with_speaker(schema: Json) -> Json:
+    return schema | {"properties": schema["properties"] | {SPEAKER_ARGUMENT: _SPEAKER}}
 
 
 async def _call(name: str, arguments: dict[str, Any]) -> Any:
     """Each call finds the service afresh, since a conversation may outlast a local stack."""
-    if name not in _OFFERED:
+    if name not in (*_OFFERED, LEDGER["name"]):
         raise operations.no_such_tool(name)
     speaker = arguments.pop(SPEAKER_ARGUMENT, None)
     async with AsyncClient(retry_seconds=_CONTACT_SECONDS) as client:
         try:
             async with asyncio.timeout(_CONTACT_SECONDS):
-                if name == LEDGER.name:
+                if name == LEDGER["name"]:
                     await client.whoami()
                     session = None
                 else:

@@ -1,18 +1,18 @@
-"""The MCP server behind `fanboard mcp`. The SDK is slow to import, so the command loads this late."""
+"""The tools that `fanboard mcp` serves, which depend on its credential."""
 
 import asyncio
 import os
+import signal
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
-from mcp.server import NotificationOptions
-from mcp.server.stdio import stdio_server
-
 from fanboard.cli.ledger.access import open_ledger
-from fanboard.cli.mcp.claude_code import build_shared_server
+from fanboard.cli.mcp.claude_code import SharedTools
+from fanboard.cli.mcp.protocol import serve_stdio
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
 from fanboard.harness.updates import take_update
-from fanboard.mcp_server import Door, build_server
+from fanboard.mcp_server import CallerTools, Json
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import TOKEN_PREFIX
 from fanboard_domain.operations import TAKE_UPDATE, Operation
@@ -31,24 +31,37 @@ class _Updates:
             return await take_update(self._client, self._session, self)
 
 
+class _OwnTools:
+    """Opened on first use, so that a service that is down now can still be reached later."""
+
+    instructions: str | None = None
+
+    def __init__(self, tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) -> None:
+        self._open = partial(_open, tenant, opened, has_hooks=has_hooks)
+        self._tools: CallerTools | None = None
+
+    async def list_tools(self) -> list[Json]:
+        return await (await self._opened()).list_tools()
+
+    async def call_tool(self, name: str, arguments: Json) -> Json:
+        return await (await self._opened()).call_tool(name, arguments)
+
+    async def _opened(self) -> CallerTools:
+        if self._tools is None:
+            tools = await self._open()
+            self._tools = self._tools or tools  # Of two first calls, both use the earlier's.
+        return self._tools
+
+
 def serve(tenant: str | None, *, claude_code: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Unwinding would wait for the next line of input.
     asyncio.run(_serve(tenant, claude_code))
 
 
 async def _serve(tenant: str | None, claude_code: bool) -> None:
     async with AsyncExitStack() as opened:
-        door: Door | None = None
-
-        async def door_of(_: object) -> Door:
-            """Opened on first use, so that a service that is down now can still be reached later."""
-            nonlocal door
-            door = door or await _open(tenant, opened, has_hooks=claude_code)
-            return door
-
-        server = build_shared_server() if claude_code and not _has_token() else build_server(door_of)
-        async with stdio_server() as (reading, writing):
-            options = server.create_initialization_options(NotificationOptions(tools_changed=True))
-            await server.run(reading, writing, options)
+        is_shared = claude_code and not _has_token()
+        await serve_stdio(SharedTools() if is_shared else _OwnTools(tenant, opened, has_hooks=claude_code))
 
 
 def _has_token() -> bool:
@@ -56,11 +69,11 @@ def _has_token() -> bool:
     return credential.strip().startswith(TOKEN_PREFIX)
 
 
-async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) -> Door:
+async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) -> CallerTools:
     """Hooks bring updates to the main thread. In a result, one might reach only a subagent."""
     if not _has_token():
         ledger = opened.enter_context(open_ledger(tenant))
-        return Door(lambda _, envelope: asyncio.to_thread(ledger, envelope), is_session=False)
+        return CallerTools(lambda _, envelope: asyncio.to_thread(ledger, envelope), is_session=False)
     client = await opened.enter_async_context(AsyncClient())
     session = await client.own_session()
     updates = _Updates(await opened.enter_async_context(AsyncClient(retry_seconds=0)), session)
@@ -71,4 +84,4 @@ async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) 
         update = None if has_hooks else await updates.take()
         return update.model_dump() if update else None
 
-    return Door(invoke, is_session=True)
+    return CallerTools(invoke, is_session=True)
