@@ -13,6 +13,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from fanboard_domain import operations
 from fanboard_domain.arguments import read_json, storable_text, write_json
 from fanboard_domain.board.drafts import Draft, read_draft
+from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.paging import read_page
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.arguments import OPERATIONS as LEDGER_OPERATIONS
@@ -20,7 +21,9 @@ from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.ledger.times import in_utc, timestamp
 from fanboard_domain.missions.missions import Start, read_command
 from fanboard_domain.schemas import inline_schema
-from tests.groups import form_group
+from fanboard_domain.work.agents import Agent
+from tests.groups import admitted, form_group
+from tests.work import take
 
 
 def seeded(examples):
@@ -39,6 +42,7 @@ def spliced(*pieces):
     return st.lists(st.sampled_from(pieces) | TEXT, max_size=8).map("".join)
 
 
+SUCCESSES = {200, 204}
 AWKWARD = "\x00\ud800\udfff\r\n\t \x1c\x85\xa0\u2028\ufeff\u0130ßſ\u212a٣²|=/\\.-0a😀"
 TEXT = st.text(st.sampled_from(AWKWARD) | st.characters(), max_size=6)
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | TEXT
@@ -56,20 +60,60 @@ def openapi(shared_stack):
     return described
 
 
+def shared_note(client, root, worker):
+    log = worker.append_event("log", {"text": "a.py took 9 s"})
+    ref = EventRef(session_id=worker.id, event_id=log.id)
+    return root, {"note_id": admitted(worker.share("FACT", "a.py takes 9 s", ref=ref))}
+
+
+def blocked_task(client, root, worker):
+    worker.worker_block("Which file?")
+    return root, {"task_id": str(worker.id)}
+
+
+def leased_session(client, root, worker):
+    root.spawn_task("Mend a.py")
+    return take(client, group_id=root.id), {}
+
+
+def started_mission(client, root, worker):
+    root.command(MISSION)
+    return root, {}
+
+
+def defined_agent(client, root, worker):
+    client.define_agent(Agent(name="scout"))
+    return root, {"name": "scout"}
+
+
+def just(**arguments):
+    return lambda client, root, worker: (root, arguments)
+
+
+MISSION = "/mission Mend a.py\nRubric: Its tests pass"
+# What chance cannot supply. Each prepares a new group, and gives the session to act as and true arguments.
+PREPARATIONS = {
+    "coordination": just(operation="listUnits", arguments={}),
+    "run_command": just(text=MISSION),
+    "get_mission": started_mission,
+    "renew_lease": leased_session,
+    "release_lease": leased_session,
+    "remove_agent": defined_agent,
+    "expand_note": shared_note,
+    "retract_note": shared_note,
+    "cancel_task": blocked_task,
+    "unblock_task": blocked_task,
+}
+
+
 @pytest.mark.parametrize("operation", operations.OPERATIONS.values(), ids=operations.OPERATIONS)
-def test_generated_requests_get_the_answers_that_the_document_promises(
-    stack, tenant, client, openapi, operation
-):
-    root, worker = form_group(client, 1)
-    worker.share("FACT", "a.py is slow")
-    session = worker if operation.name.startswith("worker_") else root
+def test_generated_requests_get_the_answers_that_the_document_promises(tenant, client, openapi, operation):
     described, statuses = openapi[operation.path][operation.method], set()
 
-    @seeded(10)
-    @given(st.data())
-    def fuzz(data):
-        modes = list(GenerationMode) if operation.arguments.model_fields else [GenerationMode.POSITIVE]
-        case = data.draw(described.as_strategy(generation_mode=data.draw(st.sampled_from(modes))))
+    def acting(root, worker):
+        return worker if operation.name.startswith("worker_") else root
+
+    def send(case, session):
         if "{session_id}" in operation.path:
             case.path_parameters = {"session_id": str(session.id)}
         for arguments in (case.body, case.query):
@@ -86,9 +130,34 @@ def test_generated_requests_get_the_answers_that_the_document_promises(
         ]
         case.validate_response(response, checks=checks)
 
-    fuzz()
+    @seeded(10)
+    @given(data=st.data())
+    def send_anything(session, data):
+        modes = list(GenerationMode) if operation.arguments.model_fields else [GenerationMode.POSITIVE]
+        send(data.draw(described.as_strategy(generation_mode=data.draw(st.sampled_from(modes)))), session)
+
+    @seeded(3)
+    @given(case=described.as_strategy(generation_mode=GenerationMode.POSITIVE))
+    def send_what_should_succeed(session, true_arguments, case):
+        if true_arguments and operation.method == "POST":
+            generated = case.body if isinstance(case.body, dict) else {}
+            case.body, case.media_type = generated | true_arguments, "application/json"
+        elif true_arguments:
+            case.query = (case.query or {}) | true_arguments
+        send(case, session)
+
+    root, worker = form_group(client, 1)
+    worker.share("FACT", "a.py is slow")
+    send_anything(acting(root, worker))
+    if not statuses & SUCCESSES:
+        group, prepare = form_group(client, 1), PREPARATIONS.get(operation.name)
+        send_what_should_succeed(*(prepare(client, *group) if prepare else (acting(*group), {})))
 
     assert not statuses & {401, 403}, "The cases must get as far as the operation."
+    assert statuses & SUCCESSES, (
+        f"{operation.name} never succeeded: it answered {sorted(statuses)}. "
+        "If it needs an id or a state that chance cannot supply, add it to PREPARATIONS."
+    )
 
 
 @seeded(150)
@@ -139,22 +208,25 @@ def test_any_cursor_is_refused_or_gives_a_page(cursor):
         assert read_page([], request, datetime.now(UTC), 100).next is None
 
 
-def near(schema):
+def near(schema, name=""):
     """Values of a schema's shape, in which any part may be something else."""
     if "enum" in schema:
         shaped = st.sampled_from(schema["enum"])
     elif "properties" in schema:
-        shaped = st.fixed_dictionaries({name: near(member) for name, member in schema["properties"].items()})
+        shaped = st.fixed_dictionaries({key: near(each, key) for key, each in schema["properties"].items()})
     elif "items" in schema:
         shaped = st.lists(near(schema["items"]), min_size=1, max_size=2)
     else:
-        texts = st.sampled_from(["a", "2031-03-01T09:30Z"]) | TEXT
+        word, time = st.just("a"), st.just("2031-03-01T09:30Z")
+        texts = (time | word if name.endswith("At") else word | time) | TEXT
         shaped = {"string": texts, "integer": st.integers(min_value=0)}.get(schema.get("type"), JSON)
     return st.integers(0, 9).flatmap(lambda roll: JSON if roll == 9 else shaped)
 
 
 @pytest.mark.parametrize("name", LEDGER_OPERATIONS)
 def test_any_envelope_is_refused_or_parsed_and_the_service_answers_it(http, name):
+    statuses = set()
+
     @seeded(15)
     @given(near(inline_schema(LEDGER_OPERATIONS[name])), st.uuids().map(str))
     def fuzz(arguments, request_id):
@@ -163,8 +235,11 @@ def test_any_envelope_is_refused_or_parsed_and_the_service_answers_it(http, name
             assert parse_call(envelope).operation == name
             answer = http.post("/v1/coordination", content=write_json(envelope))
             assert answer.status_code in (200, 404, 409, 422)
+            statuses.add(answer.status_code)
 
     fuzz()
+
+    assert statuses - {422}, f"No envelope for {name} got as far as the ledger's tables."
 
 
 @seeded(150)
