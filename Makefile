@@ -16,7 +16,7 @@ demo: install
 
 # Each process has its own servers. Three suit two cores, since tests often wait.
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 bench: install
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg

@@ -14,6 +14,7 @@ from uuid import UUID, uuid4
 
 import httpx
 
+from bench.fork_server import ForkedChild
 from fanboard.local.child import Child, Server
 from fanboard.local.ports import free_port
 from fanboard.local.postgres import Postgres
@@ -184,7 +185,7 @@ class Stack:
 
     def _add(self, kind: list[Child], name: str, *arguments: str) -> Child:
         command = [sys.executable, "-P", "-m", "fanboard", name, *arguments]
-        kind.append(Child(name, command, self.folder / f"{name}{len(kind)}.log", self.env))
+        kind.append(ForkedChild(name, command, self.folder / f"{name}{len(kind)}.log", self.env))
         kind[-1].spawn()
         return kind[-1]
 

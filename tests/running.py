@@ -1,13 +1,13 @@
 """Running Fanboard's commands as a user would, and checking that a stack works from outside."""
 
 import os
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
 
 import httpx
 
+from bench import fork_server
 from fanboard.local.child import Child
 from fanboard.local.commands import FANBOARD
 from fanboard.local.ports import free_port
@@ -28,13 +28,12 @@ def environment(**settings):
 
 
 def fanboard(*arguments, **settings):
-    command = [*FANBOARD, *map(str, arguments)]
-    return subprocess.run(command, env=environment(**settings), capture_output=True, text=True)
+    return fork_server.run([*FANBOARD, *arguments], environment(**settings))
 
 
 def answers(url):
     try:
-        return httpx.get(url, trust_env=False).is_success
+        return httpx.get(url, verify=False, trust_env=False).is_success
     except httpx.TransportError:
         return False
 
@@ -71,7 +70,13 @@ class Fanout:
     def _ask(self, method, path, url=None, **body):
         headers = {"Authorization": f"Bearer {self.api_key}"}
         response = httpx.request(
-            method, (url or self.url) + path, headers=headers, timeout=60, trust_env=False, **body
+            method,
+            (url or self.url) + path,
+            headers=headers,
+            timeout=60,
+            verify=False,
+            trust_env=False,
+            **body,
         )
         assert response.is_success, response.text
         return response.json()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fanboard.local.child import Child
+from bench.fork_server import ForkedChild
 from fanboard.local.ports import HOST, free_port
 from fanboard.local.programs import programs_of
 from tests.running import Fanout, environment, eventually, stub_model
@@ -78,7 +78,12 @@ def test_its_commands_make_a_working_service(services, postgres, tmp_path):
         assert not is_healthy("api")
         assert not is_healthy("worker")
         parts = [
-            Child(name, here(services[name]["command"]), tmp_path / f"{name}.log", env)
+            ForkedChild(
+                name,
+                [sys.executable, "-P", "-m", *here(services[name]["command"])],
+                tmp_path / f"{name}.log",
+                env,
+            )
             for name in ["beat", "worker", "api"]
         ]
         for part in parts:

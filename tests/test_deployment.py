@@ -11,6 +11,8 @@ import psycopg
 import pytest
 import redis
 
+from bench.fork_server import ForkedChild
+from fanboard.local import commands
 from fanboard.local.account import access_to, hand_over
 from fanboard.local.child import Child
 from fanboard.local.ports import HOST, free_port
@@ -106,7 +108,10 @@ def redis_url(tmp_path_factory, certificate):
         server.stop()
 
 
-def test_notes_are_shared_through_pgbouncer_with_tls_on_both_servers(database_url, redis_url, tmp_path):
+def test_notes_are_shared_through_pgbouncer_with_tls_on_both_servers(
+    database_url, redis_url, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(commands, "Child", ForkedChild)
     notes = [f"Setting number {number} is read in config/app.toml:{number}." for number in range(40)]
     with stub_model(tmp_path) as model:
         env = environment(database_url=database_url, redis_url=redis_url, **model)

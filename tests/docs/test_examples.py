@@ -15,6 +15,7 @@ import pytest
 
 from tests.docs.pages import PAGES, name, tokens
 
+pytestmark = pytest.mark.long
 MARK = re.compile(r"<!-- tested(?: as (?P<path>\S+))? -->")
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 READER_S_DATABASE = "postgresql+psycopg://app@localhost/app"

@@ -8,6 +8,8 @@ from bench.chaos.faults import KINDS
 from bench.chaos.history import RunHistory
 from bench.stack import ROOT
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.timeout(400)
 def test_every_property_holds_through_one_fault_of_each_kind(tmp_path):

@@ -3,14 +3,14 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from bench import fork_server
+from fanboard.local.commands import FANBOARD
 from fanboard.local.state import Process, State
 from fanboard_domain.board.verdicts import SummaryModel
 from tasks import app
@@ -42,8 +42,7 @@ def frozen(processes):
 
 
 def run_doctor(env, *options):
-    command = [sys.executable, "-m", "fanboard", "doctor", *options]
-    return subprocess.run(command, env=env, capture_output=True, text=True)
+    return fork_server.run([*FANBOARD, "doctor", *options], env)
 
 
 def doctor(env):

@@ -24,6 +24,7 @@ from tests.running import Fanout, answers, environment, eventually, fanboard, st
 from tests.stack import bearer
 from tests.work import ScriptedModel
 
+pytestmark = pytest.mark.long
 NOTE = "The pool size is set in config/db.toml:12."
 SCRIPT = f"""
 import sys

@@ -1,9 +1,9 @@
-import subprocess
 import sys
 
 import pytest
 
 from beat_schedule import beat_schedule
+from bench import fork_server
 from store.db import engine, schema
 from tests.stack import clean_environment
 
@@ -11,9 +11,7 @@ from tests.stack import clean_environment
 def run(*command, **settings):
     variables = {f"FANBOARD_{name.upper()}": value for name, value in settings.items()}
     environment = clean_environment() | variables
-    return subprocess.run(
-        [sys.executable, "-P", "-m", *command], env=environment, capture_output=True, text=True
-    )
+    return fork_server.run([sys.executable, "-P", "-m", *command], environment)
 
 
 def test_beat_sweeps_every_five_minutes():

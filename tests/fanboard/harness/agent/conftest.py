@@ -1,13 +1,13 @@
 import os
-import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
 
+from bench.fork_server import Fork
 from fanboard.cli import main
 from fanboard.harness.agent.tools import recall
 from fanboard.local.child import kill_tree
+from fanboard.local.commands import FANBOARD
 from fanboard_domain.board.verdicts import SummaryModel
 from tests.scripted_model import serving
 
@@ -51,8 +51,7 @@ def spawn(model, project):
     started = []
 
     def spawn(*arguments, **streams):
-        command = [sys.executable, "-P", "-m", "fanboard", *map(str, arguments)]
-        started.append(subprocess.Popen(command, cwd=project, **{"stdin": subprocess.DEVNULL, **streams}))
+        started.append(Fork([*FANBOARD, *arguments], cwd=project, **streams))
         return started[-1]
 
     yield spawn

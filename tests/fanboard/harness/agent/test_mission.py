@@ -22,6 +22,8 @@ from tests.scripted_model import call
 from tests.stack import eventually
 
 PYTHON = f"{shlex.quote(sys.executable)} -B -S"
+pytestmark = pytest.mark.long
+
 WAIT = call("wait_tasks")
 START = ("mission", "Tidy up", "--rubric", "It is tidy", "--yes")
 
