@@ -1,5 +1,6 @@
 """The `fanboard` command. A subcommand's module is imported only when it is used, so start-up stays quick."""
 
+import gc
 import pkgutil
 from typing import Any
 
@@ -71,3 +72,4 @@ class LazyGroup(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Coordinate fan-outs of AI agents on a verified board."""
+    gc.set_threshold(20_000)  # Imports make many objects and little garbage, so collecting less saves time.
