@@ -140,12 +140,17 @@ class Mutation(Message):
 
 
 class Batch(Message):
-    """Mutations that take one lock: their board's, or with no board their tenant's."""
+    """Mutations that take one lock: their board's, or with no board one of their tenant's."""
 
     tenant_id: UUID
     board_id: UUID | None
     reply_to: str
     mutations: list[Mutation]
+
+    def halves(self) -> list[Self]:
+        middle = len(self.mutations) // 2
+        parts = self.mutations[:middle], self.mutations[middle:]
+        return [self.model_copy(update={"mutations": part}) for part in parts]
 
 
 class Reply(Message):

@@ -13,6 +13,7 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Batch, Reply
 from fanboard_domain.operations import OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
+from fanboard_domain.tenant_locks import TenantLock
 from store.db import locks
 from store.db.transaction import Call, Effects, Transaction
 from store.handlers import HANDLERS
@@ -54,6 +55,11 @@ def refuse(connection: Connection, settings: Settings, batch: Batch, error: Fanb
     return replies.all
 
 
+def tenant_locks(batch: Batch) -> frozenset[TenantLock]:
+    """For a batch with no board. It needs more than one only if an API of the first release made it."""
+    return frozenset(TenantLock.needed_by(each.operation, each.arguments) for each in batch.mutations)
+
+
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:
     """For work that skips the queue."""
     if not credentials.is_still_valid(connection, caller):
@@ -92,5 +98,5 @@ def _call(txn: Transaction, caller: Caller, session_id: UUID | None) -> Call:
 
 def _lock(connection: Connection, settings: Settings, batch: Batch) -> Transaction:
     if batch.board_id is None:
-        return locks.with_tenant(connection, settings, batch.tenant_id)
+        return locks.with_tenant(connection, settings, batch.tenant_id, tenant_locks(batch))
     return locks.with_board(connection, settings, batch.board_id)

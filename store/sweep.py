@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, Delete, case, delete, exists, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Delete, case, delete, exists, select, tuple_, update
 
 from fanboard_domain.board.notes import NoteStatus
 from store.board.boards import ACTIVE_CLAIM
@@ -17,9 +17,10 @@ BATCH_BOARDS = 100
 _REPLIES_KEPT = timedelta(minutes=1)
 
 
-def boards_with_lapsed_claims(connection: Connection) -> list[UUID]:
-    lapsed = select(Note.board_id).where(ACTIVE_CLAIM, Note.expires_at <= func.now())
-    return list(connection.scalars(lapsed.distinct().limit(BATCH_BOARDS)))
+def boards_with_lapsed_claims(txn: Transaction, after: UUID) -> list[UUID]:
+    """In the order of their ids."""
+    lapsed = select(Note.board_id).where(ACTIVE_CLAIM, Note.expires_at <= txn.now, Note.board_id > after)
+    return list(txn.connection.scalars(lapsed.distinct().order_by(Note.board_id).limit(BATCH_BOARDS)))
 
 
 def boards_to_purge(txn: Transaction, after: UUID) -> list[UUID]:

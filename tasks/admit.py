@@ -1,9 +1,5 @@
 """The first half of `share_note`: settle what needs no model, and pass the rest to verification."""
 
-from contextlib import suppress
-
-from kombu.exceptions import KombuError
-
 from fanboard_domain.arguments import read_json
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.shares import Share, ShareBatch
@@ -11,34 +7,38 @@ from fanboard_domain.messages import Batch, Mutation
 from fanboard_domain.operations import SHARE_NOTE
 from store.board import admission, evidence
 from store.db import locks
-from tasks.runtime.celery_app import Task, enqueue
+from tasks.runtime.celery_app import Task, enqueue_or_log
 from tasks.runtime.process import Runtime
-from tasks.runtime.serving import serving
+from tasks.runtime.serving import serve
 from verifier import prechecks
 
 
 def admit(message: str) -> None:
-    received = Batch.model_validate_json(message)
-    assert received.board_id is not None
-    with serving(Task.ADMIT, received.reply_to, received.mutations) as runtime:
-        settings = runtime.settings
-        shares = [_screen(mutation, settings.board.claim_ttl_seconds) for mutation in received.mutations]
-        batch = ShareBatch(
-            tenant_id=received.tenant_id,
-            board_id=received.board_id,
-            reply_to=received.reply_to,
-            shares=shares,
-        )
-        _attach_evidence(runtime, batch)
+    serve(Task.ADMIT, Batch.model_validate_json(message), _admit)
 
-        decision = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
-        decision = decision or runtime.transact(
-            lambda connection: admission.commit(
-                locks.with_board(connection, settings, batch.board_id), batch, {}
-            )
-        )
-        runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
-        _pass_on(batch.only(decision.unjudged))
+
+def _admit(runtime: Runtime, received: Batch) -> None:
+    assert received.board_id is not None
+    settings = runtime.settings
+    shares = [_screen(mutation, settings.board.claim_ttl_seconds) for mutation in received.mutations]
+    batch = ShareBatch(
+        tenant_id=received.tenant_id,
+        board_id=received.board_id,
+        reply_to=received.reply_to,
+        shares=shares,
+    )
+    _attach_evidence(runtime, batch)
+
+    decision = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
+    decision = decision or runtime.in_turn(
+        batch.tenant_id,
+        batch.board_id,
+        lambda connection: admission.commit(
+            locks.with_board(connection, settings, batch.board_id), batch, {}
+        ),
+    )
+    runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
+    _pass_on(batch.only(decision.unjudged))
 
 
 def _screen(mutation: Mutation, default_ttl_seconds: int) -> Share:
@@ -62,7 +62,7 @@ def _attach_evidence(runtime: Runtime, batch: ShareBatch) -> None:
     if not cited:
         return
     refs = {ref for _, _, ref in cited}
-    found = runtime.transact(lambda db: evidence.excerpts(db, batch.tenant_id, batch.board_id, refs))
+    found = runtime.read(lambda db: evidence.excerpts(db, batch.tenant_id, batch.board_id, refs))
     refusals = {ref: prechecks.check_evidence(found.get(ref)) for ref in refs}
     for share, index, ref in cited:
         if refusal := refusals[ref]:
@@ -76,6 +76,5 @@ def _pass_on(batch: ShareBatch) -> None:
     plain = [share for share in batch.shares if not share.evidence]
     grounded = [[share] for share in batch.shares if share.evidence]
     # If Redis is gone the API hears nothing more, and enqueues these mutations again.
-    with suppress(KombuError):
-        for part in filter(None, [plain, *grounded]):
-            enqueue(Task.VERIFY, batch.only(part).model_dump_json())
+    for part in filter(None, [plain, *grounded]):
+        enqueue_or_log(Task.VERIFY, batch.only(part).model_dump_json())

@@ -4,7 +4,9 @@ from uuid import UUID
 
 from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.errors import Busy, Unavailable
-from store.db.transaction import Transaction
+from store.db import locks
+from store.db.engine import Connection, LockHeld
+from store.db.transaction import Effects
 from store.missions import evaluations
 from store.tenants import usage
 from tasks.runtime.logs import log
@@ -19,7 +21,12 @@ _TIME_OF_NOTES = 3
 def evaluate(mission_id: str) -> None:
     runtime = current()
     seconds = runtime.settings.verify_seconds * _TIME_OF_NOTES
-    case = runtime.unlocked(lambda txn: evaluations.take_up(txn, UUID(mission_id), seconds + RETRY_SECONDS))
+    try:
+        case = runtime.unlocked(
+            lambda txn: evaluations.take_up(txn, UUID(mission_id), seconds + RETRY_SECONDS)
+        )
+    except LockHeld:
+        return  # The reconciler offers it again.
     if case is None:
         return
     terms = runtime.autocommit(lambda connection: usage.terms_of(connection, case.tenant_id))
@@ -40,11 +47,13 @@ def evaluate(mission_id: str) -> None:
         log.warning("A round got no verdict", mission_id=mission_id, why=trouble.detail)
         retry_after = max(trouble.retry_after or 0, RETRY_SECONDS)
 
-    def conclude(txn: Transaction) -> None:
+    def conclude(connection: Connection) -> Effects:
+        txn = locks.with_board(connection, runtime.settings, case.board_id)
         usage.charge(txn, case.tenant_id, case.board_id, spent)
         if evaluation:
             evaluations.record(txn, case, evaluation)
         else:
             evaluations.postpone(txn, case, retry_after)
+        return txn.effects
 
-    runtime.with_board(case.board_id, conclude)
+    runtime.notifier.send(effects=runtime.in_turn(case.tenant_id, case.board_id, conclude))

@@ -11,6 +11,6 @@ from tasks.runtime.process import current
 def reconcile() -> None:
     runtime = current()
     for board_id in runtime.autocommit(leases.boards_with_lapsed_leases):
-        runtime.with_board(board_id, partial(leases.reap, board_id=board_id))
+        runtime.tidy_board(board_id, partial(leases.reap, board_id=board_id))
     runtime.notifier.send(effects=Effects(missions_to_evaluate=set(runtime.autocommit(evaluations.due))))
     runtime.notifier.mark_reconciled()

@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from uuid import UUID
 
 from store import sweep as steps
 from store.board import boards
+from store.db.transaction import Transaction
 from tasks.runtime.celery_app import Task, enqueue
 from tasks.runtime.logs import log
 from tasks.runtime.process import Runtime, current
@@ -29,18 +30,21 @@ def sweep() -> None:
     log.info("swept", **swept)
 
 
+def _all_boards(runtime: Runtime, page_after: Callable[[Transaction, UUID], list[UUID]]) -> Iterator[UUID]:
+    """Each board once, so that those that are passed over do not hide the rest."""
+    page = [UUID(int=0)]
+    while page := runtime.unlocked(lambda txn: page_after(txn, page[-1])):
+        yield from page
+
+
 def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
     """Each item is one short transaction, and how many rows it dealt with."""
-    while lapsed := runtime.autocommit(steps.boards_with_lapsed_claims):
-        for board_id in lapsed:
-            yield "claims", runtime.with_board(board_id, partial(boards.release_claims, board_id=board_id))
+    for board_id in _all_boards(runtime, steps.boards_with_lapsed_claims):
+        yield "claims", runtime.tidy_board(board_id, partial(boards.release_claims, board_id=board_id)) or 0
 
-    after = UUID(int=0)
-    while closed := runtime.unlocked(partial(steps.boards_to_purge, after=after)):
-        for board_id in closed:
-            while purged := runtime.with_board(board_id, partial(steps.purge_board, board_id=board_id)):
-                yield "closed_board_rows", purged
-        after = closed[-1]
+    for board_id in _all_boards(runtime, steps.boards_to_purge):
+        while purged := runtime.tidy_board(board_id, partial(steps.purge_board, board_id=board_id)):
+            yield "closed_board_rows", purged
 
     purges = {
         "dead_notes": steps.purge_dead_notes,

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from fanboard_domain.board.reasons import Reason
@@ -18,7 +18,7 @@ from store.tenants import usage
 from tasks.runtime.celery_app import Task
 from tasks.runtime.notifier import HEARTBEAT_SECONDS
 from tasks.runtime.process import Runtime
-from tasks.runtime.serving import serving
+from tasks.runtime.serving import isolating_faults, serve
 from verifier.judge import judge
 
 # The API may give up on a mutation that must start this soon, before a heartbeat says that it has.
@@ -36,29 +36,31 @@ class _Judged:
 
 
 def verify(message: str) -> None:
-    batch = ShareBatch.model_validate_json(message)
-    with serving(Task.VERIFY, batch.reply_to, batch.mutations) as runtime:
-        terms = runtime.autocommit(lambda connection: usage.terms_of(connection, batch.tenant_id))
-        is_late = any(mutation.start_by - terms.now < _SOON for mutation in batch.mutations)
-        batch = batch.started(terms.now)
-        if not batch.shares:
-            return
-        if is_late:
-            runtime.notifier.accept(batch.reply_to, batch.mutations)
-        if terms.over_cap:
-            _commit(runtime, _Judged(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
-            return
-        seconds = (
-            min(mutation.deadline for mutation in batch.mutations) - terms.now
-        ).total_seconds() - COMMIT_SECONDS
-        give_up_at = time.monotonic() + seconds
-        try:
-            with runtime.model_slots.take(batch.tenant_id, wait_seconds=seconds / 2):
-                judged = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
-        except Busy as busy:
-            _turn_away(runtime, batch, busy)
-        else:
-            _commit(runtime, judged)
+    serve(Task.VERIFY, ShareBatch.model_validate_json(message), _verify)
+
+
+def _verify(runtime: Runtime, batch: ShareBatch) -> None:
+    terms = runtime.autocommit(lambda connection: usage.terms_of(connection, batch.tenant_id))
+    is_late = any(mutation.start_by - terms.now < _SOON for mutation in batch.mutations)
+    batch = batch.started(terms.now)
+    if not batch.shares:
+        return
+    if is_late:
+        runtime.notifier.accept(batch.reply_to, batch.mutations)
+    if terms.over_cap:
+        _commit(runtime, _Judged(batch, dict.fromkeys(batch.candidates, Reason.TOKEN_CAP)))
+        return
+    seconds = (
+        min(mutation.deadline for mutation in batch.mutations) - terms.now
+    ).total_seconds() - COMMIT_SECONDS
+    give_up_at = time.monotonic() + seconds
+    try:
+        with runtime.model_slots.take(batch.tenant_id, wait_seconds=seconds / 2):
+            judged = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
+    except Busy as busy:
+        _turn_away(runtime, batch, busy)
+    else:
+        _commit(runtime, judged)
 
 
 def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Judged:
@@ -81,19 +83,24 @@ def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: f
 
 
 def _commit(runtime: Runtime, judged: _Judged) -> None:
-    batch = judged.batch
+    """If a fault splits the batch, its parts keep their verdicts, and the first to commit bears the bill."""
 
-    def decide(connection: Connection) -> admission.Decision:
-        txn = locks.with_board(connection, runtime.settings, batch.board_id)
-        usage.charge(txn, batch.tenant_id, batch.board_id, judged.usage)
-        return admission.commit(txn, batch, judged.verdicts, math.ceil(judged.retry_after or 1))
-
-    if batch.shares:
-        decision = runtime.transact(decide)
+    def commit_part(runtime: Runtime, part: ShareBatch) -> None:
+        nonlocal judged
+        decision = runtime.in_turn(part.tenant_id, part.board_id, lambda connection: decide(connection, part))
         if judged.seconds is not None:
             decision.effects.counts.update(model_time_counts(judged.seconds))
-            decision.effects.model_failures[batch.tenant_id] = judged.failure
-        runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
+            decision.effects.model_failures[part.tenant_id] = judged.failure
+        judged = replace(judged, usage=Usage(), seconds=None)
+        runtime.notifier.send(part.reply_to, decision.replies.all, decision.effects)
+
+    def decide(connection: Connection, part: ShareBatch) -> admission.Decision:
+        txn = locks.with_board(connection, runtime.settings, part.board_id)
+        usage.charge(txn, part.tenant_id, part.board_id, judged.usage)
+        return admission.commit(txn, part, judged.verdicts, math.ceil(judged.retry_after or 1))
+
+    if judged.batch.shares:
+        isolating_faults(runtime, Task.VERIFY, judged.batch, commit_part)
 
 
 def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:
@@ -103,7 +110,9 @@ def _turn_away(runtime: Runtime, batch: ShareBatch, busy: Busy) -> None:
         reply_to=batch.reply_to,
         mutations=batch.mutations,
     )
-    replies = runtime.transact(
-        lambda connection: dispatch.refuse(connection, runtime.settings, refused, busy)
+    replies = runtime.in_turn(
+        batch.tenant_id,
+        batch.board_id,
+        lambda connection: dispatch.refuse(connection, runtime.settings, refused, busy),
     )
     runtime.notifier.send(batch.reply_to, replies)

@@ -94,5 +94,9 @@ class ShareBatch(Message):
         in_time = [share for share in self.shares if now < share.mutation.start_by]
         return self.only([s.model_copy(update={"mutation": s.mutation.extended()}) for s in in_time])
 
+    def halves(self) -> list["ShareBatch"]:
+        middle = len(self.shares) // 2
+        return [self.only(self.shares[:middle]), self.only(self.shares[middle:])]
+
     def only(self, shares: list[Share]) -> "ShareBatch":
         return self.model_copy(update={"shares": shares})

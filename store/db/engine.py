@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import psycopg
 from sqlalchemy import Connection as Connection
 from sqlalchemy import Engine as Engine
-from sqlalchemy import create_engine, event, func, make_url, select
+from sqlalchemy import Executable, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -18,6 +18,12 @@ T = TypeVar("T")
 
 _TRIES = 3
 _DEADLOCK = "40P01"
+_LOCK_TIMED_OUT = "55P03"
+_PROGRAM_LIMITS = "54"
+
+# A write asks for its lock again and again for this long, and gives its connection up for each pause.
+LOCK_PATIENCE_SECONDS = 8
+LOCK_PAUSE_SECONDS = 0.05
 
 # Set per transaction rather than per connection, which PgBouncer's transaction mode would not keep.
 # The idle limit frees the locks of a process that froze in mid-transaction.
@@ -25,6 +31,20 @@ _LIMITS = select(
     func.set_config("statement_timeout", "8s", True),
     func.set_config("idle_in_transaction_session_timeout", "5s", True),
 )
+# Shorter than Postgres takes to look for a deadlock, so a write that is part of one is the one to give way.
+_LIMITS_OF_A_WRITE = _LIMITS.add_columns(func.set_config("lock_timeout", "250ms", True))
+
+
+class LockHeld(Unavailable):
+    """Someone else has a lock that the transaction needs. It was rolled back, and may be run again."""
+
+    def __init__(self) -> None:
+        super().__init__("Another write is holding this one up. Retry shortly.", retry_after=2)
+
+
+def tenant_share(pool_size: int) -> int:
+    """How many of a process's connections one tenant may use at once."""
+    return max(pool_size * 3 // 4, 1)
 
 
 def connect(url: str, *, pool_size: int = 2) -> Engine:
@@ -61,7 +81,7 @@ def _notice_pooler(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) 
         driver.prepare_threshold = None
 
 
-def transact(engine: Engine, work: Callable[[Connection], T], *, limited: bool = True) -> T:
+def transact(engine: Engine, work: Callable[[Connection], T], *, limits: Executable | None = _LIMITS) -> T:
     """Run `work` in one transaction, and again if it lost a race or was handed a dead connection.
 
     A failed COMMIT is never repeated, because it may have taken effect. Outages become `Unavailable`.
@@ -72,19 +92,26 @@ def transact(engine: Engine, work: Callable[[Connection], T], *, limited: bool =
         committing = False
         try:
             with engine.begin() as connection:
-                if limited:
-                    connection.execute(_LIMITS)
+                if limits is not None:
+                    connection.execute(limits)
                 result = work(connection)
                 committing = True
             return result
         except PoolTimeout as error:
             raise Unavailable("Every database connection is busy. Retry shortly.", retry_after=1) from error
         except DBAPIError as error:
+            if _sqlstate(error) == _LOCK_TIMED_OUT:
+                raise LockHeld from error
             if tries_left and not committing and _is_passing(error):
                 continue
             if is_outage(error):
                 raise Unavailable("The database is not answering. Retry shortly.", retry_after=2) from error
             raise
+
+
+def write(engine: Engine, work: Callable[[Connection], T]) -> T:
+    """As `transact`, but it raises `LockHeld` rather than keep a connection waiting for a lock."""
+    return transact(engine, work, limits=_LIMITS_OF_A_WRITE)
 
 
 def read(engine: Engine, look: Callable[[Connection], T]) -> T:
@@ -94,7 +121,7 @@ def read(engine: Engine, look: Callable[[Connection], T]) -> T:
 
 def autocommit(engine: Engine, look: Callable[[Connection], T]) -> T:
     """As `transact`, for quick reads by key. With no transaction around them they save three round trips."""
-    return transact(_autocommitting(engine), look, limited=False)
+    return transact(_autocommitting(engine), look, limits=None)
 
 
 @cache
@@ -108,11 +135,16 @@ def _autocommitting(engine: Engine) -> Engine:
 
 
 def is_outage(error: BaseException) -> bool:
-    return isinstance(error, OperationalError) or (
-        isinstance(error, DBAPIError) and error.connection_invalidated
-    )
+    """A value too large for Postgres is one request's fault, though the driver calls it operational."""
+    if isinstance(error, OperationalError):
+        return not _sqlstate(error).startswith(_PROGRAM_LIMITS)
+    return isinstance(error, DBAPIError) and error.connection_invalidated
+
+
+def _sqlstate(error: DBAPIError) -> str:
+    return getattr(error.orig, "sqlstate", None) or ""
 
 
 def _is_passing(error: DBAPIError) -> bool:
-    deadlocked = getattr(error.orig, "sqlstate", None) == _DEADLOCK
+    deadlocked = _sqlstate(error) == _DEADLOCK
     return deadlocked or error.connection_invalidated or isinstance(error, IntegrityError)

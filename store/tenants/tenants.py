@@ -13,7 +13,7 @@ _LOCK = select(Tenant.id).where(Tenant.id == bindparam("id")).with_for_update(ke
 
 
 def lock_tenant(connection: Connection, tenant_id: UUID) -> None:
-    """Serialise the writes that belong to no one board. Take it before any board's lock, never after."""
+    """Serialise the writes to a tenant's ledger. Take it before any board's lock, never after."""
     connection.execute(_LOCK, {"id": tenant_id})
 
 

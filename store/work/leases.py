@@ -61,7 +61,14 @@ _LAPSED = Session.lease_expires_at <= func.statement_timestamp()
 _LAPSED_HERE = (
     select(*sessions.STATE).where(_LAPSED, Session.board_id == bindparam("board")).limit(_REAPED_AT_ONCE)
 )
-_LAPSED_BOARDS = select(Session.board_id).where(_LAPSED).distinct().limit(_REAPED_AT_ONCE)
+# Boards that are held are left out, and the rest drawn by lot, so that those that fail cannot fill each pass.
+_LAPSED_BOARDS = (
+    select(Board.id)
+    .where(Board.id.in_(select(Session.board_id).where(_LAPSED)))
+    .order_by(func.random())
+    .limit(_REAPED_AT_ONCE)
+    .with_for_update(key_share=True, skip_locked=True)
+)
 _LAPSED_BOARD = select(Session.board_id).where(_LAPSED, Session.tenant_id == bindparam("tenant")).limit(1)
 # A lapsed attempt comes first, since its work is about to be ready.
 _LIKELY_BOARD = func.coalesce(
@@ -90,7 +97,7 @@ _EXTEND = update(Session).where(Session.id == bindparam("session_id"))
 
 
 def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
-    """The tenant's lock keeps runners apart. The choice is made again once the board's is held."""
+    """The tenant's leasing lock keeps runners apart. The choice is made again once the board's is held."""
     connection, sought = call.connection, _sought(call.txn.settings, call.caller.tenant_id, request)
     while likely := connection.execute(_LOCK_LIKELY, sought).first():
         txn, new_id = replace(call.txn, now=likely.now), uuid4()

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from celery import Celery, signals
+from pydantic import FiniteFloat, TypeAdapter
 
 from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
@@ -17,6 +18,8 @@ from tasks.runtime import logs, reconnecting
 # Threads start only when needed, and nearly all of them just wait for the model.
 THREADS = 512
 REDIS_SECONDS = 3
+
+_SENT_AT = TypeAdapter(FiniteFloat)
 
 
 class Task(StrEnum):
@@ -42,6 +45,7 @@ def _broker(settings: Settings) -> dict[str, Any]:
 app = Celery("fanboard", amqp=reconnecting.Messaging)
 app.conf.update(
     **_broker(Settings.read(os.environ)),
+    broker_transport="tasks.runtime.transport:Transport",
     # Nothing relies on the broker to redeliver: the API repeats what goes unanswered, and the reconciler
     # derives the rest from Postgres. So messages are not tracked, and no result backend is used.
     broker_transport_options={
@@ -80,10 +84,21 @@ def enqueue(task: Task, *arguments: str) -> None:
     app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True, declare=[])
 
 
+def enqueue_or_log(task: Task, message: str) -> None:
+    """For a batch, which its API sends again if no answer comes."""
+    try:
+        enqueue(task, message)
+    except Exception:
+        logs.log.warning("A batch could not be enqueued", task=task, exc_info=True)
+
+
 def age_of(message: bytes | None) -> float:
-    """Seconds since a message, as it lies in Redis, was enqueued."""
-    sent_at = json.loads(message)["headers"].get("sent_at") if message else None
-    return max(0, time.time() - sent_at) if sent_at else 0
+    """Seconds since a message, as it lies in Redis, was enqueued. One that is not ours has no age."""
+    try:
+        sent_at = _SENT_AT.validate_python(json.loads(message or b"")["headers"]["sent_at"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return 0
+    return max(0, time.time() - sent_at)
 
 
 def _stamp(headers: dict[str, Any], **_: object) -> None:

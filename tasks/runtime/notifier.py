@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import UUID
 
 import redis
@@ -99,14 +99,23 @@ class Notifier:
             self._redis.set(messages.RECONCILED_KEY, 1, ex=2 * ALIVE_SECONDS)
 
     def _beat(self) -> None:
+        """No error ends it. While beats fail, the keys that say that this worker is ready lapse."""
         while True:
-            with suppress(redis.RedisError), self._redis.pipeline(transaction=False) as pipe:
-                for reply_to, ids in self._by_api().items():
-                    pipe.publish(reply_to, Notification(working=ids).model_dump_json())
-                for queue in self.queues:
-                    pipe.set(messages.alive_key(queue), 1, ex=ALIVE_SECONDS)
-                pipe.execute()
+            try:
+                self._beat_once()
+            except redis.RedisError:
+                pass  # Celery logs the outage.
+            except Exception:
+                log.exception("A heartbeat failed")
             time.sleep(HEARTBEAT_SECONDS)
+
+    def _beat_once(self) -> None:
+        with self._redis.pipeline(transaction=False) as pipe:
+            for reply_to, ids in self._by_api().items():
+                pipe.publish(reply_to, Notification(working=ids).model_dump_json())
+            for queue in self.queues:
+                pipe.set(messages.alive_key(queue), 1, ex=ALIVE_SECONDS)
+            pipe.execute()
 
     def _by_api(self) -> Mapping[str, list[UUID]]:
         working: dict[str, list[UUID]] = defaultdict(list)

@@ -2,17 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import TypeVar
 from uuid import UUID
 
+from fanboard_domain.errors import Unavailable
 from fanboard_domain.settings import Settings
 from store.db import engine, locks
-from store.db.engine import Connection
+from store.db.engine import Connection, LockHeld
 from store.db.transaction import Transaction
+from tasks.runtime.logs import log
 from tasks.runtime.model_slots import ModelSlots
 from tasks.runtime.notifier import Notifier
+from tasks.runtime.turns import Turns
 
 T = TypeVar("T")
 
@@ -25,24 +28,41 @@ class Runtime:
         self.engine = engine.connect(settings.require_database_url(), pool_size=settings.database_pool_size)
         self.notifier = Notifier(settings.require_redis_url())
         self.model_slots = ModelSlots(settings.model_slots)
+        self._turns = Turns(settings.database_pool_size)
 
     def autocommit(self, look: Callable[[Connection], T]) -> T:
         return engine.autocommit(self.engine, look)
 
-    def transact(self, work: Callable[[Connection], T]) -> T:
-        return engine.transact(self.engine, work)
+    def read(self, look: Callable[[Connection], T]) -> T:
+        return engine.read(self.engine, look)
+
+    def in_turn(self, tenant_id: UUID, lock: Hashable, work: Callable[[Connection], T]) -> T:
+        """Commit `work`, which takes the lock that `lock` stands for: a board's id, or its tenant's locks."""
+        return self._turns.run(tenant_id, lock, lambda: engine.write(self.engine, work))
 
     def unlocked(self, work: Callable[[Transaction], T]) -> T:
-        return self.transact(lambda connection: work(locks.unlocked(connection, self.settings)))
+        """Raises `LockHeld` if a row that it changes is held."""
+        return engine.write(self.engine, lambda connection: work(locks.unlocked(connection, self.settings)))
 
-    def with_board(self, board_id: UUID, work: Callable[[Transaction], T]) -> T:
-        """For background work: commit under the board's lock, then announce what changed."""
+    def tidy_board(self, board_id: UUID, work: Callable[[Transaction], T]) -> T | None:
+        """For a pass over many boards: commit under this one's lock, then announce what changed.
+
+        A board that is held, or that fails, gives None and is left for the next pass.
+        """
 
         def locked(connection: Connection) -> tuple[T, Transaction]:
             txn = locks.with_board(connection, self.settings, board_id)
             return work(txn), txn
 
-        result, txn = self.transact(locked)
+        try:
+            result, txn = engine.write(self.engine, locked)
+        except LockHeld:
+            return None
+        except Unavailable:
+            raise  # The next board would fare no better.
+        except Exception:
+            log.exception("A board could not be tidied", board_id=board_id)
+            return None
         self.notifier.send(effects=txn.effects)
         return result
 

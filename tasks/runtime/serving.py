@@ -1,30 +1,54 @@
 """What every task that serves callers has around it."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
+from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.errors import FanboardError, Unavailable
-from fanboard_domain.messages import Mutation, Reply
+from fanboard_domain.messages import Batch, Reply
 from tasks.runtime.celery_app import Task
 from tasks.runtime.logs import log
 from tasks.runtime.process import Runtime, current
+from tasks.runtime.turns import Crowded
+
+B = TypeVar("B", Batch, ShareBatch)
 
 
-@contextmanager
-def serving(task: Task, reply_to: str, mutations: Sequence[Mutation]) -> Iterator[Runtime]:
-    """Keep the API waiting, log the request ids, and give the callers an answer even if the task fails."""
+def serve(task: Task, batch: B, work: Callable[[Runtime, B], None]) -> None:
+    """Keep the API waiting, log the request ids, and give the callers an answer even if `work` fails."""
     runtime, started = current(), time.monotonic()
-    about = {"task": task, "request_ids": [str(mutation.id) for mutation in mutations]}
-    with runtime.notifier.working_on(reply_to, mutations):
-        try:
-            yield runtime
-        except Unavailable as outage:
-            log.warning(outage.detail, **about)
-            runtime.notifier.send(reply_to, [Reply.refusing(mutation, outage) for mutation in mutations])
-        except Exception:
-            log.exception("A task failed", **about)
-            fault = FanboardError("The service failed. The worker's log has this request's id.")
-            runtime.notifier.send(reply_to, [Reply.refusing(mutation, fault) for mutation in mutations])
-        else:
-            log.info("served", ms=round((time.monotonic() - started) * 1000), **about)
+    with runtime.notifier.working_on(batch.reply_to, batch.mutations):
+        isolating_faults(runtime, task, batch, work)
+    log.info("served", ms=round((time.monotonic() - started) * 1000), **_about(task, batch))
+
+
+def isolating_faults(runtime: Runtime, task: Task, batch: B, work: Callable[[Runtime, B], None]) -> None:
+    """After an unexpected error each half is tried again, until the request at fault fails alone.
+
+    That is safe, since a mutation that was committed is only answered again.
+    """
+    failure: FanboardError
+    try:
+        work(runtime, batch)
+        return
+    except Crowded:
+        # The API hears nothing, and sends the batch again. Meanwhile it costs the workers no thread.
+        log.warning("A tenant has too many batches waiting for the database", **_about(task, batch))
+        return
+    except Unavailable as outage:
+        log.warning(outage.detail, **_about(task, batch))
+        failure = outage
+    except Exception:
+        if len(batch.mutations) > 1:
+            log.warning("A batch failed, and is tried in halves", exc_info=True, **_about(task, batch))
+            for half in batch.halves():
+                isolating_faults(runtime, task, half, work)
+            return
+        log.exception("A task failed", **_about(task, batch))
+        failure = FanboardError("The service failed. The worker's log has this request's id.")
+    runtime.notifier.send(batch.reply_to, [Reply.refusing(mutation, failure) for mutation in batch.mutations])
+
+
+def _about(task: Task, batch: Batch | ShareBatch) -> dict[str, object]:
+    return {"task": task, "request_ids": [str(mutation.id) for mutation in batch.mutations]}

@@ -1,6 +1,7 @@
 """On a stack whose two real beats fire the sweep twice a second."""
 
 from store.sweep import BATCH_ROWS
+from tests.faults import failing_writes, holding
 from tests.groups import admitted, await_sweep, contents, form_group, result, sql
 from tests.stack import eventually
 
@@ -75,3 +76,22 @@ def test_only_old_request_records_are_purged(small_stack, small):
 
     kept = "SELECT request_id FROM requests WHERE starts_with(request_id, 'purge-')"
     eventually(lambda: sql(small_stack, kept) == [("purge-new",)])
+
+
+def test_a_board_that_fails_and_one_that_is_held_do_not_stop_the_sweep(small_stack, small):
+    broken, held, sound = roots = sorted((form_group(small, 1)[0] for _ in range(3)), key=lambda r: r.id)
+    claims = [admitted(root.share("CLAIM", "taking a.py")) for root in roots]
+
+    def expired():
+        found = "SELECT board_id FROM notes WHERE id = ANY(:ids) AND status = 'expired'"
+        return {board_id for (board_id,) in sql(small_stack, found, ids=claims)}
+
+    with (
+        failing_writes(small_stack, "notes", f"board_id = '{broken.id}' AND status = 'expired'"),
+        holding(small_stack, "boards", held.id),
+    ):
+        sql(small_stack, "UPDATE notes SET expires_at = clock_timestamp() WHERE id = ANY(:ids)", ids=claims)
+        eventually(lambda: expired() == {sound.id})
+        await_sweep(small_stack)
+
+    eventually(lambda: len(expired()) == 3)

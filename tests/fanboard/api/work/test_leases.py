@@ -7,6 +7,7 @@ from fanboard.client import Client, Conflict, Forbidden
 from fanboard_domain import operations
 from fanboard_domain.credentials import Caller
 from fanboard_domain.settings import Settings
+from fanboard_domain.tenant_locks import TenantLock
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.subtasks import TakeWork, WorkerComplete
 from store import dispatch
@@ -177,7 +178,7 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
     caller = Caller(credential_id=uuid4(), tenant_id=tenant.id, actor="runner", session_id=None)
     statements = []
     with stack.engine.begin() as connection:
-        txn = locks.with_tenant(connection, Settings(), tenant.id)
+        txn = locks.with_tenant(connection, Settings(), tenant.id, [TenantLock.LEASING])
         event.listen(connection, "before_cursor_execute", lambda *asked: statements.append(asked[2]))
 
         work = dispatch.perform(Call(txn, caller, None), operations.TAKE_WORK, TakeWork())

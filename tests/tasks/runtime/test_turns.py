@@ -1,0 +1,38 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import pytest
+
+from store.db.engine import LockHeld
+from tasks.runtime import turns
+from tasks.runtime.turns import Crowded, Turns
+
+
+def test_a_tenant_takes_no_more_threads_than_it_leaves_free():
+    shared, flooder = Turns(pool_size=8, threads=4), uuid4()
+    inside, leave = threading.Barrier(3), threading.Event()
+
+    with ThreadPoolExecutor(2) as pool:
+        for board in range(2):
+            pool.submit(shared.run, flooder, board, lambda: (inside.wait(30), leave.wait(30)))
+        inside.wait(30)
+        with pytest.raises(Crowded):
+            shared.run(flooder, "another board", list)
+        assert shared.run(uuid4(), "board", lambda: "served") == "served"
+        leave.set()
+
+    assert shared.run(flooder, "another board", lambda: "served") == "served"
+
+
+def test_a_lock_that_stays_held_is_asked_for_again_and_then_given_up(monkeypatch):
+    monkeypatch.setattr(turns, "LOCK_PATIENCE_SECONDS", 1)
+    tries = []
+
+    def held():
+        tries.append(1)
+        raise LockHeld
+
+    with pytest.raises(LockHeld):
+        Turns(pool_size=8).run(uuid4(), "board", held)
+    assert len(tries) > 1
