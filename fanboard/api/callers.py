@@ -38,7 +38,7 @@ class Callers:
             raise Unauthorized("Send an API key or a session token, as `Authorization: Bearer ...`.")
         digest = digest_of(secret.strip())
         if (known := self._known.get(digest)) is None:
-            caller = await self._database.autocommit(lambda db: credentials.authenticate(db, digest))
+            caller = await self._database.autocommit(None, lambda db: credentials.authenticate(db, digest))
             known = self._known.setdefault(digest, _Known(caller))
         now = time.monotonic()
         if known.rested_at - now > _BURST_SECONDS:
@@ -56,7 +56,7 @@ class Callers:
         """Another tenant's session is not found. A token is refused any session but its own."""
         if (board_id := self._boards.get((caller.tenant_id, session_id))) is None:
             session = await self._database.autocommit(
-                lambda db: sessions.load(db, caller.tenant_id, session_id)
+                caller.tenant_id, lambda db: sessions.load(db, caller.tenant_id, session_id)
             )
             board_id = self._boards[caller.tenant_id, session_id] = session.board_id
         if caller.session_id not in (None, session_id):

@@ -2,15 +2,18 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
+from uuid import UUID
 
 from fanboard_domain.errors import Busy, Unavailable
 from fanboard_domain.settings import Settings
 from store.db import engine, locks
-from store.db.engine import Connection
+from store.db.engine import LOCK_PATIENCE_SECONDS, LOCK_PAUSE_SECONDS, Connection, LockHeld
 
 T = TypeVar("T")
 
@@ -19,22 +22,39 @@ _MAX_WAITING = 4096
 _CLOCK_SAMPLES = 5
 
 
+@dataclass(slots=True)
+class _Share:
+    connections: asyncio.Semaphore
+    calls: int = 0
+
+
 class Database:
+    """No tenant has all of the connections. Calls for no known tenant have one such share between them."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._engine = engine.connect(settings.require_database_url(), pool_size=settings.database_pool_size)
         self._threads = ThreadPoolExecutor(settings.database_pool_size, "database")
-        self._waiting = 0
+        each = engine.tenant_share(settings.database_pool_size)
+        self._shares: dict[UUID | None, _Share] = defaultdict(lambda: _Share(asyncio.Semaphore(each)))
         self._clock_offset = 0.0
 
-    async def transact(self, work: Callable[[Connection], T]) -> T:
-        return await self._in_thread(lambda: engine.transact(self._engine, work))
+    async def write(self, tenant_id: UUID, work: Callable[[Connection], T]) -> T:
+        """While a lock that it needs is held, it waits with no thread and no connection."""
+        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while True:
+            try:
+                return await self._in_thread(tenant_id, lambda: engine.write(self._engine, work))
+            except LockHeld:
+                if time.monotonic() >= give_up_at:
+                    raise
+            await asyncio.sleep(LOCK_PAUSE_SECONDS)
 
-    async def read(self, look: Callable[[Connection], T]) -> T:
-        return await self._in_thread(lambda: engine.read(self._engine, look))
+    async def read(self, tenant_id: UUID | None, look: Callable[[Connection], T]) -> T:
+        return await self._in_thread(tenant_id, lambda: engine.read(self._engine, look))
 
-    async def autocommit(self, look: Callable[[Connection], T]) -> T:
-        return await self._in_thread(lambda: engine.autocommit(self._engine, look))
+    async def autocommit(self, tenant_id: UUID | None, look: Callable[[Connection], T]) -> T:
+        return await self._in_thread(tenant_id, lambda: engine.autocommit(self._engine, look))
 
     def now(self) -> datetime:
         """The database's time, without asking it. Deadlines must not depend on this machine's clock."""
@@ -48,21 +68,22 @@ class Database:
             return delay, theirs - asked - delay / 2
 
         _, self._clock_offset = await self.autocommit(
-            lambda db: min(sample(db) for _ in range(_CLOCK_SAMPLES))
+            None, lambda db: min(sample(db) for _ in range(_CLOCK_SAMPLES))
         )
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._engine.dispose()
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        if self._waiting >= _MAX_WAITING:
+    async def _in_thread(self, tenant_id: UUID | None, work: Callable[[], T]) -> T:
+        share = self._shares[tenant_id]
+        if share.calls >= _MAX_WAITING:
             raise Busy("Too many reads are waiting for the database.", retry_after=1)
-        self._waiting += 1
+        share.calls += 1
         try:
-            async with asyncio.timeout(_SECONDS):
+            async with asyncio.timeout(_SECONDS), share.connections:
                 return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         except TimeoutError:
             raise Unavailable("The database is not answering. Retry shortly.", retry_after=2) from None
         finally:
-            self._waiting -= 1
+            share.calls -= 1

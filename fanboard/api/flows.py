@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
-from fanboard.api import health
+from fanboard.api import health, leasing
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
@@ -22,7 +22,6 @@ from fanboard_domain.work.subtasks import (
     Assignment,
     Delegated,
     DelegateTask,
-    LeasedWork,
     Outlook,
     Progress,
     TakeWork,
@@ -126,26 +125,18 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
 
 
 async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
-    """The token is made here, after the commit, so that it enters no request record."""
     tenant_id, to_send = request.caller.tenant_id, [request]
 
-    async def look(last: bool) -> str | None:
+    async def look(last: bool) -> Assignment | None:
         # The first look always goes to the queue, since it may repeat a request that did get work.
         if not to_send and await service.database.autocommit(
-            lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
+            tenant_id, lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
         ):
             to_send.append(replace(request, id=uuid4()))
-        return (await service.queue(to_send.pop(), None)).json if to_send else None
+        return await leasing.assign(service, to_send.pop()) if to_send else None
 
     taken = await service.wakeups.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
-    if taken is None:
-        return Answer(None)
-    work = LeasedWork.model_validate_json(taken)
-    token, holder = await service.database.autocommit(
-        lambda connection: credentials.issue_token(connection, tenant_id, work.session_id)
-    )
-    service.callers.remember(token, holder, work.group_id)
-    return Answer(Assignment(token=token, **dict(work)).model_dump_json())
+    return Answer(taken.model_dump_json() if taken else None)
 
 
 async def _watch_queue(service: Service, request: Request, _: UUID, seen: WatchQueue) -> Answer:

@@ -41,7 +41,7 @@ async def scrape(service: Service) -> bytes:
     with suppress(FanboardError):
         found.vitals = await health.vitals(service)
     with suppress(FanboardError):
-        found.bills = await service.database.read(usage.totals)
+        found.bills = await service.database.read(None, usage.totals)
     return generate_latest(found)
 
 

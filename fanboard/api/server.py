@@ -20,6 +20,10 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._service = service
 
+    async def on_tick(self, counter: int) -> bool:
+        """Whether to stop."""
+        return await super().on_tick(counter) or self._service.has_failed
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Mutations under way are seen through. Readers are answered at once, and ask another process."""
         self._service.wakeups.drain()
@@ -48,3 +52,5 @@ def serve(settings: Settings, host: str, port: int) -> None:
     sys.setswitchinterval(0.001)
     log.info("listening", host=host, port=port)
     _Server(config, service).run()
+    if service.has_failed:
+        sys.exit(1)

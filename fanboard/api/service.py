@@ -1,9 +1,9 @@
 """The parts of one API process, and how it gets work done: through the queue, or in the database."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -25,6 +25,7 @@ from store.db.transaction import Call
 T = TypeVar("T")
 
 _CLOCK_SECONDS = 30
+_FINISH_SECONDS = 3
 
 
 class Service:
@@ -36,15 +37,20 @@ class Service:
         self.callers = Callers(self.database, settings.max_requests_per_second)
         self.mutations = Mutations(settings, self.database, self.broker)
         self.updates = Updates(settings, self.database, self.wakeups)
+        self.has_failed = False
+        """A background task has ended, and the process must too."""
+        self._unfinished: set[asyncio.Task[Any]] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.database.set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
         async with running_in_background(
-            listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time()
+            listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time(), on_failure=self._fail
         ):
             yield
+            if self._unfinished:
+                await asyncio.wait(self._unfinished, timeout=_FINISH_SECONDS)
         await self.broker.close()
         self.database.close()
 
@@ -67,11 +73,15 @@ class Service:
         return Answer(reply.result, reply.retry_after)
 
     async def read(self, request: Request, look: Callable[[Call], T]) -> T:
-        return await self.database.read(lambda connection: look(self._call(connection, request)))
+        return await self.database.read(
+            request.caller.tenant_id, lambda connection: look(self._call(connection, request))
+        )
 
     async def write(self, request: Request, work: Callable[[Call], T]) -> T:
         """For credentials, which skip the queue so that no secret passes through Redis."""
-        return await self.database.transact(lambda connection: work(self._call(connection, request)))
+        return await self.database.write(
+            request.caller.tenant_id, lambda connection: work(self._call(connection, request))
+        )
 
     async def perform(self, request: Request, arguments: BaseModel) -> Answer:
         def answer(call: Call) -> Answer:
@@ -79,6 +89,16 @@ class Service:
             return Answer(None if result is None else result.model_dump_json())
 
         return await self.read(request, answer)
+
+    def see_through(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """For work that must go on though its caller hangs up."""
+        task = asyncio.create_task(work)
+        self._unfinished.add(task)
+        task.add_done_callback(self._unfinished.discard)
+        return task
+
+    def _fail(self) -> None:
+        self.has_failed = True
 
     def _call(self, connection: Connection, request: Request) -> Call:
         return dispatch.open_call(connection, self.settings, request.caller, request.session_id)

@@ -72,11 +72,12 @@ class Updates:
         return list(batch.values())
 
     async def _look(self, board_id: UUID, readers: list[Reader]) -> list[updates.UpdateOrRefusal]:
+        tenant_id = readers[0].caller.tenant_id
         answers = await self._database.autocommit(
-            partial(updates.answer_without_lock, board_id=board_id, readers=readers)
+            tenant_id, partial(updates.answer_without_lock, board_id=board_id, readers=readers)
         )
         if answers is None:
             giving = partial(updates.give, settings=self._settings, board_id=board_id, readers=readers)
-            answers, effects = await self._database.transact(giving)
+            answers, effects = await self._database.write(tenant_id, giving)
             self._wakeups.wake(effects.topics)
         return answers

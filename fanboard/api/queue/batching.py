@@ -1,81 +1,121 @@
-"""Forming batches from what queues up."""
+"""Forming batches, and turning away what is too much.
+
+A batch waits half a millisecond for each other request of its kind that its tenant has in flight, so a lone
+request leaves at once. It leaves sooner when it is full.
+"""
 
 import asyncio
+import math
 import time
-from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
 
-T = TypeVar("T")
+# Notes, or other mutations, in one batch. A large body counts as several.
+BATCH_SIZE = 32
+_BYTES_A_PLACE = 64 * 1024
+_WAIT_SECONDS_A_REQUEST = 0.0005
+_LONGEST_WAIT_SECONDS = 1
+_LONGEST_RETRY_AFTER = 5
 
 
-class Linger(NamedTuple):
-    """Seconds that an item may wait for company: in a lane with a batch under way, and in one with none."""
-
-    busy: float
-    free: float
+class Item(Protocol):
+    size: int
 
 
-class Lane(Generic[T]):
-    """Items that may travel together. They leave when they fill a batch, or have lingered enough.
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T", bound=Item)
 
-    The fuller a batch, the less it gains by waiting, and the shorter the lull in arrivals that sends it.
-    """
 
-    def __init__(self, send: Callable[[list[T]], None], capacity: int, linger: Callable[[], Linger]) -> None:
+def size_of(count: int, arguments: str) -> int:
+    return count + len(arguments) // _BYTES_A_PLACE
+
+
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    """In order. An item that is larger than a batch goes alone."""
+    batch: list[T] = []
+    for item in items:
+        if batch and _size(batch) + item.size > BATCH_SIZE:
+            yield batch
+            batch = []
+        batch.append(item)
+    if batch:
+        yield batch
+
+
+@dataclass
+class Load:
+    """A tenant's requests of one kind."""
+
+    limit: int
+    in_flight: int = 0
+    round_trip: float = 0
+
+    @property
+    def wait_seconds(self) -> float:
+        return min((self.in_flight - 1) * _WAIT_SECONDS_A_REQUEST, _LONGEST_WAIT_SECONDS)
+
+    @property
+    def retry_after(self) -> int:
+        """Those who are let in need about a round trip, and a refusal costs the API as much as they do."""
+        return min(max(math.ceil(self.round_trip), 1), _LONGEST_RETRY_AFTER)
+
+    def lets_in(self, *, joins_a_batch: bool) -> bool:
+        """Past the limit no batch is started, but those that are waiting may still fill."""
+        return self.in_flight < self.limit * (2 if joins_a_batch else 1)
+
+    def record(self, seconds: float) -> None:
+        self.round_trip += (seconds - self.round_trip) / 8
+
+
+@dataclass
+class _Waiting(Generic[T]):
+    load: Load
+    items: list[T] = field(default_factory=list)
+    since: float = field(default_factory=time.monotonic)
+
+
+class Batcher(Generic[K, T]):
+    """Items with the same key may travel together."""
+
+    def __init__(self, send: Callable[[K, list[T]], None]) -> None:
         self._send = send
-        self._capacity = capacity
-        self._linger = linger
-        self._waiting: list[T] = []
-        self._weight = 0
-        self._first_at = self._last_at = 0.0
-        self._timer: asyncio.TimerHandle | None = None
-        self._unfinished = 0
+        self._waiting: dict[K, _Waiting[T]] = {}
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._unfinished
+    def would_join(self, key: K, size: int) -> bool:
+        return key in self._waiting and _size(self._waiting[key].items) + size <= BATCH_SIZE
 
-    def has_seat(self, weight: int) -> bool:
-        """Whether an item would join a batch that is waiting, and not start one."""
-        return bool(self._waiting) and self._weight + weight <= self._capacity
-
-    def add(self, item: T, weight: int) -> None:
-        if self._weight + weight > self._capacity:
-            self._flush()
-        self._last_at = time.monotonic()
-        if not self._waiting:
-            self._first_at = self._last_at
-        self._waiting.append(item)
-        self._weight += weight
-        self._unfinished += 1
-        self._schedule()
-
-    def finish(self, item: T) -> None:
-        """Call it once for each item, whether it was answered or given up."""
-        self._unfinished -= 1
-        if item in self._waiting:
-            self._waiting.remove(item)
-        if self._is_free:
-            self._schedule()
-
-    @property
-    def _is_free(self) -> bool:
-        return self._unfinished == len(self._waiting)
-
-    def _schedule(self) -> None:
-        """The timer looks again rather than sends, since a burst may have made the linger longer."""
-        if self._timer:
-            self._timer.cancel()
-        linger = self._linger()
-        longest = linger.free if self._is_free else linger.busy
-        lull = longest * (1 - self._weight / self._capacity)
-        seconds = min(self._first_at + longest, self._last_at + lull) - time.monotonic()
-        if seconds > 0 and 0 < self._weight < self._capacity:
-            self._timer = asyncio.get_running_loop().call_later(seconds, self._schedule)
+    def add(self, key: K, item: T, load: Load) -> None:
+        """`load` already counts the item."""
+        if self.would_join(key, item.size):
+            self._waiting[key].items.append(item)
         else:
-            self._flush()
+            self._flush(key)
+            self._waiting[key] = batch = _Waiting(load, [item])
+            self._send_when_due(key, batch)
+        if not self.would_join(key, 1):
+            self._flush(key)
 
-    def _flush(self) -> None:
-        batch, self._waiting, self._weight = self._waiting, [], 0
-        if batch:
-            self._send(batch)
+    def withdraw(self, key: K, item: T) -> None:
+        """Does nothing once the item has been sent."""
+        if (batch := self._waiting.get(key)) and item in batch.items:
+            batch.items.remove(item)
+            if not batch.items:
+                del self._waiting[key]
+
+    def _send_when_due(self, key: K, batch: _Waiting[T]) -> None:
+        """The timer looks again rather than sends, since the load may have grown."""
+        if self._waiting.get(key) is not batch:
+            return
+        if (seconds := batch.since + batch.load.wait_seconds - time.monotonic()) > 0:
+            asyncio.get_running_loop().call_later(seconds, self._send_when_due, key, batch)
+        else:
+            self._flush(key)
+
+    def _flush(self, key: K) -> None:
+        if batch := self._waiting.pop(key, None):
+            self._send(key, batch.items)
+
+
+def _size(items: Iterable[Item]) -> int:
+    return sum(item.size for item in items)

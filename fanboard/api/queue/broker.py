@@ -7,14 +7,13 @@ from contextlib import suppress
 from uuid import uuid4
 
 import structlog
-from kombu.exceptions import KombuError
 from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from fanboard_domain.messages import WAKE_CHANNEL, Mutation, Notification, Queue, gone_key, reply_channel
-from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue
+from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue_or_log
 
 log = structlog.get_logger()
 
@@ -67,10 +66,8 @@ class Broker:
                         # A connection that has died in silence would otherwise never be noticed.
                         if pinged := message is None:
                             await channels.ping()
-                        elif message["type"] == "message" and message["channel"] == WAKE_CHANNEL.encode():
-                            on_wake(message["data"].decode().split())
                         elif message["type"] == "message":
-                            on_notification(Notification.model_validate_json(message["data"]))
+                            _deliver(message["channel"], message["data"], on_notification, on_wake)
                         elif not self.is_connected:
                             self.is_connected = True
                             on_connect()
@@ -104,5 +101,20 @@ class Broker:
     def _publish(self, task: Task, message: str) -> None:
         # With no subscription the reply would be lost, and each try at a dead Redis blocks those behind it.
         if self.is_connected:
-            with suppress(KombuError, RedisError):
-                enqueue(task, message)
+            enqueue_or_log(task, message)
+
+
+def _deliver(
+    channel: bytes,
+    data: bytes,
+    on_notification: Callable[[Notification], None],
+    on_wake: Callable[[list[str]], None],
+) -> None:
+    """A message that cannot be read is as one that was lost, which costs only time."""
+    try:
+        if channel == WAKE_CHANNEL.encode():
+            on_wake(data.decode().split())
+        else:
+            on_notification(Notification.model_validate_json(data))
+    except Exception:
+        log.warning("A message from Redis was dropped", exc_info=True)

@@ -6,42 +6,60 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 from uuid import UUID
 
 from fanboard.api.database import Database
-from fanboard.api.queue.batching import Lane
+from fanboard.api.queue.batching import Batcher, Load, in_batches, size_of
 from fanboard.api.queue.broker import Broker
-from fanboard.api.queue.load import Kind, Pace
 from fanboard.api.requests import Request
 from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
-from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Reply
+from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Queue, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
+from fanboard_domain.tenant_locks import TenantLock
 from tasks.runtime.celery_app import Task
 
-# Notes, or other mutations, in one batch. A large body counts as several.
-BATCH_WEIGHT = 32
-_BYTES_A_WEIGHT = 64 * 1024
 _SILENCE_SECONDS = 2
 _TICK_SECONDS = 0.25
 
 
+class _Kind(Enum):
+    """Mutations of a board. Claims travel apart from other notes, so a flood cannot crowd out a renewal."""
+
+    NOTES = auto()
+    CLAIMS = auto()
+    OTHER = auto()
+
+
 class _Route(NamedTuple):
+    """What the mutations of one batch have in common."""
+
     tenant_id: UUID
     board_id: UUID | None
-    kind: Kind
+    kind: _Kind | TenantLock
+    # A ledger write with a session's token locks that session's board too, and a batch may lock only one.
+    token_of: UUID | None = None
+
+    @property
+    def is_share(self) -> bool:
+        return self.kind in (_Kind.NOTES, _Kind.CLAIMS)
+
+    @property
+    def queues(self) -> list[Queue]:
+        """Those whose backlog holds it up. A renewal never reaches verification."""
+        return list(Queue) if self.kind is _Kind.NOTES else [Queue.MUTATIONS]
 
 
 @dataclass(slots=True, eq=False)
 class _Pending:
     mutation: Mutation
     route: _Route
+    size: int
     reply: asyncio.Future[Reply] = field(default_factory=asyncio.Future)
-    # On the monotonic clock. None until it has left its lane.
+    # On the monotonic clock. None until it has been sent.
     resend_at: float | None = None
     sends: int = 0
 
@@ -50,38 +68,35 @@ class Mutations:
     def __init__(self, settings: Settings, database: Database, broker: Broker) -> None:
         self._settings, self._database, self._broker = settings, database, broker
         self._pending: dict[UUID, _Pending] = {}
-        self._lanes: dict[_Route, Lane[_Pending]] = {}
-        self._paces: dict[UUID, dict[Kind, Pace]] = defaultdict(lambda: {k: Pace(k, settings) for k in Kind})
+        self._batcher = Batcher(self._send)
+        self._loads: dict[tuple[UUID, _Kind | TenantLock], Load] = defaultdict(
+            lambda: Load(settings.max_pending_requests)
+        )
 
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
-        kind, count = _classify(request)
         arguments = write_json(request.body)
-        weight = count + len(arguments) // _BYTES_A_WEIGHT
-        tenant_id = request.caller.tenant_id
-        route, pace = _Route(tenant_id, board_id, kind), self._paces[tenant_id][kind]
-        lane = self._lanes.get(route) or Lane(partial(self._send, route), BATCH_WEIGHT, pace.linger)
-        if not pace.has_room(joins_a_batch=lane.has_seat(weight)) or self._broker.is_full(kind.queues):
-            raise Busy("Too many requests are waiting for the workers.", retry_after=pace.retry_after)
+        route = _route(request, board_id, arguments)
+        size = size_of(len(request.body["notes"]) if route.is_share else 1, arguments)
+        load, joins = self._loads[route.tenant_id, route.kind], self._batcher.would_join(route, size)
+        if not load.lets_in(joins_a_batch=joins) or self._broker.is_full(route.queues):
+            raise Busy("Too many requests are waiting for the workers.", retry_after=load.retry_after)
 
-        mutation = self._mutation(request, kind, arguments)
-        pending, started = _Pending(mutation, route), time.monotonic()
-        self._lanes[route], self._pending[mutation.id] = lane, pending
-        pace.in_flight += 1
-        lane.add(pending, weight)
+        pending, started = _Pending(self._mutation(request, route, arguments), route, size), time.monotonic()
+        self._pending[request.id] = pending
+        load.in_flight += 1
         try:
+            self._batcher.add(route, pending, load)
             reply = await pending.reply
         except asyncio.CancelledError:
-            if kind is not Kind.OTHER and pending.sends:
+            if route.is_share and pending.sends:
                 self._broker.mark_gone(pending.mutation)
             raise
         finally:
-            del self._pending[pending.mutation.id]
-            pace.in_flight -= 1
-            lane.finish(pending)
-            if lane.is_idle:
-                del self._lanes[route]
-        pace.record(time.monotonic() - started)
+            del self._pending[request.id]
+            load.in_flight -= 1
+            self._batcher.withdraw(route, pending)
+        load.record(time.monotonic() - started)
         if reply.problem:
             raise reply.problem.as_error()
         return reply
@@ -105,20 +120,23 @@ class Mutations:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             now, tick, silent = self._database.now(), time.monotonic(), defaultdict(list)
-            # A message that is only waiting its turn is not lost, and a copy would cost a model call.
-            backlog = {kind: self._broker.backlog_seconds(kind.queues) for kind in Kind}
             for pending in self._pending.values():
                 if pending.reply.done():
                     continue
                 if now >= pending.mutation.start_by:
                     pending.reply.set_exception(self._no_answer())
-                elif pending.resend_at and tick >= pending.resend_at + backlog[pending.route.kind]:
+                elif self._seems_lost(pending, tick):
                     # By age too, since a batch has only as long as its oldest mutation.
                     silent[pending.route, pending.sends].append(pending)
             for (route, _), group in silent.items():
-                rest = iter(group)
-                while batch := list(islice(rest, BATCH_WEIGHT)):
+                for batch in in_batches(group):
                     self._send(route, batch)
+
+    def _seems_lost(self, pending: _Pending, tick: float) -> bool:
+        """A message that is only waiting its turn is not lost, and a copy would cost a model call."""
+        if pending.resend_at is None:
+            return False
+        return tick >= pending.resend_at + self._broker.backlog_seconds(pending.route.queues)
 
     def _send(self, route: _Route, group: list[_Pending]) -> None:
         """Each repeat waits twice as long, so that a backlog is not made worse."""
@@ -131,16 +149,13 @@ class Mutations:
             reply_to=self._broker.reply_to,
             mutations=[pending.mutation for pending in group],
         )
-        self._broker.enqueue(_task(route.kind), batch.model_dump_json())
+        self._broker.enqueue(Task.ADMIT if route.is_share else Task.MUTATE, batch.model_dump_json())
 
-    def _mutation(self, request: Request, kind: Kind, arguments: str) -> Mutation:
+    def _mutation(self, request: Request, route: _Route, arguments: str) -> Mutation:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
-        deadline = (
-            start_by
-            if kind is Kind.OTHER
-            else now + timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
-        )
+        time_for_notes = timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
+        deadline = now + time_for_notes if route.is_share else start_by
         return Mutation(
             id=request.id,
             caller=request.caller,
@@ -159,17 +174,16 @@ class Mutations:
         return Unavailable(f"{cause}. Repeat the request with the same Idempotency-Key.", retry_after=2)
 
 
-def _classify(request: Request) -> tuple[Kind, int]:
+def _route(request: Request, board_id: UUID | None, arguments: str) -> _Route:
+    caller = request.caller
+    if board_id is None:
+        lock = TenantLock.needed_by(request.operation.name, arguments)
+        return _Route(caller.tenant_id, None, lock, caller.session_id)
     if request.operation is not SHARE_NOTE:
-        return Kind.OTHER, 1
-    notes: list[Any] = request.body["notes"]
-    types = (note.get("type") if isinstance(note, dict) else None for note in notes)
+        return _Route(caller.tenant_id, board_id, _Kind.OTHER)
+    types = (note.get("type") if isinstance(note, dict) else None for note in request.body["notes"])
     claims = all(isinstance(kind, str) and kind.strip().upper() == "CLAIM" for kind in types)
-    return Kind.CLAIMS if claims else Kind.NOTES, len(notes)
-
-
-def _task(kind: Kind) -> Task:
-    return Task.MUTATE if kind is Kind.OTHER else Task.ADMIT
+    return _Route(caller.tenant_id, board_id, _Kind.CLAIMS if claims else _Kind.NOTES)
 
 
 def _fingerprint(request: Request) -> str:

@@ -82,17 +82,16 @@ def test_a_credential_past_its_rate_is_told_to_wait_and_its_tenants_other_keys_a
     eventually(lambda: http.get("/v1/agents").is_success)
 
 
-@pytest.mark.parametrize(("same_board", "refused"), [(True, 1), (False, 3)])
-def test_past_the_limit_a_note_is_let_in_only_to_join_a_batch(stack, client, http, pool, same_board, refused):
-    first, *others = writers(client, 1) * 5 if same_board else writers(client, 5)
+def test_past_the_limit_a_note_that_would_start_a_batch_is_refused(stack, client, http, pool):
+    first, *others = writers(client, 5)
     stuck = hang_on_a_note(stack.model, pool, first)
 
     posts = [pool.submit(post, http, writer, f"f{n}.py is slow") for n, writer in enumerate(others)]
-    eventually(lambda: sum(sent.done() for sent in posts) >= refused)
+    eventually(lambda: sum(sent.done() for sent in posts) >= 3)
     stack.model.reset()
 
     admitted(stuck.result())
-    assert sorted(sent.result().status_code for sent in posts) == [200] * (4 - refused) + [429] * refused
+    assert sorted(sent.result().status_code for sent in posts) == [200, 429, 429, 429]
 
 
 def test_a_full_queue_refuses_notes_and_drops_its_oldest_messages(stack, client, http, redis):

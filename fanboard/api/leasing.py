@@ -1,0 +1,59 @@
+"""Getting a caller its lease and the lease's token, or handing the lease back if the caller has gone."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+
+from fanboard.api.requests import Request
+from fanboard.api.service import Service
+from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import FanboardError
+from fanboard_domain.work.subtasks import Assignment, LeasedWork
+from store.work import unclaimed
+
+log = structlog.get_logger()
+
+# A caller that only lost its connection repeats the request at once, and should find its lease still there.
+_SECONDS_TO_REPEAT = 2
+
+
+async def assign(service: Service, request: Request) -> Assignment | None:
+    """A queued request cannot be called back, so it is seen through even if this is cancelled."""
+    taking = service.see_through(_take(service, request))
+    try:
+        taken = await asyncio.shield(taking)
+    except asyncio.CancelledError:
+        service.see_through(_hand_back(service, request, taking))
+        raise
+    return taken[0] if taken else None
+
+
+async def _take(service: Service, request: Request) -> tuple[Assignment, Caller] | None:
+    """The token is made here, after the commit, so that it enters no request record."""
+    leased = (await service.queue(request, None)).json
+    if leased is None:
+        return None
+    work = LeasedWork.model_validate_json(leased)
+    token, holder = await service.database.autocommit(
+        request.caller.tenant_id,
+        lambda connection: unclaimed.claim(connection, request.caller, request.key, work),
+    )
+    service.callers.remember(token, holder, work.group_id)
+    return Assignment(token=token, **dict(work)), holder
+
+
+async def _hand_back(
+    service: Service, request: Request, taking: asyncio.Task[tuple[Assignment, Caller] | None]
+) -> None:
+    """If this fails too, the lease lapses in its own time."""
+    with suppress(FanboardError):
+        if (taken := await taking) is None:
+            return
+        work, holder = taken
+        await asyncio.sleep(_SECONDS_TO_REPEAT if request.key else 0)
+        effects = await service.write(
+            request, lambda call: unclaimed.hand_back(call, request.key, work, undelivered=holder)
+        )
+        log.info("A caller hung up on a lease", session_id=work.session_id, handed_back=effects is not None)
+        service.wakeups.wake(effects.topics if effects else ())

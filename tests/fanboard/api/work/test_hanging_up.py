@@ -1,0 +1,61 @@
+"""A caller that hangs up while its request for work is with the workers."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.faults import await_lock_waiters, holding
+from tests.groups import sql
+from tests.stack import eventually
+
+TERMS = {"lease_seconds": 600}
+
+
+@pytest.fixture
+def root(client):
+    root = client.create_session()
+    root.spawn_task("Work")
+    return root
+
+
+def hang_up_on_a_lease(stack, tenant, key):
+    """The board must be held, so that the request is under way when the caller goes."""
+    api, body, before = urlsplit(stack.url), json.dumps(TERMS), stack.logs().count('"status": 499')
+    head = f"Host: api\r\nAuthorization: Bearer {tenant.api_key}\r\nIdempotency-Key: {key}\r\n"
+    with socket.create_connection((api.hostname, api.port)) as caller:
+        caller.sendall(
+            f"POST /v1/leases HTTP/1.1\r\n{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        await_lock_waiters(stack)
+    eventually(lambda: stack.logs().count('"status": 499') > before)
+
+
+def attempts(stack, root):
+    ours = "SELECT status FROM sessions WHERE board_id = :id AND id <> :id ORDER BY created_at"
+    return [status for (status,) in sql(stack, ours, id=root.id)]
+
+
+@pytest.mark.parametrize("key", ["", "once"])
+def test_its_lease_is_handed_back_and_uses_no_attempt(stack, tenant, client, http, root, key):
+    with holding(stack, "boards", root.id):
+        hang_up_on_a_lease(stack, tenant, key)
+    eventually(lambda: attempts(stack, root) == ["cancelled"])
+
+    again = http.post("/v1/leases", json=TERMS, headers={"Idempotency-Key": key}).json()
+
+    assert again["attempt"] == 1
+    assert client.session(again["session_id"]).get().status == "active"
+
+
+def test_a_repeat_that_is_already_waiting_keeps_the_lease(stack, tenant, client, http, root):
+    with ThreadPoolExecutor(1) as pool:
+        with holding(stack, "boards", root.id):
+            repeat = pool.submit(http.post, "/v1/leases", json=TERMS, headers={"Idempotency-Key": "once"})
+            hang_up_on_a_lease(stack, tenant, "once")
+        work = repeat.result().json()
+
+    eventually(lambda: f'"session_id": "{work["session_id"]}", "handed_back": false' in stack.logs())
+    assert attempts(stack, root) == ["active"]
