@@ -146,7 +146,7 @@ def test_backup_refuses_a_pooler_whose_connections_it_would_spoil(database_url, 
 
 
 def test_queue_refuses_a_redis_whose_certificate_it_does_not_trust(redis_url):
-    program = "from tasks.celery import app; app.connection_for_write().connect()"
+    program = "from tasks import app; app.connection_for_write().connect()"
     env = environment(redis_url=redis_url.partition("?")[0])
     done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
     assert "certificate verify failed" in done.stderr
