@@ -5,8 +5,10 @@ ledger.register_session(SessionRef(provider="codex", session_id="native-1"), req
 """
 
 # ruff: noqa: E402
+from fanboard.distribution import require_whole
 from fanboard.shadowing import require_own
 
+require_whole("The embedded ledger", "Or reach the ledger over HTTP, with fanboard.client.")
 require_own("store")
 
 from collections.abc import Mapping, Sequence

@@ -10,7 +10,16 @@ import pytest
 from tests.stack import ROOT, clean_environment
 from tests.wheel import install
 
-PACKAGES = ["beat_schedule.py", "fanboard", "fanboard_domain", "fanboard_llm", "store", "tasks", "verifier"]
+PACKAGES = [
+    "beat_schedule.py",
+    "fanboard",
+    "fanboard_domain",
+    "fanboard_llm",
+    "fanboard_secrets",
+    "store",
+    "tasks",
+    "verifier",
+]
 
 
 @pytest.fixture(scope="module")

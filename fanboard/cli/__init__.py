@@ -8,7 +8,9 @@ import click
 
 from fanboard import __version__
 from fanboard.cli.output import plain
+from fanboard.distribution import IS_WHOLE, NotInstalled, require_whole
 from fanboard.shadowing import prefer_own
+from fanboard.startup import trim_startup
 from fanboard_domain.errors import FanboardError
 
 COMMANDS = {
@@ -32,7 +34,7 @@ COMMANDS = {
     "mcp": "mcp.command:mcp",
     "runner": "work.runner:runner",
     "agents": "work.definitions:agents",
-    "setup": "operator.setup:setup",
+    "setup": "work.setup:setup",
     "api": "operator.processes:api",
     "worker": "operator.processes:worker",
     "beat": "operator.processes:beat",
@@ -44,7 +46,7 @@ COMMANDS = {
     "coordination": "ledger.units:coordination",
     "units": "ledger.units:units",
     "unit": "ledger.units:unit",
-    "import": "ledger.importing:import_",
+    "import": "operator.importing:import_",
 }
 
 
@@ -54,8 +56,14 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         prefer_own()
-        target = COMMANDS.get(cmd_name)
-        return pkgutil.resolve_name(f"fanboard.cli.{target}") if target else None
+        if (target := COMMANDS.get(cmd_name)) is None:
+            return None
+        if not target.startswith("operator."):
+            trim_startup()
+        elif not IS_WHOLE:
+            return _not_installed(cmd_name)
+        command: click.Command = pkgutil.resolve_name(f"fanboard.cli.{target}")
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         """An error may quote what an agent wrote, so none reaches the terminal as it is."""
@@ -63,9 +71,22 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except FanboardError as error:
             raise click.ClickException(plain(f"{error.detail} ({error.code})")) from None
+        except NotInstalled as error:
+            raise click.ClickException(str(error)) from None
         except click.ClickException as error:
             error.message = plain(error.message)  # type: ignore[misc]  # A copy would lose its usage line.
             raise
+
+
+def _not_installed(name: str) -> click.Command:
+    """Stands for an operator's command in the light distribution. Any arguments get the same advice."""
+    return click.Command(
+        name,
+        callback=lambda: require_whole(f"`fanboard {name}`"),
+        help="Needs the whole of Fanboard.",
+        add_help_option=False,
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+    )
 
 
 @click.group(cls=LazyGroup)

@@ -4,9 +4,10 @@ A false alarm costs an honest note, so the rules take only clear cases. The mode
 """
 
 from fanboard_domain.board.reasons import Reason
-from verifier.scans.disguises import hides_text, readings
+from fanboard_secrets import holds_secret
+from fanboard_secrets.catalogue import catalogue
+from fanboard_secrets.disguises import hides_text, readings
 from verifier.scans.injections import reads_as_injection
-from verifier.scans.secrets import catalogue, shows_secret
 
 __all__ = ["holds_secret", "scan", "warm_up"]
 
@@ -17,10 +18,6 @@ def scan(text: str) -> Reason | None:
     if hides_text(text) or any(map(reads_as_injection, readings(text))):
         return Reason.INJECTION
     return None
-
-
-def holds_secret(text: str) -> bool:
-    return any(map(shows_secret, readings(text)))
 
 
 def warm_up() -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from fanboard.distribution import require_whole
 from fanboard.home import local_actor
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.envelope import parse_call
@@ -37,6 +38,7 @@ def open_ledger(tenant: str | None) -> Iterator[Ledger]:
 
 @contextmanager
 def _embedded(url: str, tenant: str | None) -> Iterator[Ledger]:
+    require_whole("With FANBOARD_DATABASE_URL set, the ledger", "Or unset it, to use the ledger over HTTP.")
     from store.db.engine import connect
     from store.ledger.embedded import open_tenant, perform_alone
 

@@ -33,9 +33,9 @@ def capture(provider: str, sources: tuple[str, ...], text: bool, tenant: str | N
     from fanboard.harness.checkpoints import Checkpoints
     from fanboard.harness.connectors import ConnectorError, find_sessions, load_connector
     from fanboard.home import home
-    from verifier.scans import holds_secret
 
     connector = load_connector(provider, text=text)
+    holds_secret = _secret_scan(text)
     checkpoints = Checkpoints(home() / "capture" / ("text" if text else "metadata"))
     reports: list[CaptureReport] = []
     errors: list[str] = []
@@ -69,6 +69,21 @@ def capture(provider: str, sources: tuple[str, ...], text: bool, tenant: str | N
         say(f"{_count(len(reports), 'session')}, {_count(added, 'new artifact')}, {kind}.")
     if errors or any(report.error for report in reports):
         raise SystemExit(1)
+
+
+def _secret_scan(text: bool) -> Callable[[str], bool]:
+    """The best that is installed. Whoever stores text is told if it is the narrower one."""
+    from fanboard_secrets import holds_common_secret, holds_secret
+    from fanboard_secrets.catalogue import has_catalogue
+
+    if has_catalogue():
+        return holds_secret
+    if text:
+        _tell(
+            "Warning: text is checked only for passwords, private keys and the best-known providers' keys. "
+            "For the full catalogue, run `pip install './client[secrets]'` in a checkout of Fanboard."
+        )
+    return holds_common_secret
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from contextlib import redirect_stdout, suppress
 from typing import Any, BinaryIO, Protocol, TypeGuard
 
 from fanboard import __version__
+from fanboard.distribution import NotInstalled
 from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, Json, refusal
 from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import FanboardError, Invalid
@@ -98,6 +99,8 @@ class _Connection:
             self._send(id=request_id, error=error.json)
         except FanboardError as error:
             self._send(id=request_id, error=_RequestError(_INTERNAL_ERROR, error.detail).json)
+        except NotInstalled as error:
+            self._send(id=request_id, error=_RequestError(_INTERNAL_ERROR, str(error)).json)
         except Exception:
             traceback.print_exc()
             fault = _RequestError(_INTERNAL_ERROR, "Fanboard failed. Its standard error has the cause.")

@@ -7,6 +7,7 @@ import click
 
 from fanboard.cli.output import say
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, agent_options, interruption
+from fanboard.distribution import require_whole
 
 
 @click.command()
@@ -26,6 +27,7 @@ def agent(**given: Any) -> None:
 
 
 async def _work(options: AgentOptions) -> bool:
+    require_whole("The built-in agent")
     from fanboard.cli.work import agent_model
     from fanboard.cli.work.mission_view import LineView
     from fanboard.client import AsyncClient

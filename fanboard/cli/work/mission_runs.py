@@ -11,10 +11,10 @@ import click
 from filelock import FileLock, Timeout
 
 from fanboard.cli.output import plain, show
-from fanboard.cli.work import agent_model
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
 from fanboard.cli.work.mission_view import LineView, Screen, conclusion, overview
 from fanboard.client import AsyncClient, AsyncSession
+from fanboard.distribution import require_whole
 from fanboard.harness.agent.budget import Budget, Meter
 from fanboard.harness.agent.folder import Folder
 from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
@@ -49,6 +49,9 @@ async def control(verb: Control, mission_id: str, as_json: bool) -> None:
 
 async def run(plan: MissionPlan, options: AgentOptions) -> int:
     """Gives the exit status."""
+    require_whole("The built-in agent")
+    from fanboard.cli.work import agent_model
+
     budget = None if options.budget is None else Budget.read(options.budget)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         await client.whoami()  # Before any question or download.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
+from fanboard.startup import trim_startup
 
 _DEFAULT_SECONDS = 3
 # Claude Code takes no more context than this from one hook.
@@ -31,6 +32,7 @@ def respond(event: dict[str, Any], cache: SessionCache) -> dict[str, Any] | None
 
 
 def _ask_service(event: dict[str, Any], cache: SessionCache) -> str | None:
+    trim_startup()
     import asyncio
 
     from fanboard.harness.claude_code.hooks import answer

@@ -1,15 +1,8 @@
-"""Credentials that are known by their shape: Kingfisher's catalogue, and what it passes over."""
+"""Credentials that are known by their shape."""
 
-import functools
 import re
-import threading
-from typing import TYPE_CHECKING
 
-from verifier.scans.passwords import states_password
-from verifier.scans.placeholders import is_placeholder
-
-if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
+from fanboard_secrets.placeholders import is_placeholder
 
 # Kingfisher skips a key whose checksum fails or that says EXAMPLE, but a mistyped key is still given away.
 # Each shape opens with a literal, which `re` finds far faster than it tries alternatives.
@@ -33,39 +26,10 @@ _SHAPES = [
     ]
 ]
 _PRIVATE_KEY = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?--")
-# These two take `user:password@host` and the like for real. `passwords.py` decides such cases.
-_OVERRULED = ("generic-credential-uri", "generic-password")
-
-_loading = threading.Lock()
 
 
-def shows_secret(text: str) -> bool:
-    return bool(
-        _PRIVATE_KEY.search(text)
-        or any(_fits(shape, text) for shape in _SHAPES)
-        or states_password(text)
-        or _is_catalogued(text)
-    )
-
-
-def catalogue() -> "Scanner":
-    with _loading:
-        return _load_catalogue()
-
-
-@functools.cache
-def _load_catalogue() -> "Scanner":
-    from kingfisher_sdk import Scanner
-
-    # A policy would let a text exempt itself with a comment, and dedup would pass a key the second time.
-    return Scanner(dedup=False, policy=None)
-
-
-def _is_catalogued(text: str) -> bool:
-    return any(
-        finding.visible and not finding.rule_id.endswith(_OVERRULED) and not is_placeholder(finding.secret)
-        for finding in catalogue().scan(text)
-    )
+def has_known_shape(text: str) -> bool:
+    return bool(_PRIVATE_KEY.search(text)) or any(_fits(shape, text) for shape in _SHAPES)
 
 
 def _fits(shape: re.Pattern[str], text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from verifier.scans.placeholders import is_placeholder, is_reference
+from fanboard_secrets.placeholders import is_placeholder, is_reference
 
 _PASSWORD = "(?:pass(?:word|wd|phrase)|requirepass)"
 _KEY = "(?:(?:api|access|secret|private|signing)[ _-]?key|secret|(?<!page|next)(?<!page.|next.)token)"
