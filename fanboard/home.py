@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 import platformdirs
-from pydantic import BaseModel
+
+from fanboard_domain.models import BaseModel
 
 
 class Connection(BaseModel):

@@ -5,9 +5,10 @@ import math
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from fanboard_domain.errors import Invalid
+from fanboard_domain.models import BaseModel
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from uuid import UUID
 
-from pydantic import BaseModel
+from fanboard_domain.models import BaseModel
 
 KEY_PREFIX = "fbk_"
 TOKEN_PREFIX = "fbs_"

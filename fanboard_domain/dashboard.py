@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import Arguments
 from fanboard_domain.board.notes import Note
@@ -13,6 +13,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.messages import Queue
 from fanboard_domain.missions.missions import Mission, MissionKind, MissionStatus
+from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.subtasks import SubtaskStatus
 

@@ -2,7 +2,9 @@
 
 from typing import ClassVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
+
+from fanboard_domain.models import BaseModel
 
 
 class Problem(BaseModel):

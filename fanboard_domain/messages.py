@@ -20,11 +20,12 @@ from enum import StrEnum
 from typing import Self
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
 from fanboard_domain.errors import FanboardError, Problem
+from fanboard_domain.models import BaseModel
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"

@@ -119,7 +119,7 @@ class Nothing(Arguments):
     """No arguments."""
 
 
-class Envelope(RootModel[Any]):
+class Envelope(RootModel[Any], defer_build=True):
     """The ledger's envelope or result, which the ledger checks itself."""
 
 

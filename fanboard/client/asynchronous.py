@@ -1,6 +1,5 @@
-"""The client for asyncio."""
+"""The client for asyncio. It imports asyncio late, so that a blocking program does not wait for it."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Self
@@ -23,6 +22,8 @@ class AsyncSession(SessionMethods):
         self, content: str, *, key: str | None = None, ttl_seconds: int = DEFAULT_TTL_SECONDS
     ) -> AsyncIterator[Claim]:
         """As `Session.claim`."""
+        import asyncio
+
         claim, done = Claim(self, content, key, ttl_seconds), asyncio.Future[None]()
 
         async def keep() -> None:
@@ -66,6 +67,8 @@ class AsyncClient(ClientMethods[AsyncSession]):
         await self.close()
 
     async def _run(self, steps: Steps[R]) -> R:
+        import asyncio
+
         outcome: httpx.Response | httpx.TransportError | None = None
         while True:
             try:

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from fanboard_domain.board.notes import NoteType, Ref
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.models import BaseModel
 
 MAX_KEY_CHARS = 200
 

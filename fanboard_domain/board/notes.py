@@ -5,9 +5,10 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from fanboard_domain.arguments import RowId, Text
+from fanboard_domain.models import BaseModel
 
 
 class NoteType(StrEnum):

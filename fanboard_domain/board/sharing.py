@@ -3,12 +3,13 @@
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, Field, WithJsonSchema
+from pydantic import Field, WithJsonSchema
 
 from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.notes import ChangeKind, Note, NoteId, NoteType
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.models import BaseModel
 
 MAX_NOTES_PER_SHARE = 20
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from pydantic import BaseModel, ConfigDict, SecretStr
+from pydantic import ConfigDict, SecretStr
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.models import BaseModel
 
 ADMIT: Final = "admit"
 Verdict = Literal["admit"] | Reason

@@ -27,7 +27,10 @@ _BLANK = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u300
 
 
 class Record(BaseModel):
-    """snake_case in Python and camelCase on the wire, where unknown members are dropped."""
+    """snake_case in Python and camelCase on the wire, where unknown members are dropped.
+
+    Users construct these, so they are built at once: until it is built, a model shows no signature.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True

@@ -7,11 +7,12 @@ from enum import StrEnum
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.errors import Invalid
 from fanboard_domain.missions.research import Research
+from fanboard_domain.models import BaseModel
 
 _LONGEST_RETRY_SECONDS = 120
 

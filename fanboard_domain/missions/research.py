@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 from uuid import UUID
 
-from pydantic import BaseModel
-
 from fanboard_domain.errors import Invalid
+from fanboard_domain.models import BaseModel
 
 HYPOTHESES_AT_ONCE = 2
 

@@ -6,11 +6,12 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, Field
 
 from fanboard_domain.arguments import Arguments, JsonObject, Name, Prose, RowId, Text
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
+from fanboard_domain.models import BaseModel
 
 COORDINATOR_LABEL = "coord"
 OWN_PROVIDER = "fanboard"

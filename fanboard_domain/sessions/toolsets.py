@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, JsonObject, Name, Text
+from fanboard_domain.models import BaseModel
 
 # What a strict coordinator keeps. It is an allowlist, so a tool of unknown kind is stripped.
 COORDINATION_NAMES = frozenset(

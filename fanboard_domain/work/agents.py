@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, Name, Text
+from fanboard_domain.models import BaseModel
 
 
 class AgentName(Arguments):

@@ -5,9 +5,10 @@ from enum import StrEnum
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, Name, NotBoolean, Prose, Text
+from fanboard_domain.models import BaseModel
 
 MAX_OUTPUT_CHARS = 100_000
 MAX_DIFF_CHARS = 500_000

@@ -6,9 +6,10 @@ overlap. The queue only saves work: git's compare-and-swap alone keeps an unchec
 
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, Prose, WaitSeconds
+from fanboard_domain.models import BaseModel
 from fanboard_domain.work.attempts import Commit, Paths
 
 

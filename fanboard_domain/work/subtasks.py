@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fanboard_domain.arguments import (
     Arguments,
@@ -21,6 +21,7 @@ from fanboard_domain.arguments import (
 )
 from fanboard_domain.board.notes import Note
 from fanboard_domain.missions.missions import Mission, Standing
+from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.attempts import Ending, RunnerAbilities

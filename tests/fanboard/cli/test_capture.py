@@ -101,5 +101,5 @@ def test_long_capture_logs_its_progress(capture, transcript, monkeypatch):
 
 def test_help_loads_no_heavy_library():
     heavy = "{'sqlalchemy', 'rich', 'zstandard', 'verifier', 'httpx'}"
-    program = f"import sys, fanboard.cli.capture; print({heavy} & set(sys.modules))"
+    program = f"import sys, fanboard.cli.ledger.capture; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
