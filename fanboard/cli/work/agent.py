@@ -32,10 +32,10 @@ async def _work(options: AgentOptions) -> bool:
     from fanboard.cli.work.mission_view import LineView
     from fanboard.client import AsyncClient
     from fanboard.harness.agent.budget import Budget, Meter, OverBudget
-    from fanboard.harness.agent.concurrency import first_of
     from fanboard.harness.agent.folder import Folder
     from fanboard.harness.agent.resources import Resources
     from fanboard.harness.agent.worker import work
+    from fanboard.harness.concurrency import first_of
     from fanboard_domain.work.subtasks import SubtaskStatus
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.agent.concurrency import first_of
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.worker import work
+from fanboard.harness.concurrency import first_of
 from fanboard_domain.errors import Conflict, NotFound, TooLarge
 
 LEASE_SECONDS = 30

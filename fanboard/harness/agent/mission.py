@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.budget import Budget, OverBudget
-from fanboard.harness.agent.concurrency import first_of
 from fanboard.harness.agent.coordinator import Stalled, coordinate
 from fanboard.harness.agent.crew import Crew
 from fanboard.harness.agent.model_calls import NoAnswer
@@ -18,6 +17,7 @@ from fanboard.harness.agent.progress import MissionProgress, ProgressReader
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard.harness.agent.waiting import is_moving
+from fanboard.harness.concurrency import first_of
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import MissionStatus, Start, read_command
 

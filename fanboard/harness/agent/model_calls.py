@@ -6,9 +6,9 @@ from typing import Any
 
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.budget import Meter, Spent
-from fanboard.harness.agent.concurrency import detached
 from fanboard.harness.agent.model import Message, Turn
 from fanboard.harness.agent.resources import Resources
+from fanboard.harness.concurrency import detached
 from fanboard_domain.errors import Unavailable
 
 SPENT_EVENT = "agent.spent"

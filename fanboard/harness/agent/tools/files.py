@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
-from fanboard.harness.agent.concurrency import detached
 from fanboard.harness.agent.tools import processes
 from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS, AgentContext, LocalTool
+from fanboard.harness.concurrency import detached
 from fanboard_domain.arguments import Arguments, Prose, Text
 from fanboard_domain.errors import Forbidden, Invalid, NotFound, TooLarge
 
