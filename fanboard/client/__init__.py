@@ -14,8 +14,10 @@ from fanboard_domain.errors import (
     Unauthorized,
     Unavailable,
 )
+from fanboard_domain.work.agents import Agent
 
 __all__ = [
+    "Agent",
     "AsyncClient",
     "AsyncSession",
     "Busy",
