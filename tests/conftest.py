@@ -8,7 +8,14 @@ import pytest
 from bench import fork_server
 from tests import orphans
 
-pytest_plugins = ["tests.servers", "tests.stack", "tests.groups", "tests.work", "tests.wheel"]
+pytest_plugins = [
+    "tests.servers",
+    "tests.stack",
+    "tests.groups",
+    "tests.work",
+    "tests.runners",
+    "tests.wheel",
+]
 
 SHARED = Path(__file__).parents[2] / "shared"
 

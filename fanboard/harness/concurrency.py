@@ -1,4 +1,4 @@
-"""Two shapes of waiting that asyncio lacks."""
+"""Shapes of waiting that asyncio lacks."""
 
 import asyncio
 import threading
@@ -34,3 +34,22 @@ async def first_of(*rivals: Coroutine[Any, Any, T]) -> T:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    """A cancellation takes effect only once `work` has ended."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
+
+
+async def unless(stop: asyncio.Event, work: Coroutine[Any, Any, T], *, grace: float = 0) -> T | None:
+    """Gives None if `work` is still not done `grace` seconds after `stop`."""
+
+    async def run_out() -> None:
+        await stop.wait()
+        await asyncio.sleep(grace)
+
+    return await first_of(work, run_out())

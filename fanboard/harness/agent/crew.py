@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.worker import work
 from fanboard.harness.concurrency import first_of
+from fanboard.harness.leases import Lease, take_work
 from fanboard_domain.errors import Conflict, NotFound, TooLarge
+from fanboard_domain.work.subtasks import TakeWork
 
 LEASE_SECONDS = 30
 _TAKEN_EVENT = "agent.taken"
@@ -44,22 +47,22 @@ class Crew:
         while len(self.held) - self._idle >= self._size:
             self._vacancy.clear()
             await self._vacancy.wait()
+        wanted = TakeWork(group_id=self._root.id, lease_seconds=LEASE_SECONDS, wait_seconds=25)
         while True:
-            taken = await self._client.take_work(
-                group_id=self._root.id, lease_seconds=LEASE_SECONDS, wait_seconds=25
-            )
-            if taken:
+            if taken := await take_work(self._client, wanted, partial(self._resources.user.tell, "Workers")):
                 return taken.session_id
 
     def _start(self, attempts: asyncio.TaskGroup, session_id: UUID) -> None:
         self.held.add(session_id)
-        attempts.create_task(self._attempt(self._client.session(session_id)))
+        attempts.create_task(self._attempt(Lease(self._client, session_id, LEASE_SECONDS)))
 
-    async def _attempt(self, session: AsyncSession) -> None:
+    async def _attempt(self, lease: Lease) -> None:
+        session = lease.session
         with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
+            await lease.renew()  # One that was left behind may have little time left.
             await self._root.append_event(_TAKEN_EVENT, {"session_id": str(session.id)})
             try:
-                await first_of(work(self._resources, session, self._standing_by), _keep_lease(session))
+                await first_of(work(self._resources, session, self._standing_by), lease.keep())
             except TooLarge as refusal:
                 await session.end("failed", refusal.detail)
         self.held.remove(session.id)
@@ -74,9 +77,3 @@ class Crew:
             yield
         finally:
             self._idle -= 1
-
-
-async def _keep_lease(session: AsyncSession) -> None:
-    while True:
-        await session.renew_lease(LEASE_SECONDS)
-        await asyncio.sleep(LEASE_SECONDS / 6)

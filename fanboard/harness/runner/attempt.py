@@ -1,139 +1,229 @@
-"""One attempt, from its lease to its result."""
+"""One attempt, from its lease to its ending."""
 
 import asyncio
+import math
 import os
 import tempfile
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NoReturn
 
 from fanboard.client import AsyncClient
+from fanboard.harness.concurrency import first_of, unless
+from fanboard.harness.landing.branch import Branch
+from fanboard.harness.landing.git import GitError, outside_any_checkout
+from fanboard.harness.landing.isolation import IsolatedAttempt
+from fanboard.harness.leases import Lease, through_outages
+from fanboard.harness.runner import launch, prompt
+from fanboard.harness.runner.check import Check
 from fanboard.harness.runner.guard import Guard
-from fanboard.harness.runner.launch import prepare
-from fanboard.harness.runner.program import Outcome, run_program
-from fanboard_domain.errors import Busy, Conflict, FanboardError
+from fanboard.harness.runner.log import Log
+from fanboard.harness.runner.options import DEFAULT_TIMEOUT_SECONDS, RunnerOptions
+from fanboard.harness.runner.program import Launch, ProgramRun, run_program, tail
+from fanboard.harness.runner.slowdown import TRY_LATER_STATUS
+from fanboard.harness.runner.streak import QUICK_SECONDS
+from fanboard_domain import operations
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.sessions.sessions import SessionStatus
-from fanboard_domain.work.subtasks import Assignment, SubtaskStatus
+from fanboard_domain.work.attempts import AgentUsage, Ending, FinishAttempt
+from fanboard_domain.work.subtasks import Assignment, SubtaskStatus, WorkerContext
 
-R = TypeVar("R")
-
-# A renewal is also how a cancellation is noticed, so even a long lease is renewed this often.
-_RENEWAL_SECONDS = 5
-# What a program gets to wind up in, after it has called worker_complete or worker_block.
+# What a program gets to wind up in, after it has ended its own attempt.
 _WIND_UP_SECONDS = 30
-_HAND_BACK_SECONDS = 5
+# What the service and git get to hear of an attempt in, once the runner is stopping.
+_LAST_WORD_SECONDS = 5
+# A shell's statuses for a command that it cannot run.
+_NO_SUCH_COMMAND = (126, 127)
+_BRIEF_CHARS = 300
 
 
-def is_outage(error: FanboardError) -> bool:
-    return isinstance(error, Busy) or error.status >= FanboardError.status
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What all of a runner's attempts share."""
+
+    client: AsyncClient
+    options: RunnerOptions
+    command: Sequence[str]
+    branch: Branch | None
+    guard: Guard
+    stop: asyncio.Event
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """`said` is for the log. `setup_fault` is set if every other task would probably fail in the same way."""
+
+    said: str
+    ending: Ending | None = None
+    retry_in_seconds: float | None = None
+    setup_fault: str | None = None
 
 
 class Attempt:
-    """`failure` is what the program left, if its exit is what failed the attempt."""
+    def __init__(self, setup: Setup, assignment: Assignment) -> None:
+        self._setup, self._options, self._assignment = setup, setup.options, assignment
+        self._lease = Lease(setup.client, assignment.session_id, setup.options.lease_seconds)
+        self._log = Log(self._lease, secret=assignment.token)
+        self._isolated: IsolatedAttempt | None = None
+        self._check: Check | None = None
+        self._usage: AgentUsage | None = None
+        self._setup_fault: str | None = None
 
-    def __init__(self, client: AsyncClient, assignment: Assignment, lease_seconds: float) -> None:
-        self._url, self._assignment, self._lease_seconds = client.url, assignment, lease_seconds
-        self._session = client.session(assignment.session_id)
-        self._stop = asyncio.Future[None]()
-        self._loss: str | None = None
-        self.failure: str | None = None
+    async def run(self) -> Result:
+        setup = self._setup
+        scratch = tempfile.TemporaryDirectory(dir=setup.guard.folder, ignore_cleanup_errors=True)
+        async with AsyncExitStack() as cleanup:
+            cleanup.push_async_callback(asyncio.to_thread, scratch.cleanup)
+            if setup.branch:
+                self._isolated = IsolatedAttempt(
+                    *(self._lease, self._assignment, setup.branch, self._options.protect),
+                    *(setup.guard, Path(scratch.name), cleanup),
+                )
+            ending = await self._under_lease(Path(scratch.name))
+            try:
+                async with asyncio.timeout(max(self._lease.seconds, _LAST_WORD_SECONDS)):
+                    telling = self._finish(ending) if ending else self._hand_back()
+                    result = await unless(setup.stop, telling, grace=_LAST_WORD_SECONDS)
+            except TimeoutError:
+                result = None
+            except FanboardError as refusal:
+                return Result(f"dropped: {refusal.detail}")
+        return result or Result("stopped, and the service could not be told")
 
-    def stop(self) -> None:
-        """End the program. Work whose lease still holds is handed back."""
-        if not self._stop.done():
-            self._stop.set_result(None)
-
-    async def run(self, command: Sequence[str], guard: Guard) -> str:
-        """Gives what became of the attempt, for the log."""
-        keeper = asyncio.create_task(self._keep_lease())
+    async def _under_lease(self, scratch: Path) -> FinishAttempt | None:
+        """Gives None if the runner was stopped first."""
+        working = first_of(self._work(scratch), self._keep_lease(), self._log.send_as_it_comes())
         try:
-            if outcome := await self._execute(command, guard):
-                return await self._report(outcome)
-            return self._loss or await self._hand_back()
-        except FanboardError as refusal:
-            return f"dropped: {refusal.detail}"
-        finally:
-            keeper.cancel()
+            ending = await unless(self._setup.stop, working)
+        except (GitError, Invalid) as error:
+            self._setup_fault = str(error)
+            return FinishAttempt(ending=Ending.FAILED, text=str(error))
+        except FanboardError as loss:
+            return await self._if_landed() or FinishAttempt(ending=Ending.FAILED, text=loss.detail)
+        # A service manager signals the program along with the runner, and that is no failure of the attempt.
+        if ending is None or (self._setup.stop.is_set() and ending.ending is not Ending.DONE):
+            return await self._if_landed()
+        return ending
 
-    async def _execute(self, command: Sequence[str], guard: Guard) -> Outcome | None:
-        work = await self._unless_stopped(self._session.worker_context)
-        if work is None or work.status is not SubtaskStatus.RUNNING or self._stop.done():
-            return None
-        with tempfile.TemporaryDirectory(dir=guard.folder, ignore_cleanup_errors=True) as folder:
-            launch = prepare(command, os.environ, self._url, self._assignment, work, Path(folder))
-            return await run_program(launch, guard, self._stop)
+    async def _work(self, scratch: Path) -> FinishAttempt:
+        work = await through_outages(self._lease.session.worker_context)
+        inherited = outside_any_checkout(os.environ) if self._isolated else os.environ
+        environment = launch.check_environment(inherited, self._assignment, scratch)
+        agent = partial(self._run_agent, work, environment, scratch)
+        if self._isolated:
+            return await self._isolated.run(work, agent, partial(self._check_in, environment))
 
-    async def _report(self, outcome: Outcome) -> str:
-        if outcome.status == "failed":
-            session = await self._unless_stopped(self._session.get)
-            if session and session.status is SessionStatus.ACTIVE:
-                self.failure = outcome.text[-300:]
+        word = await agent(Path.cwd(), None)
+        if word.ending is Ending.DONE and (check := self._check_in(environment, Path.cwd())):
+            if not (run := await check.run()).passed:
+                return await check.fail(run)
+            await check.record(run)
+        return word
+
+    async def _run_agent(
+        self,
+        work: WorkerContext,
+        environment: dict[str, str],
+        scratch: Path,
+        folder: Path,
+        earlier_diff: str | None,
+    ) -> FinishAttempt:
+        setup, earlier_changes = self._setup, None
+        environment = environment | launch.program_environment(
+            setup.client.url, self._assignment, work, scratch
+        )
+        if earlier_diff:
+            patch = launch.write_private(scratch / "earlier.patch", earlier_diff)
+            environment["FANBOARD_EARLIER_PATCH"] = str(patch)
+            earlier_changes = prompt.describe_changes(earlier_diff, patch)
+        start = Launch(setup.command, folder, environment, self._time_limit)
+        start = launch.with_prompt(start, prompt.prompt_for(work, self._options, earlier_changes), scratch)
+
+        began = time.monotonic()
+        ran = await run_program(start, setup.guard, self._log.write)
+        word = _word_of(ran)
+        if word.ending is Ending.FAILED and time.monotonic() - began < min(
+            QUICK_SECONDS, start.seconds or math.inf
+        ):
+            self._setup_fault = ran.reason(_BRIEF_CHARS)
+        if self._options.check:
+            await self._log.flush()  # So that the check comes after it.
+        return word
+
+    def _check_in(self, environment: dict[str, str], folder: Path) -> Check | None:
+        if command := self._options.check:
+            seconds = self._options.check_timeout or self._time_limit or DEFAULT_TIMEOUT_SECONDS
+            name = self._assignment.name or str(self._assignment.task_id)
+            self._check = Check(command, folder, environment, seconds, self._setup.guard, self._lease, name)
+        return self._check
+
+    @property
+    def _time_limit(self) -> float | None:
+        of_a_job = DEFAULT_TIMEOUT_SECONDS if self._assignment.name else None
+        return self._assignment.timeout_seconds or self._options.timeout or of_a_job
+
+    async def _keep_lease(self) -> NoReturn:
         try:
-            ended = await self._unless_stopped(
-                lambda: self._session.end(outcome.status, outcome.text), grace=_HAND_BACK_SECONDS
-            )
-        except Conflict as refusal:
-            return await self._own_ending() or f"stopped: {refusal.detail}"
-        if ended is None:
-            return f"{outcome.status}, but the service could not be told"
-        return "completed" if outcome.status == "completed" else f"failed: {outcome.text[-300:]}"
-
-    async def _hand_back(self) -> str:
-        try:
-            async with asyncio.timeout(_HAND_BACK_SECONDS):
-                await self._session.release_lease()
-        except TimeoutError:
-            return "stopped, and its lease will lapse"
-        return "handed back"
-
-    async def _keep_lease(self) -> None:
-        """A lease that lapses in an outage stops the program too: another runner may have the work."""
-        pause = min(self._lease_seconds / 3, _RENEWAL_SECONDS)
-        try:
-            while True:
-                async with asyncio.timeout(self._lease_seconds):
-                    await asyncio.sleep(pause)
-                    await _through_outages(lambda: self._session.renew_lease(self._lease_seconds))
-        except TimeoutError:
-            self._loss = "stopped: its lease could not be renewed in time."
-        except FanboardError as refusal:
-            own_ending = await self._own_ending()
-            self._loss = own_ending or f"stopped: {refusal.detail}"
-            if own_ending:
+            await self._lease.keep()
+        except FanboardError:
+            if await self._own_ending():
                 await asyncio.sleep(_WIND_UP_SECONDS)
-        self.stop()
+            raise
 
     async def _own_ending(self) -> str | None:
         """How the program itself ended the attempt, if it did."""
         with suppress(FanboardError, TimeoutError):
-            async with asyncio.timeout(_RENEWAL_SECONDS):
-                if (await self._session.get()).status is SessionStatus.COMPLETED:
+            async with asyncio.timeout(_LAST_WORD_SECONDS):
+                if (await self._lease.session.get()).status is SessionStatus.COMPLETED:
                     return "completed"
-                if (await self._session.worker_context()).status is SubtaskStatus.BLOCKED:
+                if (await self._lease.session.worker_context()).status is SubtaskStatus.BLOCKED:
                     return "blocked"
         return None
 
-    async def _unless_stopped(self, call: Callable[[], Awaitable[R]], *, grace: float = 0) -> R | None:
-        return await unless(self._stop, _through_outages(call), grace=grace)
+    async def _if_landed(self) -> FinishAttempt | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_WORD_SECONDS):
+                return await self._isolated.abandon() if self._isolated else None
+        return None
+
+    async def _finish(self, ending: FinishAttempt) -> Result:
+        is_done = ending.ending is Ending.DONE
+        more = {
+            "diff": await self._isolated.diff() if self._isolated and not is_done else None,
+            "log": await self._log.last_piece(),
+            "usage": self._usage,
+            "backoff_seconds": self._options.backoff,
+            "max_wait_seconds": self._options.max_wait,
+        }
+        finished = await self._lease.perform(operations.FINISH_ATTEMPT, ending.model_copy(update=more))
+        brief = self._setup_fault or excerpt(ending.text, _BRIEF_CHARS)
+        if finished.ending is None:
+            return Result(await self._own_ending() or f"stopped: {brief}")
+        if is_done:
+            landed = f", landed as {ending.commit[:12]}" if ending.commit else ""
+            return Result("completed" + (" and checked" if self._options.check else "") + landed, Ending.DONE)
+        run = self._check and self._check.deciding_run
+        fault = brief if run and run.exit_status in _NO_SUCH_COMMAND else self._setup_fault
+        return Result(f"{finished.ending}: {brief}", ending.ending, finished.retry_in_seconds, fault)
+
+    async def _hand_back(self) -> Result:
+        await through_outages(self._lease.session.release_lease)
+        await self._log.flush()
+        return Result("handed back")
 
 
-async def unless(stop: asyncio.Future[Any], work: Awaitable[R], *, grace: float) -> R | None:
-    """Gives None if `work` is still not done `grace` seconds after `stop`."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.wait([task, stop], return_when=asyncio.FIRST_COMPLETED)
-        await asyncio.wait([task], timeout=grace)
-        return task.result() if task.done() else None
-    finally:
-        task.cancel()
-
-
-async def _through_outages(call: Callable[[], Awaitable[R]]) -> R:
-    while True:
-        try:
-            return await call()
-        except FanboardError as error:
-            if not is_outage(error):
-                raise
-        await asyncio.sleep(0.5)
+def _word_of(ran: ProgramRun) -> FinishAttempt:
+    """What the program's exit says of its attempt."""
+    if ran.status == 0:
+        summary = tail(ran.output.strip())
+        return FinishAttempt(
+            ending=Ending.DONE, text=summary or "The program exited with status 0 and printed nothing."
+        )
+    if ran.status == TRY_LATER_STATUS:
+        return FinishAttempt(ending=Ending.POSTPONED, text=ran.reason())
+    return FinishAttempt(ending=Ending.FAILED, text=ran.reason())

@@ -3,13 +3,15 @@
 It is run by path, and imports only the standard library.
 """
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +20,7 @@ class Guard:
     """The runner's end of a pipe. The system closes it however the runner ends."""
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="fanboard-runner-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="fanboard-runner-")).resolve()
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, self.folder],
             stdin=subprocess.PIPE,
@@ -27,11 +29,14 @@ class Guard:
             start_new_session=True,
         )
 
-    def watch(self, group: int) -> None:
-        self._send(group)
-
-    def forget(self, group: int) -> None:
-        self._send(-group)
+    @contextmanager
+    def watching(self, what: int | str) -> Iterator[None]:
+        """A process group to kill, or a folder to remove, if the runner dies within the block."""
+        self._send([True, what])
+        try:
+            yield
+        finally:
+            self._send([False, what])
 
     def __enter__(self) -> Self:
         return self
@@ -39,10 +44,10 @@ class Guard:
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
 
-    def _send(self, number: int) -> None:
+    def _send(self, message: object) -> None:
         assert self._process.stdin is not None
         with suppress(BrokenPipeError):  # The work goes on without a guard that someone killed.
-            self._process.stdin.write(b"%d\n" % number)
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
 
 
 def signal_group(group: int, number: int) -> None:
@@ -50,16 +55,14 @@ def signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
-def _stand_guard(folder: str) -> None:
-    groups: set[int] = set()
-    for number in map(int, sys.stdin):
-        if number > 0:
-            groups.add(number)
-        else:
-            groups.discard(-number)
-    for group in groups:
+def _stand_guard(own_folder: str) -> None:
+    watched: set[int | str] = {own_folder}
+    for begins, what in map(json.loads, sys.stdin):
+        (watched.add if begins else watched.discard)(what)
+    for group in (what for what in watched if isinstance(what, int)):
         signal_group(group, signal.SIGKILL)
-    shutil.rmtree(folder, ignore_errors=True)
+    for folder in (what for what in watched if isinstance(what, str)):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

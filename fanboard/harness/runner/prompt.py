@@ -1,8 +1,15 @@
 """What a program is told about its attempt."""
 
 import json
+from pathlib import Path
 
+from fanboard.harness.runner.options import RunnerOptions
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, WorkerContext
+
+_ATTEMPTS_SHOWN = 3
+_EXCERPT_CHARS = 8000
 
 _BOARD = """\
 Other agents work beside you, and you share a board with them through the MCP server `fanboard`. \
@@ -24,8 +31,17 @@ _VERIFYING = """\
 Your summary is the evidence on which this round of the mission is judged. Run the checks yourself, and \
 report each command and what it really printed."""
 
+_CHECKED = """\
+Your word is only a report. When you have exited, this command is run in your folder, and the task is done \
+only if it exits with 0. Run it yourself first."""
 
-def prompt_for(work: WorkerContext) -> str:
+_MERGED = """\
+Your folder is a git worktree of your own, made from the tip of the branch {branch}. Leave your changes in \
+it: they are committed for you, and merged with what others land meanwhile. Files that git ignores are \
+dropped. Do not push, and do not check out or change any branch."""
+
+
+def prompt_for(work: WorkerContext, options: RunnerOptions, earlier_changes: str | None) -> str:
     """It opens with a heading, so that no program takes it for an option or a slash command."""
     sections = {
         "Your role": work.agent.prompt if work.agent else None,
@@ -33,7 +49,9 @@ def prompt_for(work: WorkerContext) -> str:
         "Context": work.context,
         "You are the verifier": _VERIFYING if work.verifier else None,
         "Results of the tasks before yours": "\n\n".join(map(_parent, work.parents)),
-        "Earlier attempts at your goal": "\n\n".join(map(_attempt, work.earlier_attempts)),
+        "Earlier attempts at your goal": describe_attempts(work.earlier_attempts),
+        "The changes of the last attempt that made any": earlier_changes,
+        "What decides that you are done": describe_rules(options),
         f"The board, on which you are {work.label}": work.board,
         "Using the board": _BOARD,
         "Finishing": _FINISHING,
@@ -48,8 +66,31 @@ def _parent(parent: ParentResult) -> str:
     )
 
 
-def _attempt(attempt: EarlierAttempt) -> str:
-    return f"{attempt.label} ({attempt.status})\n{_quoted(attempt.outcome or 'It gave no reason.')}"
+def describe_rules(options: RunnerOptions) -> str:
+    rules = [
+        options.check and f"{_CHECKED}\n\n{_quoted(options.check)}",
+        options.merge_into and _MERGED.format(branch=options.merge_into),
+        options.protect and f"The attempt fails if you change any of these: {', '.join(options.protect)}",
+    ]
+    return "\n\n".join(rule for rule in rules if rule)
+
+
+def describe_attempts(attempts: list[EarlierAttempt]) -> str:
+    """The last few. One that was postponed has nothing to teach."""
+    telling = [attempt for attempt in attempts if attempt.ending is not Ending.POSTPONED]
+    left_out = len(telling) - _ATTEMPTS_SHOWN
+    told = [f"{left_out} before these are left out. `worker_context` has them all."] * (left_out > 0)
+    for attempt in telling[-_ATTEMPTS_SHOWN:]:
+        outcome = excerpt(attempt.outcome or "It gave no reason.", _EXCERPT_CHARS)
+        told.append(f"{attempt.label} ({attempt.ending or attempt.status})\n{_quoted(outcome)}")
+    return "\n\n".join(told)
+
+
+def describe_changes(diff: str, file: Path | None = None) -> str:
+    where = f" The whole patch is in {file}, for `git apply --3way`." if file else ""
+    return (
+        f"They are not in your folder. Take what is sound.{where}\n\n{_quoted(excerpt(diff, _EXCERPT_CHARS))}"
+    )
 
 
 def _quoted(text: str) -> str:

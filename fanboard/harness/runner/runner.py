@@ -1,101 +1,137 @@
 """Taking work while there is a free slot."""
 
 import asyncio
+import math
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 from uuid import UUID
 
 from fanboard.client import AsyncClient
-from fanboard.harness.runner.attempt import Attempt, is_outage, unless
+from fanboard.harness.concurrency import unless
+from fanboard.harness.landing.branch import Branch
+from fanboard.harness.leases import take_work
+from fanboard.harness.runner.attempt import Attempt, Setup
 from fanboard.harness.runner.guard import Guard
-from fanboard.harness.runner.streak import DEFAULT_LIMIT, Streak
-from fanboard_domain.errors import FanboardError, Invalid
-from fanboard_domain.work.subtasks import Assignment
+from fanboard.harness.runner.options import RunnerOptions
+from fanboard.harness.runner.slowdown import Slowdown
+from fanboard.harness.runner.streak import Streak
+from fanboard_domain.errors import Invalid
+from fanboard_domain.work.attempts import Ending, RunnerAbilities
+from fanboard_domain.work.subtasks import Assignment, TakeWork
 
 # Short, because a runner that is told to stop sees its poll through: an abandoned one might still get work.
 _POLL_SECONDS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
-    command: Sequence[str]
-    slots: int = 1
-    group_id: UUID | None = None
-    agent_types: Sequence[str] | None = None
-    lease_seconds: float = 30
-    until_idle: bool = False
-    max_quick_failures: int = DEFAULT_LIMIT
-
-
 class Runner:
-    def __init__(self, client: AsyncClient, terms: Terms, log: Callable[[str], None]) -> None:
-        if shutil.which(terms.command[0]) is None:
-            raise Invalid(f"There is no program {terms.command[0]!r} to run, or it is not executable.")
-        self._client, self._terms, self._log = client, terms, log
-        self._running: dict[asyncio.Task[None], Attempt] = {}
-        self._stop = asyncio.Future[None]()
-        self._streak = Streak(terms.max_quick_failures)
+    def __init__(
+        self,
+        client: AsyncClient,
+        options: RunnerOptions,
+        command: Sequence[str],
+        *,
+        log: Callable[[str], None],
+        slots: int = 1,
+        group_id: UUID | None = None,
+        agent_types: Sequence[str] | None = None,
+        until_idle: bool = False,
+    ) -> None:
+        self.group_id = group_id
+        self._client, self._options, self._command, self._log = client, options, list(command), log
+        self._slots, self._agent_types, self._until_idle = slots, agent_types, until_idle
+        self._branch: Branch | None = None
+        self._is_prepared = False
+        self._running: set[asyncio.Task[None]] = set()
+        self._stop = asyncio.Event()
+        self._streak = Streak(options.max_quick_failures)
+        self._slowdown = Slowdown(options.backoff)
+        # When the last of the retries that it has caused is due, on the monotonic clock.
+        self._last_retry_at = 0.0
+
+    async def prepare(self) -> None:
+        """Refuse what cannot work, before any task is loaded or taken. It makes the branch if that is new."""
+        if self._is_prepared:
+            return
+        name, options = self._command[0], self._options
+        if (program := shutil.which(name)) is None:
+            raise Invalid(f"There is no program {name!r} to run, or it is not executable.")
+        if options.merge_into:
+            self._command[0] = str(Path.cwd() / program)  # It starts in a worktree, which may not have it.
+            self._branch = await Branch.open(Path.cwd(), options.merge_into, options.remote)
+            if await self._branch.checkout_has_changes():
+                self._log(f"Attempts start from {options.merge_into}, without your uncommitted changes.")
+        self._is_prepared = True
+
+    @property
+    def waiting(self) -> str | None:
+        """Why it takes no work just now, if that is the program's wish."""
+        if pause := self._slowdown.pause:
+            return (
+                f"Slowed down: no new attempt for {math.ceil(pause)} s. An attempt was {self._slowdown.cause}"
+            )
+        return None
 
     def stop(self) -> None:
         """Take no more work, end the programs and hand their work back."""
-        if not self._stop.done():
-            self._stop.set_result(None)
-        for attempt in self._running.values():
-            attempt.stop()
+        self._stop.set()
 
     async def run(self) -> None:
+        await self.prepare()
         with Guard() as guard:
             try:
-                await self._fill_slots(guard)
+                await self._fill_slots(
+                    Setup(self._client, self._options, self._command, self._branch, guard, self._stop)
+                )
             finally:
                 self.stop()
                 await asyncio.gather(*self._running)
 
-    async def _fill_slots(self, guard: Guard) -> None:
-        while not self._stop.done():
+    async def _fill_slots(self, setup: Setup) -> None:
+        while not self._stop.is_set():
             for finished in [task for task in self._running if task.done()]:
-                del self._running[finished]
+                self._running.remove(finished)
                 finished.result()
             if self._streak.is_too_long and not self._running:
                 raise Invalid(_one_line(str(self._streak)))
-            if self._streak.is_too_long or len(self._running) >= self._terms.slots:
+            may_be_idle = not self._running and time.monotonic() > self._last_retry_at
+            if self._streak.is_too_long or len(self._running) >= self._slots:
                 await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
-            elif pause := self._streak.pause:
-                await asyncio.wait([self._stop], timeout=pause)
+            elif pause := max(self._streak.pause, self._slowdown.pause):
+                await unless(self._stop, asyncio.sleep(min(pause, 1)))  # An attempt may end it sooner.
             elif assignment := await unless(self._stop, self._take(), grace=_POLL_SECONDS + 2):
-                attempt = Attempt(self._client, assignment, self._terms.lease_seconds)
-                self._running[asyncio.create_task(self._see_through(attempt, assignment, guard))] = attempt
-            elif self._terms.until_idle and not self._running:  # Nor was any running when the poll began.
+                self._slowdown.note_start()
+                self._running.add(asyncio.create_task(self._see_through(setup, assignment)))
+            elif self._until_idle and may_be_idle:
                 return
 
     async def _take(self) -> Assignment | None:
-        terms, complained = self._terms, False
-        while not self._stop.done():
-            try:
-                return await self._client.take_work(
-                    group_id=terms.group_id,
-                    agent_types=terms.agent_types,
-                    lease_seconds=terms.lease_seconds,
-                    wait_seconds=_POLL_SECONDS,
-                )
-            except FanboardError as error:
-                if not is_outage(error):
-                    raise
-                if not complained:
-                    self._log(f"{error.detail} Still trying.")
-                complained = True
-            await asyncio.wait([self._stop], timeout=1)
-        return None
+        options = self._options
+        wanted = TakeWork(
+            group_id=self.group_id,
+            agent_types=list(self._agent_types) if self._agent_types else None,
+            lease_seconds=options.lease_seconds,
+            wait_seconds=_POLL_SECONDS,
+            runner=RunnerAbilities(has_check=bool(options.check), merge_into=options.merge_into),
+        )
+        return await take_work(self._client, wanted, self._log)
 
-    async def _see_through(self, attempt: Attempt, assignment: Assignment, guard: Guard) -> None:
-        name = f"{assignment.task_id} attempt {assignment.attempt}"
+    async def _see_through(self, setup: Setup, assignment: Assignment) -> None:
+        name = _one_line(f"{assignment.name or assignment.task_id} attempt {assignment.attempt}")
         self._log(f"{name} started: {_one_line(assignment.goal[:100])}")
-        began = time.monotonic()
-        ending = await attempt.run(self._terms.command, guard)
-        self._streak.note(attempt.failure, time.monotonic() - began)
-        self._log(f"{name} {_one_line(ending)}")
+        began_at = time.monotonic()
+        result = await Attempt(setup, assignment).run()
+        said, retry_in = _one_line(result.said), result.retry_in_seconds
+        self._log(f"{name} {said}" + (f" (again in {retry_in:g} s)" if retry_in else ""))
+        if retry_in is not None:
+            self._last_retry_at = max(self._last_retry_at, time.monotonic() + retry_in)
+        is_postponed = result.ending is Ending.POSTPONED
+        self._slowdown.note_ending(began_at, said if is_postponed else None)
+        if not is_postponed:
+            self._streak.note(result.setup_fault)
+        elif pause := self._slowdown.pause:
+            self._log(f"Slowed down: no new attempt for {math.ceil(pause)} s.")
 
 
 def _one_line(text: str) -> str:

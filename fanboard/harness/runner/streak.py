@@ -9,13 +9,13 @@ _MOST_DOUBLINGS = 5
 
 
 class Streak:
-    """The attempts in a row whose program failed soon after it started. A `limit` of 0 counts none."""
+    """The attempts in a row that failed for a fault of the setup. A `limit` of 0 counts none."""
 
     def __init__(self, limit: int) -> None:
         self._limit, self._count, self._last_at, self._last_failure = limit, 0, 0.0, ""
 
-    def note(self, failure: str | None, seconds: float) -> None:
-        if self._limit and failure is not None and seconds < QUICK_SECONDS:
+    def note(self, failure: str | None) -> None:
+        if self._limit and failure is not None:
             self._count, self._last_at, self._last_failure = self._count + 1, time.monotonic(), failure
         else:
             self._count = 0
@@ -34,7 +34,7 @@ class Streak:
 
     def __str__(self) -> str:
         return (
-            f"The program failed within {QUICK_SECONDS} seconds, {self._count} times in a row, so no more "
-            "work is taken. Check its command and settings, or give --max-quick-failures 0 if this is "
-            f"expected. The last time: {self._last_failure}"
+            f"The program failed within {QUICK_SECONDS} seconds, or the check or git could not run, "
+            f"{self._count} times in a row, so no more work is taken. Check the commands and their settings, "
+            f"or give --max-quick-failures 0 if this is expected. The last time: {self._last_failure}"
         )

@@ -3,7 +3,6 @@
 import itertools
 import json
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from fanboard.client import Conflict
 from fanboard.local.commands import FANBOARD
 from fanboard_domain.work.agents import Agent
 from tests.relay import relay
+from tests.runners import settled, task
 from tests.running import environment, eventually
 
 # Leaves a grandchild that ignores SIGTERM, says who they are, and waits. A retry succeeds.
@@ -37,42 +37,6 @@ except Exception as error:
     seen["without_token"] = str(error)
 json.dump(seen, open("seen.json", "w"))
 """
-
-
-@pytest.fixture
-def root(client):
-    return client.create_session()
-
-
-@pytest.fixture
-def start(stack, tenant, tmp_path):
-    started = []
-
-    def start(*arguments, env=None):
-        process = subprocess.Popen(
-            [*FANBOARD, "runner", *arguments],
-            env=env or environment(url=stack.url, api_key=tenant.api_key),
-            cwd=tmp_path,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        started.append(process)
-        return process
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
-
-
-def task(root, queued):
-    return next(task for task in root.list_tasks().tasks if task.task_id == queued.task_id)
-
-
-def settled(root, queued):
-    eventually(lambda: task(root, queued).status in ("done", "failed", "blocked"))
-    return task(root, queued)
 
 
 def lingering(folder):
@@ -165,7 +129,7 @@ def test_each_kind_of_exit_becomes_its_result(start, root):
     assert len(tasks["long"].result) <= 16_001
     assert "printed nothing" in tasks["silent"].result
     assert (tasks["failing"].status, tasks["failing"].attempts) == ("failed", 2)
-    assert tasks["failing"].reason.endswith("status 3.\nbroken")
+    assert tasks["failing"].reason.endswith("status 3.\nStandard output:\nout\nStandard error:\nbroken")
     assert "signal 9" in tasks["killed"].reason
     assert tasks["background"].result == "left"
     assert (tasks["own"].status, tasks["own"].result) == ("done", "Mine.")
@@ -267,7 +231,7 @@ def test_signalled_runner_hands_work_back_unused(start, root, tmp_path, number):
 def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root, tmp_path):
     queued = root.spawn_task("Mend the parser.")
     with relay(stack.url) as line:
-        line.down, line.lose = True, ["leases", "end"]
+        line.down, line.lose = True, ["leases", "finish"]
         script = "touch began; until [ -e go ]; do sleep 0.05; done; echo mended"
         start("sh", "-c", script, env=environment(url=line.url, api_key=tenant.api_key))
         eventually(lambda: len(line.seen) > 1)
@@ -276,7 +240,7 @@ def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root,
 
         line.down = True
         (tmp_path / "go").touch()
-        eventually(lambda: line.seen[-1][0].endswith("end"))
+        eventually(lambda: line.seen[-1][0].endswith("finish"))
         line.down = False
 
         done = settled(root, queued)

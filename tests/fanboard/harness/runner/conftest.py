@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def root(client):
+    return client.create_session()
