@@ -8,7 +8,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
 from fanboard_domain import dashboard
-from fanboard_domain.arguments import Arguments, Text, storable_text
+from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_text
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.credentials import Identity
@@ -19,7 +19,7 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, attempts, landing, subtasks
+from fanboard_domain.work import agents, attempts, jobs, landing, subtasks
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -45,6 +45,7 @@ class Operation(Generic[A, R]):
     offered_to: Callable[[SessionState], bool] | None = None
     # Answers 204 when there is nothing to give.
     may_be_empty: bool = False
+    max_body_bytes: int = MAX_BODY_BYTES
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self
@@ -197,6 +198,11 @@ RUN_COMMAND = Operation(
 GET_MISSION = Operation(
     "get_mission", "GET", f"{SESSION}/mission", Nothing, missions.Mission,
     "The latest mission that this session coordinates.",
+)
+CREATE_JOB = Operation(
+    "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
+    "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
+    needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 TAKE_WORK = Operation(
     "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,

@@ -17,7 +17,7 @@ from store.ledger import served
 from store.missions import commands
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
-from store.work import agents, finishing, landing, leases, spawning, subtasks, workers
+from store.work import agents, finishing, jobs, landing, leases, spawning, subtasks, workers
 
 Handler = Callable[[Call, A], BaseModel | None]
 
@@ -45,6 +45,7 @@ HANDLERS = dict(
         _handler(operations.LIST_AGENTS, agents.list_agents),
         _handler(operations.DEFINE_AGENT, agents.define_agent),
         _handler(operations.REMOVE_AGENT, agents.remove_agent),
+        _handler(operations.CREATE_JOB, jobs.create_job),
         _handler(operations.TAKE_WORK, leases.take_work),
         _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),

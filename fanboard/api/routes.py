@@ -17,7 +17,7 @@ from fanboard.api.flows import carry_out
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
-from fanboard_domain.arguments import MAX_BODY_BYTES, read_json
+from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import FanboardError, Invalid, NotFound, TooLarge
 from fanboard_domain.operations import OPERATIONS, Operation
 from fanboard_domain.sessions.toolsets import Toolset
@@ -65,7 +65,7 @@ def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.R
 def _serving(operation: Operation[Any, Any]) -> _Serve:
     async def serve(service: Service, http: fastapi.Request, request_id: UUID) -> Answer:
         caller = await service.callers.identify(http.headers.get("authorization"))
-        body = await _body(http) if operation.method == "POST" else _query(http, operation)
+        body = await _body(http, operation) if operation.method == "POST" else _query(http, operation)
         request = Request(request_id, caller, operation, _session_id(http), body, _key(http))
         async with _while_connected(http):
             return await carry_out(service, request)
@@ -90,15 +90,17 @@ def _response(answer: Answer) -> Response:
     return Response(answer.json, headers=headers, media_type="application/json")
 
 
-async def _body(http: fastapi.Request) -> Any:
-    too_large = TooLarge(f"The body is larger than {MAX_BODY_BYTES:,} bytes.")
-    if int(http.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+async def _body(http: fastapi.Request, operation: Operation[Any, Any]) -> Any:
+    limit = operation.max_body_bytes
+    too_large = TooLarge(f"The body is larger than {limit:,} bytes.")
+    if int(http.headers.get("content-length", 0)) > limit:
         raise too_large
-    body = b""
+    body = bytearray()
     async for chunk in http.stream():
-        if len(body := body + chunk) > MAX_BODY_BYTES:
+        body += chunk
+        if len(body) > limit:
             raise too_large
-    return read_json(body) if body.strip() else {}
+    return read_json(bytes(body)) if body.strip() else {}
 
 
 def _query(http: fastapi.Request, operation: Operation[Any, Any]) -> dict[str, str]:

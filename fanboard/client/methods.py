@@ -17,6 +17,7 @@ from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.toolsets import Toolset
 from fanboard_domain.work import subtasks
 from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.jobs import JobTask
 
 Json = Mapping[str, Any]
 Id = UUID | str
@@ -298,6 +299,23 @@ class ClientMethods(_Methods, Generic[S]):
     ) -> Steps[S]:
         created = yield from self._ask(ops.CREATE_SESSION, title=title, ref=ref, tools=tools)
         return self.session(created.id)
+
+    @method
+    def create_job(
+        self,
+        tasks: Sequence[JobTask | Json],
+        *,
+        title: str | None = None,
+        needs_check: bool = False,
+        merge_into: str | None = None,
+    ) -> Steps[S]:
+        """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
+        lines = [
+            task.model_dump(exclude_defaults=True) if isinstance(task, JobTask) else task for task in tasks
+        ]
+        terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into}
+        job = yield from self._ask(ops.CREATE_JOB, tasks=lines, **terms)
+        return self.session(job.group_id)
 
     @method
     def take_work(

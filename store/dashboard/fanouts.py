@@ -32,7 +32,10 @@ _LAPSED_CLAIMS = (
 # A fan-out is over once no more work will be handed out, and none is left. Work can outlive its root.
 _DIRECTED_UNTIL = func.coalesce(_MISSION.c.ended_at, Session.ended_at)
 _OVER = _DIRECTED_UNTIL.is_not(None) & ~exists().where(
-    Subtask.board_id == Session.id, Subtask.status.not_in(OVER)
+    Subtask.board_id == Session.id,
+    Subtask.status.not_in(OVER),
+    # A job ends with its held tasks still waiting.
+    Subtask.name.is_(None) | (Subtask.status != SubtaskStatus.TODO),
 )
 _WORKED_UNTIL = select(func.max(Subtask.ended_at)).where(Subtask.board_id == Session.id).scalar_subquery()
 _ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("ended_at")

@@ -109,6 +109,8 @@ class Board(Base):
     leased: Mapped[Counter]
     # A mission's own limit on leases: 0 while it is paused.
     lease_limit: Mapped[int | None]
+    # Its subtasks were loaded all at once, and the service ends its root.
+    is_job: Mapped[Flag]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
     closed_at: Mapped[datetime | None]
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain import operations
-from fanboard_domain.errors import NotFound
+from fanboard_domain.errors import Invalid, NotFound
 from fanboard_domain.work.agents import Agent, AgentName, Agents
 from store.db.transaction import Call
 from store.work import tables as tables
@@ -20,6 +20,12 @@ def find(connection: Connection, tenant_id: UUID, name: str | None) -> Agent | N
     named = select(*_DEFINITION).where(tables.Agent.tenant_id == tenant_id, tables.Agent.name == name)
     row = connection.execute(named).mappings().first()
     return Agent.model_validate(row) if row else None
+
+
+def require(connection: Connection, tenant_id: UUID, name: str, argument: str) -> None:
+    if not find(connection, tenant_id, name):
+        known = ", ".join(agent.name for agent in all_of(connection, tenant_id)) or "none"
+        raise Invalid(f"{argument}: there is no definition {name!r}. Defined: {known}.")
 
 
 def all_of(connection: Connection, tenant_id: UUID) -> list[Agent]:

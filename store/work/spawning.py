@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
-from fanboard_domain.errors import Conflict, Invalid, NotFound
+from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.messages import ready_topic
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL, SessionState, worker_label
 from fanboard_domain.work.subtasks import (
@@ -34,7 +34,7 @@ _TITLE_CHARS = 120
 _MAY_HOLD = LOST | {SubtaskStatus.TODO}
 
 _THIS_BOARD = update(Board).where(Board.id == bindparam("board"))
-_COUNT_SPAWN = _THIS_BOARD.values(spawned=Board.spawned + 1).returning(Board.spawned)
+_COUNT_SPAWN = _THIS_BOARD.values(spawned=Board.spawned + 1).returning(Board.spawned, Board.is_job)
 _COUNT_SESSION = _THIS_BOARD.values(
     labelled=Board.labelled + 1, leased=Board.leased + bindparam("leases")
 ).returning(Board.labelled)
@@ -117,10 +117,12 @@ def _spawn_child(call: Call, request: SpawnWorker, kind: SubtaskKind, *, orchest
 
 def _spawn(call: Call, request: SpawnWorker, **columns: Any) -> Row[Any]:
     spawner, connection, limit = call.writer, call.connection, call.txn.settings.max_spawns_per_tree
-    if request.agent_type and not agents.find(connection, spawner.tenant_id, request.agent_type):
-        known = ", ".join(agent.name for agent in agents.all_of(connection, spawner.tenant_id)) or "none"
-        raise Invalid(f"agent_type: there is no definition {request.agent_type!r}. Defined: {known}.")
-    if connection.execute(_COUNT_SPAWN, {"board": spawner.board_id}).scalar_one() > limit:
+    if request.agent_type:
+        agents.require(connection, spawner.tenant_id, request.agent_type, "agent_type")
+    board = connection.execute(_COUNT_SPAWN, {"board": spawner.board_id}).one()
+    if board.is_job:
+        raise Conflict("A job has only the tasks that it was loaded with. Load another job for more.")
+    if board.spawned > limit:
         raise Conflict(f"This fan-out has reached its limit of {limit} workers and subtasks.")
     if not (spawner.coordinator and spawner.is_member):
         joining = {"coordinator": True, "label": spawner.label or COORDINATOR_LABEL}

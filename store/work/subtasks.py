@@ -20,7 +20,7 @@ from fanboard_domain.work.subtasks import (
 from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events, sessions
-from store.work import transitions
+from store.work import job_roots, transitions
 from store.work.tables import Subtask
 
 
@@ -81,6 +81,8 @@ def unblock_task(call: Call, request: UnblockTask) -> domain.Subtask:
         undone = select(Subtask.id).where(Subtask.id.in_(parents), Subtask.status != SubtaskStatus.DONE)
         status = SubtaskStatus.TODO if txn.connection.scalar(undone.limit(1)) else SubtaskStatus.READY
         transitions.rewrite(txn, task, context=context, parents=parents, status=status)
+        if task.name is not None and status is SubtaskStatus.READY:
+            job_roots.reopen(txn, task.board_id)
     else:
         raise Conflict(f"Task {task.id} is {task.status}, not blocked or held.")
     return views(txn, task.board_id, Subtask.id == task.id)[0]

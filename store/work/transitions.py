@@ -17,6 +17,7 @@ from store.db.transaction import Transaction
 from store.missions import missions
 from store.sessions import events, sessions
 from store.sessions.events import Entry
+from store.work import job_roots
 from store.work.tables import Subtask
 
 Task = Row[Any]
@@ -96,6 +97,8 @@ def complete(
     }
     if txn.connection.scalar(_FINISH, done):
         txn.effects.topics.add(ready_topic(task.tenant_id))
+    else:
+        _end_job_if_over(txn, task)
     txn.effects.topics.add(work_topic(task.board_id))
     proof = {"checked": checked, "commit": commit} if checked or commit else {}
     events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata, **proof)])
@@ -117,6 +120,7 @@ def fail_attempt(
         return True
     rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now, **NOT_POSTPONED)
     events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
+    _end_job_if_over(txn, task)
     return False
 
 
@@ -147,6 +151,7 @@ def cancel(txn: Transaction, board_id: UUID, which: ColumnElement[bool], reason:
         txn.effects.topics.add(work_topic(board_id))
         reports = [report(task, "worker.cancelled", reason=reason) for task in cancelled]
         events.tell(txn, reports + _holding(txn, cancelled))
+        _end_job_if_over(txn, cancelled[0])
 
 
 def report(task: Task, event_type: str, **data: Any) -> Entry:
@@ -163,6 +168,11 @@ def held_events(task: Row[*tuple[Any, ...]], lost_parents: list[UUID]) -> list[E
     """For its spawner, and for the coordinator if that is someone else."""
     data = {"task_id": task.id, "held_by": lost_parents}
     return [Entry(session_id, "task.held", data) for session_id in {task.spawner_id, task.board_id}]
+
+
+def _end_job_if_over(txn: Transaction, ended: Task) -> None:
+    if ended.name is not None:
+        job_roots.end_if_over(txn, ended.tenant_id, ended.board_id)
 
 
 def _holding(txn: Transaction, lost: Sequence[Task]) -> list[Entry]:

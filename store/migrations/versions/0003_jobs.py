@@ -13,6 +13,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("boards", sa.Column("is_job", sa.Boolean(), server_default="false", nullable=False))
     columns: list[sa.Column[Any]] = [
         sa.Column("name", sa.Text()),
         sa.Column("priority", sa.BigInteger(), server_default="0", nullable=False),

@@ -96,6 +96,7 @@ PREPARATIONS = {
     "coordination": just(operation="listUnits", arguments={}),
     "run_command": just(text=MISSION),
     "get_mission": started_mission,
+    "create_job": just(tasks=[{"name": "a", "goal": "Go"}]),
     "renew_lease": leased_session,
     "release_lease": leased_session,
     "remove_agent": defined_agent,

@@ -47,6 +47,7 @@ def owner(shared_stack):
             "end_session": {"status": "cancelled"},
             "append_event": {"type": "log"},
             "run_command": {"text": "/mission Win Rubric: won"},
+            "create_job": {"tasks": [{"name": "a", "goal": "Go"}]},
             "take_work": {"group_id": str(root.id)},
             "append_log": {"text": "Working"},
             "record_check": {"command": "true", "exit_status": 0},

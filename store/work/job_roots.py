@@ -1,0 +1,34 @@
+"""No agent runs a job's root session, so the service ends it and opens it again, under the board's lock."""
+
+from uuid import UUID
+
+from sqlalchemy import bindparam, exists, func, or_, select, update
+
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import SubtaskStatus
+from store.db.tables import Board, Session, fixed
+from store.db.transaction import Transaction
+from store.sessions import sessions
+from store.work.tables import Subtask
+
+_HERE = (Subtask.board_id == bindparam("board")) & (Subtask.tenant_id == bindparam("tenant"))
+# With none of these, whatever still waits is held. The first two have indexes, and nearly always answer.
+_OPEN = (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)
+_GOES_ON = select(or_(*(exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN)))
+_TALLY = select(func.count().filter(Subtask.status == SubtaskStatus.DONE), func.count()).where(_HERE)
+
+
+def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
+    here = {"tenant": tenant_id, "board": board_id}
+    if txn.connection.scalar(_GOES_ON, here):
+        return
+    done, total = txn.connection.execute(_TALLY, here).one()
+    status = SessionStatus.COMPLETED if done == total else SessionStatus.FAILED
+    sessions.close(txn, board_id, [board_id], status, f"{done} of {total} tasks are done.")
+    txn.connection.execute(update(Board).where(Board.id == board_id).values(closed_at=txn.now))
+
+
+def reopen(txn: Transaction, board_id: UUID) -> None:
+    active = {"status": SessionStatus.ACTIVE, "outcome": None, "ended_at": None}
+    txn.connection.execute(update(Session).where(Session.id == board_id).values(active))
+    txn.connection.execute(update(Board).where(Board.id == board_id).values(closed_at=None))

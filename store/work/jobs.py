@@ -1,0 +1,78 @@
+"""Loading a job: its root and all its subtasks, in one transaction."""
+
+from uuid import UUID, uuid4
+
+from sqlalchemy import insert
+
+from fanboard_domain.errors import Conflict
+from fanboard_domain.messages import ready_topic
+from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
+from fanboard_domain.work.jobs import Job, JobTask, NewJob, parents_first
+from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
+from store.db.bulk import BulkInsert
+from store.db.tables import Board
+from store.db.transaction import Call, Transaction
+from store.sessions import sessions
+from store.work import agents
+from store.work.tables import Subtask
+
+
+def create_job(call: Call, job: NewJob) -> Job:
+    return Job(group_id=load(call.txn, call.caller.tenant_id, job), tasks=len(job.tasks))
+
+
+def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
+    """Returns the new group's id. It needs no board's lock, since no one else sees the board before commit.
+
+    A refusal comes before the first write.
+    """
+    require_loadable(txn, tenant_id, job)
+    group_id = uuid4()
+    board = {"id": group_id, "tenant_id": tenant_id, "spawned": len(job.tasks), "is_job": True}
+    txn.connection.execute(insert(Board), board)
+    sessions.add(
+        txn,
+        group_id,
+        tenant_id=tenant_id,
+        board_id=group_id,
+        title=job.title,
+        label=COORDINATOR_LABEL,
+        coordinator=True,
+        may_spawn=True,
+        host_tools=[],
+    )
+    common = {
+        "tenant_id": tenant_id,
+        "board_id": group_id,
+        "spawner_id": group_id,
+        "kind": SubtaskKind.TASK,
+        "depth": 1,
+        "needs_check": job.needs_check,
+        "merge_into": job.merge_into,
+        "available_at": txn.now,
+        "created_at": txn.now,
+    }
+    ids = {task.name: uuid4() for task in job.tasks}
+    # Positions follow the order of the rows, and `holders` needs each parent's below its child's.
+    rows = [common | _own_columns(task, ids) for task in parents_first(job.tasks)]
+    BulkInsert(Subtask, rows[0])(txn.connection, rows)
+    txn.effects.topics.add(ready_topic(tenant_id))
+    return group_id
+
+
+def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:
+    """What only the service can check: its own limit, and the tenant's definitions."""
+    if len(job.tasks) > (limit := txn.settings.max_spawns_per_tree):
+        raise Conflict(f"A fan-out holds {limit} subtasks at most, and this job has {len(job.tasks)}.")
+    for agent_type, name in {task.agent_type: task.name for task in reversed(job.tasks)}.items():
+        if agent_type:
+            agents.require(txn.connection, tenant_id, agent_type, f"agent_type of task {name!r}")
+
+
+def _own_columns(task: JobTask, ids: dict[str, UUID]) -> dict[str, object]:
+    return {
+        **task.model_dump(exclude={"after"}),
+        "id": ids[task.name],
+        "parents": [ids[name] for name in dict.fromkeys(task.after)],
+        "status": SubtaskStatus.TODO if task.after else SubtaskStatus.READY,
+    }
