@@ -19,12 +19,13 @@ from fanboard_llm import completions
 from fanboard_llm.local import client, prepare
 from fanboard_llm.local.cache import LocalModel
 from fanboard_llm.local.weights import Needs
+from tests.fanboard_llm.local.thin_model import write_thin_model
 from tests.stack import eventually
 from verifier.judge import judge
 
 MODEL = SummaryModel(name="local/HuggingFaceTB/SmolLM2-135M-Instruct")
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(900)]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,11 +43,19 @@ def said():
         eventually(lambda: not servers(), 60)
 
 
-def servers():
+@pytest.fixture(scope="module")
+def thin(tmp_path_factory):
+    """For stories of the server itself, in which it does not matter what the model says."""
+    folder = tmp_path_factory.mktemp("thin")
+    write_thin_model(LocalModel.named(MODEL.name).weights, folder)
+    return SummaryModel(name=f"local/{folder}")
+
+
+def servers(model=None):
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if "fanboard_llm.local.server" in process.cmdline():
+            if {"fanboard_llm.local.server", *([model.name] if model else [])} <= set(process.cmdline()):
                 ours = process.environ().get("XDG_CACHE_HOME") == os.environ["XDG_CACHE_HOME"]
                 found += [process] * ours
     return found
@@ -103,11 +112,13 @@ def test_it_gives_a_verdict_and_logs_no_note():
     assert "okapi" not in LocalModel.named(MODEL.name).log.read_text()
 
 
-def test_questions_leave_no_memory_behind():
+def test_questions_leave_no_memory_behind(thin):
     def ask(numbers):
         for number in numbers:
-            assert chat(f"Is {number} even?", max_tokens=1, logprobs=True, top_logprobs=2).logprobs
-        memory = servers()[0].memory_info()
+            assert chat(
+                f"Is {number} even?", model=thin, max_tokens=1, logprobs=True, top_logprobs=2
+            ).logprobs
+        memory = servers(thin)[0].memory_info()
         return memory.rss - getattr(memory, "shared", 0)
 
     before = ask(range(3))
@@ -124,22 +135,22 @@ def test_work_past_its_deadline_gives_way():
     assert chat("Hello", timeout=60, max_tokens=1).text
 
 
-def test_a_server_that_dies_is_replaced():
-    chat("Hello", max_tokens=1)
-    (first,) = servers()
+def test_a_server_that_dies_is_replaced(thin):
+    chat("Hello", model=thin, max_tokens=1)
+    (first,) = servers(thin)
     first.kill()
 
-    assert chat("Hello", max_tokens=1).text
-    assert [server.pid == first.pid for server in servers()] == [False]
+    assert chat("Hello", model=thin, max_tokens=1).text
+    assert [server.pid == first.pid for server in servers(thin)] == [False]
 
 
-def test_processes_share_one_server_which_ends_with_the_last_of_them(tmp_path):
+def test_processes_share_one_server_which_ends_with_the_last_of_them(thin, tmp_path):
     (tmp_path / "mistralrs.py").write_text("raise SystemExit('the current folder is on the path')")
     program = f"""
 import asyncio
-from verifier.local import cache, client, wire
+from fanboard_llm.local import cache, client, wire
 request = wire.ChatRequest(messages=[dict(role="user", content="Hello")], max_tokens=1)
-print(asyncio.run(client.ask(cache.LocalModel.named({MODEL.name!r}), request)).error, flush=True)
+print(asyncio.run(client.ask(cache.LocalModel.named({thin.name!r}), request)).error, flush=True)
 input()
 """
     client.release()
@@ -147,17 +158,18 @@ input()
     command = [sys.executable, "-P", "-c", program]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=tmp_path) as starter:
         assert starter.stdout.readline() == b"None\n"
-        chat("Hello", max_tokens=1)
+        chat("Hello", model=thin, max_tokens=1)
         (shared,) = servers()
         starter.kill()
 
-    assert chat("Hello", max_tokens=1).text
+    assert chat("Hello", model=thin, max_tokens=1).text
     assert servers() == [shared]
     client.release()
     eventually(lambda: not servers(), 60)
 
 
-def test_a_folder_that_is_no_model_is_named_and_leaves_nothing_in_the_cache(tmp_path):
+def test_a_folder_that_is_no_model_is_named_and_leaves_nothing_in_the_cache(thin, tmp_path):
+    prepare(thin.name, print)
     name = f"local/{tmp_path}"
     with pytest.raises(Invalid, match="not a folder with safetensors"):
         prepare(name, print)
@@ -167,8 +179,8 @@ def test_a_folder_that_is_no_model_is_named_and_leaves_nothing_in_the_cache(tmp_
     with pytest.raises(Unavailable, match="Could not quantise"):
         prepare(name, print)
 
-    weights = LocalModel.named(MODEL.name).weights
-    assert [path for path in weights.parent.iterdir() if path.is_dir()] == [weights]
+    whole = [LocalModel.named(model.name).weights for model in (MODEL, thin)]
+    assert {path for path in whole[0].parent.iterdir() if path.is_dir()} == set(whole)
 
 
 def test_a_model_too_large_for_the_machine_is_refused_before_any_work(tmp_path):
