@@ -76,6 +76,20 @@ def leased_session(client, root, worker):
     return take(client, group_id=root.id), {}
 
 
+def landing(**arguments):
+    """An attempt that has passed its check and is in the queue to land."""
+
+    def prepare(client, root, worker):
+        root.spawn_task("Mend a.py")
+        attempt = take(client, group_id=root.id, runner={"has_check": True, "merge_into": "agents"})
+        client._invoke(operations.QUEUE_TO_LAND, attempt.id, {"paths": ["a.py"], "candidate": COMMIT})
+        passed = {"command": "make test", "exit_status": 0, "commit": COMMIT}
+        client._invoke(operations.RECORD_CHECK, attempt.id, passed)
+        return attempt, arguments
+
+    return prepare
+
+
 def started_mission(client, root, worker):
     root.command(MISSION)
     return root, {}
@@ -90,6 +104,7 @@ def just(**arguments):
     return lambda client, root, worker: (root, arguments)
 
 
+COMMIT = "a" * 40
 MISSION = "/mission Mend a.py\nRubric: Its tests pass"
 # What chance cannot supply. Each prepares a new group, and gives the session to act as and true arguments.
 PREPARATIONS = {
@@ -99,6 +114,14 @@ PREPARATIONS = {
     "create_job": just(tasks=[{"name": "a", "goal": "Go"}]),
     "renew_lease": leased_session,
     "release_lease": leased_session,
+    "append_log": landing(),
+    "record_check": landing(),
+    "get_attempt": landing(),
+    "finish_attempt": landing(ending="failed"),
+    "queue_to_land": landing(paths=["a.py"]),
+    "watch_queue": landing(),
+    "leave_queue": landing(),
+    "start_landing": landing(commit=COMMIT),
     "remove_agent": defined_agent,
     "expand_note": shared_note,
     "retract_note": shared_note,

@@ -302,6 +302,7 @@ def test_user_s_modules_stay_out_of_the_process_that_quantises_a_local_model(ano
 
 
 def test_supervisor_imports_none_of_the_large_libraries():
-    program = "import sys, fanboard.cli.stack, fanboard.local.stack, verifier.local; print(*sys.modules)"
+    program = "import sys, fanboard.cli.operator.stack, fanboard.local.stack, fanboard_llm.local\n"
+    program += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"celery", "fastapi", "litellm", "mistralrs", "rattler", "sqlalchemy"} & set(loaded)
