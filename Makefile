@@ -14,7 +14,7 @@ install: .venv/installed
 demo: install
 	$(BIN)/fanboard demo
 
-# Each process has its own servers. Three suit two cores, since tests often wait.
+# Each process has its own servers. Three suit two cores, since tests often wait. Files marked `long` go first.
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 

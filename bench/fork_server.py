@@ -229,6 +229,9 @@ def _take_order(line: socket.socket) -> Any:
 
 def _become(order: Any) -> None:
     os.setsid()
+    # A run under nohup, or in a script's background, ignores these, and its tests still send them.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(order["cwd"])
     os.environ.clear()
     os.environ.update(order["env"])
