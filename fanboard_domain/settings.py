@@ -89,14 +89,14 @@ class Settings(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     """At `info` there is a line for every request."""
 
-    board: BoardSettings = Field(default_factory=BoardSettings)
+    board: BoardSettings = Field(default_factory=BoardSettings, validation_alias="board")
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:
         """`variables` are a process's environment."""
         given = {name: value for name, value in variables.items() if value}
         try:
-            return cls.model_validate({**given, "FANBOARD_BOARD": BoardSettings.model_validate(given)})
+            return cls.model_validate({**given, "board": BoardSettings.model_validate(given)})
         except ValidationError as error:
             raise Invalid(f"Bad setting. {Invalid.from_validation(error)}") from None
 
