@@ -19,7 +19,7 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, attempts, jobs, landing, subtasks
+from fanboard_domain.work import agents, attempts, jobs, landing, steering, subtasks, watching
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -204,6 +204,30 @@ CREATE_JOB = Operation(
     "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
     needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
+LIST_FANOUTS = Operation(
+    "list_fanouts", "GET", "/v1/fanouts", watching.PageFanouts, watching.FanoutPage,
+    "The tenant's jobs, missions and plain fan-outs, newest first.", needs_key=True,
+)
+GET_FANOUT = Operation(
+    "get_fanout", "GET", f"{SESSION}/fanout", Nothing, watching.FanoutDetails,
+    "How a fan-out stands: its subtasks counted, and what a runner needs to take them.", needs_key=True,
+)
+LIST_SUBTASKS = Operation(
+    "list_subtasks", "GET", f"{SESSION}/subtasks", watching.PageSubtasks, watching.SubtaskPage,
+    "A page of the whole tree's subtasks, oldest first, with their time and cost.", needs_key=True,
+)
+FIND_SUBTASK = Operation(
+    "find_subtask", "GET", "/v1/subtask", watching.FindSubtask, watching.SubtaskHistory,
+    "One subtask, by id or by name, with its fan-out and its attempts.", needs_key=True,
+)
+TELL_TASK = Operation(
+    "tell_task", "POST", f"{SESSION}/subtasks/tell", steering.TellTask, steering.Told,
+    "Send a subtask's worker a message from the operator. Later attempts get it too.", needs_key=True,
+)
+RETRY_TASKS = Operation(
+    "retry_tasks", "POST", f"{SESSION}/subtasks/retry", steering.RetryTasks, steering.Retried,
+    "Reopen subtasks with fresh attempts. What they held carries on.", needs_key=True,
+)
 TAKE_WORK = Operation(
     "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,
     "Take one piece of ready work under a lease.", needs_key=True, may_be_empty=True,
@@ -332,7 +356,7 @@ CANCEL_TASK = _tool(
     "Cancel a subtask or a worker, and whatever it spawned.",
 )
 UNBLOCK_TASK = _tool(
-    "unblock_task", subtasks.UnblockTask, subtasks.Subtask, _spawners,
+    "unblock_task", subtasks.UnblockTask, subtasks.Unblocked, _spawners,
     "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
 )
 WORKER_CONTEXT = _tool(

@@ -17,7 +17,18 @@ from store.ledger import served
 from store.missions import commands
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
-from store.work import agents, finishing, jobs, landing, leases, spawning, subtasks, workers
+from store.work import (
+    agents,
+    finishing,
+    jobs,
+    landing,
+    leases,
+    spawning,
+    steering,
+    subtasks,
+    watching,
+    workers,
+)
 
 Handler = Callable[[Call, A], BaseModel | None]
 
@@ -46,6 +57,12 @@ HANDLERS = dict(
         _handler(operations.DEFINE_AGENT, agents.define_agent),
         _handler(operations.REMOVE_AGENT, agents.remove_agent),
         _handler(operations.CREATE_JOB, jobs.create_job),
+        _handler(operations.LIST_FANOUTS, watching.list_fanouts),
+        _handler(operations.GET_FANOUT, watching.get_fanout),
+        _handler(operations.LIST_SUBTASKS, watching.list_subtasks),
+        _handler(operations.FIND_SUBTASK, watching.find_subtask),
+        _handler(operations.TELL_TASK, steering.tell_task),
+        _handler(operations.RETRY_TASKS, steering.retry_tasks),
         _handler(operations.TAKE_WORK, leases.take_work),
         _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),

@@ -15,7 +15,7 @@ from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.toolsets import Toolset
-from fanboard_domain.work import subtasks
+from fanboard_domain.work import steering, subtasks, watching
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.jobs import JobTask
 
@@ -234,7 +234,7 @@ class SessionMethods(_Methods):
         return self._ask(ops.CANCEL_TASK, task_id=task_id, reason=reason)
 
     @method
-    def unblock_task(self, task_id: Id, additional_context: str | None = None) -> Steps[subtasks.Subtask]:
+    def unblock_task(self, task_id: Id, additional_context: str | None = None) -> Steps[subtasks.Unblocked]:
         return self._ask(ops.UNBLOCK_TASK, task_id=task_id, additional_context=additional_context)
 
     @method
@@ -245,6 +245,33 @@ class SessionMethods(_Methods):
     @method
     def mission(self) -> Steps[Mission]:
         return self._ask(ops.GET_MISSION)
+
+    # Watching and steering the whole fan-out, with an API key.
+
+    @method
+    def fanout(self) -> Steps[watching.FanoutDetails]:
+        return self._ask(ops.GET_FANOUT)
+
+    @method
+    def all_tasks(self, *, status: str | None = None) -> Steps[list[watching.SubtaskSummary]]:
+        """Those of the whole tree, oldest first, with long texts cut."""
+        found, after = list[watching.SubtaskSummary](), None
+        while True:
+            page = yield from self._ask(
+                ops.LIST_SUBTASKS, after=after, limit=watching.MAX_PAGE, status=status
+            )
+            found += page.items
+            if (after := page.next) is None:
+                return found
+
+    @method
+    def tell(self, task_id: Id, text: str) -> Steps[steering.Told]:
+        return self._ask(ops.TELL_TASK, task_id=task_id, text=text)
+
+    @method
+    def retry(self, task_id: Id | None = None) -> Steps[list[UUID]]:
+        """Reopen one task, or all that failed. Gives their ids."""
+        return (yield from self._ask(ops.RETRY_TASKS, task_id=task_id)).task_ids
 
     # Being spawned.
 
@@ -316,6 +343,16 @@ class ClientMethods(_Methods, Generic[S]):
         terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into}
         job = yield from self._ask(ops.CREATE_JOB, tasks=lines, **terms)
         return self.session(job.group_id)
+
+    @method
+    def fanouts(self, *, after: Id | None = None, limit: int | None = None) -> Steps[watching.FanoutPage]:
+        """One page, newest first."""
+        return self._ask(ops.LIST_FANOUTS, after=after, limit=limit)
+
+    @method
+    def find_task(self, task: Id, *, group_id: Id | None = None) -> Steps[watching.SubtaskHistory]:
+        """By id, or by name in `group_id` or else in the latest job that has it."""
+        return self._ask(ops.FIND_SUBTASK, task=str(task), group_id=group_id)
 
     @method
     def take_work(

@@ -3,7 +3,7 @@
 import os
 import socket
 
-from fanboard_domain.errors import Conflict
+from fanboard_domain.errors import Conflict, FanboardError
 
 DEFAULT_PORT = 8640
 HOST = "127.0.0.1"
@@ -20,3 +20,10 @@ def free_port(wanted: int = 0) -> int:
             f"Cannot listen on port {wanted}: {cause}. "
             "Choose another with --port, or any free one with --port 0."
         ) from None
+
+
+def usual_port_or_any() -> int:
+    try:
+        return free_port(DEFAULT_PORT)
+    except FanboardError:
+        return 0

@@ -55,12 +55,13 @@ def run_stack(
 
 @contextmanager
 def running_stack(
-    home: Path | None = None, *, port: int = 0, env: Mapping[str, str] | None = None
+    home: Path | None = None, *, port: int = 0, env: Mapping[str, str] | None = None, apart: bool = False
 ) -> Iterator[Connection]:
     """Run `fanboard up` as a process for the length of the block, with its progress on standard error.
 
     Without `home` the stack has a temporary one. `env` is laid over this process's environment, and an
     empty value unsets a setting. `State.read(home)` lists the processes. The stack ends with this process.
+    With `apart`, the terminal's Ctrl-C does not reach it, so this process can still use it while stopping.
     """
     with ExitStack() as cleanup:
         home = home or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fanboard-")))
@@ -69,6 +70,7 @@ def running_stack(
             env={**os.environ, **(env or {}), "FANBOARD_HOME": str(home)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
+            start_new_session=apart,
         )
         cleanup.callback(up.wait)
         cleanup.callback(up.terminate)
@@ -77,6 +79,15 @@ def running_stack(
                 raise Unavailable("The stack did not start. The reason is printed above.")
             time.sleep(0.05)
         yield connection
+
+
+def running_already(home: Path) -> Connection | None:
+    """A stack that is starting or stopping is waited for, since no other could start beside it."""
+    while (state := State.read(home)) and state.supervisor.alive:
+        if connection := _connection_of(home, state.supervisor.pid):
+            return connection
+        time.sleep(_TICK_SECONDS)
+    return None
 
 
 def _connection_of(home: Path, supervisor: int) -> Connection | None:

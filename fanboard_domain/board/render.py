@@ -16,7 +16,9 @@ PRIORITY = (NoteType.RESULT, NoteType.FACT, NoteType.FAIL, NoteType.CLAIM)
 _BOARD_HEADING = "Board (verified notes from this fan-out):"
 _DELTA_HEADING = "Board update:"
 _FOOTER_CHARS = 100
-_LOOKS_LIKE_A_HEADER = re.compile(r"[\[［](?=\W{0,8}[nｎ]\W{0,3}\d[^\]］]{0,40}[/／])", re.IGNORECASE)
+_LOOKS_LIKE_A_HEADER = re.compile(
+    r"[\[［](?=\W{0,8}([nｎ]\W{0,3}\d[^\]］]{0,40}[/／]|operator\b))", re.IGNORECASE
+)
 
 
 def duration(seconds: float) -> str:

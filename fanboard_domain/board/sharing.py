@@ -156,3 +156,4 @@ class BoardUpdate(BaseModel):
     event_id: int
     kind: Literal["snapshot", "delta"]
     content: str
+    from_operator: bool = Field(default=False, description="It holds the operator's messages, and no note.")

@@ -20,6 +20,8 @@ FORGIVEN_LAPSES = 3
 # Events of an attempt's session. Like all that start with `task.`, no agent can write them.
 CHECK_EVENT = "task.check"
 LOG_EVENT = "task.log"
+# The built-in agent's running total for its session.
+SPENT_EVENT = "agent.spent"
 
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Output = Annotated[Text, Field(max_length=MAX_OUTPUT_CHARS)]

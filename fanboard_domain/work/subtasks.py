@@ -111,6 +111,12 @@ class Subtask(BaseModel):
     commit: str | None = Field(default=None, description="Where its work landed.")
 
 
+class Unblocked(Subtask):
+    dropped_parents: list[UUID] = Field(
+        default_factory=list, description="Those that it no longer waits for: they failed or were cancelled."
+    )
+
+
 class Subtasks(BaseModel):
     tasks: list[Subtask]
     mission: Mission | None
@@ -181,6 +187,9 @@ class WorkerContext(BaseModel):
     earlier_attempts: list[EarlierAttempt]
     claims: list[Note]
     board: str
+    operator_messages: list[str] = Field(
+        default_factory=list, description="What the person who runs the fan-out has told this task."
+    )
 
     @property
     def host_tools(self) -> list[str] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, bindparam, select, text
+from sqlalchemy import Connection, Row, bindparam, select, text, update
 
 from fanboard_domain.board.render import delta, window
 from fanboard_domain.board.sharing import BoardUpdate
@@ -14,12 +14,14 @@ from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.sessions.sessions import not_a_member
 from fanboard_domain.settings import Settings
+from fanboard_domain.work.steering import render_messages
 from store.board import boards
 from store.db import locks
-from store.db.tables import Event
+from store.db.tables import Event, Session
 from store.db.transaction import Effects, Transaction
-from store.sessions import sessions
+from store.sessions import events, sessions
 from store.tenants import credentials
+from store.work import operator_messages
 
 # No line of a delta is shorter, so this bounds how many changes one can need.
 _SHORTEST_LINE = 20
@@ -34,6 +36,7 @@ _READERS = text("""
                         AND (r.take_all OR (kind <> 'renewed' AND caused_by IS DISTINCT FROM s.id))
                       ORDER BY number LIMIT 1) IS NOT NULL
            END AS is_due,
+           EXISTS (SELECT FROM operator_messages WHERE pending_for = s.id) AS is_told,
            EXISTS (SELECT FROM notes WHERE board_id = :board AND status = 'active' AND type = 'CLAIM'
                                        AND expires_at <= statement_timestamp()) AS has_lapsed_claims
     FROM unnest(CAST(:sessions AS uuid[]), CAST(:credentials AS uuid[]), CAST(:take_all AS boolean[]))
@@ -93,7 +96,11 @@ def answer_without_lock(
     """UpdateOrRefusal without the lock, if no reader is due a new update. That is the common case."""
     rows = _look_up(connection, board_id, readers)
     answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
-    due = (row.is_due or row.has_lapsed_claims for row, a in zip(rows, answers, strict=True) if a is None)
+    due = (
+        row.is_due or row.is_told or row.has_lapsed_claims
+        for row, a in zip(rows, answers, strict=True)
+        if a is None
+    )
     return None if any(due) else answers
 
 
@@ -105,6 +112,10 @@ def give(
     boards.release_claims(txn, board_id)
     rows = _look_up(connection, board_id, readers)
     answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
+    # The operator's messages go alone, so that no note shares their update. The board's news comes next.
+    answers = [
+        a or (_tell(txn, row.id) if row.is_told else None) for row, a in zip(rows, answers, strict=True)
+    ]
     cursors = {row.id: row.board_cursor for row, a in zip(rows, answers, strict=True) if row.is_due and not a}
     given = _append(txn, board_id, cursors) if cursors else {}
     return [a or given.get(r.session_id) for r, a in zip(readers, answers, strict=True)], txn.effects
@@ -131,6 +142,14 @@ def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> UpdateOr
         return None
     missed = connection.execute(_MISSED, {"session": row.id, "after": reader.after}).first()
     return BoardUpdate(event_id=missed.id, **missed.data) if missed else None
+
+
+def _tell(txn: Transaction, session_id: UUID) -> BoardUpdate:
+    content = render_messages(operator_messages.take(txn, session_id))
+    data = {"kind": "delta", "content": content, "from_operator": True}
+    event_id = events.append(txn, events.Entry(session_id, "board.update", data)).event_id
+    txn.connection.execute(update(Session).where(Session.id == session_id).values(last_update_id=event_id))
+    return BoardUpdate.model_validate({"event_id": event_id, **data})
 
 
 def _append(txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]) -> dict[UUID, BoardUpdate]:

@@ -20,7 +20,7 @@ from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
-from store.work import attempts, spawning, transitions
+from store.work import attempts, operator_messages, spawning, transitions
 from store.work.tables import Subtask
 
 _REAPED_AT_ONCE = 50
@@ -174,6 +174,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
     else:
         txn.connection.execute(_EXTEND, {"session_id": task.session_id, "lease_expires_at": expires_at})
         txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
+        operator_messages.leave_to_prompt(txn, task.session_id)
     unconfirmed = task.landing_session_id and attempts.find(txn, task.landing_session_id)
     return LeasedWork(
         session_id=task.session_id,

@@ -14,6 +14,7 @@ from fanboard_domain.work.subtasks import (
     Progress,
     Subtasks,
     SubtaskStatus,
+    Unblocked,
     UnblockTask,
     WaitTasks,
 )
@@ -64,28 +65,55 @@ def cancel_task(call: Call, request: CancelTask) -> domain.Subtask:
     return views(call.txn, task.board_id, Subtask.id == task.id)[0]
 
 
-def unblock_task(call: Call, request: UnblockTask) -> domain.Subtask:
-    task, txn = _commanded(call, request.task_id), call.txn
-    context = "\n\n".join(filter(None, [task.context, request.additional_context])) or None
+def unblock_task(call: Call, request: UnblockTask) -> Unblocked:
+    task, txn, dropped = _commanded(call, request.task_id), call.txn, list[UUID]()
     if task.status == SubtaskStatus.BLOCKED:
-        attempt = sessions.load_many(txn.connection, task.tenant_id, [task.session_id]).get(task.session_id)
-        if attempt and attempt.is_active:
-            resumed = {"status": SubtaskStatus.RUNNING, "attempts": task.attempts + 1}
-            news = {"task_id": task.id, "additional_context": request.additional_context}
-            events.record(txn, [events.Entry(attempt.id, "task.unblocked", news)])
-        else:
-            resumed = {"status": SubtaskStatus.READY}
-        transitions.rewrite(txn, task, context=context, reason=None, **resumed)
-    elif culprits := transitions.held(txn, task.board_id).get(task.id):
-        parents = [parent for parent in task.parents if parent not in culprits]
+        resume(txn, task, request.additional_context)
+    elif task.id in (held := transitions.held(txn, task.board_id)):
+        # A parent that is only held may yet run, so the task goes on waiting for it.
+        if not (dropped := [parent for parent in held[task.id] if parent not in held]):
+            raise _held_from_further_up(txn, task, held)
+        parents = [parent for parent in task.parents if parent not in dropped]
         undone = select(Subtask.id).where(Subtask.id.in_(parents), Subtask.status != SubtaskStatus.DONE)
         status = SubtaskStatus.TODO if txn.connection.scalar(undone.limit(1)) else SubtaskStatus.READY
+        context = _with_more(task, request.additional_context)
         transitions.rewrite(txn, task, context=context, parents=parents, status=status)
         if task.name is not None and status is SubtaskStatus.READY:
             job_roots.reopen(txn, task.board_id)
     else:
         raise Conflict(f"Task {task.id} is {task.status}, not blocked or held.")
-    return views(txn, task.board_id, Subtask.id == task.id)[0]
+    return Unblocked(**dict(views(txn, task.board_id, Subtask.id == task.id)[0]), dropped_parents=dropped)
+
+
+def resume(txn: Transaction, blocked: transitions.Task, more_context: str | None) -> None:
+    attempt = sessions.load_many(txn.connection, blocked.tenant_id, [blocked.session_id]).get(
+        blocked.session_id
+    )
+    if attempt and attempt.is_active:
+        resumed = {"status": SubtaskStatus.RUNNING, "attempts": blocked.attempts + 1}
+        news = {"task_id": blocked.id, "additional_context": more_context}
+        events.record(txn, [events.Entry(attempt.id, "task.unblocked", news)])
+    else:
+        resumed = {"status": SubtaskStatus.READY}
+    transitions.rewrite(txn, blocked, context=_with_more(blocked, more_context), reason=None, **resumed)
+
+
+def _with_more(task: transitions.Task, more_context: str | None) -> str | None:
+    return "\n\n".join(filter(None, [task.context, more_context])) or None
+
+
+def _held_from_further_up(txn: Transaction, task: transitions.Task, held: dict[UUID, list[UUID]]) -> Conflict:
+    first_held = task.id
+    while (lost := held[first_held][0]) in held:
+        first_held = lost
+    named = select(Subtask.id, Subtask.name).where(Subtask.id.in_([first_held, lost]))
+    names = {
+        row.id: f"{row.id} ({row.name})" if row.name else row.id for row in txn.connection.execute(named)
+    }
+    return Conflict(
+        f"No parent of task {task.id} failed or was cancelled: it waits for one that is held. "
+        f"Unblock task {names[first_held]} instead, or have the operator retry task {names[lost]}."
+    )
 
 
 def _named(call: Call, task_ids: Collection[UUID] | None) -> ColumnElement[bool]:

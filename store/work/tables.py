@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from fanboard_domain.missions.missions import MissionKind, MissionStatus, RoundVerdict
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
-from store.db.tables import Base, BoardId, Counter, Flag, Json, Key, TenantId, one_of
+from store.db.tables import Base, BoardId, Counter, Flag, Json, Key, Serial, TenantId, one_of
 
 
 class Subtask(Base):
@@ -106,6 +106,21 @@ class Attempt(Base):
     diff: Mapped[str | None]
     tokens: Mapped[int | None]
     cost: Mapped[float | None]
+
+
+class OperatorMessage(Base):
+    __tablename__ = "operator_messages"
+    __table_args__ = (
+        Index(
+            "operator_messages_pending_idx", "pending_for", postgresql_where=text("pending_for IS NOT NULL")
+        ),
+    )
+
+    id: Mapped[Serial]
+    subtask_id: Mapped[UUID] = mapped_column(ForeignKey("subtasks.id", ondelete="CASCADE"), index=True)
+    text: Mapped[str]
+    # The attempt that was active when it was sent, until an update has given it to that attempt.
+    pending_for: Mapped[UUID | None]
 
 
 class Mission(Base):

@@ -20,7 +20,7 @@ from store.board import boards
 from store.db.tables import Session
 from store.db.transaction import Call
 from store.sessions import endings, events
-from store.work import agents, attempts, transitions
+from store.work import agents, attempts, operator_messages, transitions
 from store.work.tables import Attempt, Subtask
 
 
@@ -64,6 +64,7 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
             note.view() for note in notes if note.type is NoteType.CLAIM and note.writer_id == session.id
         ],
         board=window(notes, txn.now, txn.settings.board.snapshot_window_tokens).text,
+        operator_messages=operator_messages.for_context(txn, task.id, session.id),
     )
 
 

@@ -11,10 +11,8 @@ from uuid import UUID
 import click
 
 from fanboard.cli.output import say
-from fanboard.home import Connection, connection_file, home
-from fanboard.local.ports import DEFAULT_PORT, free_port
-from fanboard.local.state import State
-from fanboard_domain.errors import FanboardError
+from fanboard.home import Connection, home
+from fanboard.local.ports import DEFAULT_PORT, usual_port_or_any
 
 _NEXT = """
 What to try next{when}:
@@ -50,12 +48,12 @@ def demo(stay: bool, port: int | None) -> None:
     It uses the local stack if one is running, and otherwise starts it. It exits with 1 if the model
     gives no verdict.
     """
-    from fanboard.local.stack import running_stack
+    from fanboard.local.stack import running_already, running_stack
 
     with ExitStack() as cleanup:
-        found = _running_already()
+        found = running_already(home())
         connection = found or cleanup.enter_context(
-            running_stack(home(), port=_port() if port is None else port)
+            running_stack(home(), port=usual_port_or_any() if port is None else port)
         )
         session, fanboard = _play(connection), _how_to_run()
         link = f"{connection.url}/ui/boards/{session}#key={connection.api_key}"
@@ -100,20 +98,6 @@ def _model_failure(connection: Connection) -> str | None:
         return DASHBOARD_HEALTH.result.model_validate_json(answer.content).model_failure
     except (httpx.HTTPError, ValueError):
         return None
-
-
-def _running_already() -> Connection | None:
-    state = State.read(home())
-    if state and state.supervisor.alive and connection_file().exists():
-        return Connection.model_validate_json(connection_file().read_bytes())
-    return None
-
-
-def _port() -> int:
-    try:
-        return free_port(DEFAULT_PORT)
-    except FanboardError:
-        return 0
 
 
 def _how_to_run() -> str:

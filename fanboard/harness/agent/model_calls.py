@@ -10,8 +10,8 @@ from fanboard.harness.agent.model import Message, Turn
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.concurrency import detached
 from fanboard_domain.errors import Unavailable
+from fanboard_domain.work.attempts import SPENT_EVENT
 
-SPENT_EVENT = "agent.spent"
 PAUSES = (1, 2, 4, 8, 16, 32)
 
 

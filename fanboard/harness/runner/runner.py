@@ -77,6 +77,11 @@ class Runner:
         """Take no more work, end the programs and hand their work back."""
         self._stop.set()
 
+    async def settle(self) -> None:
+        """Wait for the attempts under way. A program may still be printing after its task is done."""
+        if self._running:
+            await asyncio.wait(self._running)
+
     async def run(self) -> None:
         await self.prepare()
         with Guard() as guard:

@@ -50,6 +50,28 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "operator_messages",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("subtask_id", sa.Uuid(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("pending_for", sa.Uuid()),
+        sa.ForeignKeyConstraint(
+            ["subtask_id"],
+            ["subtasks.id"],
+            name=op.f("operator_messages_subtask_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("operator_messages_pkey")),
+    )
+    op.create_index(op.f("operator_messages_subtask_id_idx"), "operator_messages", ["subtask_id"])
+    op.create_index(
+        "operator_messages_pending_idx",
+        "operator_messages",
+        ["pending_for"],
+        postgresql_where="pending_for IS NOT NULL",
+    )
+
+    op.create_table(
         "runner_attempts",
         sa.Column("session_id", sa.Uuid(), nullable=False),
         sa.Column("has_check", sa.Boolean(), nullable=False),

@@ -125,6 +125,9 @@ PREPARATIONS = {
     "remove_agent": defined_agent,
     "expand_note": shared_note,
     "retract_note": shared_note,
+    "find_subtask": lambda client, root, worker: (root, {"task": str(worker.id), "group_id": str(root.id)}),
+    "tell_task": blocked_task,
+    "retry_tasks": blocked_task,
     "cancel_task": blocked_task,
     "unblock_task": blocked_task,
 }

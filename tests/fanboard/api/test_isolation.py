@@ -48,6 +48,9 @@ def owner(shared_stack):
             "append_event": {"type": "log"},
             "run_command": {"text": "/mission Win Rubric: won"},
             "create_job": {"tasks": [{"name": "a", "goal": "Go"}]},
+            "find_subtask": {"task": task_id},
+            "tell_task": {"task_id": task_id, "text": "Stop"},
+            "retry_tasks": {"task_id": task_id},
             "take_work": {"group_id": str(root.id)},
             "append_log": {"text": "Working"},
             "record_check": {"command": "true", "exit_status": 0},
@@ -139,7 +142,7 @@ def test_tenant_wide_routes_keep_to_the_callers_tenant(attempt, http):
 def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, attempt, client, http):
     root, _ = form_group(client, 1)
 
-    for name in NAMING_IDS:
+    for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks"):
         assert statuses(attempt(http, OPERATIONS[name], root.id)) <= {404, 422}, name
     for answer in attempt(http, OPERATIONS["share_note"], root.id):
         assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]

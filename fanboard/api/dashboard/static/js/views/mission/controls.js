@@ -5,7 +5,7 @@ import { h } from "../../dom.js";
 import { confirmAction } from "../../components/dialog.js";
 import { toast } from "../../components/toast.js";
 import { refresh } from "../../signals.js";
-import { isOpen, isStuck } from "./tasks.js";
+import { canBeUnblocked, isOpen } from "./tasks.js";
 
 export function missionControls(mission) {
   if (mission.ended_at) return null;
@@ -42,7 +42,7 @@ export function taskControls(task, fanout) {
   if (!isOpen(task)) return null;
   return h(
     "div.actions",
-    isStuck(task) && h("button.primary", { onclick: () => unblock(task, fanout) }, "Unblock"),
+    canBeUnblocked(task) && h("button.primary", { onclick: () => unblock(task, fanout) }, "Unblock"),
     h("button.risky", { onclick: () => cancelTask(task, fanout) }, "Cancel subtask"),
   );
 }
@@ -54,7 +54,7 @@ function unblock(task, fanout) {
     quote: held ? task.goal : task.reason,
     wholeQuote: api.task(fanout.id, task.id).then((whole) => (held ? whole.goal : whole.reason)),
     effect: held
-      ? "It goes on without the parents that will never be done."
+      ? "It goes on without the parents that failed or were cancelled."
       : "It goes on, with what you add here.",
     field: "Context for the worker",
     verb: "Unblock",

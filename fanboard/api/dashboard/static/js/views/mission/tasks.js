@@ -25,6 +25,10 @@ export function linkTasks({ tasks, attempts }) {
 
 export const isOpen = (task) => !["done", "failed", "cancelled"].includes(task.status);
 export const isStuck = (task) => ["blocked", "held"].includes(task.state);
+/** A task that waits only for held ones has no parent to drop. It goes on when they do. */
+export const canBeUnblocked = (task) =>
+  task.state === "blocked" ||
+  task.held_by.some((id) => task.needs.find((parent) => parent.id === id)?.state !== "held");
 
 /** Makes the attributes of links that select a task. The address is read once, as there may be thousands. */
 export function taskLinks() {

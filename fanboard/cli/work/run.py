@@ -1,0 +1,156 @@
+"""`fanboard run`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+import click
+
+from fanboard.cli.output import json_option, plain, show
+from fanboard.cli.work.agent_options import RETRY_SECONDS
+from fanboard.cli.work.runner_options import runner_options
+from fanboard.distribution import IS_WHOLE, require_whole
+from fanboard.harness.runner.options import RunnerOptions
+from fanboard.home import connection_file, home
+from fanboard_domain.errors import Invalid, Unavailable
+from fanboard_domain.work.subtasks import SubtaskStatus
+
+if TYPE_CHECKING:
+    from fanboard.cli.work.job_runs import JobOutcome, JobPlan
+    from fanboard_domain.work.jobs import JobTask
+
+EXIT_INTERRUPTED = 130
+
+
+class _WithProgram(click.Command):
+    """What follows `--` is the program, whether or not a FILE came before."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        program, rest = args[end + 1 :], super().parse_args(ctx, args[:end])
+        ctx.params["command"] = program
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[FILE]", "[OPTIONS]", "[-- COMMAND...]"]
+
+
+@click.command(cls=_WithProgram)
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(0, 256),
+    default=1,
+    show_default=True,
+    help="Programs to run at once. With 0, runners elsewhere do the work.",
+)
+@click.option("--resume", type=click.UUID, metavar="GROUP", help="Go on with this job, and load nothing.")
+@runner_options
+@json_option
+def run(
+    file: Path | None,
+    jobs: int,
+    resume: UUID | None,
+    options: RunnerOptions,
+    as_json: bool,
+    command: list[str],
+) -> None:
+    """Load a file of tasks, run COMMAND on each, and report.
+
+    FILE has a JSON object a line, such as {"name": "a", "goal": "...", "after": ["b"]}, or one goal a line if
+    its name ends in .txt. COMMAND is as for `fanboard runner`. The local stack is started if none is running.
+    It exits with 0 only if every task is done.
+
+    \b
+    fanboard run tasks.jsonl -j 6 --check 'pytest -q' --merge-into agents -- claude -p
+    """
+    import asyncio
+
+    from fanboard.cli.work.job_runs import JobPlan
+
+    if not (file or resume):
+        raise click.UsageError("Give a FILE of tasks, or --resume GROUP.")
+    if jobs and not command:
+        raise click.UsageError("Give the agent's program after --, or -j 0 to leave the work to runners.")
+    tasks = _read(file, runs_here=jobs > 0) if file and not resume else []
+    title = click.format_filename(file.name) if file else None
+    plan = JobPlan(
+        title,
+        tasks,
+        resume,
+        jobs,
+        options,
+        command,
+        as_json,
+    )
+    with _service() as has_started_it:
+        outcome = asyncio.run(_see_through(plan))
+        with suppress(OSError):
+            show(outcome.report.as_json(), f"\n{outcome.report.as_text()}", as_json)
+            for line in _advice(plan, outcome, has_started_it):
+                click.echo(plain(line), err=True)
+    sys.exit(0 if outcome.report.all_done else EXIT_INTERRUPTED if outcome.was_interrupted else 1)
+
+
+def _read(file: Path, *, runs_here: bool) -> list["JobTask"]:
+    from fanboard.cli.work.job_runs import require_free
+    from fanboard.harness.task_file import read_numbered_tasks, refusal
+
+    tasks = read_numbered_tasks(file)
+    for number, task in tasks.items():
+        try:
+            require_free([*task.vars] if runs_here else [])
+        except Invalid as error:
+            raise refusal(file, number, error.detail) from None
+    return list(tasks.values())
+
+
+@contextmanager
+def _service() -> Iterator[bool]:
+    """Says whether it had to start the local stack, which then ends with this process."""
+    if os.environ.get("FANBOARD_URL", "").strip() or (not IS_WHOLE and connection_file().exists()):
+        yield False
+        return
+    require_whole("Starting a stack", "Or set FANBOARD_URL and FANBOARD_API_KEY to use one that is running.")
+    from fanboard.local.ports import usual_port_or_any
+    from fanboard.local.stack import running_already, running_stack
+
+    if running_already(home()):
+        yield False
+        return
+    with running_stack(home(), port=usual_port_or_any(), apart=True):
+        yield True
+
+
+async def _see_through(plan: "JobPlan") -> "JobOutcome":
+    from fanboard.cli.work.job_runs import see_through
+    from fanboard.client import AsyncClient
+
+    async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
+        try:
+            await client.whoami()
+        except Unavailable as error:
+            remedy = "Start it, or unset FANBOARD_URL to use a stack on this machine."
+            raise Unavailable(f"{error.detail} {remedy}") from None
+        return await see_through(client, plan)
+
+
+def _advice(plan: "JobPlan", outcome: "JobOutcome", has_started_stack: bool) -> Iterator[str]:
+    job = outcome.report.fanout
+    if outcome.fault:
+        yield f"The runner stopped: {outcome.fault.detail}"
+    elif outcome.was_interrupted and job.can_move:
+        yield "Interrupted. " + ("Its work is handed back." if plan.slots else "Runners go on with the job.")
+    if job.count(SubtaskStatus.FAILED):
+        yield f"`fanboard logs TASK` has the output. To try again: fanboard retry --failed {job.group_id}"
+    if job.count(SubtaskStatus.BLOCKED):
+        yield "Answer a blocked task with `fanboard tell TASK TEXT`, and then `fanboard retry TASK`."
+    if not outcome.report.all_done:
+        yield f"To go on: {plan.line('run --resume', job, plan.slots)}"
+    if has_started_stack:
+        yield "The stack stops now, and keeps its data. `logs`, `retry` and `report` need `fanboard up`."

@@ -1,0 +1,42 @@
+"""An operator's say over a subtask: a message for its worker, and another try."""
+
+from collections.abc import Iterable
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import Field
+
+from fanboard_domain.arguments import Arguments, Prose
+from fanboard_domain.models import BaseModel
+
+MAX_MESSAGE_CHARS = 2000
+MAX_MESSAGES_A_TASK = 20
+# So that an update fits into what Claude Code takes from one hook.
+MESSAGES_AN_UPDATE = 4
+
+
+class TellTask(Arguments):
+    task_id: UUID
+    text: Annotated[Prose, Field(max_length=MAX_MESSAGE_CHARS)]
+
+
+class Told(BaseModel):
+    task_id: UUID
+    session_id: UUID | None = Field(
+        description="The attempt whose next update it is. Null if none is active."
+    )
+
+
+class RetryTasks(Arguments):
+    task_id: UUID | None = Field(
+        default=None, description="One that failed, was cancelled or is blocked. Without it, all that failed."
+    )
+
+
+class Retried(BaseModel):
+    task_ids: list[UUID]
+
+
+def render_messages(texts: Iterable[str]) -> str:
+    """No other update starts so, and a note that quotes the mark loses its bracket."""
+    return "\n".join(f"[operator] Message from the operator, who runs this fan-out: {text}" for text in texts)

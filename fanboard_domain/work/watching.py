@@ -1,0 +1,129 @@
+"""What an operator reads of any fan-out: a job, a mission or a plain one. Every answer is bounded."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from fanboard_domain.arguments import Arguments, Name, RowId
+from fanboard_domain.models import BaseModel
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.attempts import Ending
+from fanboard_domain.work.subtasks import SubtaskStatus
+
+MAX_PAGE = 500
+MAX_ATTEMPTS_LISTED = 200
+# Of a longer goal, result or reason, a listing has the start and the end.
+TEXT_CHARS = 1000
+
+
+class Cost(BaseModel):
+    """What programs said that they spent. Null where none said. `cost` is in US dollars."""
+
+    tokens: int | None = None
+    cost: float | None = None
+
+    @staticmethod
+    def total(parts: Iterable["Cost"]) -> "Cost":
+        parts = list(parts)
+        tokens = [part.tokens for part in parts if part.tokens is not None]
+        costs = [part.cost for part in parts if part.cost is not None]
+        return Cost(tokens=sum(tokens) if tokens else None, cost=round(sum(costs), 6) if costs else None)
+
+
+class PageFanouts(Arguments):
+    after: UUID | None = Field(default=None, description="The `next` of the page before.")
+    limit: Annotated[int, Field(ge=1, le=100)] = 30
+
+
+class FanoutSummary(BaseModel):
+    group_id: UUID
+    kind: Literal["job", "mission", "fanout"]
+    title: str | None
+    status: SessionStatus = Field(description="That of its root session.")
+    counts: dict[SubtaskStatus, int]
+    created_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    def count(self, status: SubtaskStatus) -> int:
+        return self.counts.get(status, 0)
+
+    @property
+    def can_move(self) -> bool:
+        """Some subtask can go on with no one's help."""
+        return bool(self.count(SubtaskStatus.READY) or self.count(SubtaskStatus.RUNNING))
+
+
+class FanoutPage(BaseModel):
+    items: list[FanoutSummary]
+    next: UUID | None = Field(description="The `after` of the next page; null on the last one.")
+
+
+class FanoutDetails(FanoutSummary):
+    now: datetime
+    needs_check: bool
+    merge_into: str | None
+    held: int = Field(description="How many of the `todo` subtasks can never start.")
+    delayed: int = Field(description="How many of the `ready` ones are backing off or postponed.")
+    delayed_until: datetime | None = Field(description="When the first of those is due.")
+    last_event_id: int = Field(description="The root's later events tell what becomes of its subtasks.")
+    coordinator: Cost = Field(description="What the root itself spent.")
+
+
+class PageSubtasks(Arguments):
+    after: RowId = Field(default=0, description="The `next` of the page before.")
+    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
+    status: SubtaskStatus | None = None
+
+
+class SubtaskSummary(Cost):
+    name: str | None
+    task_id: UUID
+    status: SubtaskStatus
+    attempts: int = Field(description="Those that count against `max_attempts`, since the last retry.")
+    checked: bool
+    commit: str | None
+    reason: str | None
+    goal: str
+    result: str | None
+    held: bool
+    delayed_until: datetime | None = Field(description="Set while it is backing off or postponed.")
+    max_attempts: int
+    runs: int = Field(description="Every attempt that was started.")
+    seconds: float = Field(description="The time that they took together.")
+    variables: list[str] = Field(description="The names in its `vars`.")
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or str(self.task_id)
+
+
+class SubtaskPage(BaseModel):
+    items: list[SubtaskSummary]
+    next: int | None = Field(description="The `after` of the next page; null on the last one.")
+
+
+class FindSubtask(Arguments):
+    task: Name = Field(description="An id, or a name. A name is sought in the latest job that has it.")
+    group_id: UUID | None = Field(default=None, description="Look only in this fan-out.")
+
+
+class RunSummary(Cost):
+    session_id: UUID
+    status: SessionStatus
+    ending: Ending | None
+    outcome: str | None
+    has_diff: bool
+    seconds: float
+
+
+class SubtaskHistory(BaseModel):
+    group_id: UUID
+    task: SubtaskSummary
+    runs: list[RunSummary] = Field(description=f"The latest {MAX_ATTEMPTS_LISTED} attempts, oldest first.")

@@ -1,0 +1,74 @@
+"""An operator's say over any subtask of a fan-out."""
+
+from uuid import UUID
+
+from sqlalchemy import any_, case, exists, select, update
+from sqlalchemy.orm import aliased
+
+from fanboard_domain.errors import Conflict, NotFound
+from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.work.steering import Retried, RetryTasks, TellTask, Told
+from fanboard_domain.work.subtasks import LOST, SubtaskStatus
+from store.db.tables import Session
+from store.db.transaction import Call
+from store.sessions import events
+from store.work import job_roots, operator_messages, subtasks, transitions
+from store.work.tables import Mission, Subtask
+
+_PARENT = aliased(Subtask)
+_MUST_WAIT = exists().where(_PARENT.id == any_(Subtask.parents), _PARENT.status != SubtaskStatus.DONE)
+_REOPEN = (
+    update(Subtask)
+    .values(
+        status=case((_MUST_WAIT, SubtaskStatus.TODO), else_=SubtaskStatus.READY),
+        attempts=0,
+        reason=None,
+        ended_at=None,
+        reserved_paths=None,
+        **transitions.NOT_POSTPONED,
+    )
+    .returning(Subtask)
+)
+_OF_AN_ENDED_MISSION = exists().where(Mission.id == Subtask.mission_id, Mission.ended_at.is_not(None))
+
+
+def tell_task(call: Call, request: TellTask) -> Told:
+    """One that failed may be told too, since it may be retried."""
+    task = _task(call, request.task_id)
+    if task.status == SubtaskStatus.DONE:
+        raise Conflict(f"Task {task.name or task.id} is done, so no one would read this.")
+    active = select(Session.id).where(Session.id == task.session_id, Session.ended_at.is_(None))
+    attempt_id = call.connection.scalar(active)
+    operator_messages.add(call.txn, task.board_id, task.id, request.text, attempt_id)
+    return Told(task_id=task.id, session_id=attempt_id)
+
+
+def retry_tasks(call: Call, request: RetryTasks) -> Retried:
+    """Being held is not stored, so what these tasks held needs no change to carry on."""
+    txn, board_id, tenant_id = call.txn, call.session.board_id, call.caller.tenant_id
+    which = (Subtask.board_id == board_id) & (Subtask.status == SubtaskStatus.FAILED)
+    if request.task_id:
+        task = _task(call, request.task_id)
+        if task.status == SubtaskStatus.BLOCKED:
+            subtasks.resume(txn, task, None)
+            return Retried(task_ids=[task.id])
+        if task.status not in LOST:
+            raise Conflict(f"Task {task.name or task.id} is {task.status}, not failed, cancelled or blocked.")
+        which = Subtask.id == task.id
+
+    reopening = _REOPEN.where(which, ~_OF_AN_ENDED_MISSION).values(available_at=txn.now)
+    tasks = sorted(call.connection.execute(reopening), key=lambda task: task.position)
+    if not tasks and call.connection.scalar(select(exists().where(which))):
+        raise Conflict("The mission has ended, so its tasks cannot be retried.")
+    if any(task.name is not None and task.status == SubtaskStatus.READY for task in tasks):
+        job_roots.reopen(txn, board_id)
+    events.tell(txn, [transitions.report(task, "task.reopened") for task in tasks])
+    txn.effects.topics |= {ready_topic(tenant_id), work_topic(board_id)}
+    return Retried(task_ids=[task.id for task in tasks])
+
+
+def _task(call: Call, task_id: UUID) -> transitions.Task:
+    task = transitions.load(call.txn, task_id)
+    if task is None or task.board_id != call.session.board_id:
+        raise NotFound(f"This fan-out has no task {task_id}.")
+    return task

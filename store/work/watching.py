@@ -1,0 +1,220 @@
+"""Reading fan-outs and their subtasks for an operator."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Label, Row, case, func, select, true, tuple_
+from sqlalchemy.orm import InstrumentedAttribute, aliased
+
+from fanboard_domain import operations
+from fanboard_domain.errors import NotFound
+from fanboard_domain.work.attempts import SPENT_EVENT, AgentUsage
+from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.watching import (
+    MAX_ATTEMPTS_LISTED,
+    TEXT_CHARS,
+    Cost,
+    FanoutDetails,
+    FanoutPage,
+    FanoutSummary,
+    FindSubtask,
+    PageFanouts,
+    PageSubtasks,
+    RunSummary,
+    SubtaskHistory,
+    SubtaskPage,
+    SubtaskSummary,
+)
+from store.db.tables import Board, Event, Session
+from store.db.transaction import Call, Transaction
+from store.sessions import sessions
+from store.work import transitions
+from store.work.tables import Attempt, Mission, Subtask
+
+_Rows = Sequence[Row[*tuple[Any, ...]]]
+
+
+def _excerpt(text: InstrumentedAttribute[Any]) -> Label[str]:
+    """The start and the end, since a reason names the command first and the error last."""
+    ends = func.concat(func.left(text, TEXT_CHARS // 2), " […] ", func.right(text, TEXT_CHARS // 2))
+    return case((func.length(text) > TEXT_CHARS, ends), else_=text).label(text.key)
+
+
+_MISSION_GOAL = (
+    select(func.left(Mission.goal, TEXT_CHARS))
+    .where(Mission.board_id == Session.id)
+    .order_by(Mission.created_at.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_ROOTS = select(
+    *(Session.id.label("group_id"), Session.status, Session.created_at, Session.ended_at),
+    func.coalesce(Session.title, _MISSION_GOAL).label("title"),
+    case((Board.is_job, "job"), (Session.playbook.is_not(None), "mission"), else_="fanout").label("kind"),
+).join_from(Session, Board, Board.id == Session.id)
+_TASKS = select(
+    *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
+    *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
+    *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
+    func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
+        "names"
+    ),
+)
+# The built-in agent's running total.
+_SPENT = (
+    select(*(func.left(Event.data[name].as_string(), 30).label(name) for name in ("tokens", "dollars")))
+    .where(Event.session_id == Session.id, Event.type == SPENT_EVENT)
+    .order_by(Event.id.desc())
+    .limit(1)
+    .lateral()
+)
+_RUNS = (
+    select(
+        *(Session.id.label("session_id"), Session.subtask_id, Session.status, _excerpt(Session.outcome)),
+        *(Session.created_at, Session.ended_at, Attempt.ending, Attempt.tokens, Attempt.cost),
+        (func.coalesce(func.octet_length(Attempt.diff), 0) > 0).label("has_diff"),
+        *(_SPENT.c.tokens.label("own_tokens"), _SPENT.c.dollars.label("own_dollars")),
+    )
+    .outerjoin_from(Session, Attempt)
+    .outerjoin(_SPENT, true())
+    .order_by(Session.created_at)
+)
+
+
+def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
+    """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
+    own = _ROOTS.where(Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id)
+    listed = own.where(Session.coordinator).order_by(Session.created_at.desc(), Session.id.desc())
+    if request.after:
+        last = sessions.load(call.connection, call.caller.tenant_id, request.after)
+        listed = listed.where(tuple_(Session.created_at, Session.id) < (last.created_at, last.id))
+    roots = call.connection.execute(listed.limit(request.limit + 1)).all()
+    items = _fanouts(call.txn, roots[: request.limit])
+    return FanoutPage(items=items, next=items[-1].group_id if len(roots) > len(items) else None)
+
+
+def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
+    txn, board_id, read = call.txn, call.session.board_id, call.connection.execute
+    if not (roots := read(_ROOTS.where(Session.id == board_id)).all()):
+        raise sessions.not_found(board_id)
+    last_event_id = read(select(func.max(Event.id)).where(Event.session_id == board_id)).scalar()
+    (summary,) = _fanouts(txn, roots)
+    is_delayed = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > txn.now)
+    tasks = select(
+        func.coalesce(func.bool_or(Subtask.needs_check), False).label("needs_check"),
+        func.min(Subtask.merge_into).label("merge_into"),
+        func.count().filter(is_delayed).label("delayed"),
+        func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
+    ).where(Subtask.board_id == board_id)
+    own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
+    return FanoutDetails(
+        **dict(summary),
+        **read(tasks).one()._asdict(),
+        now=txn.now,
+        held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
+        last_event_id=last_event_id or 0,
+        coordinator=Cost.total(_run(txn, row) for row in own_run),
+    )
+
+
+def list_subtasks(call: Call, request: PageSubtasks) -> SubtaskPage:
+    """The whole tree, oldest first."""
+    listed = _TASKS.where(Subtask.board_id == call.session.board_id, Subtask.position > request.after)
+    if request.status:
+        listed = listed.where(Subtask.status == request.status)
+    rows = call.connection.execute(listed.order_by(Subtask.position).limit(request.limit + 1)).all()
+    page = rows[: request.limit]
+    items = _subtasks(call.txn, page, _runs(call.txn, page))
+    return SubtaskPage(items=items, next=page[-1].position if len(rows) > len(page) else None)
+
+
+def find_subtask(call: Call, request: FindSubtask) -> SubtaskHistory:
+    name = " ".join(request.task.split())
+    named: ColumnElement[bool] = Subtask.name == name
+    with suppress(ValueError):
+        named |= Subtask.id == UUID(name)
+    root = aliased(Session)
+    sought = _TASKS.join(root, root.id == Subtask.board_id).where(
+        root.tenant_id == call.caller.tenant_id, named
+    )
+    if request.group_id:
+        sought = sought.where(Subtask.board_id == request.group_id)
+    if not (rows := call.connection.execute(sought.order_by(Subtask.position.desc()).limit(1)).all()):
+        where = f"fan-out {request.group_id}" if request.group_id else "any fan-out"
+        raise NotFound(f"There is no task {name!r} in {where}.")
+    runs = _runs(call.txn, rows)
+    (task,) = _subtasks(call.txn, rows, runs)
+    return SubtaskHistory(
+        group_id=rows[0].board_id, task=task, runs=runs[task.task_id][-MAX_ATTEMPTS_LISTED:]
+    )
+
+
+def _fanouts(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
+    counted = (
+        select(Subtask.board_id, Subtask.status, func.count())
+        .where(Subtask.board_id.in_([root.group_id for root in roots]))
+        .group_by(Subtask.board_id, Subtask.status)
+    )
+    counts: dict[UUID, dict[str, int]] = defaultdict(dict)
+    for board_id, status, count in txn.connection.execute(counted):
+        counts[board_id][status] = count
+    return [
+        FanoutSummary.model_validate({**root._mapping, "counts": counts[root.group_id]}) for root in roots
+    ]
+
+
+def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]]) -> list[SubtaskSummary]:
+    may_be_held = any(row.status == SubtaskStatus.TODO for row in rows)
+    held = transitions.held(txn, rows[0].board_id) if may_be_held else {}
+    reasons = _why_held(txn, {row.task_id: held[row.task_id] for row in rows if row.task_id in held})
+    return [
+        SubtaskSummary.model_validate(
+            {
+                **row._mapping,
+                **dict(Cost.total(runs[row.task_id])),
+                "held": row.task_id in held,
+                "reason": reasons.get(row.task_id, row.reason),
+                "delayed_until": (
+                    row.available_at
+                    if row.status == SubtaskStatus.READY and row.available_at > txn.now
+                    else None
+                ),
+                "runs": len(runs[row.task_id]),
+                "seconds": round(sum(run.seconds for run in runs[row.task_id]), 3),
+                "variables": row.names,
+            }
+        )
+        for row in rows
+    ]
+
+
+def _why_held(txn: Transaction, held: dict[UUID, list[UUID]]) -> dict[UUID, str]:
+    if not held:
+        return {}
+    firsts = select(Subtask.id, Subtask.name).where(Subtask.id.in_({by[0] for by in held.values()}))
+    names = {row.id: row.name or row.id for row in txn.connection.execute(firsts)}
+    return {
+        task_id: f"Held by {names[first]}" + (f" and {len(others)} more." if others else ".")
+        for task_id, (first, *others) in held.items()
+    }
+
+
+def _runs(txn: Transaction, tasks: _Rows) -> dict[UUID, list[RunSummary]]:
+    runs: dict[UUID, list[RunSummary]] = {task.task_id: [] for task in tasks}
+    for row in txn.connection.execute(_RUNS.where(Session.subtask_id.in_(runs))):
+        runs[row.subtask_id].append(_run(txn, row))
+    return runs
+
+
+def _run(txn: Transaction, row: Row[*tuple[Any, ...]]) -> RunSummary:
+    usage = {"tokens": row.tokens, "cost": row.cost}
+    if row.tokens is None and row.cost is None:
+        with suppress(ValidationError):  # Any agent can write an event of that type.
+            own = AgentUsage(tokens=row.own_tokens, cost=row.own_dollars)
+            usage = {"tokens": own.tokens, "cost": own.cost or None}
+    seconds = max(((row.ended_at or txn.now) - row.created_at).total_seconds(), 0)
+    return RunSummary.model_validate({**row._mapping, **usage, "seconds": seconds})
