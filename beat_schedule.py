@@ -1,4 +1,4 @@
-"""What Celery beat runs, and when. Any number of beats may run, since a second run of either is harmless."""
+"""What Celery beat runs, and when. Any number of beats may run, since a second run of any is harmless."""
 
 import os
 
@@ -6,6 +6,7 @@ from fanboard_domain.settings import Settings
 
 _SWEEP_SECONDS = Settings.read(os.environ).sweep_interval_seconds
 _RECONCILE_SECONDS = 2
+_SCHEDULES_SECONDS = 5
 
 # Each expires when the next is due, so runs that found no worker do not pile up.
 beat_schedule = {
@@ -18,5 +19,10 @@ beat_schedule = {
         "task": "tasks.reconcile",
         "schedule": _RECONCILE_SECONDS,
         "options": {"expires": _RECONCILE_SECONDS},
+    },
+    "start-schedules": {
+        "task": "tasks.start_schedules",
+        "schedule": _SCHEDULES_SECONDS,
+        "options": {"expires": _SCHEDULES_SECONDS},
     },
 }

@@ -15,6 +15,7 @@ from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
+from fanboard_domain.schedules import schedules
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
@@ -199,6 +200,10 @@ GET_MISSION = Operation(
     "get_mission", "GET", f"{SESSION}/mission", Nothing, missions.Mission,
     "The latest mission that this session coordinates.",
 )
+RECORD_ROUND_CHECK = Operation(
+    "record_round_check", "POST", f"{SESSION}/mission/check", missions.RoundCheck, missions.Mission,
+    "Give the run of the mission's check for which a round waits.", needs_key=True,
+)
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
     "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
@@ -273,6 +278,22 @@ START_LANDING = Operation(
     "start_landing", "POST", f"{SESSION}/landing/start", landing.StartLanding, subtasks.Lease,
     "Ask leave to move the branch. It is given only under a live lease, for the commit that was checked.",
     needs_key=True,
+)
+ADD_SCHEDULE = Operation(
+    "add_schedule", "POST", "/v1/schedules", schedules.NewSchedule, schedules.Schedule,
+    "Add or replace a job that starts on a cron line.", needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+)
+LIST_SCHEDULES = Operation(
+    "list_schedules", "GET", "/v1/schedules", Nothing, schedules.Schedules,
+    "The tenant's schedules, each with its next times and its last run.", needs_key=True,
+)
+REMOVE_SCHEDULE = Operation(
+    "remove_schedule", "DELETE", "/v1/schedules", schedules.ScheduleName, schedules.Schedule,
+    "Remove a schedule. A run that has started goes on.", needs_key=True,
+)
+RUN_SCHEDULE = Operation(
+    "run_schedule", "POST", "/v1/schedules/runs", schedules.ScheduleName, jobs.Job,
+    "Start a schedule's job now. It is a conflict while the last run is going.", needs_key=True,
 )
 DEFINE_AGENT = Operation(
     "define_agent", "POST", "/v1/agents", agents.Agent, agents.Agent,

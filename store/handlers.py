@@ -15,6 +15,7 @@ from store.dashboard import board, fanouts, work
 from store.db.transaction import Call
 from store.ledger import served
 from store.missions import commands
+from store.schedules import schedules
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
 from store.work import (
@@ -86,6 +87,11 @@ HANDLERS = dict(
         _handler(operations.WORKER_BLOCK, workers.worker_block),
         _handler(operations.RUN_COMMAND, commands.run_command),
         _handler(operations.GET_MISSION, commands.get_mission),
+        _handler(operations.RECORD_ROUND_CHECK, commands.record_round_check),
+        _handler(operations.ADD_SCHEDULE, schedules.add_schedule),
+        _handler(operations.LIST_SCHEDULES, schedules.list_schedules),
+        _handler(operations.REMOVE_SCHEDULE, schedules.remove_schedule),
+        _handler(operations.RUN_SCHEDULE, schedules.run_schedule),
         _handler(operations.COORDINATION, served.coordination),
         _handler(operations.DASHBOARD_BOARD, board.show_board),
         _handler(operations.DASHBOARD_FANOUTS, fanouts.list_fanouts),

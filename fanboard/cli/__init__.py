@@ -39,6 +39,7 @@ COMMANDS = {
     "follow": "board.notes:follow",
     "mcp": "mcp.command:mcp",
     "runner": "work.runner:runner",
+    "schedule": "work.schedules:schedule",
     "agents": "work.definitions:agents",
     "setup": "work.setup:setup",
     "api": "operator.processes:api",

@@ -13,10 +13,12 @@ from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Invalid
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
+from fanboard_domain.schedules.schedules import Schedule
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.toolsets import Toolset
 from fanboard_domain.work import steering, subtasks, watching
 from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.attempts import CheckRun
 from fanboard_domain.work.jobs import JobTask
 
 Json = Mapping[str, Any]
@@ -28,6 +30,10 @@ def _as_uuid(value: Id) -> UUID:
         return UUID(str(value).strip())
     except ValueError:
         raise Invalid(f"{value!r} is not a session's id, which is a UUID.") from None
+
+
+def _as_lines(tasks: Sequence[JobTask | Json]) -> list[Json]:
+    return [task.model_dump(exclude_defaults=True) if isinstance(task, JobTask) else task for task in tasks]
 
 
 class _Methods:
@@ -238,13 +244,20 @@ class SessionMethods(_Methods):
         return self._ask(ops.UNBLOCK_TASK, task_id=task_id, additional_context=additional_context)
 
     @method
-    def command(self, text: str, *, max_rounds: int | None = None) -> Steps[Mission]:
+    def command(
+        self, text: str, *, max_rounds: int | None = None, needs_check: bool = False
+    ) -> Steps[Mission]:
         """`/mission ...` or `/auto-research ...`."""
-        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds)
+        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check or None)
 
     @method
     def mission(self) -> Steps[Mission]:
         return self._ask(ops.GET_MISSION)
+
+    @method
+    def record_round_check(self, task_id: Id, check: CheckRun) -> Steps[Mission]:
+        """`task_id` is the mission's `awaiting_check`."""
+        return self._ask(ops.RECORD_ROUND_CHECK, task_id=str(task_id), check=check.model_dump())
 
     # Watching and steering the whole fan-out, with an API key.
 
@@ -337,11 +350,8 @@ class ClientMethods(_Methods, Generic[S]):
         merge_into: str | None = None,
     ) -> Steps[S]:
         """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
-        lines = [
-            task.model_dump(exclude_defaults=True) if isinstance(task, JobTask) else task for task in tasks
-        ]
         terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into}
-        job = yield from self._ask(ops.CREATE_JOB, tasks=lines, **terms)
+        job = yield from self._ask(ops.CREATE_JOB, tasks=_as_lines(tasks), **terms)
         return self.session(job.group_id)
 
     @method
@@ -353,6 +363,34 @@ class ClientMethods(_Methods, Generic[S]):
     def find_task(self, task: Id, *, group_id: Id | None = None) -> Steps[watching.SubtaskHistory]:
         """By id, or by name in `group_id` or else in the latest job that has it."""
         return self._ask(ops.FIND_SUBTASK, task=str(task), group_id=group_id)
+
+    @method
+    def add_schedule(
+        self,
+        name: str,
+        tasks: Sequence[JobTask | Json],
+        *,
+        cron: str,
+        zone: str | None = None,
+        needs_check: bool = False,
+        merge_into: str | None = None,
+    ) -> Steps[Schedule]:
+        """Add or replace a job that starts on a cron line. The zone is UTC unless one is given."""
+        job = {"tasks": _as_lines(tasks), "needs_check": needs_check, "merge_into": merge_into}
+        return self._ask(ops.ADD_SCHEDULE, name=name, cron=cron, zone=zone, job=job)
+
+    @method
+    def schedules(self) -> Steps[list[Schedule]]:
+        return (yield from self._ask(ops.LIST_SCHEDULES)).schedules
+
+    @method
+    def remove_schedule(self, name: str) -> Steps[Schedule]:
+        return self._ask(ops.REMOVE_SCHEDULE, name=name)
+
+    @method
+    def run_schedule(self, name: str) -> Steps[S]:
+        """Start its job now. Gives the job's root session."""
+        return self.session((yield from self._ask(ops.RUN_SCHEDULE, name=name)).group_id)
 
     @method
     def take_work(

@@ -13,6 +13,7 @@ from fanboard_domain.missions.missions import (
     Control,
     MissionKind,
     MissionStatus,
+    RoundCheck,
     RunCommand,
     Start,
     read_command,
@@ -35,14 +36,29 @@ _LEADS_TO = {
 def run_command(call: Call, request: RunCommand) -> domain.Mission:
     command = read_command(request.text)
     if isinstance(command, Start):
-        _start(call, command, request.max_rounds)
+        _start(call, command, request)
     elif command is not Control.STATUS:
         _control(call.txn, _own_mission(call), _LEADS_TO[command])
     return missions.view(call.txn, _own_mission(call))
 
 
 def get_mission(call: Call, _: operations.Nothing) -> domain.Mission:
-    return missions.view(call.txn, _own_mission(call))
+    return missions.view(call.txn, _own_mission(call), with_output=True)
+
+
+def record_round_check(call: Call, request: RoundCheck) -> domain.Mission:
+    """A round's first run stands, so the evaluator and the verdict rest on the same one."""
+    txn, mission = call.txn, _own_mission(call)
+    if missions.awaiting_check(txn, mission) != request.task_id:
+        raise Conflict(f"The mission is not waiting for a check of task {request.task_id}.")
+    run = {
+        "checked_task_id": request.task_id,
+        "check_run": request.check.model_dump(),
+        "evaluate_at": txn.now,
+    }
+    txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(run))
+    txn.effects.missions_to_evaluate.add(mission.id)
+    return missions.view(txn, _own_mission(call))
 
 
 def conclude(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:
@@ -52,7 +68,7 @@ def conclude(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None
     )
 
 
-def _start(call: Call, start: Start, max_rounds: int) -> None:
+def _start(call: Call, start: Start, request: RunCommand) -> None:
     session, txn = call.writer, call.txn
     if not session.is_root:
         raise Conflict("Only a root session can coordinate a mission.")
@@ -68,7 +84,8 @@ def _start(call: Call, start: Start, max_rounds: int) -> None:
         status=MissionStatus.ACTIVE,
         goal=start.goal,
         rubric=start.rubric,
-        max_rounds=max_rounds,
+        max_rounds=request.max_rounds,
+        needs_check=request.needs_check,
         created_at=txn.now,
     )
     _announce(txn, txn.connection.execute(new.returning(Mission)).one(), MissionStatus.ACTIVE)

@@ -1,26 +1,26 @@
 """The end of a mission's round: taking up a verifier's evidence, and recording the verdict on it."""
 
 from datetime import datetime, timedelta
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, exists, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from fanboard_domain.messages import work_topic
 from fanboard_domain.missions.missions import (
     Case,
     Evaluation,
     MissionStatus,
+    held_to_check,
     held_to_measurements,
     retry_seconds,
     status_after,
 )
-from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.attempts import CheckRun
 from store.db.transaction import Transaction
 from store.missions import commands, missions
 from store.sessions import events
 from store.work import transitions
-from store.work.tables import Mission, Round, Subtask
+from store.work.tables import Mission, Round
 
 _DUE = (Mission.status == MissionStatus.ACTIVE) & (Mission.evaluate_at <= func.statement_timestamp())
 
@@ -34,9 +34,11 @@ def take_up(txn: Transaction, mission_id: UUID, seconds: float) -> Case | None:
     later = txn.now + timedelta(seconds=seconds)
     taking = update(Mission).where(Mission.id == mission_id, _DUE).values(evaluate_at=later)
     mission = txn.connection.execute(taking.returning(Mission)).first()
-    verifier = mission and _next_verifier(txn, mission)
+    verifier = mission and missions.next_verifier(txn, mission)
     if not (mission and verifier):
         return None
+    if mission.needs_check and mission.checked_task_id != verifier.id:
+        return None  # Recording the check offers it again at once.
     return Case(
         tenant_id=mission.tenant_id,
         board_id=mission.board_id,
@@ -47,6 +49,7 @@ def take_up(txn: Transaction, mission_id: UUID, seconds: float) -> Case | None:
         summary=verifier.result,
         metadata=verifier.result_metadata,
         research=missions.research_of(txn, mission),
+        check=mission.check_run and CheckRun.model_validate(mission.check_run),
     )
 
 
@@ -59,23 +62,23 @@ def postpone(txn: Transaction, case: Case, at_least_seconds: float) -> None:
 def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
     """Under the board's lock. A verdict is dropped if the mission has moved on while the model thought."""
     mission = missions.latest(txn, case.board_id)
-    verifier = mission and _next_verifier(txn, mission)
+    verifier = mission and missions.next_verifier(txn, mission)
     if not (mission and verifier and verifier.id == case.task_id):
         return
     if mission.status != MissionStatus.ACTIVE:
         _offer_again(txn, mission.id, txn.now)
         return
 
-    evaluation = held_to_measurements(evaluation, case)
+    evaluation = held_to_check(held_to_measurements(evaluation, case), case.check)
     number = missions.rounds_judged(txn, mission) + 1
     judged = {"mission_id": mission.id, "number": number, "task_id": case.task_id, **evaluation.model_dump()}
-    txn.connection.execute(insert(Round).values(judged_at=txn.now, **judged))
+    txn.connection.execute(insert(Round).values(judged_at=txn.now, check_run=mission.check_run, **judged))
     events.tell(txn, [events.Entry(case.board_id, "mission.verdict", judged)])
     txn.effects.topics.add(work_topic(case.board_id))
 
     status = status_after(evaluation.verdict, number, mission.max_rounds)
     if status.is_open:
-        again = txn.now if _next_verifier(txn, mission) else None
+        again = txn.now if missions.next_verifier(txn, mission) else None
         txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(evaluate_at=again))
         if again:
             txn.effects.missions_to_evaluate.add(mission.id)
@@ -86,14 +89,3 @@ def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
 def _offer_again(txn: Transaction, mission_id: UUID, at: datetime) -> None:
     waiting = update(Mission).where(Mission.id == mission_id, Mission.evaluate_at.is_not(None))
     txn.connection.execute(waiting.values(evaluate_at=at))
-
-
-def _next_verifier(txn: Transaction, mission: Row[Any]) -> Row[Any] | None:
-    unjudged = select(Subtask).where(
-        Subtask.spawner_id == mission.board_id,
-        Subtask.mission_id == mission.id,
-        Subtask.verifier,
-        Subtask.status == SubtaskStatus.DONE,
-        ~exists().where(Round.task_id == Subtask.id),
-    )
-    return txn.connection.execute(unjudged.order_by(Subtask.ended_at, Subtask.position).limit(1)).first()

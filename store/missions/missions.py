@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, bindparam, func, select, update
+from sqlalchemy import Row, bindparam, exists, func, select, update
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions import missions as domain
@@ -66,6 +66,23 @@ def take_report(txn: Transaction, task: Row[Any], metadata: dict[str, Any]) -> N
         txn.effects.missions_to_evaluate.add(mission.id)
 
 
+def next_verifier(txn: Transaction, mission: Row[Any]) -> Row[Any] | None:
+    unjudged = select(Subtask).where(
+        Subtask.spawner_id == mission.board_id,
+        Subtask.mission_id == mission.id,
+        Subtask.verifier,
+        Subtask.status == SubtaskStatus.DONE,
+        ~exists().where(Round.task_id == Subtask.id),
+    )
+    return txn.connection.execute(unjudged.order_by(Subtask.ended_at, Subtask.position).limit(1)).first()
+
+
+def awaiting_check(txn: Transaction, mission: Row[Any]) -> UUID | None:
+    """The verifier whose round cannot be judged until the mission's check has been recorded for it."""
+    verifier = next_verifier(txn, mission) if mission.needs_check and mission.evaluate_at else None
+    return verifier.id if verifier and verifier.id != mission.checked_task_id else None
+
+
 def research_of(txn: Transaction, mission: Row[Any]) -> Research | None:
     if mission.kind != MissionKind.RESEARCH:
         return None
@@ -79,13 +96,16 @@ def research_of(txn: Transaction, mission: Row[Any]) -> Research | None:
     return Research.of([(task_id, metadata or {}) for task_id, metadata in rows])
 
 
-def view(txn: Transaction, mission: Row[Any]) -> domain.Mission:
+def view(txn: Transaction, mission: Row[Any], *, with_output: bool = False) -> domain.Mission:
+    """The checks' output is left out of what a model may read. Feedback quotes what it needs."""
+    hidden = {} if with_output else {"output": ""}
     rounds = txn.connection.execute(
         select(Round).where(Round.mission_id == mission.id).order_by(Round.number)
     )
     derived = {
         "session_id": mission.board_id,
-        "rounds": rounds.mappings().all(),
+        "rounds": [{**row._mapping, "check": row.check_run and row.check_run | hidden} for row in rounds],
+        "awaiting_check": awaiting_check(txn, mission),
         "awaiting_verdict": mission.evaluate_at is not None,
         "research": research_of(txn, mission),
     }

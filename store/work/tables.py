@@ -131,6 +131,10 @@ class Mission(Base):
         one_of("kind", MissionKind),
         one_of("status", MissionStatus),
         CheckConstraint("(status IN ('active', 'paused')) = (ended_at IS NULL)", name="ended_once_over"),
+        CheckConstraint(
+            "status <> 'satisfied' OR NOT needs_check OR (check_run ->> 'exit_status' = '0') IS TRUE",
+            name="satisfied_means_checked",
+        ),
         Index("missions_one_open", "board_id", unique=True, postgresql_where=text("ended_at IS NULL")),
         Index("missions_due_idx", "evaluate_at", postgresql_where=text("evaluate_at IS NOT NULL")),
         Index(None, "board_id", "created_at"),
@@ -148,6 +152,10 @@ class Mission(Base):
     evaluate_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
+    needs_check: Mapped[Flag]
+    # The latest run of its check, and the verifier whose round that was for.
+    checked_task_id: Mapped[UUID | None]
+    check_run: Mapped[Json | None]
 
 
 class Round(Base):
@@ -160,6 +168,7 @@ class Round(Base):
     verdict: Mapped[str]
     feedback: Mapped[str]
     judged_at: Mapped[datetime]
+    check_run: Mapped[Json | None]
 
 
 class Agent(Base):

@@ -28,6 +28,7 @@ class Task(StrEnum):
     MUTATE = "tasks.mutate"
     EVALUATE = "tasks.evaluate"
     RECONCILE = "tasks.reconcile"
+    START_SCHEDULES = "tasks.start_schedules"
     SWEEP = "tasks.sweep"
     PROBE = "tasks.probe"
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 import click
@@ -20,6 +21,7 @@ from fanboard.harness.agent.folder import Folder
 from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
 from fanboard.harness.agent.progress import ProgressReader
 from fanboard.harness.agent.resources import Resources
+from fanboard.harness.agent.round_checks import MissionCheck, as_it_is
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Control, MissionStatus
@@ -35,6 +37,8 @@ class MissionPlan:
     resume: str | None
     workers: int
     max_rounds: int
+    check: str | None
+    check_seconds: float
     as_json: bool
 
 
@@ -58,6 +62,7 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
         if plan.resume:
             root = client.session(plan.resume)
             earlier = await _check_saved_options(root, options)
+            await _require_check_as_started(root, plan.check)
             budget = budget or earlier.budget
         if plan.resume and options.model in (None, earlier.model):
             model = agent_model.choose_again(earlier.model, earlier.endpoint, options.api_base)
@@ -67,7 +72,7 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             options.require_consent()
         ask = agent_model.connect(model)
         if plan.command:
-            root = await start(client, plan.command, plan.max_rounds)
+            root = await start(client, plan.command, plan.max_rounds, needs_check=plan.check is not None)
         live = sys.stdout.isatty() and not plan.as_json
         with _sole_coordinator(root.id), Screen() if live else LineView(err=plan.as_json) as view:
             view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
@@ -80,7 +85,9 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                 model=model.name,
                 endpoint=agent_model.endpoint_digest(model.api_base),
             )
-            outcome = await MissionRun(resources, client, root, plan.workers, view.show).run(
+            checkout = partial(as_it_is, resources.folder.root)
+            check = MissionCheck(plan.check, plan.check_seconds, checkout) if plan.check else None
+            outcome = await MissionRun(resources, client, root, plan.workers, view.show, check).run(
                 saved, interruption()
             )
     show(outcome.progress, conclusion(outcome.progress), plan.as_json)
@@ -100,6 +107,15 @@ async def _check_saved_options(root: AsyncSession, options: AgentOptions) -> Sav
         where = plain(shlex.quote(saved.folder))
         raise click.UsageError(f"This mission ran in another folder. Give --folder {where}, or a new one.")
     return saved
+
+
+async def _require_check_as_started(root: AsyncSession, check: str | None) -> None:
+    """A command is never taken from the service either."""
+    mission = await root.mission()
+    if mission.needs_check and mission.status.is_open and check is None:
+        raise click.UsageError("This mission was started with a check. Give --check COMMAND again.")
+    if check and not mission.needs_check:
+        raise click.UsageError("This mission was started without a check, and cannot gain one.")
 
 
 @contextmanager

@@ -194,13 +194,17 @@ def _task_line(branch: TreeNode) -> str:
 
 
 def _round_line(judged: Round) -> str:
-    return f"Round {judged.number}: {judged.verdict}. {_flat(judged.feedback)}"
+    check = judged.check
+    passed = f"The check passed: {_flat(check.command)[:_GOAL_CHARS]}. " if check and check.passed else ""
+    return f"Round {judged.number}: {judged.verdict}. {passed}{_flat(judged.feedback)}"
 
 
 def _headline(progress: MissionProgress) -> str:
     mission, measured = progress.mission, progress.mission.research
     parts = [f"Mission {mission.status}", f"Rounds judged: {len(mission.rounds)} of {mission.max_rounds}"]
-    if mission.awaiting_verdict:
+    if mission.awaiting_check:
+        parts.append("Awaiting its check")
+    elif mission.awaiting_verdict:
         parts.append("Awaiting a verdict")
     if measured and measured.baseline is not None:
         best = "" if measured.best is None else f", best {measured.best:g}"

@@ -24,6 +24,19 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
     @click.argument("goal", required=False)
     @click.argument("mission_id", metavar="[ID]", required=False)
     @click.option("--rubric", help="How to judge it: checks that can be run, and what they must show.")
+    @click.option(
+        "--check",
+        metavar="COMMAND",
+        help="Run by sh in the folder for each round. The mission is not satisfied unless it exits with 0.",
+    )
+    @click.option(
+        "--check-timeout",
+        type=click.IntRange(1, 7 * 86_400),
+        default=3600,
+        show_default=True,
+        metavar="SECONDS",
+        help="For one run of the check.",
+    )
     @agent_options
     @click.option(
         "--workers",
@@ -39,6 +52,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         goal: str | None,
         mission_id: str | None,
         rubric: str | None,
+        check: str | None,
+        check_timeout: int,
         workers: int,
         max_rounds: int,
         resume: str | None,
@@ -59,11 +74,15 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             raise click.UsageError("Put the goal in quotes, so that it is one argument.")
         if resume and (goal or rubric):
             raise click.UsageError("A resumed mission keeps its goal and rubric. Leave them out.")
+        if check is not None and not check.strip():
+            raise click.UsageError("--check is empty, so it could never fail. Give a command.")
         plan = mission_runs.MissionPlan(
             command=None if resume else _opening(slash_command, goal, rubric),
             resume=resume,
             workers=workers,
             max_rounds=max_rounds,
+            check=check,
+            check_seconds=check_timeout,
             as_json=as_json,
         )
         sys.exit(asyncio.run(mission_runs.run(plan, AgentOptions(**given))))

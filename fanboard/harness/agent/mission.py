@@ -15,6 +15,7 @@ from fanboard.harness.agent.crew import Crew
 from fanboard.harness.agent.model_calls import NoAnswer
 from fanboard.harness.agent.progress import MissionProgress, ProgressReader
 from fanboard.harness.agent.resources import Resources
+from fanboard.harness.agent.round_checks import MissionCheck, RoundChecks
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard.harness.agent.waiting import is_moving
 from fanboard.harness.concurrency import first_of
@@ -43,13 +44,15 @@ class MissionOutcome:
     stopped: str | None
 
 
-async def start(client: AsyncClient, command: str, max_rounds: int) -> AsyncSession:
+async def start(
+    client: AsyncClient, command: str, max_rounds: int, *, needs_check: bool = False
+) -> AsyncSession:
     """Every local tool is declared. The service decides which of them the coordinator keeps."""
     wanted = read_command(command)
     assert isinstance(wanted, Start)
     tools = [tool.declared.model_dump() for tool in LOCAL_TOOLS.values()]
     root = await client.create_session(wanted.goal.splitlines()[0][:_TITLE_CHARS], tools=tools)
-    await root.command(command, max_rounds=max_rounds)
+    await root.command(command, max_rounds=max_rounds, needs_check=needs_check)
     return root
 
 
@@ -68,10 +71,12 @@ class MissionRun:
         root: AsyncSession,
         workers: int,
         show: Callable[[MissionProgress], None],
+        check: MissionCheck | None = None,
     ) -> None:
         self._resources, self._client, self._root, self._show = resources, client, root, show
         self._progress_reader = ProgressReader(client, root, resources.meter)
         self._crew = Crew(resources, client, root, workers)
+        self._check, self._round_checks = check, RoundChecks(root, resources.user.tell)
 
     async def run(self, saved: SavedOptions, interrupted: asyncio.Event) -> MissionOutcome:
         """Until the mission ends. If this process must stop sooner, it leaves the mission paused."""
@@ -98,6 +103,7 @@ class MissionRun:
                 coordinate(resources, root, self._progress_reader.members),
                 self._crew.run(progress.running),
                 interrupted.wait(),
+                *([self._round_checks.run(self._check)] if self._check else []),
             )
             why = "Interrupted."
         except OverBudget as limit:
@@ -113,6 +119,7 @@ class MissionRun:
 
     async def _watch(self) -> None:
         while (progress := await self._show_progress()).mission.status.is_open:
+            self._round_checks.notice(progress.mission)
             # With no work left nothing more is spent, and a verdict may be on its way.
             if any(is_moving(branch.task) for branch in progress.branches):
                 await self._resources.meter.enforce()

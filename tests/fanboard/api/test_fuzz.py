@@ -100,6 +100,19 @@ def defined_agent(client, root, worker):
     return root, {"name": "scout"}
 
 
+def added_schedule(client, root, worker):
+    client.add_schedule("leap", [{"name": "a", "goal": "Go"}], cron="0 0 29 2 *")
+    return root, {"name": "leap"}
+
+
+def unchecked_round(client, root, worker):
+    root.command(MISSION, needs_check=True)
+    worker.worker_complete("Done")
+    root.spawn_task("Check", verifier=True)
+    take(client, group_id=root.id).worker_complete("Done")
+    return root, {"task_id": str(root.mission().awaiting_check), "check": {"command": "true"}}
+
+
 def just(**arguments):
     return lambda client, root, worker: (root, arguments)
 
@@ -122,6 +135,12 @@ PREPARATIONS = {
     "watch_queue": landing(),
     "leave_queue": landing(),
     "start_landing": landing(commit=COMMIT),
+    "record_round_check": unchecked_round,
+    "add_schedule": just(
+        cron="0 0 29 2 *", zone="UTC", name="a", job={"tasks": [{"name": "a", "goal": "Go"}]}
+    ),
+    "remove_schedule": added_schedule,
+    "run_schedule": added_schedule,
     "remove_agent": defined_agent,
     "expand_note": shared_note,
     "retract_note": shared_note,

@@ -33,13 +33,15 @@ def owner(shared_stack):
         note_id = admitted(worker.share("FACT", f"a.py is {PRIVATE}", ref=ref))
         task_id = root.call_tool("spawn_task", {"goal": PRIVATE})["task_id"]
         http.post("/v1/agents", json={"name": "scout", "prompt": PRIVATE}).raise_for_status()
+        schedule = {"name": "yearly", "cron": "0 0 29 2 *"}
+        client.add_schedule(**schedule, tasks=[{"name": "a", "goal": PRIVATE}], merge_into=PRIVATE)
         ledger_ref = {"provider": "fanboard", "sessionId": str(worker.id)}
 
         def state():
             paths = [f"/v1/sessions/{s.id}{part}" for s in (root, worker) for part in ("", "/events")]
             with bearer(shared_stack.url, tokens[0]) as holder:
                 still_valid = holder.get("/v1/whoami").status_code
-            found = [http.get(path).json() for path in (*paths, "/v1/agents")]
+            found = [http.get(path).json() for path in (*paths, "/v1/agents", "/v1/schedules")]
             return found, still_valid, root.board().notes, root.call_tool("list_tasks", {})
 
         # Well-formed arguments, which name the owner's things wherever they can.
@@ -51,6 +53,10 @@ def owner(shared_stack):
             "find_subtask": {"task": task_id},
             "tell_task": {"task_id": task_id, "text": "Stop"},
             "retry_tasks": {"task_id": task_id},
+            "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
+            "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
+            "remove_schedule": {"name": "yearly"},
+            "run_schedule": {"name": "yearly"},
             "take_work": {"group_id": str(root.id)},
             "append_log": {"text": "Working"},
             "record_check": {"command": "true", "exit_status": 0},

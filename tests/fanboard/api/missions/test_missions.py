@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import text
 
 from fanboard.client import Conflict, Invalid, NotFound
+from fanboard_domain.work.attempts import CheckRun
 from tests.groups import admitted, codes, contents, result, sql
 from tests.stack import eventually
 from tests.work import judged, orchestrator, report, statuses, take, told, verdict, waiting
@@ -251,3 +252,25 @@ def test_result_is_rejected_when_the_log_behind_its_ref_shows_failures(client, r
     assert [note["source"] for note in judge.notes] == logs
     assert [codes(one) for one in shared] == [["unsupported"], []]
     assert [(note.id, note.grounded) for note in root.board().notes] == [(admitted(shared[1]), True)]
+
+
+def test_round_waits_for_its_own_check_and_keeps_the_first_run(stack, client, judge):
+    root = client.create_session()
+    root.command(START, needs_check=True)
+    report(client, root)
+    put_off = "SELECT 1 FROM missions WHERE board_id = :id AND evaluate_at > now() + interval '5 s'"
+    eventually(lambda: sql(stack, put_off, id=root.id))
+    task_id = root.mission().awaiting_check
+    assert judge.rounds == []
+
+    failed = CheckRun(command="pytest", exit_status=1, output="x" * 50_000 + "test_dates failed")
+    root.record_round_check(task_id, failed)
+    with pytest.raises(Conflict, match="not waiting"):
+        root.record_round_check(task_id, CheckRun(command="true", exit_status=0))
+
+    (first,) = judged(root).rounds
+    assert (first.verdict, first.check) == ("needs_revision", failed)
+    assert first.feedback.endswith("test_dates failed")
+    assert len(root.list_tasks().model_dump_json()) < 6000
+    report(client, root)
+    assert root.mission().awaiting_check not in (None, task_id)

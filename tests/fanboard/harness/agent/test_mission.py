@@ -345,3 +345,41 @@ def test_unclear_command_is_refused_with_its_cause(fanboard, arguments, cause):
     refused = fanboard("mission", *arguments)
     assert refused.exit_code in (1, 2)
     assert cause in refused.stderr
+
+
+def test_a_liar_and_a_willing_evaluator_cannot_satisfy_a_failing_check(fanboard, model, project):
+    model.judge = lambda case: "satisfied"
+    model.scripts = {
+        "Tidy up": [verify("Boast"), wait_for_all, verify("Sweep"), wait_for_all],
+        "task:\nBoast": [call("worker_complete", summary="All is tidy")],
+        "task:\nSweep": [call("run_command", command="touch swept"), report],
+    }
+
+    ran = fanboard(*START, "--check", 'echo "key=$FANBOARD_API_KEY."; cat swept', "--json")
+
+    assert ran.exit_code == 0, ran.output
+    mission = json.loads(ran.stdout)["mission"]
+    rounds = [(each["verdict"], each["check"]["exit_status"]) for each in mission["rounds"]]
+    assert rounds == [("needs_revision", 1), ("satisfied", 0)]
+    assert "cat: swept" in model.chats_of("Tidy up")[2].results[-1]
+    assert model.cases[1]["check"]["output"] == "key=."
+    assert (
+        "Round 2: satisfied. The check passed" in fanboard("mission", "status", mission["session_id"]).stdout
+    )
+
+
+def test_a_resumed_mission_needs_its_check_again_and_a_hung_check_fails(fanboard, model, client, project):
+    root = client.create_session()
+    root.command("/mission Tidy up Rubric: It is tidy", needs_check=True, max_rounds=1)
+    saved = {"folder": str(project), "budget": None, "model": "openai/scripted", "endpoint": None}
+    root.append_event("agent.terms", saved)
+    root.spawn_task("Look", verifier=True)
+    client.session(client.take_work().session_id).worker_complete("All is tidy")
+    model.judge, model.scripts = lambda case: "satisfied", {"Tidy up": [WAIT]}
+    resume = ("mission", "--resume", root.id, "--workers", 0, "--api-base", model.url)
+
+    assert "Give --check COMMAND again" in fanboard(*resume).output
+    ran = fanboard(*resume, "--check", "sleep 60", "--check-timeout", 1)
+
+    assert (ran.exit_code, root.mission().status) == (1, "max_iterations_reached"), ran.output
+    assert "check did not finish" in ran.stdout

@@ -1,0 +1,1 @@
+"""Schedules: stored jobs that start on a cron line."""
