@@ -7,11 +7,12 @@ from sqlalchemy import NullPool, create_engine
 
 from fanboard.cli import main
 from fanboard.client import Conflict, Invalid, NotFound
+from fanboard_domain.schedules.schedules import MAX_SCHEDULES
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.agents import Agent
 from store.db import locks
 from store.schedules import runs
-from tests.groups import sql
+from tests.groups import at_once, sql
 from tests.stack import eventually
 from tests.work import take
 
@@ -85,6 +86,23 @@ def test_a_run_waits_for_the_last_unless_all_that_is_left_of_it_is_held(stack, t
     take(client).end("failed", "No luck")
     pass_over(stack, tenant)
     eventually(lambda: run_count(stack, tenant) == 2)
+
+
+def test_ending_a_run_that_no_runner_takes_lets_the_next_start(stack, tenant, client):
+    client.add_schedule("nightly", TASKS, cron=RARELY)
+    client.run_schedule("nightly").end("cancelled")
+
+    assert client.schedules()[0].last_run.counts == {"cancelled": 2}
+    client.run_schedule("nightly")
+    assert run_count(stack, tenant) == 2
+
+
+def test_a_tenant_at_its_limit_can_still_replace_a_schedule(client):
+    at_once(lambda number: client.add_schedule(str(number), TASKS, cron=RARELY), range(MAX_SCHEDULES), 8)
+
+    with pytest.raises(Conflict, match="at most"):
+        client.add_schedule("one more", TASKS, cron=RARELY)
+    assert client.add_schedule("0", TASKS[:1], cron=RARELY).tasks == 1
 
 
 @pytest.mark.parametrize(
