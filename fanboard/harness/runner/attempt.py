@@ -18,7 +18,7 @@ from fanboard.harness.landing.branch import Branch
 from fanboard.harness.landing.git import GitError, outside_any_checkout
 from fanboard.harness.landing.isolation import IsolatedAttempt
 from fanboard.harness.leases import Lease, through_outages
-from fanboard.harness.runner import launch, prompt
+from fanboard.harness.runner import agent_output, launch, prompt
 from fanboard.harness.runner.check import Check
 from fanboard.harness.runner.guard import Guard
 from fanboard.harness.runner.log import Log
@@ -146,6 +146,7 @@ class Attempt:
 
         began = time.monotonic()
         ran = await run_program(start, setup.guard, self._log.write)
+        self._usage = agent_output.usage_of(ran.output, ran.errors)
         word = _word_of(ran)
         if word.ending is Ending.FAILED and time.monotonic() - began < min(
             QUICK_SECONDS, start.seconds or math.inf
@@ -220,10 +221,12 @@ class Attempt:
 def _word_of(ran: ProgramRun) -> FinishAttempt:
     """What the program's exit says of its attempt."""
     if ran.status == 0:
-        summary = tail(ran.output.strip())
+        summary = tail(agent_output.summary_of(ran.output).strip())
         return FinishAttempt(
             ending=Ending.DONE, text=summary or "The program exited with status 0 and printed nothing."
         )
     if ran.status == TRY_LATER_STATUS:
         return FinishAttempt(ending=Ending.POSTPONED, text=ran.reason())
+    if quota := agent_output.quota_message(ran.output, ran.errors):
+        return FinishAttempt(ending=Ending.POSTPONED, text=tail(quota))
     return FinishAttempt(ending=Ending.FAILED, text=ran.reason())

@@ -3,11 +3,13 @@
 import itertools
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from fanboard.harness.runner.check import fail_note
 from fanboard.harness.runner.log import MAX_LOG_CHARS
+from fanboard_domain.operations import GET_ATTEMPT
 from fanboard_domain.work.attempts import CheckRun
 from tests.groups import sql
 from tests.runners import SCRIPT, settled, stopped, task, until
@@ -104,6 +106,19 @@ def test_exit_75_waits_longer_each_time_slows_the_runner_and_uses_no_attempt(sta
     gaps = [b - a for a, b in itertools.pairwise(map(float, (tmp_path / "starts").read_text().split()))]
     assert all(gap >= least for gap, least in zip(gaps, (0.2, 0.4, 0.8), strict=False))
     assert "Slowed down: no new attempt for 1 s." in stopped(runner)
+
+
+def test_real_agents_quota_message_postpones_and_its_bill_is_kept(start, client, root):
+    outputs = Path(__file__).with_name("agent_outputs")
+    limited = f"mkdir once 2>/dev/null && {{ cat {outputs}/claude-429-text.out; exit 1; }}"
+    queued = root.spawn_task(f"{limited}; cat {outputs}/claude-ok-json.out", max_attempts=1)
+
+    start(*SCRIPT)
+
+    done, answer = settled(root, queued), json.loads((outputs / "claude-ok-json.out").read_text())
+    assert (done.status, done.attempts, done.result) == ("done", 1, answer["result"])
+    assert "429" in told(root, "task.postponed")[0]["reason"]
+    assert client._invoke(GET_ATTEMPT, done.session_id, {})["usage"]["cost"] == answer["total_cost_usd"] > 0
 
 
 def test_task_that_is_always_postponed_fails_at_the_limit_of_waiting(start, root):
