@@ -18,10 +18,13 @@ from fanboard.client import AsyncClient, AsyncSession
 from fanboard.distribution import require_whole
 from fanboard.harness.agent.budget import Budget, Meter
 from fanboard.harness.agent.folder import Folder
+from fanboard.harness.agent.merging import Merging
 from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
 from fanboard.harness.agent.progress import ProgressReader
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.round_checks import MissionCheck, as_it_is
+from fanboard.harness.landing.branch import Branch
+from fanboard.harness.runner.guard import Guard
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Control, MissionStatus
@@ -39,6 +42,8 @@ class MissionPlan:
     max_rounds: int
     check: str | None
     check_seconds: float
+    merge_into: str | None
+    protect: tuple[str, ...]
     as_json: bool
 
 
@@ -63,6 +68,7 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             root = client.session(plan.resume)
             earlier = await _check_saved_options(root, options)
             await _require_check_as_started(root, plan.check)
+            _require_branch_as_started(earlier, plan)
             budget = budget or earlier.budget
         if plan.resume and options.model in (None, earlier.model):
             model = agent_model.choose_again(earlier.model, earlier.endpoint, options.api_base)
@@ -70,24 +76,39 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             model = agent_model.choose(options.model, options.api_base)
         if plan.workers:
             options.require_consent()
+        branch = await Branch.open(options.working_folder, plan.merge_into, None) if plan.merge_into else None
         ask = agent_model.connect(model)
         if plan.command:
             root = await start(client, plan.command, plan.max_rounds, needs_check=plan.check is not None)
         live = sys.stdout.isatty() and not plan.as_json
-        with _sole_coordinator(root.id), Screen() if live else LineView(err=plan.as_json) as view:
+        with (
+            _sole_coordinator(root.id),
+            Screen() if live else LineView(err=plan.as_json) as view,
+            Guard() as guard,
+        ):
             view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
             if not plan.workers:
-                view.tell("Runners do its work", f"fanboard runner --group {root.id} -- COMMAND")
+                runner = [
+                    "fanboard",
+                    "runner",
+                    "--group",
+                    str(root.id),
+                    *_branch_options(plan.merge_into, plan.protect),
+                ]
+                view.tell("Runners do its work", f"{shlex.join(runner)} -- COMMAND")
             resources = Resources(ask, Meter(budget), Folder(options.working_folder), view)
             saved = SavedOptions(
                 folder=str(resources.folder.root),
                 budget=budget,
                 model=model.name,
                 endpoint=agent_model.endpoint_digest(model.api_base),
+                merge_into=plan.merge_into,
+                protect=plan.protect,
             )
-            checkout = partial(as_it_is, resources.folder.root)
+            merging = Merging(branch, plan.protect, guard) if branch else None
+            checkout = merging.at_tip if merging else partial(as_it_is, resources.folder.root)
             check = MissionCheck(plan.check, plan.check_seconds, checkout) if plan.check else None
-            outcome = await MissionRun(resources, client, root, plan.workers, view.show, check).run(
+            outcome = await MissionRun(resources, client, root, plan.workers, view.show, check, merging).run(
                 saved, interruption()
             )
     show(outcome.progress, conclusion(outcome.progress), plan.as_json)
@@ -116,6 +137,17 @@ async def _require_check_as_started(root: AsyncSession, check: str | None) -> No
         raise click.UsageError("This mission was started with a check. Give --check COMMAND again.")
     if check and not mission.needs_check:
         raise click.UsageError("This mission was started without a check, and cannot gain one.")
+
+
+def _require_branch_as_started(saved: SavedOptions, plan: MissionPlan) -> None:
+    """Otherwise its workers would go on in the user's own checkout, or be free to change its tests."""
+    if saved.merge_into not in (None, plan.merge_into) or not set(saved.protect) <= set(plan.protect):
+        given = shlex.join(_branch_options(saved.merge_into, saved.protect))
+        raise click.UsageError(f"This mission was started with {given}. Give that again.")
+
+
+def _branch_options(merge_into: str | None, protect: tuple[str, ...]) -> list[str]:
+    return ["--merge-into", merge_into, *(f"--protect={glob}" for glob in protect)] if merge_into else []
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import click
 
 from fanboard.cli.output import json_option
 from fanboard.cli.work.agent_options import AgentOptions, agent_options
+from fanboard.cli.work.runner_options import merge_into_option, protect_option, require_branch
 
 _HELP = """{}
 
@@ -37,6 +38,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         metavar="SECONDS",
         help="For one run of the check.",
     )
+    @merge_into_option
+    @protect_option
     @agent_options
     @click.option(
         "--workers",
@@ -54,6 +57,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         rubric: str | None,
         check: str | None,
         check_timeout: int,
+        merge_into: str | None,
+        protect: tuple[str, ...],
         workers: int,
         max_rounds: int,
         resume: str | None,
@@ -76,6 +81,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             raise click.UsageError("A resumed mission keeps its goal and rubric. Leave them out.")
         if check is not None and not check.strip():
             raise click.UsageError("--check is empty, so it could never fail. Give a command.")
+        require_branch(merge_into, protect=protect)
         plan = mission_runs.MissionPlan(
             command=None if resume else _opening(slash_command, goal, rubric),
             resume=resume,
@@ -83,6 +89,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             max_rounds=max_rounds,
             check=check,
             check_seconds=check_timeout,
+            merge_into=merge_into,
+            protect=protect,
             as_json=as_json,
         )
         sys.exit(asyncio.run(mission_runs.run(plan, AgentOptions(**given))))

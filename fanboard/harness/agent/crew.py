@@ -7,12 +7,14 @@ from functools import partial
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
+from fanboard.harness.agent.merging import Merging
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.worker import work
 from fanboard.harness.concurrency import first_of
 from fanboard.harness.leases import Lease, take_work
 from fanboard_domain.errors import Conflict, NotFound, TooLarge
-from fanboard_domain.work.subtasks import TakeWork
+from fanboard_domain.work.attempts import RunnerAbilities
+from fanboard_domain.work.subtasks import Assignment, TakeWork
 
 LEASE_SECONDS = 30
 _TAKEN_EVENT = "agent.taken"
@@ -21,8 +23,16 @@ _TAKEN_EVENT = "agent.taken"
 class Crew:
     """`held` has the attempts that are under way, and still does after `run` is cancelled."""
 
-    def __init__(self, resources: Resources, client: AsyncClient, root: AsyncSession, size: int) -> None:
+    def __init__(
+        self,
+        resources: Resources,
+        client: AsyncClient,
+        root: AsyncSession,
+        size: int,
+        merging: Merging | None = None,
+    ) -> None:
         self._resources, self._client, self._root, self._size = resources, client, root, size
+        self._merging = merging
         self.held: set[UUID] = set()
         self._idle = 0
         self._vacancy = asyncio.Event()
@@ -34,7 +44,8 @@ class Crew:
                 for session_id in await self._left_behind(running):
                     self._start(attempts, session_id)
                 while True:
-                    self._start(attempts, await self._take())
+                    taken = await self._take()
+                    self._start(attempts, taken.session_id, taken)
         except ExceptionGroup as faults:
             raise faults.exceptions[0] from None
 
@@ -43,26 +54,34 @@ class Crew:
         taken = await self._root.events(type=_TAKEN_EVENT) if running and self._size else []
         return running & {UUID(event.data["session_id"]) for event in taken}
 
-    async def _take(self) -> UUID:
+    async def _take(self) -> Assignment:
         while len(self.held) - self._idle >= self._size:
             self._vacancy.clear()
             await self._vacancy.wait()
-        wanted = TakeWork(group_id=self._root.id, lease_seconds=LEASE_SECONDS, wait_seconds=25)
+        runner = RunnerAbilities(merge_into=self._merging.branch.name) if self._merging else None
+        wanted = TakeWork(group_id=self._root.id, lease_seconds=LEASE_SECONDS, wait_seconds=25, runner=runner)
         while True:
             if taken := await take_work(self._client, wanted, partial(self._resources.user.tell, "Workers")):
-                return taken.session_id
+                return taken
 
-    def _start(self, attempts: asyncio.TaskGroup, session_id: UUID) -> None:
+    def _start(self, attempts: asyncio.TaskGroup, session_id: UUID, taken: Assignment | None = None) -> None:
         self.held.add(session_id)
-        attempts.create_task(self._attempt(Lease(self._client, session_id, LEASE_SECONDS)))
+        attempts.create_task(self._attempt(Lease(self._client, session_id, LEASE_SECONDS), taken))
 
-    async def _attempt(self, lease: Lease) -> None:
+    async def _attempt(self, lease: Lease, taken: Assignment | None) -> None:
+        """Without `taken`, it is one that was left behind."""
         session = lease.session
         with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
-            await lease.renew()  # One that was left behind may have little time left.
+            if taken is None:
+                await lease.renew()
             await self._root.append_event(_TAKEN_EVENT, {"session_id": str(session.id)})
             try:
-                await first_of(work(self._resources, session, self._standing_by), lease.keep())
+                if self._merging is None:
+                    await first_of(work(self._resources, session, self._standing_by), lease.keep())
+                elif taken:
+                    await self._merging.attempt(self._resources, lease, taken, self._standing_by)
+                else:
+                    await session.release_lease()  # Its worktree went with its process.
             except TooLarge as refusal:
                 await session.end("failed", refusal.detail)
         self.held.remove(session.id)

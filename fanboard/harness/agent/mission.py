@@ -12,6 +12,7 @@ from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.agent.budget import Budget, OverBudget
 from fanboard.harness.agent.coordinator import Stalled, coordinate
 from fanboard.harness.agent.crew import Crew
+from fanboard.harness.agent.merging import Merging
 from fanboard.harness.agent.model_calls import NoAnswer
 from fanboard.harness.agent.progress import MissionProgress, ProgressReader
 from fanboard.harness.agent.resources import Resources
@@ -34,6 +35,8 @@ class SavedOptions(BaseModel):
     budget: Budget | None
     model: str
     endpoint: str | None
+    merge_into: str | None = None
+    protect: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +75,11 @@ class MissionRun:
         workers: int,
         show: Callable[[MissionProgress], None],
         check: MissionCheck | None = None,
+        merging: Merging | None = None,
     ) -> None:
         self._resources, self._client, self._root, self._show = resources, client, root, show
         self._progress_reader = ProgressReader(client, root, resources.meter)
-        self._crew = Crew(resources, client, root, workers)
+        self._crew = Crew(resources, client, root, workers, merging)
         self._check, self._round_checks = check, RoundChecks(root, resources.user.tell)
 
     async def run(self, saved: SavedOptions, interrupted: asyncio.Event) -> MissionOutcome:
@@ -95,7 +99,7 @@ class MissionRun:
     async def _drive(self, progress: MissionProgress, saved: SavedOptions, interrupted: asyncio.Event) -> str:
         resources, root = self._resources, self._root
         resources.meter.excuse_unpriced_calls()
-        await root.append_event(_SAVED_OPTIONS_EVENT, saved.model_dump())
+        await root.append_event(_SAVED_OPTIONS_EVENT, saved.model_dump(mode="json"))
         await root.command("/mission resume")
         try:
             await first_of(

@@ -1,6 +1,7 @@
 """One attempt at one subtask."""
 
 import json
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -53,8 +54,16 @@ async def _give_up(agent: AgentContext, asked: GiveUp) -> str:
 _GIVE_UP = LocalTool("give_up", GiveUp, _give_up, "End this attempt as failed. A fresh one may follow.")
 
 
-async def work(resources: Resources, session: AsyncSession, idle: Idle = nullcontext) -> SubtaskStatus:
-    """Gives done, blocked or failed. Raises `Conflict` if the attempt was ended from outside."""
+async def work(
+    resources: Resources,
+    session: AsyncSession,
+    idle: Idle = nullcontext,
+    more: Mapping[str, str | None] | None = None,
+) -> SubtaskStatus:
+    """Gives done, blocked or failed, or running if its word is only a report. `more` is added to its task.
+
+    Raises `Conflict` if the attempt was ended from outside.
+    """
     task = await session.worker_context()
     await read_spending(resources.meter, session)
     model_caller = ModelCaller(resources, session, task.label, task.agent.model if task.agent else None)
@@ -63,7 +72,7 @@ async def work(resources: Resources, session: AsyncSession, idle: Idle = nullcon
         AgentContext(resources, session, task.label, model_caller), await History.load(session), tools, idle
     )
     try:
-        await talk.begin(_instructions(task, resources.folder.root), _assignment(task))
+        await talk.begin(_instructions(task, resources.folder.root), _assignment(task, more or {}))
         reason = await _converse(talk)
     except Ended as ending:
         return SubtaskStatus(str(ending))
@@ -93,7 +102,7 @@ def _instructions(task: WorkerContext, folder: Path) -> str:
     return "\n\n".join(filter(None, [*parts, _VERIFYING if task.verifier else ""]))
 
 
-def _assignment(task: WorkerContext) -> str:
+def _assignment(task: WorkerContext, more: Mapping[str, str | None]) -> str:
     """The board is left out, since the first update brings it."""
     parents = [
         parent.model_dump(mode="json", exclude_none=True) | {"goal": parent.goal[:200]}
@@ -107,5 +116,6 @@ def _assignment(task: WorkerContext) -> str:
         "Messages from the operator": render_messages(task.operator_messages),
         "Results of the tasks before yours": "\n".join(results),
         "Earlier attempts at your task": "\n".join(attempts),
+        **more,
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)

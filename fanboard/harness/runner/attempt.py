@@ -3,7 +3,6 @@
 import asyncio
 import math
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
@@ -76,15 +75,19 @@ class Attempt:
 
     async def run(self) -> Result:
         setup = self._setup
-        scratch = tempfile.TemporaryDirectory(dir=setup.guard.folder, ignore_cleanup_errors=True)
         async with AsyncExitStack() as cleanup:
-            cleanup.push_async_callback(asyncio.to_thread, scratch.cleanup)
+            scratch = await cleanup.enter_async_context(setup.guard.scratch())
             if setup.branch:
                 self._isolated = IsolatedAttempt(
-                    *(self._lease, self._assignment, setup.branch, self._options.protect),
-                    *(setup.guard, Path(scratch.name), cleanup),
+                    self._lease,
+                    self._assignment,
+                    setup.branch,
+                    self._options.protect,
+                    setup.guard,
+                    scratch,
+                    cleanup,
                 )
-            ending = await self._under_lease(Path(scratch.name))
+            ending = await self._under_lease(scratch)
             try:
                 async with asyncio.timeout(max(self._lease.seconds, _LAST_WORD_SECONDS)):
                     telling = self._finish(ending) if ending else self._hand_back()

@@ -10,8 +10,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,17 @@ class Guard:
             yield
         finally:
             self._send([False, what])
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Path]:
+        """A folder for the length of the block. It may grow large, so a thread removes it."""
+        import asyncio  # Not at the top, which the guard's own process runs too.
+
+        folder = tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True)
+        try:
+            yield Path(folder.name)
+        finally:
+            await asyncio.to_thread(folder.cleanup)
 
     def __enter__(self) -> Self:
         return self
