@@ -348,10 +348,14 @@ class ClientMethods(_Methods, Generic[S]):
         title: str | None = None,
         needs_check: bool = False,
         merge_into: str | None = None,
+        needs_remote: bool = False,
+        protect: Sequence[str] = (),
     ) -> Steps[S]:
         """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
         terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into}
-        job = yield from self._ask(ops.CREATE_JOB, tasks=_as_lines(tasks), **terms)
+        job = yield from self._ask(
+            ops.CREATE_JOB, tasks=_as_lines(tasks), needs_remote=needs_remote, protect=list(protect), **terms
+        )
         return self.session(job.group_id)
 
     @method
@@ -402,7 +406,7 @@ class ClientMethods(_Methods, Generic[S]):
         wait_seconds: float = 0,
         runner: Json | None = None,
     ) -> Steps[subtasks.Assignment | None]:
-        """`runner` is `{"has_check", "merge_into"}`, for a program that does what `fanboard runner` does."""
+        """`runner` is `{"has_check", "merge_into", "has_remote"}`, for a program like `fanboard runner`."""
         terms = {"lease_seconds": lease_seconds, "wait_seconds": wait_seconds, "runner": runner}
         return self._ask_if_any(ops.TAKE_WORK, group_id=group_id, agent_types=agent_types, **terms)
 

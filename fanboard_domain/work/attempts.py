@@ -31,10 +31,11 @@ Tokens = Annotated[int, Field(ge=0, lt=2**50), NotBoolean]
 
 
 class RunnerAbilities(Arguments):
-    """With either, the agent's word is a report, and only the runner can make the subtask done."""
+    """With a check or a branch, the agent's word is a report, and only the runner makes a subtask done."""
 
     has_check: bool = Field(default=False, description="It runs a check after each attempt.")
     merge_into: Name | None = Field(default=None, description="The branch on which it lands work.")
+    has_remote: bool = Field(default=False, description="That branch lives on a remote.")
 
 
 class Ending(StrEnum):

@@ -63,9 +63,17 @@ class NewJob(Arguments):
     tasks: list[JobTask] = Field(min_length=1, max_length=MAX_TASKS)
     needs_check: bool = Field(default=False, description="Only runners with a check are given its tasks.")
     merge_into: Name | None = Field(default=None, description="Only runners that land there are given them.")
+    needs_remote: bool = Field(default=False, description="Only runners whose branch is on a remote are.")
+    protect: list[Name] = Field(
+        default_factory=list,
+        max_length=100,
+        description="Globs that every runner adds to its own `--protect`.",
+    )
 
     @model_validator(mode="after")
-    def _can_be_ordered(self) -> Self:
+    def _can_be_run(self) -> Self:
+        if (self.protect or self.needs_remote) and not self.merge_into:
+            raise ValueError("protect and needs_remote need merge_into")
         try:
             parents_first(self.tasks)
         except GraphFault as fault:

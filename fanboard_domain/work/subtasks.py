@@ -230,6 +230,7 @@ class LeasedWork(Lease):
     name: str | None = None
     vars: dict[str, str] = Field(default_factory=dict)
     timeout_seconds: float | None = None
+    protect: list[str] = Field(default_factory=list, description="Globs of paths that its job protects.")
     reserved_paths: list[str] = Field(
         default_factory=list, description="Those on which it conflicted. No later work lands on them first."
     )

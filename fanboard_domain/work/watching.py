@@ -69,6 +69,7 @@ class FanoutDetails(FanoutSummary):
     now: datetime
     needs_check: bool
     merge_into: str | None
+    needs_remote: bool
     held: int = Field(description="How many of the `todo` subtasks can never start.")
     delayed: int = Field(description="How many of the `ready` ones are backing off or postponed.")
     delayed_until: datetime | None = Field(description="When the first of those is due.")

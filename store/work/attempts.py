@@ -21,7 +21,9 @@ _REWRITE = update(Attempt).where(Attempt.session_id == bindparam("attempt"))
 
 
 def open_record(txn: Transaction, session_id: UUID, runner: RunnerAbilities) -> None:
-    txn.connection.execute(_OPEN, {"session_id": session_id, **runner.model_dump()})
+    txn.connection.execute(
+        _OPEN, {"session_id": session_id, **runner.model_dump(include={"has_check", "merge_into"})}
+    )
 
 
 def find(txn: Transaction, session_id: UUID) -> Record | None:

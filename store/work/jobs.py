@@ -49,6 +49,8 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
         "depth": 1,
         "needs_check": job.needs_check,
         "merge_into": job.merge_into,
+        "needs_remote": job.needs_remote,
+        "protect": job.protect or None,
         "available_at": txn.now,
         "created_at": txn.now,
     }

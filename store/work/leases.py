@@ -29,8 +29,10 @@ _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(
 _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
 # Orchestrators that held every lease would wait for ever for children that no one may take.
 _LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
-_IS_ABLE = (~Subtask.needs_check | bindparam("has_check", False)) & (
-    Subtask.merge_into.is_(None) | (Subtask.merge_into == bindparam("branch", type_=Text))
+_IS_ABLE = (
+    (~Subtask.needs_check | bindparam("has_check", False))
+    & (~Subtask.needs_remote | bindparam("has_remote", False))
+    & (Subtask.merge_into.is_(None) | (Subtask.merge_into == bindparam("branch", type_=Text)))
 )
 # Two that conflicted on one path would only conflict again.
 _RIVAL = aliased(Subtask)
@@ -164,6 +166,7 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "types": request.agent_types,
         "limit": settings.max_leases_per_tree,
         "has_check": runner.has_check,
+        "has_remote": runner.has_remote,
         "branch": runner.merge_into,
     }
 
@@ -187,6 +190,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         name=task.name,
         vars=task.vars or {},
         timeout_seconds=task.timeout_seconds,
+        protect=task.protect or [],
         reserved_paths=task.reserved_paths or [],
         unconfirmed_commit=unconfirmed.landing_commit if unconfirmed else None,
     )

@@ -74,6 +74,8 @@ class Subtask(Base):
     vars: Mapped[Json | None]
     needs_check: Mapped[Flag]
     merge_into: Mapped[str | None]
+    needs_remote: Mapped[Flag]
+    protect: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     # What its attempts came to.
     checked: Mapped[Flag]
     landed_commit: Mapped[str | None]

@@ -107,6 +107,7 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     tasks = select(
         func.coalesce(func.bool_or(Subtask.needs_check), False).label("needs_check"),
         func.min(Subtask.merge_into).label("merge_into"),
+        func.coalesce(func.bool_or(Subtask.needs_remote), False).label("needs_remote"),
         func.count().filter(is_delayed).label("delayed"),
         func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
     ).where(Subtask.board_id == board_id)

@@ -12,6 +12,8 @@ from tests.repository import Repository
 from tests.running import environment, eventually
 from tests.stack import ROOT
 
+pytestmark = pytest.mark.long
+
 EXAMPLE = ROOT / "examples" / "migration"
 PYTHON = [sys.executable, "-S"]
 CHECK = f'{shlex.join(PYTHON)} -m "tests.test_$MODULE"'

@@ -88,6 +88,7 @@ class JobFollower:
             return None
         if due and time.monotonic() - self._busy_at > _UNTAKEN_SECONDS:
             needs = ["--check"] * job.needs_check + [f"--merge-into {job.merge_into}"] * bool(job.merge_into)
+            needs += ["--remote"] * job.needs_remote
             able = f" with {' and '.join(needs)}" if needs else ""
             return f"Waiting for a runner{able}: none has taken the {counted(due, 'ready task')}."
         if job.delayed_until and not due:

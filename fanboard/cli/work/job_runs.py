@@ -41,6 +41,7 @@ class JobPlan:
             **{name: getattr(options, name) for name in RunnerOptions.__dataclass_fields__},
             "check": options.check or ("CHECK" if job.needs_check else None),
             "merge_into": options.merge_into or job.merge_into,
+            "remote": options.remote or ("REMOTE" if job.needs_remote else None),
         }
         for name, value in given.items():
             if value != getattr(defaults, name):
@@ -96,8 +97,15 @@ async def see_through(client: AsyncClient, plan: JobPlan) -> JobOutcome:
 
 
 async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
-    needs_check, branch = bool(plan.options.check), plan.options.merge_into
-    return await client.create_job(plan.tasks, title=plan.title, needs_check=needs_check, merge_into=branch)
+    options = plan.options
+    return await client.create_job(
+        plan.tasks,
+        title=plan.title,
+        needs_check=bool(options.check),
+        merge_into=options.merge_into,
+        needs_remote=bool(options.remote),
+        protect=options.protect,
+    )
 
 
 def _require_able(options: RunnerOptions, job: FanoutDetails, tasks: list[SubtaskSummary]) -> None:
@@ -105,6 +113,8 @@ def _require_able(options: RunnerOptions, job: FanoutDetails, tasks: list[Subtas
         raise Invalid("This job needs a check. Give --check again: no command is taken from the service.")
     if job.merge_into and options.merge_into != job.merge_into:
         raise Invalid(f"This job lands on a branch. Give --merge-into {shlex.quote(job.merge_into)} again.")
+    if job.needs_remote and not options.remote:
+        raise Invalid("This job's branch lives on a remote. Give --remote again.")
     require_free([name for task in tasks for name in task.variables])
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -65,7 +65,10 @@ class Result:
 
 class Attempt:
     def __init__(self, setup: Setup, assignment: Assignment) -> None:
-        self._setup, self._options, self._assignment = setup, setup.options, assignment
+        self._setup, self._assignment = setup, assignment
+        # A job's own globs hold whoever runs it. They can only forbid more.
+        protect = tuple(dict.fromkeys([*setup.options.protect, *assignment.protect]))
+        self._options = replace(setup.options, protect=protect)
         self._lease = Lease(setup.client, assignment.session_id, setup.options.lease_seconds)
         self._log = Log(self._lease, secret=assignment.token)
         self._isolated: IsolatedAttempt | None = None

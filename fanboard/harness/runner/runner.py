@@ -118,7 +118,9 @@ class Runner:
             agent_types=list(self._agent_types) if self._agent_types else None,
             lease_seconds=options.lease_seconds,
             wait_seconds=_POLL_SECONDS,
-            runner=RunnerAbilities(has_check=bool(options.check), merge_into=options.merge_into),
+            runner=RunnerAbilities(
+                has_check=bool(options.check), merge_into=options.merge_into, has_remote=bool(options.remote)
+            ),
         )
         return await take_work(self._client, wanted, self._log)
 

@@ -21,6 +21,8 @@ def upgrade() -> None:
         sa.Column("vars", sa.JSON()),
         sa.Column("needs_check", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("merge_into", sa.Text()),
+        sa.Column("needs_remote", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("protect", sa.ARRAY(sa.Text())),
         sa.Column("checked", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("landed_commit", sa.Text()),
         sa.Column("reserved_paths", sa.ARRAY(sa.Text())),

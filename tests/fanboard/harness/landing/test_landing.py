@@ -139,6 +139,18 @@ def test_attempt_that_changes_a_protected_path_fails(land, root, repository, scr
     assert repository.landed() == []
 
 
+def test_jobs_own_protection_and_remote_hold_for_a_runner_that_was_not_given_them(
+    land, client, origin, tmp_path
+):
+    editor = {"name": "editor", "goal": "echo exit 0 > tests/check", "max_attempts": 1}
+    job = client.create_job([editor], merge_into="agents", protect=["tests"], needs_remote=True)
+    assert client.take_work(runner={"merge_into": "agents"}) is None
+
+    land("--remote", "origin", folder=origin.clone(tmp_path / "a").folder)
+
+    assert "protected paths: tests/check" in settled(job, job.list_tasks().tasks[0]).reason
+
+
 def test_failed_attempts_changes_are_kept_and_at_hand_for_the_next(land, client, root, repository, tmp_path):
     again = (
         f'cat > {tmp_path}/prompt; test ! -e half && git apply --3way "$FANBOARD_EARLIER_PATCH" && touch rest'
