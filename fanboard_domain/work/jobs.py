@@ -1,6 +1,7 @@
 """A job: a fan-out whose subtasks are all given at once, by name, and which no agent coordinates."""
 
 import heapq
+import unicodedata
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Self
@@ -24,7 +25,7 @@ _NAMES_SHOWN = 8
 def _printable(name: str) -> str:
     """A name is typed as an argument, and shown on one line."""
     name = " ".join(name.split())
-    if not name.isprintable():
+    if any(unicodedata.category(character) == "Cc" for character in name):
         raise ValueError("holds a character that cannot be printed")
     return name
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from datetime import timedelta
+from uuid import UUID
 
 from fanboard.cli.work.job_view import JobLines
 from fanboard.cli.work.task_lines import clock, counted, one_line, proof, tally
 from fanboard.client import AsyncClient
 from fanboard.harness.leases import through_outages
+from fanboard.harness.runner.runner import Runner
 from fanboard_domain.operations import LIST_SUBTASKS
 from fanboard_domain.sessions.sessions import Event
 from fanboard_domain.work.subtasks import SubtaskStatus
@@ -31,6 +32,7 @@ _NEWS = {
     "task.conflict": "conflicted, and will be tried again",
     "task.postponed": "is postponed",
 }
+_LOGGED_BY_RUNNERS = {"worker.complete", "task.retrying", "task.conflict"}
 
 
 class JobFollower:
@@ -40,10 +42,10 @@ class JobFollower:
         job: FanoutDetails,
         tasks: list[SubtaskSummary],
         view: JobLines,
-        runner_waiting: Callable[[], str | None],
+        runner: Runner | None,
     ) -> None:
         self._client, self._root, self._view = client, client.session(job.group_id), view
-        self._runner_waiting = runner_waiting
+        self._runner = runner
         self._names = {str(task.task_id): task.shown_name for task in tasks}
         self._last_event_id = job.last_event_id
         self._waiting: str | None = None
@@ -61,7 +63,7 @@ class JobFollower:
         if job.last_event_id > self._last_event_id or not job.can_move:
             for event in await self._root.events(after=self._last_event_id):
                 self._last_event_id, self._busy_at = event.id, time.monotonic()
-                if event.type in _NEWS:
+                if event.type in _NEWS and not self._is_in_runners_log(event):
                     self._say(self._news(event))
         waiting = self._why_waiting(job)
         if waiting and waiting != self._waiting:
@@ -71,6 +73,14 @@ class JobFollower:
         self._waiting = waiting
         self._view.show(job, await self._running(), self._runner_waiting() or waiting)
         return job
+
+    def _runner_waiting(self) -> str | None:
+        return self._runner.waiting if self._runner else None
+
+    def _is_in_runners_log(self, event: Event) -> bool:
+        if self._runner is None or event.type not in _LOGGED_BY_RUNNERS:
+            return False
+        return UUID(event.data["worker_id"]) in self._runner.attempt_ids
 
     async def _running(self) -> list[SubtaskSummary]:
         if not self._view.room:

@@ -84,9 +84,7 @@ async def see_through(client: AsyncClient, plan: JobPlan) -> JobOutcome:
         if not runner and job.can_move:
             view.say(f"Runners do its work: {plan.line('runner --group', job, 1)}")
 
-        follower = JobFollower(
-            client, job, await root.all_tasks(), view, lambda: runner.waiting if runner else None
-        )
+        follower = JobFollower(client, job, await root.all_tasks(), view, runner)
         fault = None
         if runner:
             runner.group_id = job.group_id

@@ -59,6 +59,8 @@ def task_line(task: SubtaskSummary, name_width: int = 0) -> str:
 def tally(fanout: FanoutSummary) -> str:
     """Such as "3 of 9 done, 2 running, 1 failed, 3 held"."""
     held, delayed = (fanout.held, fanout.delayed) if isinstance(fanout, FanoutDetails) else (0, 0)
+    if not (fanout.can_move or fanout.count(SubtaskStatus.BLOCKED)):
+        held = fanout.count(SubtaskStatus.TODO)
     counts = {
         "running": fanout.count(SubtaskStatus.RUNNING),
         "ready": fanout.count(SubtaskStatus.READY) - delayed,

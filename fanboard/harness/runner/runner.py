@@ -39,6 +39,8 @@ class Runner:
         until_idle: bool = False,
     ) -> None:
         self.group_id = group_id
+        # The sessions of its attempts at `group_id`. Of each, its log tells the ending.
+        self.attempt_ids: set[UUID] = set()
         self._client, self._options, self._command, self._log = client, options, list(command), log
         self._slots, self._agent_types, self._until_idle = slots, agent_types, until_idle
         self._branch: Branch | None = None
@@ -127,6 +129,8 @@ class Runner:
     async def _see_through(self, setup: Setup, assignment: Assignment) -> None:
         name = _one_line(f"{assignment.name or assignment.task_id} attempt {assignment.attempt}")
         self._log(f"{name} started: {_one_line(assignment.goal[:100])}")
+        if self.group_id:
+            self.attempt_ids.add(assignment.session_id)
         began_at = time.monotonic()
         result = await Attempt(setup, assignment).run()
         said, retry_in = _one_line(result.said), result.retry_in_seconds

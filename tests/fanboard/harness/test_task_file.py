@@ -39,6 +39,10 @@ def test_text_file_has_a_goal_a_line(read):
     ]
 
 
+def test_name_may_hold_joined_emoji(read):
+    assert read(line("👩\u200d💻"))[0].name == "👩\u200d💻"
+
+
 def test_numbers_keep_their_spelling_and_one_name_is_a_list(read):
     first, second = read(
         '{"name": 1, "goal": "Go", "vars": {"V": 3.10, "N": 7, "DRY": true}, "timeout_seconds": 1.5}\n'
