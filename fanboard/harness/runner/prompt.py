@@ -10,6 +10,7 @@ from fanboard_domain.work.steering import render_messages
 from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, WorkerContext
 
 _ATTEMPTS_SHOWN = 3
+_PARENTS_SHOWN = 50
 _EXCERPT_CHARS = 8000
 
 _BOARD = """\
@@ -51,7 +52,7 @@ def prompt_for(work: WorkerContext, options: RunnerOptions, earlier_changes: str
         "Context": work.context,
         "Messages from the operator": render_messages(work.operator_messages),
         "You are the verifier": _VERIFYING if work.verifier else None,
-        "Results of the tasks before yours": "\n\n".join(map(_parent, work.parents)),
+        "Results of the tasks before yours": describe_parents(work.parents),
         "Earlier attempts at your goal": describe_attempts(work.earlier_attempts),
         "The changes of the last attempt that made any": earlier_changes,
         "What decides that you are done": describe_rules(options),
@@ -60,6 +61,13 @@ def prompt_for(work: WorkerContext, options: RunnerOptions, earlier_changes: str
         "Finishing": _FINISHING,
     }
     return "\n".join(f"# {heading}\n\n{text}\n" for heading, text in sections.items() if text)
+
+
+def describe_parents(parents: list[ParentResult]) -> str:
+    """A job's task may come after thousands."""
+    left_out = len(parents) - _PARENTS_SHOWN
+    told = [f"{left_out} before these are left out. `worker_context` has them all."] * (left_out > 0)
+    return "\n\n".join([*told, *map(_parent, parents[-_PARENTS_SHOWN:])])
 
 
 def _parent(parent: ParentResult) -> str:

@@ -1,0 +1,17 @@
+from uuid import uuid4
+
+from fanboard.harness.runner.prompt import describe_parents
+from fanboard_domain.work.subtasks import ParentResult
+
+
+def test_task_after_thousands_is_shown_the_last_and_told_of_the_rest():
+    parents = [
+        ParentResult(task_id=uuid4(), goal=f"Step {number}", status="done", summary="ok", metadata=None)
+        for number in range(1999)
+    ]
+
+    text = describe_parents(parents)
+
+    assert text.startswith("1949 before these are left out. `worker_context`")
+    assert text.count("> Goal:") == 50
+    assert "Step 1998" in text
