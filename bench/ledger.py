@@ -27,8 +27,8 @@ from uuid import uuid4
 import aiohttp
 import click
 
+from fanboard.connection import Connection
 from fanboard.coordination import ArtifactInput, Coordination, SessionRef, call_coordination
-from fanboard.home import Connection
 from fanboard.local.ports import HOST, free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.stack import running_stack

@@ -6,15 +6,6 @@ from pathlib import Path
 
 import platformdirs
 
-from fanboard_domain.models import BaseModel
-
-
-class Connection(BaseModel):
-    """The content of `connection.json`."""
-
-    url: str
-    api_key: str
-
 
 def home() -> Path:
     chosen = os.environ.get("FANBOARD_HOME")

@@ -1,26 +1,11 @@
 """The refusals a caller can get. Each has a stable code, and a message that says what to do."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
-from fanboard_domain.models import BaseModel
-
-
-class Problem(BaseModel):
-    """A refusal as it travels: an RFC 9457 problem document."""
-
-    title: str
-    status: int
-    code: str
-    detail: str
-    retry_after: int | None = None
-
-    def as_error(self) -> "FanboardError":
-        kind = next(
-            (kind for kind in FanboardError.__subclasses__() if kind.code == self.code), FanboardError
-        )
-        return kind(self.detail, retry_after=self.retry_after)
+    from fanboard_domain.problems import Problem
 
 
 class FanboardError(Exception):
@@ -34,7 +19,9 @@ class FanboardError(Exception):
         self.detail = detail
         self.retry_after = retry_after
 
-    def as_problem(self) -> Problem:
+    def as_problem(self) -> "Problem":
+        from fanboard_domain.problems import Problem  # Hooks and commands start without pydantic.
+
         return Problem(
             title=self.code.replace("_", " ").capitalize(),
             status=self.status,
@@ -49,7 +36,7 @@ class Invalid(FanboardError):
     status = 422
 
     @classmethod
-    def from_validation(cls, error: ValidationError) -> "Invalid":
+    def from_validation(cls, error: "ValidationError") -> "Invalid":
         """Name the fields at fault. Their values are left out, since they may hold a secret."""
         faults = error.errors(include_url=False, include_input=False)
         return cls("; ".join(_describe(fault["loc"], fault["msg"]) for fault in faults[:5]))
@@ -92,6 +79,11 @@ class Unavailable(FanboardError):
 
     code = "unavailable"
     status = 503
+
+
+def error_of(code: str, detail: str, retry_after: int | None = None) -> FanboardError:
+    kind = next((kind for kind in FanboardError.__subclasses__() if kind.code == code), FanboardError)
+    return kind(detail, retry_after=retry_after)
 
 
 def _describe(location: tuple[int | str, ...], message: str) -> str:

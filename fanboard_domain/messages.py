@@ -24,8 +24,9 @@ from pydantic import ConfigDict
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
-from fanboard_domain.errors import FanboardError, Problem
+from fanboard_domain.errors import FanboardError
 from fanboard_domain.models import BaseModel
+from fanboard_domain.problems import Problem
 
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
-from fanboard_domain import dashboard
+from fanboard_domain import dashboard, routes
 from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_text
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef
@@ -15,6 +15,7 @@ from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Forbidden, Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
+from fanboard_domain.routes import SESSION, Route
 from fanboard_domain.schedules import schedules
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
@@ -25,7 +26,6 @@ from fanboard_domain.work import agents, attempts, jobs, landing, steering, subt
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
 
-SESSION = "/v1/sessions/{session_id}"
 OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
 TOOLS: dict[str, "Operation[Any, Any]"] = {}
 
@@ -57,6 +57,10 @@ class Operation(Generic[A, R]):
     def mutates(self) -> bool:
         return self.queued and self.method != "GET"
 
+    @property
+    def route(self) -> Route:
+        return Route(self.name, self.method, self.path, self.queued)
+
     @cached_property
     def as_tool(self) -> Tool:
         return Tool(name=self.name, description=self.description, parameters=inline_schema(self.arguments))
@@ -81,6 +85,12 @@ def no_such_tool(name: str) -> Forbidden:
     return Forbidden(f"{name[:100]!a} is not among this session's tools.")
 
 
+def _at(route: Route, arguments: type[A], result: type[R], description: str, **terms: Any) -> Operation[A, R]:
+    return Operation(
+        route.name, route.method, route.path, arguments, result, description, route.queued, **terms
+    )
+
+
 def _tool(
     name: str,
     arguments: type[A],
@@ -90,8 +100,7 @@ def _tool(
     *,
     mutates: bool = True,
 ) -> Operation[A, R]:
-    path = f"{SESSION}/tools/{name}"
-    return Operation(name, "POST", path, arguments, result, description, mutates, offered_to=offered_to)
+    return _at(routes.tool(name, queued=mutates), arguments, result, description, offered_to=offered_to)
 
 
 def _distinct_from_ours(tools: list[HostTool]) -> list[HostTool]:
@@ -138,34 +147,34 @@ def _spawned(session: SessionState) -> bool:
 
 
 # fmt: off
-WHOAMI = Operation(
-    "whoami", "GET", "/v1/whoami", Nothing, Identity,
+WHOAMI = _at(
+    routes.WHOAMI, Nothing, Identity,
     "Who the credential is.",
 )
-CREATE_SESSION = Operation(
-    "create_session", "POST", "/v1/sessions", CreateSession, sessions.Session,
+CREATE_SESSION = _at(
+    routes.CREATE_SESSION, CreateSession, sessions.Session,
     "Make a root session.", needs_key=True,
 )
-GET_SESSION = Operation(
-    "get_session", "GET", SESSION, Nothing, sessions.Session,
+GET_SESSION = _at(
+    routes.GET_SESSION, Nothing, sessions.Session,
     "A session, with its status and group.",
 )
 DELETE_SESSION = Operation(
     "delete_session", "DELETE", SESSION, Nothing, sessions.Deleted,
     "Delete a session with its events and tokens, and cancel the work that it spawned.",
 )
-END_SESSION = Operation(
-    "end_session", "POST", f"{SESSION}/end", sessions.EndSession, sessions.Session,
+END_SESSION = _at(
+    routes.END_SESSION, sessions.EndSession, sessions.Session,
     "End a session. Its claims are released, and it can write no more.",
 )
-CREATE_TOKEN = Operation(
-    "create_token", "POST", f"{SESSION}/tokens", Nothing, sessions.Token,
+CREATE_TOKEN = _at(
+    routes.CREATE_TOKEN, Nothing, sessions.Token,
     "Make a token that acts as this session alone. Runners then leave the session to you.",
-    queued=False, needs_key=True,
+    needs_key=True,
 )
-REVOKE_TOKENS = Operation(
-    "revoke_tokens", "DELETE", f"{SESSION}/tokens", Nothing, sessions.Revoked,
-    "Revoke every token of a session.", queued=False, needs_key=True,
+REVOKE_TOKENS = _at(
+    routes.REVOKE_TOKENS, Nothing, sessions.Revoked,
+    "Revoke every token of a session.", needs_key=True,
 )
 LIST_TOOLS = Operation(
     "list_tools", "GET", f"{SESSION}/tools", Nothing, Toolset,
@@ -175,17 +184,17 @@ GET_BOARD = Operation(
     "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
     "Every active note of the session's group.",
 )
-LIST_CHANGES = Operation(
-    "list_changes", "GET", f"{SESSION}/board/changes", sharing.ListChanges, sharing.BoardChanges,
+LIST_CHANGES = _at(
+    routes.LIST_CHANGES, sharing.ListChanges, sharing.BoardChanges,
     "Watch the board as an onlooker. This appends nothing, and leaves the session's own updates alone.",
 )
-TAKE_UPDATE = Operation(
-    "take_update", "POST", f"{SESSION}/board/updates", sharing.TakeUpdate, sharing.BoardUpdate,
+TAKE_UPDATE = _at(
+    routes.TAKE_UPDATE, sharing.TakeUpdate, sharing.BoardUpdate,
     "Append the session's next snapshot or delta to its events, and give it.",
-    queued=False, may_be_empty=True,
+    may_be_empty=True,
 )
-APPEND_EVENT = Operation(
-    "append_event", "POST", f"{SESSION}/events", sessions.NewEvent, sessions.Event,
+APPEND_EVENT = _at(
+    routes.APPEND_EVENT, sessions.NewEvent, sessions.Event,
     "Record an event, such as a log that a note's ref can point to.",
 )
 LIST_EVENTS = Operation(
@@ -330,30 +339,35 @@ DASHBOARD_WORK = Operation(
     "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD, needs_key=True,
 )
 
-SHARE_NOTE = _tool(
-    "share_note", sharing.ShareNote, sharing.Shared, _members,
+SHARE_NOTE = _at(
+    routes.SHARE_NOTE, sharing.ShareNote, sharing.Shared,
     "Post notes to the board that your fan-out shares. Each is verified first, and a rejection says how to "
     "mend it. FACT: something reusable, anchored to a file, symbol, endpoint or error. FAIL: a dead end that "
     "you really hit, and what you saw. CLAIM: what you are taking on; one member wins it, and it lapses "
     "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a "
     "check that you ran and what it showed; it replaces your last RESULT.",
+    offered_to=_members,
 )
-READ_BOARD = _tool(
-    "read_board", sharing.ReadBoard, sharing.BoardPage, _members,
+READ_BOARD = _at(
+    routes.READ_BOARD, sharing.ReadBoard, sharing.BoardPage,
     "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
-    "stale.", mutates=False,
+    "stale.",
+    offered_to=_members,
 )
-EXPAND_NOTE = _tool(
-    "expand_note", sharing.OneNote, sharing.Expanded, _members,
-    "The evidence behind a note that has a ref, 4,000 characters at most.", mutates=False,
+EXPAND_NOTE = _at(
+    routes.EXPAND_NOTE, sharing.OneNote, sharing.Expanded,
+    "The evidence behind a note that has a ref, 4,000 characters at most.",
+    offered_to=_members,
 )
-RETRACT_NOTE = _tool(
-    "retract_note", sharing.OneNote, sharing.Retracted, _members,
+RETRACT_NOTE = _at(
+    routes.RETRACT_NOTE, sharing.OneNote, sharing.Retracted,
     "Withdraw a note of yours that proved wrong, or release a claim. The coordinator may retract any note.",
+    offered_to=_members,
 )
-SPAWN_WORKER = _tool(
-    "spawn_worker", subtasks.SpawnWorker, subtasks.Spawned, _spawners,
+SPAWN_WORKER = _at(
+    routes.SPAWN_WORKER, subtasks.SpawnWorker, subtasks.Spawned,
     "Start a worker and go on at once. It shares a board with you and your other workers.",
+    offered_to=_spawners,
 )
 DELEGATE_TASK = _tool(
     "delegate_task", subtasks.DelegateTask, subtasks.Delegated, _spawners,
@@ -372,9 +386,10 @@ WAIT_TASKS = _tool(
     "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
     mutates=False,
 )
-CANCEL_TASK = _tool(
-    "cancel_task", subtasks.CancelTask, subtasks.Subtask, _spawners,
+CANCEL_TASK = _at(
+    routes.CANCEL_TASK, subtasks.CancelTask, subtasks.Subtask,
     "Cancel a subtask or a worker, and whatever it spawned.",
+    offered_to=_spawners,
 )
 UNBLOCK_TASK = _tool(
     "unblock_task", subtasks.UnblockTask, subtasks.Unblocked, _spawners,

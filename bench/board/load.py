@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import aiohttp
 
 from bench.board.light_http import ConnectionPool
-from fanboard.home import Connection
+from fanboard.connection import Connection
 
 W = TypeVar("W")
 Figures = dict[str, Any]

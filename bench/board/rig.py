@@ -12,7 +12,7 @@ import psutil
 
 from bench import cpu
 from bench.stack import Stub, answers, eventually
-from fanboard.home import Connection
+from fanboard.connection import Connection
 from fanboard.local.stack import running_stack
 from fanboard.local.state import State
 

@@ -3,7 +3,7 @@
 from bench.board.load import Figures, post_all, web
 from bench.board.rig import MODEL_SECONDS
 from bench.stack import eventually, own_postgres, own_redis, running
-from fanboard.home import Connection
+from fanboard.connection import Connection
 
 SLOTS = 2
 

@@ -8,9 +8,10 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from fanboard import __version__
 from fanboard.api.problems import MEDIA_TYPE
 from fanboard.api.routes import MAX_KEY_CHARS
-from fanboard_domain.errors import FanboardError, Problem
+from fanboard_domain.errors import FanboardError
 from fanboard_domain.ledger.envelope import coordination_schema
 from fanboard_domain.operations import COORDINATION, OPERATIONS, Operation
+from fanboard_domain.problems import Problem
 from fanboard_domain.schemas import inline_schema
 
 _Schemas = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]

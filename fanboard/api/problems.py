@@ -3,7 +3,8 @@
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
-from fanboard_domain.errors import FanboardError, NotFound, Problem, Unauthorized
+from fanboard_domain.errors import FanboardError, NotFound, Unauthorized
+from fanboard_domain.problems import Problem
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 import click
-from pydantic_core import to_jsonable_python
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -30,4 +29,6 @@ def show(value: Any, text: str, as_json: bool) -> None:
 
 def say_json(value: Any) -> None:
     """One line of ASCII, which is safe for a terminal and for line-by-line readers."""
+    from pydantic_core import to_jsonable_python  # Slow to load, and text needs none of it.
+
     click.echo(json.dumps(to_jsonable_python(value)))

@@ -1,7 +1,6 @@
 """The client that blocks. It may be shared between threads."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -11,7 +10,7 @@ import httpx
 from fanboard.client.claims import DEFAULT_TTL_SECONDS, Claim
 from fanboard.client.endpoint import Endpoint
 from fanboard.client.methods import ClientMethods, Id, SessionMethods
-from fanboard.client.steps import R, Steps
+from fanboard.client.steps import R, Steps, run_blocking
 
 
 class Session(SessionMethods):
@@ -70,16 +69,4 @@ class Client(ClientMethods[Session]):
         self.close()
 
     def _run(self, steps: Steps[R]) -> R:
-        outcome: httpx.Response | httpx.TransportError | None = None
-        while True:
-            try:
-                step = steps.send(outcome)
-                if isinstance(step, httpx.Request):
-                    outcome = self._http.send(step)
-                else:
-                    time.sleep(step)
-            except httpx.TransportError as error:
-                outcome = error
-            except StopIteration as finished:
-                result: R = finished.value
-                return result
+        return run_blocking(steps, self._http)

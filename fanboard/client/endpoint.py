@@ -10,13 +10,11 @@ from typing import Any
 from uuid import UUID, uuid4
 
 import httpx
-from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
 from fanboard.client.steps import Steps
-from fanboard.home import Connection, connection_file
-from fanboard_domain.errors import FanboardError, Invalid, Problem, Unavailable
-from fanboard_domain.operations import Operation
+from fanboard.home import connection_file
+from fanboard_domain.errors import FanboardError, Invalid, Unavailable, error_of
+from fanboard_domain.routes import WHOAMI, Route
 
 # The service answers by its own deadline, which with a local model is two minutes.
 _TIMEOUT = httpx.Timeout(180, connect=5).as_dict()
@@ -41,9 +39,20 @@ class Endpoint:
             "limits": httpx.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=30),
         }
 
+    def ask(self, route: Route, session_id: UUID | str | None = None, /, **arguments: Any) -> Steps[Any]:
+        """An exchange that leaves out the arguments that are None."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self.exchange(route, None if session_id is None else as_uuid(session_id), given)
+
+    def own_session_id(self) -> Steps[str]:
+        """That of the session whose token is the credential."""
+        if (session_id := (yield from self.ask(WHOAMI)).get("session_id")) is None:
+            raise Invalid("An API key has no session of its own. Name a session, or set FANBOARD_TOKEN.")
+        return str(session_id)
+
     def exchange(
         self,
-        operation: Operation[Any, Any],
+        route: Route,
         session_id: UUID | None,
         arguments: Mapping[str, Any],
         request_id: str | None = None,
@@ -52,7 +61,7 @@ class Endpoint:
 
         Patience runs from the first failure, since the first try may have been a long wait.
         """
-        request = self._request(operation, session_id, arguments, request_id or str(uuid4()))
+        request = self._request(route, session_id, arguments, request_id or str(uuid4()))
         failed_at, pause = None, 0.1
         while True:
             outcome = yield request
@@ -74,23 +83,21 @@ class Endpoint:
             pause = min(pause * 2, 4)
 
     def _request(
-        self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Mapping[str, Any], key: str
+        self, route: Route, session_id: UUID | None, arguments: Mapping[str, Any], key: str
     ) -> httpx.Request:
         headers = {"Authorization": f"Bearer {self._credential}"}
-        if operation.mutates:
+        if route.queued and route.method != "GET":
             if not (key.isascii() and key.isprintable() and key == key.strip()):
                 raise Invalid("A request id must be printable ASCII, with no space at either end.")
             headers["Idempotency-Key"] = key
         payload: dict[str, Any] = {
             "params": {n: value for n, value in arguments.items() if value is not None}
         }
-        if operation.method == "POST":
+        if route.method == "POST":
             headers["Content-Type"] = "application/json"
-            payload = {"content": json.dumps(arguments, default=to_jsonable_python)}
-        url = self.url + operation.path.format(session_id=session_id)
-        return httpx.Request(
-            operation.method, url, headers=headers, extensions={"timeout": _TIMEOUT}, **payload
-        )
+            payload = {"content": json.dumps(arguments, default=_jsonable)}
+        url = self.url + route.path.format(session_id=session_id)
+        return httpx.Request(route.method, url, headers=headers, extensions={"timeout": _TIMEOUT}, **payload)
 
     def _result(self, outcome: httpx.Response | httpx.TransportError | None) -> Any:
         if not isinstance(outcome, httpx.Response):
@@ -98,7 +105,9 @@ class Endpoint:
         with suppress(ValueError):
             if outcome.is_success:
                 return None if outcome.status_code == httpx.codes.NO_CONTENT else outcome.json()
-            raise Problem.model_validate_json(outcome.content).as_error()
+            match outcome.json():
+                case {"title": str(), "status": int(), "code": str(code), "detail": str(detail)} as problem:
+                    raise error_of(code, detail, problem.get("retry_after"))
         kind = Unavailable if outcome.status_code in _RETRIED else FanboardError
         raise kind(f"{self.url} answered {outcome.status_code}, and not as Fanboard does.")
 
@@ -107,8 +116,8 @@ def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
     """The local stack's key is only ever sent to the local stack."""
     url = (url or os.environ.get("FANBOARD_URL") or "").strip().rstrip("/")
     credential = credential or os.environ.get("FANBOARD_TOKEN") or os.environ.get("FANBOARD_API_KEY")
-    if not (url and credential) and (local := _local_stack()) and url in ("", local.url):
-        url, credential = local.url, credential or local.api_key
+    if not (url and credential) and (local := _local_stack()) and url in ("", local[0]):
+        url, credential = local[0], credential or local[1]
     if not url:
         raise Unavailable("No Fanboard was found. Start one with `fanboard up`, or set FANBOARD_URL.")
     if not url.startswith(("http://", "https://")):
@@ -124,10 +133,29 @@ def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
     return url, credential
 
 
-def _local_stack() -> Connection | None:
+def _local_stack() -> tuple[str, str] | None:
+    """Its URL and its key."""
     try:
-        return Connection.model_validate_json(connection_file().read_bytes())
+        found = json.loads(connection_file().read_bytes())
     except FileNotFoundError:
         return None
-    except ValidationError as error:
-        raise Invalid(f"{connection_file()} is damaged: {Invalid.from_validation(error)}") from None
+    except ValueError as error:
+        raise Invalid(f"{connection_file()} is damaged: Invalid JSON: {error}") from None
+    match found:
+        case {"url": str(url), "api_key": str(api_key)}:
+            return url, api_key
+    raise Invalid(f"{connection_file()} is damaged: it must give `url` and `api_key` as text.")
+
+
+def as_uuid(value: UUID | str) -> UUID:
+    try:
+        return UUID(str(value).strip())
+    except ValueError:
+        raise Invalid(f"{value!r} is not a session's id, which is a UUID.") from None
+
+
+def _jsonable(value: object) -> Any:
+    """Only a caller that passes more than plain JSON waits for pydantic to load."""
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value)

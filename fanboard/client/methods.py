@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
-from fanboard.client.endpoint import Endpoint
+from fanboard.client.endpoint import Endpoint, as_uuid
 from fanboard.client.steps import Steps, method
 from fanboard_domain import operations as ops
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef, Ref
 from fanboard_domain.credentials import Identity
-from fanboard_domain.errors import Invalid
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
 from fanboard_domain.schedules.schedules import Schedule
@@ -23,13 +22,6 @@ from fanboard_domain.work.jobs import JobTask
 
 Json = Mapping[str, Any]
 Id = UUID | str
-
-
-def _as_uuid(value: Id) -> UUID:
-    try:
-        return UUID(str(value).strip())
-    except ValueError:
-        raise Invalid(f"{value!r} is not a session's id, which is a UUID.") from None
 
 
 def _as_lines(tasks: Sequence[JobTask | Json]) -> list[Json]:
@@ -46,15 +38,14 @@ class _Methods:
         return result
 
     def _ask_if_any(self, operation: Operation[Any, R], **arguments: Any) -> Steps[R | None]:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        result = yield from self._endpoint.exchange(operation, self._subject, given)
+        result = yield from self._endpoint.ask(operation.route, self._subject, **arguments)
         return None if result is None else operation.result.model_validate(result)
 
 
 class SessionMethods(_Methods):
     def __init__(self, endpoint: Endpoint, session_id: Id) -> None:
         self._endpoint = endpoint
-        self.id = self._subject = _as_uuid(session_id)
+        self.id = self._subject = as_uuid(session_id)
         self._last_update_id: int | None = None
 
     # The session itself.
@@ -116,7 +107,7 @@ class SessionMethods(_Methods):
         if name not in ops.TOOLS:
             raise ops.no_such_tool(name)
         result: dict[str, Any] = yield from self._endpoint.exchange(
-            ops.TOOLS[name], self.id, arguments, request_id
+            ops.TOOLS[name].route, self.id, arguments, request_id
         )
         return result
 
@@ -328,10 +319,7 @@ class ClientMethods(_Methods, Generic[S]):
     @method
     def own_session(self) -> Steps[S]:
         """The session whose token this client has."""
-        identity = yield from self._ask(ops.WHOAMI)
-        if identity.session_id is None:
-            raise Invalid("An API key has no session of its own. Name a session, or set FANBOARD_TOKEN.")
-        return self.session(identity.session_id)
+        return self.session((yield from self._endpoint.own_session_id()))
 
     @method
     def create_session(
@@ -425,9 +413,9 @@ class ClientMethods(_Methods, Generic[S]):
     @method
     def coordination(self, envelope: Json) -> Steps[Any]:
         """One operation of the ledger."""
-        return self._endpoint.exchange(ops.COORDINATION, None, envelope)
+        return self._endpoint.exchange(ops.COORDINATION.route, None, envelope)
 
     @method
     def _invoke(self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Json) -> Steps[Any]:
         """Any operation, untyped, for Fanboard's own commands."""
-        return self._endpoint.exchange(operation, session_id, arguments)
+        return self._endpoint.exchange(operation.route, session_id, arguments)

@@ -1,5 +1,6 @@
 """Each method is written once, as steps that do no I/O. A blocking or an asyncio driver then takes them."""
 
+import time
 from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
@@ -39,3 +40,19 @@ class method(Generic[P, R]):  # noqa: N801  A decorator, like `property`.
             return self
         steps = self.steps.__get__(owner)
         return wraps(steps)(lambda *args, **kwargs: owner._run(steps(*args, **kwargs)))
+
+
+def run_blocking(steps: Steps[R], http: httpx.Client) -> R:
+    outcome: httpx.Response | httpx.TransportError | None = None
+    while True:
+        try:
+            step = steps.send(outcome)
+            if isinstance(step, httpx.Request):
+                outcome = http.send(step)
+            else:
+                time.sleep(step)
+        except httpx.TransportError as error:
+            outcome = error
+        except StopIteration as finished:
+            result: R = finished.value
+            return result

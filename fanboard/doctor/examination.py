@@ -12,8 +12,9 @@ from fanboard.doctor import servers
 from fanboard.doctor.findings import Finding, examine, skipped
 from fanboard.home import connection_file, home
 from fanboard.local import discovery
-from fanboard_domain.errors import Invalid, Problem, Unavailable
+from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.messages import Queue
+from fanboard_domain.problems import Problem
 from fanboard_domain.settings import Settings
 
 _API_SECONDS = 12

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from fanboard.home import Connection, local_actor
+from fanboard.connection import Connection
+from fanboard.home import local_actor
 from fanboard.local.commands import FANBOARD, Launcher
 from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying

@@ -1,7 +1,7 @@
 import asyncio
 
 from bench.board.load import Member, post_all, web
-from fanboard.home import Connection
+from fanboard.connection import Connection
 
 
 def test_the_load_generator_counts_what_the_board_holds(stack, tenant, client):

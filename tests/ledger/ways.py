@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from fanboard.cli import main
 from fanboard.local.commands import FANBOARD
-from fanboard_domain.errors import Problem
+from fanboard_domain.problems import Problem
 from tests.stack import bearer
 
 

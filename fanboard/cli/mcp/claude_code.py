@@ -54,7 +54,8 @@ async def _call(name: str, arguments: dict[str, Any]) -> Any:
                     await client.whoami()
                     session = None
                 else:
-                    session = await join(client, SessionCache(home()), _speaker(speaker))
+                    joining = join(client._endpoint, SessionCache(home()), _speaker(speaker))
+                    session = client.session(await client._run(joining))
         except TimeoutError:
             raise Unavailable(f"Fanboard is not answering at {client.url}. Go on without it.") from None
         return await (session.call_tool(name, arguments) if session else client.coordination(arguments))

@@ -11,7 +11,7 @@ from fanboard.cli.ledger.access import open_ledger
 from fanboard.cli.mcp.claude_code import SharedTools
 from fanboard.cli.mcp.protocol import serve_stdio
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
-from fanboard.harness.updates import take_update
+from fanboard.harness.updates import PendingRequest, take_update
 from fanboard.mcp_server import CallerTools, Json
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import TOKEN_PREFIX
@@ -27,8 +27,8 @@ class _Updates:
         """If the second try fails too, the update comes with a later result."""
         async with self._one_at_a_time:
             with suppress(Busy, Unavailable):
-                return await take_update(self._client, self._session, self)
-            return await take_update(self._client, self._session, self)
+                return await _take_update(self._client, self._session, self)
+            return await _take_update(self._client, self._session, self)
 
 
 class _OwnTools:
@@ -85,3 +85,10 @@ async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) 
         return update.model_dump() if update else None
 
     return CallerTools(invoke, is_session=True)
+
+
+async def _take_update(
+    client: AsyncClient, session: AsyncSession, pending: PendingRequest
+) -> BoardUpdate | None:
+    taken = await client._run(take_update(client._endpoint, str(session.id), pending))
+    return BoardUpdate.model_validate(taken) if taken else None

@@ -11,7 +11,8 @@ from uuid import UUID
 import click
 
 from fanboard.cli.output import say
-from fanboard.home import Connection, home
+from fanboard.connection import Connection
+from fanboard.home import home
 from fanboard.local.ports import DEFAULT_PORT, usual_port_or_any
 
 _NEXT = """

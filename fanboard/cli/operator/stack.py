@@ -6,7 +6,8 @@ from contextlib import suppress
 import click
 
 from fanboard.cli.output import json_option, plain, say, say_json
-from fanboard.home import Connection, home
+from fanboard.connection import Connection
+from fanboard.home import home
 from fanboard.local.ports import DEFAULT_PORT
 from fanboard.local.state import State
 

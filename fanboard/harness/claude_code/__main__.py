@@ -33,8 +33,6 @@ def respond(event: dict[str, Any], cache: SessionCache) -> dict[str, Any] | None
 
 def _ask_service(event: dict[str, Any], cache: SessionCache) -> str | None:
     trim_startup()
-    import asyncio
-
     from fanboard.harness.claude_code.hooks import answer
 
     def give_up(*_: object) -> None:
@@ -47,7 +45,7 @@ def _ask_service(event: dict[str, Any], cache: SessionCache) -> str | None:
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, float(os.environ.get("FANBOARD_HOOK_SECONDS") or _DEFAULT_SECONDS))
     try:
-        return asyncio.run(answer(event, cache))
+        return answer(event, cache)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 

@@ -4,10 +4,15 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from fanboard.client import AsyncClient, AsyncSession, Conflict, Forbidden, NotFound
+import httpx
+
+from fanboard.client.endpoint import Endpoint
+from fanboard.client.steps import Steps, run_blocking
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SessionCache, Speaker
 from fanboard.harness.updates import take_update
+from fanboard_domain import routes
+from fanboard_domain.errors import Conflict, Forbidden, NotFound
 
 _RESULT_CHARS = 16_000
 
@@ -18,47 +23,58 @@ on something that a peer might too, a FACT when you learn something reusable, a 
 end, and a RESULT at the end. Call `read_board` before you choose an approach."""
 
 
-async def answer(event: dict[str, Any], cache: SessionCache) -> str | None:
+def answer(event: dict[str, Any], cache: SessionCache) -> str | None:
+    endpoint = Endpoint(None, None, retry_seconds=0)
+    with httpx.Client(**endpoint.http_options) as http:
+        return run_blocking(_answer(endpoint, event, cache), http)
+
+
+def _answer(endpoint: Endpoint, event: dict[str, Any], cache: SessionCache) -> Steps[str | None]:
     speaker = Speaker.of(event)
-    async with AsyncClient(retry_seconds=0) as client:
-        if os.environ.get("FANBOARD_TOKEN"):
-            session = await client.own_session()
-            update = await take_update(client, session, cache.pending_request(str(session.id)))
-            return update.content if update else None
-        if event["hook_event_name"] == "SubagentStart":
-            session = await join(client, cache, speaker)
-            welcome = _WELCOME.format(label=(await session.get()).label)
-            return "\n\n".join(filter(None, [welcome, await _next_update(session, cache, speaker)]))
-        session = client.session(cache.session_of(speaker) or "")
-        # A session that has no board yet, or has ended, has nothing to hear or to say.
-        with suppress(Conflict, Forbidden, NotFound):
-            match event["hook_event_name"]:
-                case "PostToolBatch":
-                    return await _next_update(session, cache, speaker)
-                case "SessionStart":
-                    return (await session.read_board()).render
-                case "SubagentStop":
-                    await session.end("completed", _storable(event.get("last_assistant_message") or ""))
-                    cache.forget(speaker)
-                case "SessionEnd":
-                    await _dismiss_subagents(client, cache, speaker)
+    if os.environ.get("FANBOARD_TOKEN"):
+        session_id = yield from endpoint.own_session_id()
+        update = yield from take_update(endpoint, session_id, cache.pending_request(session_id))
+        return update["content"] if update else None
+    if event["hook_event_name"] == "SubagentStart":
+        session_id = yield from join(endpoint, cache, speaker)
+        welcome = _WELCOME.format(label=(yield from endpoint.ask(routes.GET_SESSION, session_id))["label"])
+        news = yield from _next_update(endpoint, session_id, cache, speaker)
+        return "\n\n".join(filter(None, [welcome, news]))
+    session_id = cache.session_of(speaker) or ""
+    # A session that has no board yet, or has ended, has nothing to hear or to say.
+    with suppress(Conflict, Forbidden, NotFound):
+        match event["hook_event_name"]:
+            case "PostToolBatch":
+                return (yield from _next_update(endpoint, session_id, cache, speaker))
+            case "SessionStart":
+                return str((yield from endpoint.ask(routes.READ_BOARD, session_id))["render"])
+            case "SubagentStop":
+                result = _storable(event.get("last_assistant_message") or "")
+                yield from endpoint.ask(routes.END_SESSION, session_id, status="completed", reason=result)
+                cache.forget(speaker)
+            case "SessionEnd":
+                yield from _dismiss_subagents(endpoint, cache, speaker)
     return None
 
 
-async def _next_update(session: AsyncSession, cache: SessionCache, speaker: Speaker) -> str | None:
+def _next_update(
+    endpoint: Endpoint, session_id: str, cache: SessionCache, speaker: Speaker
+) -> Steps[str | None]:
     """An update whose reply came too late for one hook is given to the next."""
-    update = await session.update(after=cache.last_update(speaker, str(session.id)) or 0)
+    after = cache.last_update(speaker, session_id) or 0
+    update = yield from endpoint.ask(routes.TAKE_UPDATE, session_id, after=after)
     if update is None:
         return None
-    cache.note_update(speaker, str(session.id), update.event_id)
-    return update.content
+    cache.note_update(speaker, session_id, update["event_id"])
+    return str(update["content"])
 
 
-async def _dismiss_subagents(client: AsyncClient, cache: SessionCache, speaker: Speaker) -> None:
+def _dismiss_subagents(endpoint: Endpoint, cache: SessionCache, speaker: Speaker) -> Steps[None]:
     """The root stays open, since the conversation may be resumed."""
     for session_id in cache.subagent_sessions(speaker):
         with suppress(Conflict, NotFound):
-            await client.session(session_id).end("cancelled", "Claude Code's session ended.")
+            reason = "Claude Code's session ended."
+            yield from endpoint.ask(routes.END_SESSION, session_id, status="cancelled", reason=reason)
     cache.forget_subagents(speaker)
 
 

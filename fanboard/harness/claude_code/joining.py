@@ -3,53 +3,62 @@
 import re
 from contextlib import suppress
 from itertools import count
+from uuid import UUID
 
-from fanboard.client import AsyncClient, AsyncSession, Conflict, NotFound
+from fanboard.client.endpoint import Endpoint
+from fanboard.client.steps import Steps
 from fanboard.harness.claude_code.session_cache import SessionCache, Speaker, digest
-from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain import routes
+from fanboard_domain.errors import Conflict, NotFound
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAND_IN = "This records a subagent that Claude Code runs. If a runner gave it to you, finish at once."
 
 
-async def join(client: AsyncClient, cache: SessionCache, speaker: Speaker) -> AsyncSession:
+def join(endpoint: Endpoint, cache: SessionCache, speaker: Speaker) -> Steps[str]:
     if known := cache.session_of(speaker):
         with suppress(NotFound):
-            session = client.session(known)
-            if (await session.get()).status is SessionStatus.ACTIVE or not speaker.agent_id:
-                return session
+            if (yield from _is_active(endpoint, known)) or not speaker.agent_id:
+                return known
     if speaker.agent_id:
-        session = await _worker(client, await join(client, cache, speaker.main_thread), speaker)
+        root = yield from join(endpoint, cache, speaker.main_thread)
+        session = yield from _worker(endpoint, root, speaker)
     else:
-        session = await _root(client, speaker)
-    cache.remember(speaker, str(session.id))
+        session = yield from _root(endpoint, speaker)
+    cache.remember(speaker, session)
     return session
 
 
-async def _root(client: AsyncClient, speaker: Speaker) -> AsyncSession:
+def _root(endpoint: Endpoint, speaker: Speaker) -> Steps[str]:
     """A ref has one session, and whoever comes second is told its id."""
     try:
-        return await client.create_session(ref={"provider": "claude-code", "sessionId": speaker.session_id})
+        ref = {"provider": "claude-code", "sessionId": speaker.session_id}
+        return str((yield from endpoint.ask(routes.CREATE_SESSION, ref=ref))["id"])
     except Conflict as refusal:
         if twin := _UUID.search(refusal.detail):
-            return client.session(twin[0])
+            return twin[0]
         raise
 
 
-async def _worker(client: AsyncClient, root: AsyncSession, speaker: Speaker) -> AsyncSession:
+def _worker(endpoint: Endpoint, root: str, speaker: Speaker) -> Steps[str]:
     """Racers send one request id, and so get one worker. A subagent that is resumed moves on to the next."""
     asked = {"goal": f"Claude Code subagent {speaker.agent_id} ({speaker.agent_type})", "context": _STAND_IN}
     for life in count():
-        request_id = digest(str(root.id), asked["goal"], life)
-        spawned = await root.call_tool("spawn_worker", asked, request_id=request_id)
-        worker = client.session(spawned["worker_id"])
+        request_id = digest(root, asked["goal"], life)
+        spawned = yield from endpoint.exchange(routes.SPAWN_WORKER, UUID(root), asked, request_id)
+        worker: str = spawned["worker_id"]
         try:
-            await worker.create_token()  # Only to keep runners off it.
+            yield from endpoint.ask(routes.CREATE_TOKEN, worker)  # Only to keep runners off it.
         except Conflict:
-            await root.cancel_task(worker.id, "A runner took the place of a Claude Code subagent.")
+            reason = "A runner took the place of a Claude Code subagent."
+            yield from endpoint.ask(routes.CANCEL_TASK, root, task_id=worker, reason=reason)
         except NotFound:
             pass
         else:
-            if (await worker.get()).status is SessionStatus.ACTIVE:
+            if (yield from _is_active(endpoint, worker)):
                 break
     return worker
+
+
+def _is_active(endpoint: Endpoint, session_id: str) -> Steps[bool]:
+    return bool((yield from endpoint.ask(routes.GET_SESSION, session_id))["status"] == "active")

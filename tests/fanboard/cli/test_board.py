@@ -73,6 +73,14 @@ def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
     assert "unauthorized" in fanboard("session", "create", status=1, FANBOARD_API_KEY=key)
 
 
+def test_the_hooks_and_the_command_group_load_neither_pydantic_nor_asyncio():
+    script = "import sys, fanboard.cli, fanboard.harness.claude_code.hooks; print(*sys.modules)"
+
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
+
+    assert not {"pydantic", "pydantic_core", "asyncio"} & {*done.stdout.split()}
+
+
 def test_no_command_loads_a_server_library_just_to_start():
     script = (
         "import sys, fanboard.client, fanboard.cli;"

@@ -16,7 +16,7 @@ import httpx
 import psutil
 import pytest
 
-from fanboard.home import Connection
+from fanboard.connection import Connection
 from fanboard.local.child import Child
 from fanboard.local.ports import HOST, free_port
 from fanboard.local.state import Process, State

@@ -3,7 +3,7 @@ from contextlib import closing
 
 from bench.board.light_http import ConnectionPool
 from bench.board.load import web
-from fanboard.home import Connection
+from fanboard.connection import Connection
 from tests.groups import FEW_PENDING
 
 
