@@ -13,6 +13,7 @@ from fanboard_domain import operations
 from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
 from fanboard_domain.operations import TOOLS, Operation
+from fanboard_domain.routes import no_such_tool
 
 Json = dict[str, Any]
 
@@ -49,7 +50,7 @@ class CallerTools:
         """A client may call a tool that was never listed. The service checks a session's own again."""
         offered = TOOLS if self.is_session else {LEDGER["name"]: operations.COORDINATION}
         if name not in offered:
-            return refusal(operations.no_such_tool(name))
+            return refusal(no_such_tool(name))
         try:
             result = success(await self.invoke(offered[name], arguments))
         except Unavailable as error:

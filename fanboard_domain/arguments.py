@@ -1,17 +1,15 @@
 """Building blocks of operations' arguments, which admit only what Postgres can store."""
 
-import json
 import math
 import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from fanboard_domain.errors import Invalid
+from fanboard_domain.json_text import MAX_JSON_DEPTH
 from fanboard_domain.models import BaseModel
 
 MAX_BODY_BYTES = 1024 * 1024
-MAX_JSON_DEPTH = 64
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -30,30 +28,6 @@ class Arguments(BaseModel):
         return {
             name: value for name, value in given.items() if value is not None or name not in cls.model_fields
         }
-
-
-def read_json(source: str | bytes) -> Any:
-    """Python's parser, because pydantic's would refuse a whole request for one note's lone surrogate."""
-    try:
-        return json.loads(source, parse_constant=_refuse_constant)
-    except RecursionError:
-        raise Invalid(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.") from None
-    except ValueError as error:
-        raise Invalid(f"This is not valid JSON: {error}") from None
-
-
-def write_json(value: Any, *, sort_keys: bool = False) -> str:
-    """As ASCII, so that whatever `read_json` gave can travel."""
-    try:
-        return json.dumps(value, allow_nan=False, sort_keys=sort_keys)
-    except RecursionError:
-        raise Invalid(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.") from None
-    except ValueError:
-        raise Invalid("The JSON holds a number that is not finite.") from None
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON number")
 
 
 def storable_text(text: str) -> str:

@@ -12,10 +12,10 @@ from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.credentials import Identity
-from fanboard_domain.errors import Forbidden, Invalid
+from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
-from fanboard_domain.routes import SESSION, Route
+from fanboard_domain.routes import SESSION, Route, no_such_tool
 from fanboard_domain.schedules import schedules
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
@@ -81,26 +81,10 @@ class Operation(Generic[A, R]):
             raise no_such_tool(self.name)
 
 
-def no_such_tool(name: str) -> Forbidden:
-    return Forbidden(f"{name[:100]!a} is not among this session's tools.")
-
-
 def _at(route: Route, arguments: type[A], result: type[R], description: str, **terms: Any) -> Operation[A, R]:
     return Operation(
         route.name, route.method, route.path, arguments, result, description, route.queued, **terms
     )
-
-
-def _tool(
-    name: str,
-    arguments: type[A],
-    result: type[R],
-    offered_to: Callable[[SessionState], bool],
-    description: str,
-    *,
-    mutates: bool = True,
-) -> Operation[A, R]:
-    return _at(routes.tool(name, queued=mutates), arguments, result, description, offered_to=offered_to)
 
 
 def _distinct_from_ours(tools: list[HostTool]) -> list[HostTool]:
@@ -176,8 +160,8 @@ REVOKE_TOKENS = _at(
     routes.REVOKE_TOKENS, Nothing, sessions.Revoked,
     "Revoke every token of a session.", needs_key=True,
 )
-LIST_TOOLS = Operation(
-    "list_tools", "GET", f"{SESSION}/tools", Nothing, Toolset,
+LIST_TOOLS = _at(
+    routes.LIST_TOOLS, Nothing, Toolset,
     "The session's effective tools, the host's included, and its preloaded skills.",
 )
 GET_BOARD = Operation(
@@ -197,8 +181,8 @@ APPEND_EVENT = _at(
     routes.APPEND_EVENT, sessions.NewEvent, sessions.Event,
     "Record an event, such as a log that a note's ref can point to.",
 )
-LIST_EVENTS = Operation(
-    "list_events", "GET", f"{SESSION}/events", sessions.ListEvents, sessions.EventPage,
+LIST_EVENTS = _at(
+    routes.LIST_EVENTS, sessions.ListEvents, sessions.EventPage,
     "The session's events, oldest first.",
 )
 RUN_COMMAND = Operation(
@@ -369,43 +353,50 @@ SPAWN_WORKER = _at(
     "Start a worker and go on at once. It shares a board with you and your other workers.",
     offered_to=_spawners,
 )
-DELEGATE_TASK = _tool(
-    "delegate_task", subtasks.DelegateTask, subtasks.Delegated, _spawners,
+DELEGATE_TASK = _at(
+    routes.DELEGATE_TASK, subtasks.DelegateTask, subtasks.Delegated,
     "Start a worker and wait for its result. If it is not done in time, follow it with wait_tasks.",
+    offered_to=_spawners,
 )
-SPAWN_TASK = _tool(
-    "spawn_task", subtasks.SpawnTask, subtasks.Queued, _spawners,
+SPAWN_TASK = _at(
+    routes.SPAWN_TASK, subtasks.SpawnTask, subtasks.Queued,
     "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
+    offered_to=_spawners,
 )
-LIST_TASKS = _tool(
-    "list_tasks", subtasks.ListTasks, subtasks.Subtasks, _spawners,
-    "Your subtasks and workers, with their results, and your mission if you have one.", mutates=False,
+LIST_TASKS = _at(
+    routes.LIST_TASKS, subtasks.ListTasks, subtasks.Subtasks,
+    "Your subtasks and workers, with their results, and your mission if you have one.",
+    offered_to=_spawners,
 )
-WAIT_TASKS = _tool(
-    "wait_tasks", subtasks.WaitTasks, subtasks.Subtasks, _spawners,
+WAIT_TASKS = _at(
+    routes.WAIT_TASKS, subtasks.WaitTasks, subtasks.Subtasks,
     "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
-    mutates=False,
+    offered_to=_spawners,
 )
 CANCEL_TASK = _at(
     routes.CANCEL_TASK, subtasks.CancelTask, subtasks.Subtask,
     "Cancel a subtask or a worker, and whatever it spawned.",
     offered_to=_spawners,
 )
-UNBLOCK_TASK = _tool(
-    "unblock_task", subtasks.UnblockTask, subtasks.Unblocked, _spawners,
+UNBLOCK_TASK = _at(
+    routes.UNBLOCK_TASK, subtasks.UnblockTask, subtasks.Unblocked,
     "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
+    offered_to=_spawners,
 )
-WORKER_CONTEXT = _tool(
-    "worker_context", Nothing, subtasks.WorkerContext, _spawned,
+WORKER_CONTEXT = _at(
+    routes.WORKER_CONTEXT, Nothing, subtasks.WorkerContext,
     "Your task, its parents' results, earlier attempts, your claims and the board. Call it first, and "
-    "whenever you lose track.", mutates=False,
+    "whenever you lose track.",
+    offered_to=_spawned,
 )
-WORKER_COMPLETE = _tool(
-    "worker_complete", subtasks.WorkerComplete, subtasks.Queued, _spawned,
+WORKER_COMPLETE = _at(
+    routes.WORKER_COMPLETE, subtasks.WorkerComplete, subtasks.Queued,
     "Finish your task and report to whoever spawned you. Post your notes first: you can write no more after.",
+    offered_to=_spawned,
 )
-WORKER_BLOCK = _tool(
-    "worker_block", subtasks.WorkerBlock, subtasks.Queued, _spawned,
+WORKER_BLOCK = _at(
+    routes.WORKER_BLOCK, subtasks.WorkerBlock, subtasks.Queued,
     "Stop until whoever spawned you supplies something that you cannot get yourself.",
+    offered_to=_spawned,
 )
 # fmt: on

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from fanboard_domain import operations
-from fanboard_domain.arguments import read_json
+from fanboard_domain.json_text import read_json
 
 
 class TenantLock(StrEnum):

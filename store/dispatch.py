@@ -7,9 +7,9 @@ from uuid import UUID
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from fanboard_domain.arguments import read_json
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
+from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Reply
 from fanboard_domain.operations import OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings

@@ -1,8 +1,8 @@
 """The first half of `share_note`: settle what needs no model, and pass the rest to verification."""
 
-from fanboard_domain.arguments import read_json
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.shares import Share, ShareBatch
+from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Mutation
 from fanboard_domain.operations import SHARE_NOTE
 from store.board import admission, evidence

@@ -17,9 +17,10 @@ from fanboard.api.flows import carry_out
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
-from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import FanboardError, Invalid, NotFound, TooLarge
+from fanboard_domain.json_text import read_json
 from fanboard_domain.operations import OPERATIONS, Operation
+from fanboard_domain.routes import SESSION, no_such_tool
 from fanboard_domain.sessions.toolsets import Toolset
 
 log = structlog.get_logger()
@@ -37,9 +38,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
         app.add_route(
             operation.path, _endpoint(service, operation.name, _serving(operation)), [operation.method]
         )
-    app.add_route(
-        f"{operations.SESSION}/tools/{{name}}", _endpoint(service, "other_tool", _other_tool), ["POST"]
-    )
+    app.add_route(f"{SESSION}/tools/{{name}}", _endpoint(service, "other_tool", _other_tool), ["POST"])
 
 
 def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.Request], Awaitable[Response]]:
@@ -80,7 +79,7 @@ async def _other_tool(service: Service, http: fastapi.Request, request_id: UUID)
     )
     if any(tool.name == name for tool in Toolset.model_validate_json(listing.json or "").tools):
         raise Invalid(f"{name!r} is the host's own tool. The host runs it; the service does not.")
-    raise operations.no_such_tool(name)
+    raise no_such_tool(name)
 
 
 def _response(answer: Answer) -> Response:

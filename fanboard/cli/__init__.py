@@ -1,7 +1,9 @@
 """The `fanboard` command. A subcommand's module is imported only when it is used, so start-up stays quick."""
 
+import ast
 import gc
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -72,6 +74,12 @@ class LazyGroup(click.Group):
         command: click.Command = pkgutil.resolve_name(f"fanboard.cli.{target}")
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands without importing them, which would load nearly everything."""
+        width = formatter.width - 6 - max(map(len, COMMANDS))
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _outline(name).get_short_help_str(width)) for name in COMMANDS])
+
     def invoke(self, ctx: click.Context) -> Any:
         """An error may quote what an agent wrote, so none reaches the terminal as it is."""
         try:
@@ -83,6 +91,16 @@ class LazyGroup(click.Group):
         except click.ClickException as error:
             error.message = plain(error.message)  # type: ignore[misc]  # A copy would lose its usage line.
             raise
+
+
+def _outline(name: str) -> click.Command:
+    """A command that has only its help, which is its function's docstring."""
+    if COMMANDS[name].startswith("operator.") and not IS_WHOLE:
+        return _not_installed(name)
+    module, function = COMMANDS[name].split(":")
+    source = Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
+    functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+    return click.Command(name, help=ast.get_docstring(functions[function]))
 
 
 def _not_installed(name: str) -> click.Command:

@@ -12,6 +12,7 @@ from fanboard_domain.board.notes import EventRef, Ref
 from fanboard_domain.credentials import Identity
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
+from fanboard_domain.routes import of_tool
 from fanboard_domain.schedules.schedules import Schedule
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.toolsets import Toolset
@@ -104,10 +105,8 @@ class SessionMethods(_Methods):
         self, name: str, arguments: Json, *, request_id: str | None = None
     ) -> Steps[dict[str, Any]]:
         """Give a `request_id` to make the call safe to repeat even from another process."""
-        if name not in ops.TOOLS:
-            raise ops.no_such_tool(name)
         result: dict[str, Any] = yield from self._endpoint.exchange(
-            ops.TOOLS[name].route, self.id, arguments, request_id
+            of_tool(name), self.id, arguments, request_id
         )
         return result
 

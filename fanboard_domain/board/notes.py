@@ -8,22 +8,8 @@ from uuid import UUID
 from pydantic import BeforeValidator, Field
 
 from fanboard_domain.arguments import RowId, Text
+from fanboard_domain.board.selection import NoteType as NoteType
 from fanboard_domain.models import BaseModel
-
-
-class NoteType(StrEnum):
-    FACT = "FACT"
-    FAIL = "FAIL"
-    CLAIM = "CLAIM"
-    RESULT = "RESULT"
-
-    @classmethod
-    def _missing_(cls, value: object) -> "NoteType | None":
-        return cls.__members__.get(value.strip().upper()) if isinstance(value, str) else None
-
-    @property
-    def max_chars(self) -> int:
-        return 400 if self is NoteType.RESULT else 200
 
 
 class NoteStatus(StrEnum):

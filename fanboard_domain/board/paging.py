@@ -1,17 +1,12 @@
 """Pages of `read_board`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from fanboard_domain.board.board import StoredNote
-from fanboard_domain.board.notes import Note
 from fanboard_domain.board.render import PRIORITY, window
+from fanboard_domain.board.selection import matches
 from fanboard_domain.board.sharing import BoardPage, ReadBoard
-
-
-def matches(note: Note | StoredNote, types: Collection[str] | None, query: str | None) -> bool:
-    sought = " ".join((query or "").split()).casefold()
-    return note.type in (types or PRIORITY) and sought in note.content.casefold()
 
 
 def read_page(notes: Iterable[StoredNote], request: ReadBoard, now: datetime, tokens: int) -> BoardPage:
@@ -21,7 +16,7 @@ def read_page(notes: Iterable[StoredNote], request: ReadBoard, now: datetime, to
         note
         for note in notes
         if (not below[note.type] or note.id < below[note.type])
-        and matches(note, request.types, request.query)
+        and matches(note.type, note.content, request.types, request.query)
     )
     view = window(wanted, now, tokens)
     below |= {note.type: note.id for note in view.shown}

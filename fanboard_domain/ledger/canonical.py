@@ -10,7 +10,7 @@ import re
 from decimal import Decimal
 from json.encoder import encode_basestring
 
-from fanboard_domain.arguments import MAX_JSON_DEPTH
+from fanboard_domain.json_text import MAX_JSON_DEPTH
 
 MAX_SAFE_INTEGER = 2**53 - 1
 

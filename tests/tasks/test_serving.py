@@ -7,8 +7,8 @@ import pytest
 from celery import Celery
 from redis import Redis
 
-from fanboard_domain.arguments import write_json
 from fanboard_domain.credentials import digest_of
+from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import Batch, Mutation, Notification, Queue, reply_channel
 from store.tenants import credentials
 from tasks.runtime.celery_app import Task

@@ -14,8 +14,8 @@ from fanboard.api.database import Database
 from fanboard.api.queue.batching import Batcher, Load, in_batches, size_of
 from fanboard.api.queue.broker import Broker
 from fanboard.api.requests import Request
-from fanboard_domain.arguments import write_json
 from fanboard_domain.errors import Busy, Unavailable
+from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Queue, Reply
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings

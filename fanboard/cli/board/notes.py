@@ -1,16 +1,15 @@
 """Commands for the board."""
 
 import sys
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
-from fanboard.cli.acting import acting_as, session_option
+from fanboard.cli.acting import plainly_as, session_option
 from fanboard.cli.output import json_option, show
+from fanboard_domain import routes
 from fanboard_domain.board.evidence import excerpt
-from fanboard_domain.board.notes import ArtifactRef, NoteType, Ref
-from fanboard_domain.board.paging import matches
-from fanboard_domain.board.sharing import Shared
+from fanboard_domain.board.selection import NoteType, matches
 
 # What is kept of an evidence file. Even with every character escaped, it fits in a request.
 _EVIDENCE_CHARS = 80_000
@@ -46,19 +45,22 @@ def share(
     """Post a note. Exits with 1 if it is rejected."""
     if evidence and artifact:
         raise click.UsageError("A note has one ref: give --evidence or --artifact.")
-    with acting_as(session_id) as session:
-        ref: Ref | None = ArtifactRef(artifact_id=artifact) if artifact else None
+    with plainly_as(session_id) as session:
+        ref = {"kind": "artifact", "artifact_id": artifact} if artifact else None
         if evidence:
-            ref = session.record(excerpt(evidence.read(), _EVIDENCE_CHARS))
-        shared = session.share(type, content, ref=ref, key=key, ttl_seconds=ttl)
+            data = {"content": excerpt(evidence.read(), _EVIDENCE_CHARS)}
+            event = session.ask(routes.APPEND_EVENT, type="evidence", data=data)
+            ref = {"kind": "event", "session_id": str(session.id), "event_id": event["id"]}
+        note = {"type": type, "content": content, "ref": ref, "key": key}
+        shared = session.ask(routes.SHARE_NOTE, notes=[note], ttl_seconds=ttl)
     show(shared, outcome(shared), as_json)
-    sys.exit(bool(shared.rejected))
+    sys.exit(bool(shared["rejected"]))
 
 
-def outcome(shared: Shared) -> str:
-    lines = [f"admitted as n{note.id}" for note in shared.admitted]
-    lines += [f"renewed n{note_id}" for note_id in shared.renewed_claims]
-    return "\n".join(lines + [f"rejected ({note.code}): {note.reason}" for note in shared.rejected])
+def outcome(shared: dict[str, Any]) -> str:
+    lines = [f"admitted as n{note['id']}" for note in shared["admitted"]]
+    lines += [f"renewed n{note_id}" for note_id in shared["renewed_claims"]]
+    return "\n".join(lines + [f"rejected ({note['code']}): {note['reason']}" for note in shared["rejected"]])
 
 
 @click.command()
@@ -68,9 +70,10 @@ def outcome(shared: Shared) -> str:
 @json_option
 def read(session_id: str | None, types: tuple[str, ...], query: str | None, as_json: bool) -> None:
     """Print every active note of a session's board."""
-    with acting_as(session_id) as session:
-        found = [item for item in session.changes().changes if matches(item.note, types, query)]
-    show([item.note for item in found], "\n".join(item.line for item in found) or "No notes.", as_json)
+    with plainly_as(session_id) as session:
+        changes = session.ask(routes.LIST_CHANGES)["changes"]
+    found = [item for item in changes if matches(item["note"]["type"], item["note"]["content"], types, query)]
+    show([item["note"] for item in found], "\n".join(item["line"] for item in found) or "No notes.", as_json)
 
 
 @click.command()
@@ -79,9 +82,9 @@ def read(session_id: str | None, types: tuple[str, ...], query: str | None, as_j
 @json_option
 def expand(note: str, session_id: str | None, as_json: bool) -> None:
     """Print the evidence behind NOTE, such as n42."""
-    with acting_as(session_id) as session:
-        expanded = session.expand_note(note)
-    show(expanded, expanded.detail, as_json)
+    with plainly_as(session_id) as session:
+        expanded = session.ask(routes.EXPAND_NOTE, note_id=note)
+    show(expanded, expanded["detail"], as_json)
 
 
 @click.command()
@@ -90,9 +93,9 @@ def expand(note: str, session_id: str | None, as_json: bool) -> None:
 @json_option
 def retract(note: str, session_id: str | None, as_json: bool) -> None:
     """Withdraw NOTE, or release it if it is a claim."""
-    with acting_as(session_id) as session:
-        retracted = session.retract_note(note)
-    show(retracted, f"n{retracted.note_id} is {retracted.status}.", as_json)
+    with plainly_as(session_id) as session:
+        retracted = session.ask(routes.RETRACT_NOTE, note_id=note)
+    show(retracted, f"n{retracted['note_id']} is {retracted['status']}.", as_json)
 
 
 @click.command()
@@ -100,10 +103,10 @@ def retract(note: str, session_id: str | None, as_json: bool) -> None:
 @json_option
 def follow(session_id: str | None, as_json: bool) -> None:
     """Print a board and then each change, until interrupted. The session's own updates are left alone."""
-    with acting_as(session_id) as session:
+    with plainly_as(session_id) as session:
         seen = None
         while True:
-            page = session.changes(after=seen, wait_seconds=25)
-            seen = page.last
-            for change in page.changes:
-                show(change, change.line, as_json)
+            page = session.ask(routes.LIST_CHANGES, after=seen, wait_seconds=25)
+            seen = page["last"]
+            for change in page["changes"]:
+                show(change, change["line"], as_json)

@@ -1,14 +1,16 @@
 """Commands for sessions, and for spawning."""
 
 import json
-from typing import Literal
+from datetime import datetime
+from typing import Any, Literal
 
 import click
 
-from fanboard.cli.acting import acting_as, open_client, session_option
+from fanboard.cli.acting import ask_plainly, plainly_as, session_option
 from fanboard.cli.output import json_option, say, say_json, show
-from fanboard_domain.arguments import read_json
+from fanboard_domain import routes
 from fanboard_domain.errors import Invalid
+from fanboard_domain.json_text import read_json
 
 _id_argument = click.argument("session_id", metavar="[ID]", envvar="FANBOARD_SESSION", required=False)
 
@@ -23,9 +25,8 @@ def session() -> None:
 @json_option
 def create(title: str | None, as_json: bool) -> None:
     """Make a root session, and print its id."""
-    with open_client() as client:
-        made = client.create_session(title).get()
-    show(made, str(made.id), as_json)
+    made = ask_plainly(routes.CREATE_SESSION, title=title)
+    show(made, str(made["id"]), as_json)
 
 
 @session.command("show")
@@ -33,15 +34,15 @@ def create(title: str | None, as_json: bool) -> None:
 @json_option
 def describe(session_id: str | None, as_json: bool) -> None:
     """A session's status, label and group."""
-    with acting_as(session_id) as acting:
-        found = acting.get()
+    with plainly_as(session_id) as acting:
+        found = acting.ask(routes.GET_SESSION)
     facts = {
-        "title": found.title,
-        "status": found.status,
-        "label": found.label,
-        "parent": found.parent_id,
-        "group": found.config.context_group_id,
-        "strict": "yes" if found.config.strict_coordinator else None,
+        "title": found["title"],
+        "status": found["status"],
+        "label": found["label"],
+        "parent": found["parent_id"],
+        "group": found["config"]["context_group_id"],
+        "strict": "yes" if found["config"]["strict_coordinator"] else None,
     }
     show(found, "\n".join(f"{name:7}{value}" for name, value in facts.items() if value), as_json)
 
@@ -58,9 +59,9 @@ def end(
     as_json: bool,
 ) -> None:
     """End a session, which releases its claims."""
-    with acting_as(session_id) as acting:
-        ended = acting.end(status, reason)
-    show(ended, f"{ended.id} is {ended.status}.", as_json)
+    with plainly_as(session_id) as acting:
+        ended = acting.ask(routes.END_SESSION, status=status, reason=reason)
+    show(ended, f"{ended['id']} is {ended['status']}.", as_json)
 
 
 @session.command()
@@ -69,12 +70,12 @@ def end(
 @json_option
 def token(session_id: str | None, revoke: bool, as_json: bool) -> None:
     """Print a new token, which acts as this session alone."""
-    with acting_as(session_id) as acting:
+    with plainly_as(session_id) as acting:
         if revoke:
-            count = acting.revoke_tokens()
+            count = acting.ask(routes.REVOKE_TOKENS)["revoked"]
             show({"revoked": count}, f"Revoked {count}.", as_json)
         else:
-            made = acting.create_token()
+            made = acting.ask(routes.CREATE_TOKEN)["token"]
             show({"token": made}, made, as_json)
 
 
@@ -84,12 +85,18 @@ def token(session_id: str | None, revoke: bool, as_json: bool) -> None:
 @json_option
 def events(session_id: str | None, after: int, as_json: bool) -> None:
     """A session's events, oldest first."""
-    with acting_as(session_id) as acting:
-        found = acting.events(after=after)
-    lines = (
-        f"{e.id}  {e.created_at:%H:%M:%S}  {e.type}  {json.dumps(e.data, ensure_ascii=False)}" for e in found
-    )
-    show(found, "\n".join(lines) or "No events.", as_json)
+    with plainly_as(session_id) as acting:
+        page = acting.ask(routes.LIST_EVENTS, after=after)
+        found = page["items"]
+        while page["next"] is not None:
+            page = acting.ask(routes.LIST_EVENTS, after=found[-1]["id"])
+            found += page["items"]
+    show(found, "\n".join(map(_event_line, found)) or "No events.", as_json)
+
+
+def _event_line(event: dict[str, Any]) -> str:
+    at, data = datetime.fromisoformat(event["created_at"]), json.dumps(event["data"], ensure_ascii=False)
+    return f"{event['id']}  {at:%H:%M:%S}  {event['type']}  {data}"
 
 
 @click.command()
@@ -102,8 +109,10 @@ def spawn(
     goal: str, session_id: str | None, context: str | None, agent_type: str | None, as_json: bool
 ) -> None:
     """Spawn a worker, and print its id. The first spawn forms the group and its board."""
-    with acting_as(session_id) as acting:
-        worker_id = acting.spawn_worker(goal, context=context, agent_type=agent_type)
+    with plainly_as(session_id) as acting:
+        worker_id = acting.ask(routes.SPAWN_WORKER, goal=goal, context=context, agent_type=agent_type)[
+            "worker_id"
+        ]
     show({"worker_id": worker_id}, str(worker_id), as_json)
 
 
@@ -115,8 +124,9 @@ def tool(name: str | None, arguments: str, session_id: str | None) -> None:
     """Call any of a session's tools with JSON ARGUMENTS. Without NAME, list them."""
     if not isinstance(given := read_json(arguments), dict):
         raise Invalid("The arguments must be a JSON object.")
-    with acting_as(session_id) as acting:
+    with plainly_as(session_id) as acting:
         if name:
             say_json(acting.call_tool(name, given))
         else:
-            say("\n".join(f"{tool.name}: {tool.description}" for tool in acting.tools().tools))
+            tools = acting.ask(routes.LIST_TOOLS)["tools"]
+            say("\n".join(f"{tool['name']}: {tool['description']}" for tool in tools))

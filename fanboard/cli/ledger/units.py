@@ -7,7 +7,7 @@ import click
 
 from fanboard.cli.ledger.access import Ledger, open_ledger, tenant_option
 from fanboard.cli.output import json_option, plain, say, say_json
-from fanboard_domain.arguments import read_json
+from fanboard_domain.json_text import read_json
 from fanboard_domain.ledger.arguments import OPERATIONS
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.ledger.records import (

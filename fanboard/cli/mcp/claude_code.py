@@ -10,6 +10,7 @@ from fanboard.home import home
 from fanboard.mcp_server import LEDGER, Json, success
 from fanboard_domain import operations
 from fanboard_domain.errors import Invalid, Unavailable
+from fanboard_domain.routes import no_such_tool
 
 _CONTACT_SECONDS = 10
 _INSTRUCTIONS = (
@@ -45,7 +46,7 @@ def _with_speaker(schema: Json) -> Json:
 async def _call(name: str, arguments: dict[str, Any]) -> Any:
     """Each call finds the service afresh, since a conversation may outlast a local stack."""
     if name not in (*_OFFERED, LEDGER["name"]):
-        raise operations.no_such_tool(name)
+        raise no_such_tool(name)
     speaker = arguments.pop(SPEAKER_ARGUMENT, None)
     async with AsyncClient(retry_seconds=_CONTACT_SECONDS) as client:
         try:

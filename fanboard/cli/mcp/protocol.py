@@ -15,8 +15,8 @@ from typing import Any, BinaryIO, Protocol, TypeGuard
 from fanboard import __version__
 from fanboard.distribution import NotInstalled
 from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, Json, refusal
-from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import FanboardError, Invalid
+from fanboard_domain.json_text import read_json
 
 # Oldest first. A client agrees on one of these in `initialize`.
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -6,8 +6,8 @@ from uuid import uuid5
 
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.model import Message, Turn
-from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import Invalid
+from fanboard_domain.json_text import read_json
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.tool_calls import ToolCall
 

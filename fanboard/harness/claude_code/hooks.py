@@ -4,9 +4,8 @@ import os
 from contextlib import suppress
 from typing import Any
 
-import httpx
-
 from fanboard.client.endpoint import Endpoint
+from fanboard.client.plain import connect
 from fanboard.client.steps import Steps, run_blocking
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SessionCache, Speaker
@@ -24,8 +23,7 @@ end, and a RESULT at the end. Call `read_board` before you choose an approach.""
 
 
 def answer(event: dict[str, Any], cache: SessionCache) -> str | None:
-    endpoint = Endpoint(None, None, retry_seconds=0)
-    with httpx.Client(**endpoint.http_options) as http:
+    with connect(retry_seconds=0) as (endpoint, http):
         return run_blocking(_answer(endpoint, event, cache), http)
 
 

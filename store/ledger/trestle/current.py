@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fanboard_domain.arguments import MAX_JSON_DEPTH
 from fanboard_domain.errors import Invalid
+from fanboard_domain.json_text import MAX_JSON_DEPTH
 from fanboard_domain.ledger.canonical import canonical_json, well_formed
 from fanboard_domain.ledger.records import (
     Artifact,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from fanboard_domain.arguments import read_json
 from fanboard_domain.errors import Conflict, Invalid
+from fanboard_domain.json_text import read_json
 from fanboard_domain.ledger.records import (
     Artifact,
     Bookmark,

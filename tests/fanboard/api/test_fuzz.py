@@ -11,11 +11,12 @@ from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from fanboard_domain import operations
-from fanboard_domain.arguments import read_json, storable_text, write_json
+from fanboard_domain.arguments import storable_text
 from fanboard_domain.board.drafts import Draft, read_draft
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.paging import read_page
 from fanboard_domain.errors import Invalid
+from fanboard_domain.json_text import read_json, write_json
 from fanboard_domain.ledger.arguments import OPERATIONS as LEDGER_OPERATIONS
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.ledger.times import in_utc, timestamp

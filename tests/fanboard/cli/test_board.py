@@ -73,18 +73,28 @@ def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
     assert "unauthorized" in fanboard("session", "create", status=1, FANBOARD_API_KEY=key)
 
 
-def test_the_hooks_and_the_command_group_load_neither_pydantic_nor_asyncio():
-    script = "import sys, fanboard.cli, fanboard.harness.claude_code.hooks; print(*sys.modules)"
+def test_hooks_help_and_quick_commands_load_neither_pydantic_nor_asyncio():
+    script = (
+        "import sys, fanboard.cli.board.notes, fanboard.cli.board.sessions;"
+        "import fanboard.harness.claude_code.hooks;"
+        "fanboard.cli.main(['--help'], standalone_mode=False);"
+        "print(*sys.modules, file=sys.stderr)"
+    )
 
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
 
-    assert not {"pydantic", "pydantic_core", "asyncio"} & {*done.stdout.split()}
+    assert not {"pydantic", "pydantic_core", "asyncio"} & {*done.stderr.split()}
 
 
-def test_no_command_loads_a_server_library_just_to_start():
+def test_help_lists_each_command_as_it_is_and_none_loads_a_server_library_just_to_start():
     script = (
-        "import sys, fanboard.client, fanboard.cli;"
-        "fanboard.cli.main(['--help'], standalone_mode=False);"
+        "import sys, click, fanboard.client.blocking, fanboard.client.asynchronous;"
+        "from fanboard.cli import main;"
+        "context = click.Context(main);"
+        "outlined, loaded = click.HelpFormatter(), click.HelpFormatter();"
+        "main.format_commands(context, outlined);"
+        "click.Group.format_commands(main, context, loaded);"
+        "assert outlined.getvalue() == loaded.getvalue();"
         "print(*sys.modules, file=sys.stderr)"
     )
 

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from fanboard.client import Conflict
-from fanboard_domain.arguments import write_json
 from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import Busy
+from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import Batch, Mutation, Reply
 from fanboard_domain.settings import Settings
 from store import dispatch
