@@ -94,13 +94,18 @@ class LazyGroup(click.Group):
 
 
 def _outline(name: str) -> click.Command:
-    """A command that has only its help, which is its function's docstring."""
+    """A command that has only its help, which is its docstring, or the last argument of its factory."""
     if COMMANDS[name].startswith("operator.") and not IS_WHOLE:
         return _not_installed(name)
-    module, function = COMMANDS[name].split(":")
+    module, target = COMMANDS[name].split(":")
     source = Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
-    functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-    return click.Command(name, help=ast.get_docstring(functions[function]))
+    for node in ast.parse(source).body:
+        match node:
+            case ast.FunctionDef() if node.name == target:
+                return click.Command(name, help=ast.get_docstring(node))
+            case ast.Assign([ast.Name(made)], ast.Call(args=[*_, ast.Constant(str(text))])) if made == target:
+                return click.Command(name, help=text)
+    return click.Command(name)
 
 
 def _not_installed(name: str) -> click.Command:
