@@ -11,6 +11,7 @@ from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, WorkerCo
 
 _ATTEMPTS_SHOWN = 3
 _PARENTS_SHOWN = 50
+_PARENTS_CHARS = 32_000
 _EXCERPT_CHARS = 8000
 
 _BOARD = """\
@@ -64,17 +65,18 @@ def prompt_for(work: WorkerContext, options: RunnerOptions, earlier_changes: str
 
 
 def describe_parents(parents: list[ParentResult]) -> str:
-    """A job's task may come after thousands."""
-    left_out = len(parents) - _PARENTS_SHOWN
+    """A job's task may come after thousands. Those that are shown share the room equally."""
+    shown = parents[-_PARENTS_SHOWN:]
+    left_out = len(parents) - len(shown)
     told = [f"{left_out} before these are left out. `worker_context` has them all."] * (left_out > 0)
-    return "\n\n".join([*told, *map(_parent, parents[-_PARENTS_SHOWN:])])
+    return "\n\n".join([*told, *(_parent(parent, _PARENTS_CHARS // len(shown)) for parent in shown)])
 
 
-def _parent(parent: ParentResult) -> str:
+def _parent(parent: ParentResult, chars: int) -> str:
     metadata = f"\nMetadata: {json.dumps(parent.metadata, ensure_ascii=False)}" if parent.metadata else ""
-    return f"Task {parent.task_id} ({parent.status})\n" + _quoted(
-        f"Goal: {parent.goal}\nSummary: {parent.summary or 'none'}{metadata}"
-    )
+    result = f"Goal: {parent.goal}\nSummary: {parent.summary or 'none'}{metadata}"
+    cut = ", shortened. `worker_context` has it whole" if len(result) > chars else ""
+    return f"Task {parent.task_id} ({parent.status}{cut})\n{_quoted(excerpt(result, chars))}"
 
 
 def describe_rules(options: RunnerOptions) -> str:

@@ -15,3 +15,17 @@ def test_task_after_thousands_is_shown_the_last_and_told_of_the_rest():
     assert text.startswith("1949 before these are left out. `worker_context`")
     assert text.count("> Goal:") == 50
     assert "Step 1998" in text
+
+
+def test_long_results_of_many_parents_are_shortened_to_both_ends():
+    summary = "began\n" + "a line of output\n" * 1000 + "ended"
+    parents = [
+        ParentResult(task_id=uuid4(), goal="Migrate", status="done", summary=summary, metadata=None)
+        for _ in range(40)
+    ]
+
+    text = describe_parents(parents)
+
+    assert len(text) < 45_000
+    assert [text.count(part) for part in ("began", "ended", "`worker_context` has it whole")] == [40] * 3
+    assert "shortened" not in describe_parents(parents[:1])
