@@ -54,7 +54,7 @@ class Merging:
             try:
                 context = await lease.session.worker_context()
                 ending = await first_of(isolated.run(context, agent, lambda _: None), lease.keep())
-            except (Conflict, GitError) as trouble:
+            except (Conflict, GitError, OSError) as trouble:
                 ending = await isolated.abandon() or FinishAttempt(ending=Ending.FAILED, text=str(trouble))
             except asyncio.CancelledError:
                 await isolated.abandon()

@@ -48,6 +48,8 @@ class IsolatedAttempt:
         word = await agent(worktree.folder, await self._earlier_diff(work))
         if word.ending is not Ending.DONE:
             return word
+        if not worktree.exists:
+            return FinishAttempt(ending=Ending.FAILED, text="It deleted its worktree, so nothing can land.")
 
         message = commit_message(self.assignment)
         change = self._change = await worktree.snapshot(message)
@@ -64,7 +66,7 @@ class IsolatedAttempt:
     async def diff(self) -> str | None:
         """What the agent changed, however far it got."""
         if self._worktree:
-            with suppress(GitError):
+            with suppress(GitError, OSError):
                 change = self._change or await self._worktree.snapshot(commit_message(self.assignment))
                 return await self._worktree.diff(change, self.lease.session.id)
         return None

@@ -70,11 +70,11 @@ class Landing:
     _allowed: str | None = None
 
     async def run(self) -> FinishAttempt:
-        if refusal := self._if_protected(self.change):
+        if refusal := self._if_protected(self.change) or _if_holding_repositories(self.change):
             return refusal
         try:
             outcome = await self._land(await self._join())
-        except GitError:
+        except (GitError, OSError):
             await self._leave()
             raise
         if isinstance(outcome, _Passed):
@@ -188,6 +188,17 @@ class Landing:
         return FinishAttempt(ending=Ending.CONFLICT, text=text, conflicts=conflict.paths[:MAX_PATHS])
 
 
+def _if_holding_repositories(change: Change) -> FinishAttempt | None:
+    """Only the agent knows whether one is its work, or a clone that it made to read."""
+    if not change.repositories:
+        return None
+    text = (
+        f"It left a git repository of its own in {_listed(change.repositories)}. "
+        "Delete that folder, or only its .git if its files should land."
+    )
+    return FinishAttempt(ending=Ending.FAILED, text=text)
+
+
 async def _next_place(lease: Lease, place: QueuePlace) -> QueuePlace:
     seen = WatchQueue(ahead=place.ahead, candidate=place.candidate, wait_seconds=_POLL_SECONDS)
     return await lease.perform(operations.WATCH_QUEUE, seen)
@@ -199,6 +210,6 @@ async def _cancel(trial: "asyncio.Task[_Trial] | None") -> None:
         await asyncio.gather(trial, return_exceptions=True)
 
 
-def _listed(paths: list[str]) -> str:
+def _listed(paths: Sequence[str]) -> str:
     more = len(paths) - _PATHS_NAMED
     return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")

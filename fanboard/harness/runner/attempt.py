@@ -106,7 +106,7 @@ class Attempt:
         working = first_of(self._work(scratch), self._keep_lease(), self._log.send_as_it_comes())
         try:
             ending = await unless(self._setup.stop, working)
-        except (GitError, Invalid) as error:
+        except (GitError, Invalid, OSError) as error:
             self._setup_fault = str(error)
             return FinishAttempt(ending=Ending.FAILED, text=str(error))
         except FanboardError as loss:

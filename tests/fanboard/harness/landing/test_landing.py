@@ -173,6 +173,41 @@ def test_failed_attempts_changes_are_kept_and_at_hand_for_the_next(land, client,
     assert "menu" in repository.files(f"refs/fanboard/attempts/{session_id}")
 
 
+def test_agent_that_wrecks_its_worktree_fails_with_the_cause_and_the_runner_goes_on(
+    land, client, root, repository
+):
+    nested = "git init -q 'new lib' && cd 'new lib' && echo kept > code"
+    causes = {
+        nested: "repository of its own in app/new lib.",
+        f"{nested} && git add . && {COMMIT} && git init -q deeper": "in app/new lib, app/new lib/deeper.",
+        'rm -rf "$(git rev-parse --show-toplevel)"': "deleted its worktree",
+        'git worktree remove --force "$(git rev-parse --show-toplevel)"': "deleted its worktree",
+        "cd .. && rm -r app && touch app": "File exists",
+    }
+    queued = [root.spawn_task(script, max_attempts=1) for script in causes]
+    sound = root.spawn_task("git switch -qc mine && touch 'naïve 名前'")
+
+    runner = land(folder=repository.folder / "app")
+
+    assert [settled(root, sound).commit] == repository.landed()
+    for each, cause in zip(queued, causes.values(), strict=True):
+        assert cause in settled(root, each).reason
+    assert "+kept" in client._invoke(GET_ATTEMPT, task(root, queued[1]).session_id, {})["diff"]
+    stopped(runner)
+    assert repository.leftovers() == []
+
+
+def test_check_does_not_see_what_an_agent_put_in_a_submodule(land, root, repository, tmp_path):
+    library = Repository.create(tmp_path / "library", {"code": "x"})
+    adding = root.spawn_task(f"git -c protocol.file.allow=always submodule add -q {library.folder} lib")
+    editing = root.spawn_task("touch lib/fix needs-fix", parents=[adding.task_id], max_attempts=1)
+
+    land("--check", "test ! -e needs-fix || test -e lib/fix")
+
+    assert (settled(root, adding).status, settled(root, editing).status) == ("done", "failed")
+    assert repository.git("ls-tree", "agents", "lib").startswith("160000")
+
+
 def test_commit_that_someone_else_pushes_meanwhile_is_checked_with_the_change(
     land, root, repository, tmp_path
 ):
