@@ -105,6 +105,8 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                 merge_into=plan.merge_into,
                 protect=plan.protect,
             )
+            if branch:
+                await branch.hold(guard)
             merging = Merging(branch, plan.protect, guard) if branch else None
             checkout = merging.at_tip if merging else partial(as_it_is, resources.folder.root)
             check = MissionCheck(plan.check, plan.check_seconds, checkout) if plan.check else None

@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from fanboard.harness.landing.git import Git, GitError
+from fanboard.harness.runner.guard import Guard
 from fanboard_domain.errors import Invalid
 
 # How long a remote may be away, and how long a push may be refused, before an attempt fails for it.
 _OUTAGE_SECONDS = 600
 REFUSAL_SECONDS = 5
 _THIS_REPOSITORY = "."
+_HOLDER = "fanboard-is-landing-"
 _PUSH = ["push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
-# Whatever the settings say, a push into this repository must not update a checkout.
-_PUSH_HERE = "--receive-pack=git -c receive.denyCurrentBranch=refuse -c receive.autoGC=false receive-pack"
+# Whatever the settings say, a push into this repository updates no checkout. `hold` must not refuse it.
+_PUSH_HERE = "--receive-pack=git -c receive.denyCurrentBranch=ignore -c receive.autoGC=false receive-pack"
 _FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
 _NOBODY = {
     f"GIT_{role}_{part}": value
@@ -63,6 +65,29 @@ class Branch:
             raise Invalid(f"--merge-into {name} cannot be used in {folder}. {error}") from None
         return branch
 
+    async def hold(self, guard: Guard) -> None:
+        """Check it out in an empty worktree, for as long as `guard` stands.
+
+        Git then lets no agent switch to it, where its commits would be on the branch unchecked.
+        """
+        if self.remote == _THIS_REPOSITORY:
+            holder = guard.folder / f"{_HOLDER}{uuid4().hex[:12]}"
+            guard.remove_at_end(self.records_of(holder))
+            try:
+                await self.add_worktree(holder, self._ref)
+                await Git(holder)("symbolic-ref", "HEAD", self._ref)
+            except GitError as error:
+                raise Invalid(f"--merge-into {self.name} cannot be used. {error}") from None
+
+    async def add_worktree(self, top: Path, commit: str) -> None:
+        """It has no files yet."""
+        adding = ["worktree", "add", "--quiet", "--detach", "--no-checkout", str(top), commit]
+        await self.git.patiently(*adding, seconds=REFUSAL_SECONDS)
+
+    def records_of(self, worktree: Path) -> Path:
+        """`git worktree prune` only removes this folder, and would take the user's own stale ones too."""
+        return self.git_folder / "worktrees" / worktree.name
+
     async def checkout_has_changes(self) -> bool:
         return bool(await self.git("status", "--porcelain", "--untracked-files=no"))
 
@@ -94,6 +119,8 @@ class Branch:
 
     async def advance(self, session_id: UUID, base: str, commit: str) -> None:
         """Move the branch from `base` to `commit`, if it is still there and the attempt has its ticket."""
+        if checkout := await self._checkout():
+            raise GitError(f"{self.name} has been checked out in {checkout}, so it cannot be moved.")
         ticket = _ticket(session_id)
         expected = [f"--force-with-lease={self._ref}:{base}", f"--force-with-lease={ticket}:{commit}"]
         await self.git(*self._push(f"{commit}:{self._ref}", f":{ticket}", expected=expected))
@@ -119,6 +146,17 @@ class Branch:
     async def _is_here(self, commit: str) -> bool:
         return await self.git.succeeds("cat-file", "-e", commit)
 
+    async def _checkout(self) -> Path | None:
+        """Where someone has it checked out, if it lives in this repository."""
+        if self.remote != _THIS_REPOSITORY:
+            return None
+        listed = await self.git.patiently("worktree", "list", "--porcelain", seconds=1)
+        for lines in map(str.splitlines, listed.split("\n\n")):
+            folder = Path(lines[0].removeprefix("worktree "))
+            if f"branch {self._ref}" in lines and not folder.name.startswith(_HOLDER):
+                return folder
+        return None
+
     async def _require_usable(self) -> None:
         if self.name == "HEAD" or not await self.git.succeeds("check-ref-format", self._ref):
             raise Invalid(f"--merge-into: {self.name!r} is not a name that git allows for a branch.")
@@ -127,10 +165,7 @@ class Branch:
                 raise Invalid(
                     f"--remote: there is no remote {self.remote!r}. Known: {', '.join(remotes) or 'none'}."
                 )
-        elif (
-            f"branch {self._ref}"
-            in (await self.git.patiently("worktree", "list", "--porcelain", seconds=1)).splitlines()
-        ):
+        elif await self._checkout():
             raise Invalid(
                 f"--merge-into: {self.name} is checked out, and your checkout is never touched. "
                 "Name another branch, or switch to one."

@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import UUID, uuid4
 
 from fanboard.harness.concurrency import uninterrupted
-from fanboard.harness.landing.branch import REFUSAL_SECONDS, Branch
+from fanboard.harness.landing.branch import Branch
 from fanboard.harness.landing.git import Git, GitError
 from fanboard.harness.runner.guard import Guard
 from fanboard_domain.board.evidence import excerpt
@@ -41,12 +41,10 @@ class MergeConflict:
 async def worktree_at_tip(branch: Branch, scratch: Path, guard: Guard) -> AsyncIterator["Worktree"]:
     """Git forgets the worktree afterwards. Its files go with `scratch`."""
     top, start = scratch / f"fanboard-{uuid4().hex[:12]}", await branch.tip()
-    # `git worktree prune` only removes this folder, and would take the user's own stale ones too.
-    records = branch.git_folder / "worktrees" / top.name
+    records = branch.records_of(top)
     with guard.watching(str(records)):
         try:
-            adding = ["worktree", "add", "--quiet", "--detach", "--no-checkout", str(top), start]
-            await branch.git.patiently(*adding, seconds=REFUSAL_SECONDS)
+            await branch.add_worktree(top, start)
             worktree = Worktree(branch, top, records, start)
             await worktree.fill()
             yield worktree

@@ -38,6 +38,9 @@ class Guard:
         finally:
             self._send([False, what])
 
+    def remove_at_end(self, folder: Path) -> None:
+        self._send([True, str(folder)])
+
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
         """A folder for the length of the block. It may grow large, so a thread removes it."""

@@ -87,6 +87,8 @@ class Runner:
     async def run(self) -> None:
         await self.prepare()
         with Guard() as guard:
+            if self._branch:
+                await self._branch.hold(guard)
             try:
                 await self._fill_slots(
                     Setup(self._client, self._options, self._command, self._branch, guard, self._stop)

@@ -197,6 +197,30 @@ def test_agent_that_wrecks_its_worktree_fails_with_the_cause_and_the_runner_goes
     assert repository.leftovers() == []
 
 
+def test_agent_cannot_switch_to_the_branch_and_commit_there_unchecked(land, root, repository):
+    script = f"git checkout agents; touch bad; git add .; {COMMIT}; git branch --force agents"
+    queued = root.spawn_task(f"{script}; true", max_attempts=1)
+
+    runner = land("--check", "test ! -e bad")
+
+    assert settled(root, queued).status == "failed"
+    assert repository.landed() == []
+    stopped(runner)
+    repository.git("switch", "agents")
+
+
+def test_branch_is_not_moved_under_a_user_who_checks_it_out_by_force(land, root, repository, tmp_path):
+    queued = root.spawn_task(f"touch {tmp_path}/began new; {until(tmp_path / 'go')}", max_attempts=1)
+    land()
+    eventually((tmp_path / "began").exists)
+
+    repository.git("switch", "--ignore-other-worktrees", "agents")
+    (tmp_path / "go").touch()
+
+    assert f"has been checked out in {repository.folder}" in settled(root, queued).reason
+    assert repository.landed() == []
+
+
 def test_check_does_not_see_what_an_agent_put_in_a_submodule(land, root, repository, tmp_path):
     library = Repository.create(tmp_path / "library", {"code": "x"})
     adding = root.spawn_task(f"git -c protocol.file.allow=always submodule add -q {library.folder} lib")
@@ -216,7 +240,7 @@ def test_commit_that_someone_else_pushes_meanwhile_is_checked_with_the_change(
     eventually((tmp_path / "checked").exists)
 
     repository.commit({"theirs": "x"})
-    repository.git("branch", "--force", "agents", "main")
+    repository.git("update-ref", "refs/heads/agents", "main")
     (tmp_path / "go").touch()
 
     commit = settled(root, queued).commit
