@@ -20,8 +20,6 @@ from fanboard_domain.work.subtasks import Assignment, WorkerContext
 # It works in a folder, with an earlier attempt's patch if there is one. Its ending `done` is only its word.
 RunAgent = Callable[[Path, str | None], Awaitable[FinishAttempt]]
 
-_ATTEMPTS_SEARCHED = 5
-
 
 @dataclass
 class IsolatedAttempt:
@@ -72,7 +70,8 @@ class IsolatedAttempt:
         return None
 
     async def _earlier_diff(self, work: WorkerContext) -> str | None:
-        for attempt in reversed(work.earlier_attempts[-_ATTEMPTS_SEARCHED:]):
+        """Any number of attempts may have been postponed since, most of them before they changed a thing."""
+        for attempt in reversed(work.earlier_attempts):
             with suppress(NotFound):  # Its runner kept no record.
                 details = await self.lease.perform(
                     operations.GET_ATTEMPT, operations.Nothing(), on=attempt.session_id

@@ -173,6 +173,21 @@ def test_failed_attempts_changes_are_kept_and_at_hand_for_the_next(land, client,
     assert "menu" in repository.files(f"refs/fanboard/attempts/{session_id}")
 
 
+def test_changes_are_still_at_hand_after_a_long_rate_limit(land, root, repository, tmp_path):
+    queued = root.spawn_task(f"""
+        echo >> {tmp_path}/runs
+        case $(($(wc -l < {tmp_path}/runs))) in
+            1) echo half > half; exit 75;;
+            [2-7]) exit 75;;
+            *) git apply "$FANBOARD_EARLIER_PATCH";;
+        esac""")
+
+    land()
+
+    assert settled(root, queued).status == "done"
+    assert repository.read("half") == "half"
+
+
 def test_agent_that_wrecks_its_worktree_fails_with_the_cause_and_the_runner_goes_on(
     land, client, root, repository
 ):
