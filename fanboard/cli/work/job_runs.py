@@ -14,6 +14,7 @@ from fanboard.cli.work.reports import Report
 from fanboard.cli.work.task_lines import counted, tally
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.harness.concurrency import first_of, unless
+from fanboard.harness.landing.git import GitError
 from fanboard.harness.runner.options import RunnerOptions
 from fanboard.harness.runner.runner import Runner
 from fanboard_domain.errors import FanboardError, Invalid
@@ -58,6 +59,7 @@ class JobOutcome:
     report: Report
     was_interrupted: bool
     fault: FanboardError | None
+    warning: str | None
 
 
 def require_free(variables: list[str]) -> None:
@@ -84,14 +86,36 @@ async def see_through(client: AsyncClient, plan: JobPlan) -> JobOutcome:
         if not runner and job.can_move:
             view.say(f"Runners do its work: {plan.line('runner --group', job, 1)}")
 
-        follower = JobFollower(client, job, await root.all_tasks(), view, runner)
+        tasks = await root.all_tasks()
+        follower = JobFollower(client, job, tasks, view, runner)
         fault = None
         if runner:
             runner.group_id = job.group_id
+            if job.can_move and (missing := await unless(interrupted, _missing_work(runner, tasks))):
+                view.say(missing)
             fault = await _work(runner, follower, interrupted)
         else:
             await unless(interrupted, follower.follow())
-    return JobOutcome(Report(await root.fanout(), await root.all_tasks()), interrupted.is_set(), fault)
+    report = Report(await root.fanout(), await root.all_tasks())
+    missing = await unless(interrupted, _missing_work(runner, report.tasks)) if runner else None
+    return JobOutcome(report, interrupted.is_set(), fault, missing)
+
+
+async def _missing_work(runner: Runner, tasks: list[SubtaskSummary]) -> str | None:
+    """The service knows that a commit landed, but not that the branch was deleted or rewritten since."""
+    commits = {task.commit for task in tasks if task.commit}
+    if not (runner.branch and commits):
+        return None
+    try:
+        lacking = await runner.branch.lacks(commits)
+    except GitError as error:
+        return f"Warning: the commits of the done tasks could not be looked up. {error}"
+    if not (lost := [task for task in tasks if task.commit in lacking]):
+        return None
+    return (
+        f"Warning: {runner.branch.name} lacks the commits of {counted(len(lost), 'done task')}, such as "
+        f"{lost[0].shown_name} ({lost[0].commit}). It was rewritten, or is not the same branch."
+    )
 
 
 async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:

@@ -142,6 +142,8 @@ async def _see_through(plan: "JobPlan") -> "JobOutcome":
 
 def _advice(plan: "JobPlan", outcome: "JobOutcome", has_started_stack: bool) -> Iterator[str]:
     job = outcome.report.fanout
+    if outcome.warning:
+        yield outcome.warning
     if outcome.fault:
         yield f"The runner stopped: {outcome.fault.detail}"
     elif outcome.was_interrupted and job.can_move:

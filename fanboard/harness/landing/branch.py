@@ -5,7 +5,7 @@ other machines fetch the candidate. And since landing deletes the ticket in the 
 deletes it first has made sure that the attempt will never land, however late its runner wakes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -107,6 +107,9 @@ class Branch:
     async def contains(self, commit: str) -> bool:
         tip = await self.tip()
         return await self._is_here(commit) and not await self.git("rev-list", "-1", commit, f"^{tip}")
+
+    async def lacks(self, commits: Collection[str]) -> set[str]:
+        return set(commits).difference((await self.git("rev-list", await self.tip())).split())
 
     async def offer(self, session_id: UUID, commit: str) -> None:
         """Give an attempt its ticket, or move it."""

@@ -43,7 +43,7 @@ class Runner:
         self.attempt_ids: set[UUID] = set()
         self._client, self._options, self._command, self._log = client, options, list(command), log
         self._slots, self._agent_types, self._until_idle = slots, agent_types, until_idle
-        self._branch: Branch | None = None
+        self.branch: Branch | None = None
         self._is_prepared = False
         self._running: set[asyncio.Task[None]] = set()
         self._stop = asyncio.Event()
@@ -61,8 +61,8 @@ class Runner:
             raise Invalid(f"There is no program {name!r} to run, or it is not executable.")
         if options.merge_into:
             self._command[0] = str(Path.cwd() / program)  # It starts in a worktree, which may not have it.
-            self._branch = await Branch.open(Path.cwd(), options.merge_into, options.remote)
-            if await self._branch.checkout_has_changes():
+            self.branch = await Branch.open(Path.cwd(), options.merge_into, options.remote)
+            if await self.branch.checkout_has_changes():
                 self._log(f"Attempts start from {options.merge_into}, without your uncommitted changes.")
         self._is_prepared = True
 
@@ -87,11 +87,11 @@ class Runner:
     async def run(self) -> None:
         await self.prepare()
         with Guard() as guard:
-            if self._branch:
-                await self._branch.hold(guard)
+            if self.branch:
+                await self.branch.hold(guard)
             try:
                 await self._fill_slots(
-                    Setup(self._client, self._options, self._command, self._branch, guard, self._stop)
+                    Setup(self._client, self._options, self._command, self.branch, guard, self._stop)
                 )
             finally:
                 self.stop()

@@ -87,13 +87,18 @@ def test_job_fails_is_told_and_retried_and_then_lands(run, fanboard, tmp_path):
 
     fanboard("tell", "a", "Write ok")
     assert "Reopened 1 task" in fanboard("retry", "--failed", group).output
-    status, tasks, _ = ended(run("--resume", group, *terms)[0])
+    status, tasks, progress = ended(run("--resume", group, *terms)[0])
 
-    assert status == 0
+    assert (status, "Warning" in progress) == (0, False)
     assert [(tasks[name]["checked"], tasks[name]["commit"]) for name in "ab"] == [
         (True, commit) for commit in repository.landed()
     ]
     assert json.loads(fanboard("report", group, "--json").stdout)["tasks"] == list(tasks.values())
+
+    repository.git("branch", "--force", "agents", "agents~")
+    _, _, progress = ended(run("--resume", group, *terms)[0])
+
+    assert f"agents lacks the commits of 1 done task, such as b ({tasks['b']['commit']})" in progress
 
 
 def test_ctrl_c_hands_work_back_and_says_how_to_resume(run, client, tmp_path):
