@@ -38,7 +38,7 @@ class PromptRefused(Outage):
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class Completion:
     """`finished` is false for a reply that was cut off or filtered. `logprobs` is for the first token."""
 
     text: str
@@ -50,7 +50,7 @@ class Reply:
 
 def complete(
     model: SummaryModel, messages: Sequence[Message], *, timeout: float, max_tokens: int, **options: Any
-) -> Reply:
+) -> Completion:
     """Ask once, from any thread. Returns or raises `Outage` within `timeout` seconds.
 
     `options` are litellm's, such as `tools`. Those that the model does not take are dropped.
@@ -73,7 +73,7 @@ def run(work: Coroutine[Any, Any, _T], *, timeout: float) -> _T:
 
 async def acomplete(
     model: SummaryModel, messages: Sequence[Message], *, max_tokens: int, **options: Any
-) -> Reply:
+) -> Completion:
     """`complete`, for use inside `run`, which sets the time limit."""
     try:
         response = await _litellm().acompletion(
@@ -82,7 +82,7 @@ async def acomplete(
             **_route(model),
             **{"temperature": 0, "drop_params": True, "max_retries": 0, **options},
         )
-        return _reply(response)
+        return _completion(response)
     except Outage:
         raise
     except Exception as error:  # litellm's errors have no common base.
@@ -146,7 +146,7 @@ def _route(model: SummaryModel) -> dict[str, str | None]:
     )
 
 
-def _reply(response: Any) -> Reply:
+def _completion(response: Any) -> Completion:
     tokens = getattr(response, "usage", None)
     usage = Usage(
         calls=1,
@@ -155,10 +155,10 @@ def _reply(response: Any) -> Reply:
         cost=response._hidden_params.get("response_cost") or 0.0,
     )
     if not response.choices:
-        return Reply("", usage, finished=False)
+        return Completion("", usage, finished=False)
     choice = response.choices[0]
     scored = getattr(getattr(choice, "logprobs", None), "content", None)
-    return Reply(
+    return Completion(
         text=choice.message.content or "",
         usage=usage,
         finished=choice.finish_reason in ("stop", "tool_calls"),

@@ -36,7 +36,9 @@ _REWRITE = update(RequestRecord).where(
 
 
 @dataclass
-class Record:
+class KeptResult:
+    """A `RequestRecord` row: what a repeat with the same request id is answered with."""
+
     tenant_id: UUID
     actor: str
     request_id: str
@@ -46,7 +48,7 @@ class Record:
     received_at: datetime
 
 
-_add_records = BulkInsert(RequestRecord, [field.name for field in fields(Record)])
+_add_records = BulkInsert(RequestRecord, [field.name for field in fields(KeptResult)])
 _store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline"])
 
 
@@ -56,16 +58,16 @@ class Replies:
     def __init__(self, txn: Transaction, mutations: Sequence[Mutation]) -> None:
         self._txn = txn
         connection = txn.connection
-        sought = {"mutations": [a.id for a in mutations], "ids": [a.caller.credential_id for a in mutations]}
+        sought = {"mutations": [m.id for m in mutations], "ids": [m.caller.credential_id for m in mutations]}
         known = connection.execute(_CLOSED_OR_VALID, sought).all()
         self._replies = {key: Reply.model_validate_json(reply) for key, reply in known if reply}
         self._valid = {key for key, reply in known if not reply}
-        self._records: dict[tuple[str, str | None], Record] = {}
+        self._records: dict[tuple[str, str | None], KeptResult] = {}
         if ids := [mutation.request_id for mutation in mutations if mutation.request_id]:
             found = connection.execute(_RECORDS, {"tenant": mutations[0].caller.tenant_id, "ids": ids})
-            self._records = {(row.actor, row.request_id): Record(**row._mapping) for row in found}
-        self._new_records: list[Record] = []
-        self._completed: list[Record] = []
+            self._records = {(row.actor, row.request_id): KeptResult(**row._mapping) for row in found}
+        self._new_records: list[KeptResult] = []
+        self._completed: list[KeptResult] = []
         self._closing: list[dict[str, Any]] = []
 
     @property
@@ -92,7 +94,7 @@ class Replies:
             self.close(mutation, Reply(mutation_id=mutation.id, result=record.result))
         return mutation.id in self._replies
 
-    def record_of(self, mutation: Mutation) -> Record | None:
+    def record_of(self, mutation: Mutation) -> KeptResult | None:
         return self._records.get((mutation.caller.actor, mutation.request_id))
 
     def refuse(self, mutation: Mutation, error: FanboardError) -> None:
@@ -111,7 +113,7 @@ class Replies:
             self._completed.append(record)
         elif mutation.request_id:
             caller = mutation.caller
-            record = Record(
+            record = KeptResult(
                 caller.tenant_id, caller.actor, mutation.request_id, mutation.fingerprint,
                 result, complete, mutation.received_at,
             )  # fmt: skip

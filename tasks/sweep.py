@@ -49,7 +49,7 @@ def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
     purges = {
         "dead_notes": steps.purge_dead_notes,
         "requests": steps.purge_requests,
-        "attempts": steps.purge_replies,
+        "attempts": steps.purge_replies,  # The log keeps the released name of their table.
     }
     for what, purge in purges.items():
         while purged := runtime.unlocked(purge):

@@ -18,7 +18,7 @@ class VerdictCollector:
 
     async def ask(
         self, messages: Sequence[completions.Message], *, max_tokens: int, **options: Any
-    ) -> completions.Reply:
+    ) -> completions.Completion:
         self.usage.calls += 1
         reply = await completions.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens

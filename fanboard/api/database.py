@@ -23,20 +23,20 @@ _CLOCK_SAMPLES = 5
 
 
 @dataclass(slots=True)
-class _Share:
+class _Quota:
     connections: asyncio.Semaphore
     calls: int = 0
 
 
 class Database:
-    """No tenant has all of the connections. Calls for no known tenant have one such share between them."""
+    """No tenant has all of the connections. Calls for no known tenant have one quota between them."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._engine = engine.connect(settings.require_database_url(), pool_size=settings.database_pool_size)
         self._threads = ThreadPoolExecutor(settings.database_pool_size, "database")
         each = engine.tenant_share(settings.database_pool_size)
-        self._shares: dict[UUID | None, _Share] = defaultdict(lambda: _Share(asyncio.Semaphore(each)))
+        self._quotas: dict[UUID | None, _Quota] = defaultdict(lambda: _Quota(asyncio.Semaphore(each)))
         self._clock_offset = 0.0
 
     async def write(self, tenant_id: UUID, work: Callable[[Connection], T]) -> T:
@@ -76,14 +76,14 @@ class Database:
         self._engine.dispose()
 
     async def _in_thread(self, tenant_id: UUID | None, work: Callable[[], T]) -> T:
-        share = self._shares[tenant_id]
-        if share.calls >= _MAX_WAITING:
+        quota = self._quotas[tenant_id]
+        if quota.calls >= _MAX_WAITING:
             raise Busy("Too many reads are waiting for the database.", retry_after=1)
-        share.calls += 1
+        quota.calls += 1
         try:
-            async with asyncio.timeout(_SECONDS), share.connections:
+            async with asyncio.timeout(_SECONDS), quota.connections:
                 return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         except TimeoutError:
             raise Unavailable("The database is not answering. Retry shortly.", retry_after=2) from None
         finally:
-            share.calls -= 1
+            quota.calls -= 1

@@ -10,7 +10,7 @@ from fanboard.api.service import Service
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.subtasks import Assignment, LeasedWork
-from store.work import unclaimed
+from store.work import handover
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ async def _take(service: Service, request: Request) -> tuple[Assignment, Caller]
     work = LeasedWork.model_validate_json(leased)
     token, holder = await service.database.autocommit(
         request.caller.tenant_id,
-        lambda connection: unclaimed.claim(connection, request.caller, request.key, work),
+        lambda connection: handover.hand_over(connection, request.caller, request.key, work),
     )
     service.callers.remember(token, holder, work.group_id)
     return Assignment(token=token, **dict(work)), holder
@@ -53,7 +53,7 @@ async def _hand_back(
         work, holder = taken
         await asyncio.sleep(_SECONDS_TO_REPEAT if request.key else 0)
         effects = await service.write(
-            request, lambda call: unclaimed.hand_back(call, request.key, work, undelivered=holder)
+            request, lambda call: handover.hand_back(call, request.key, work, undelivered=holder)
         )
         log.info("A caller hung up on a lease", session_id=work.session_id, handed_back=effects is not None)
         service.wakeups.wake(effects.topics if effects else ())

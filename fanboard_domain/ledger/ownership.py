@@ -17,7 +17,7 @@ from fanboard_domain.ledger.values import quoted
 
 
 @dataclass(frozen=True)
-class Change:
+class UnitChange:
     """`unit` is as the change leaves it, and `joiner` is a session that becomes one of its own."""
 
     unit: Unit
@@ -50,24 +50,24 @@ def require_successor(unit: Unit, session: Session) -> None:
         require_unassigned(session)
 
 
-def create(request: CreateUnit, lead: Session) -> Change:
+def create(request: CreateUnit, lead: Session) -> UnitChange:
     require_unassigned(lead)
     unit = Unit.model_validate(request.to_wire() | {"status": "planned", "revision": 1})
-    return Change(unit, "created", "Unit created", {}, joiner=lead.ref)
+    return UnitChange(unit, "created", "Unit created", {}, joiner=lead.ref)
 
 
-def set_status(unit: Unit, status: UnitStatus, reason: str) -> Change:
+def set_status(unit: Unit, status: UnitStatus, reason: str) -> UnitChange:
     details = {"previousStatus": unit.status, "status": status}
-    return Change(_revised(unit, status=status), "status", reason, details)
+    return UnitChange(_revised(unit, status=status), "status", reason, details)
 
 
-def attach(unit: Unit, session: Session) -> Change:
+def attach(unit: Unit, session: Session) -> UnitChange:
     require_unassigned(session)
     details = {"session": session.ref.to_wire()}
-    return Change(_revised(unit), "attached", "Supporting session attached", details, joiner=session.ref)
+    return UnitChange(_revised(unit), "attached", "Supporting session attached", details, joiner=session.ref)
 
 
-def hand_off(unit: Unit, successor: Session, bookmark: Bookmark) -> Change:
+def hand_off(unit: Unit, successor: Session, bookmark: Bookmark) -> UnitChange:
     if bookmark.unit_id != unit.id:
         raise Invalid("bookmarkId: names a bookmark of another unit")
     if bookmark.kind != "handoff":
@@ -82,7 +82,7 @@ def hand_off(unit: Unit, successor: Session, bookmark: Bookmark) -> Change:
         "bookmarkId": bookmark.id,
     }
     joiner = successor.ref if successor.unit_id is None else None
-    return Change(_revised(unit, lead=successor.ref), "handoff", bookmark.description, details, joiner)
+    return UnitChange(_revised(unit, lead=successor.ref), "handoff", bookmark.description, details, joiner)
 
 
 def _revised(unit: Unit, **changes: object) -> Unit:

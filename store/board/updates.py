@@ -93,7 +93,7 @@ UpdateOrRefusal = BoardUpdate | FanboardError | None
 def answer_without_lock(
     connection: Connection, board_id: UUID, readers: Sequence[Reader]
 ) -> list[UpdateOrRefusal] | None:
-    """UpdateOrRefusal without the lock, if no reader is due a new update. That is the common case."""
+    """Answer without the lock, if no reader is due a new update. That is the common case."""
     rows = _look_up(connection, board_id, readers)
     answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
     due = (

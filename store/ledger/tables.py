@@ -1,4 +1,4 @@
-"""The ledger's tables. Constraints and triggers back the rules that are decided under the tenant's lock.
+"""The ledger's tables. Constraints and triggers back the rules that are decided under the ledger's lock.
 
 The ledger's strings may be of any length and hold NUL, which neither an index nor `text` takes. So a row is
 found by a `key`, a hash of its tenant and its name (see `store.ledger.keys`), and strings are kept as JSON.

@@ -15,7 +15,7 @@ from fanboard_domain.ledger.arguments import (
     ListUnits,
     SetUnitStatus,
 )
-from fanboard_domain.ledger.ownership import Change
+from fanboard_domain.ledger.ownership import UnitChange
 from fanboard_domain.ledger.records import LEGACY_ACTOR, Page, Session, Unit, UnitEvent
 from fanboard_domain.ledger.values import quoted
 from store.ledger.bookmarks import require_bookmark
@@ -119,7 +119,7 @@ def add_event(ledger: LedgerContext, event: UnitEvent) -> None:
     ledger.connection.execute(_RECORD, {**keys, "revision": revision, "record": event})
 
 
-def _apply(ledger: LedgerContext, change: Change) -> Unit:
+def _apply(ledger: LedgerContext, change: UnitChange) -> Unit:
     unit = change.unit
     if change.joiner:
         join_unit(ledger, change.joiner, unit.id)

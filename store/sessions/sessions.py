@@ -82,8 +82,8 @@ def close(
 ) -> None:
     """End those that are active, and free their claims and leases. `endings` sees to their work."""
     ending = {"board": board_id, "ids": ids, "as_status": status, "with_outcome": outcome, "now": txn.now}
-    if tenant_with_room := txn.connection.scalar(_CLOSE, ending):
-        txn.effects.topics.update([ready_topic(tenant_with_room), *map(attempt_topic, ids)])
+    if tenant_with_free_lease := txn.connection.scalar(_CLOSE, ending):
+        txn.effects.topics.update([ready_topic(tenant_with_free_lease), *map(attempt_topic, ids)])
     boards.release_claims(txn, board_id, ids)
 
 

@@ -32,7 +32,7 @@ _CHARGE = _NEW.on_conflict_do_update(
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ModelTerms:
     """`model` is None for a tenant that uses the default."""
 
     model: SummaryModel | None
@@ -40,9 +40,10 @@ class Terms:
     now: datetime
 
 
-def terms_of(connection: Connection, tenant_id: UUID) -> Terms:
+def terms_of(connection: Connection, tenant_id: UUID) -> ModelTerms:
     name, api_base, api_key, over_cap, now = connection.execute(_TERMS, {"id": tenant_id}).one()
-    return Terms(SummaryModel(name=name, api_base=api_base, api_key=api_key) if name else None, over_cap, now)
+    model = SummaryModel(name=name, api_base=api_base, api_key=api_key) if name else None
+    return ModelTerms(model, over_cap, now)
 
 
 def charge(txn: Transaction, tenant_id: UUID, board_id: UUID, usage: Usage) -> None:

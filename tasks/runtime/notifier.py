@@ -79,7 +79,7 @@ class Notifier:
             pipe.pttl(messages.paused_key(model))
             pipe.mget([messages.gone_key(mutation.id) for mutation in mutations])
             pause, gone = pipe.execute()
-            return {a.id for a, mark in zip(mutations, gone, strict=True) if mark}, max(pause, 0) / 1000
+            return {m.id for m, mark in zip(mutations, gone, strict=True) if mark}, max(pause, 0) / 1000
         return set(), 0
 
     def pause(self, model: SummaryModel, seconds: float) -> None:

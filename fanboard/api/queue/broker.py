@@ -1,4 +1,4 @@
-"""The API's side of Redis: putting batches on the queue, and hearing replies and wake-ups."""
+"""The API's side of Redis: putting batches on the queue, and receiving replies and wake-ups."""
 
 import asyncio
 from collections.abc import Callable, Iterable

@@ -47,11 +47,11 @@ class JsonStream:
         self._chunks = chunks
         self._buffer = b""
         self._at = 0
-        self._room = _MAX_VALUE_BYTES
+        self._bytes_left = _MAX_VALUE_BYTES
 
     def read(self, shape: Shape) -> Any:
         """The next value, with only the members in `shape`."""
-        self._room = _MAX_VALUE_BYTES
+        self._bytes_left = _MAX_VALUE_BYTES
         return self._value(shape)
 
     def members(self) -> Iterator[str]:
@@ -85,8 +85,8 @@ class JsonStream:
             raise ValueError("more follows its end")
 
     def _value(self, shape: Shape) -> Any:
-        self._room -= _BYTES_PER_VALUE
-        if self._room < -MAX_STRING_BYTES:
+        self._bytes_left -= _BYTES_PER_VALUE
+        if self._bytes_left < -MAX_STRING_BYTES:
             raise ValueError("it has too many parts")
         match self._peek():
             case b"{":
@@ -100,7 +100,7 @@ class JsonStream:
             case b"[":
                 return [self._value(shape) for _ in self.items()]
             case b'"':
-                return self._string(max(_SHORT_STRING_BYTES, min(self._room, MAX_STRING_BYTES)))
+                return self._string(max(_SHORT_STRING_BYTES, min(self._bytes_left, MAX_STRING_BYTES)))
             case _:
                 return parse(self._run(_SCALAR, _SHORT_STRING_BYTES))
 
@@ -115,7 +115,7 @@ class JsonStream:
 
     def _string(self, limit: int) -> str:
         raw = self._raw_string(limit + 1)
-        self._room -= len(raw)
+        self._bytes_left -= len(raw)
         if len(raw) <= limit:
             return str(parse(b'"%b"' % raw))
         for end in range(limit, limit - len(r"\u0000"), -1):

@@ -41,7 +41,7 @@ class Merge:
     """Takes sessions, then units, and artifacts before bookmarks. References must stay within the file."""
 
     def __init__(self, ledger: LedgerContext) -> None:
-        self._book = ledger
+        self._ledger = ledger
         self._tallies = {kind: Tally() for kind in _KINDS}
         self._unit_of: dict[SessionRef, str | None] = {}
         self._revision_of: dict[str, int] = {}
@@ -84,15 +84,15 @@ class Merge:
         """A title or URL that the tenant already has is kept: either may have been changed since."""
         ref, unit_id = session.ref, session.unit_id
         self._unit_of[ref] = unit_id
-        found = sessions.find_session(self._book, ref)
+        found = sessions.find_session(self._ledger, ref)
         known = found or Session(ref=ref)
         filled = RegisterSession(ref=ref, url=known.url or session.url, title=known.title or session.title)
         if not found or (filled.url, filled.title) != (known.url, known.title):
-            sessions.register_session(self._book, filled)
+            sessions.register_session(self._ledger, filled)
         if unit_id is not None:
             self._awaited.setdefault(unit_id, where)
             if known.unit_id is None:
-                sessions.join_unit(self._book, ref, unit_id)
+                sessions.join_unit(self._ledger, ref, unit_id)
                 self._joined_units.add(unit_id)
             elif known.unit_id != unit_id:
                 raise Conflict(
@@ -104,9 +104,9 @@ class Merge:
         if self._unit_of.get(unit.lead) != unit.id:
             raise Invalid(f"its lead {quoted(unit.lead)} is not one of its sessions")
         self._revision_of[unit.id] = unit.revision
-        known = units.find_unit(self._book, unit.id)
+        known = units.find_unit(self._ledger, unit.id)
         if known is None:
-            units.add_unit(self._book, unit)
+            units.add_unit(self._ledger, unit)
             self._new_units.add(unit.id)
             return True
         moved_on = {"lead", "status", "revision"} if known.revision > unit.revision else set()
@@ -119,12 +119,12 @@ class Merge:
         ref = observation.session
         self._require_session(ref)
         if ref not in self._unmatched:
-            stored = self._book.connection.scalars(_OBSERVATIONS, {"key": self._book.session_key(ref)})
+            stored = self._ledger.connection.scalars(_OBSERVATIONS, {"key": self._ledger.session_key(ref)})
             self._unmatched[ref] = Counter(stored)
         if self._unmatched[ref][observation]:
             self._unmatched[ref][observation] -= 1
             return False
-        sessions.add_observation(self._book, observation)
+        sessions.add_observation(self._ledger, observation)
         return True
 
     def _event(self, event: UnitEvent) -> bool:
@@ -135,17 +135,17 @@ class Merge:
             if step in self._written or event.revision > self._revision_of[event.unit_id]:
                 raise Invalid(f"revision {event.revision} repeats, or is beyond its unit's")
             self._written.add(step)
-        if known := self._book.connection.scalar(_EVENT, {"key": self._book.key(event.id)}):
+        if known := self._ledger.connection.scalar(_EVENT, {"key": self._ledger.key(event.id)}):
             # A legacy event's time is only that of its import.
             _require_same("event", known, event, but_for={"recorded_at"} if legacy else set())
             return False
         if event.unit_id not in self._new_units:
             raise Conflict(f"the tenant has unit {quoted(event.unit_id)}, with another history")
-        units.add_event(self._book, event)
+        units.add_event(self._ledger, event)
         return True
 
     def _artifact(self, searchable: Searchable) -> bool:
-        artifact, ledger = searchable.artifact, self._book
+        artifact, ledger = searchable.artifact, self._ledger
         self._require_session(artifact.session)
         self._artifact_ids.add(artifact.id)
         if known := artifacts.find_artifacts(ledger.connection, ledger.tenant_id, [artifact.id]).get(
@@ -160,17 +160,17 @@ class Merge:
         self._require_unit(bookmark.unit_id)
         if bookmark.artifact_id is not None and bookmark.artifact_id not in self._artifact_ids:
             raise Invalid(f"the file has no artifact {quoted(bookmark.artifact_id)}")
-        if known := bookmarks.find_bookmark(self._book, bookmark.id):
+        if known := bookmarks.find_bookmark(self._ledger, bookmark.id):
             _require_same("bookmark", known, bookmark, but_for=set())
             return False
-        bookmarks.add_bookmark(self._book, bookmark)
+        bookmarks.add_bookmark(self._ledger, bookmark)
         return True
 
     def _request(self, request: RequestRecord) -> bool:
-        if known := requests.find_request(self._book, request.actor, request.request_id):
+        if known := requests.find_request(self._ledger, request.actor, request.request_id):
             _require_same("request", known, request, but_for=set())
             return False
-        requests.add_request(self._book, request)
+        requests.add_request(self._ledger, request)
         return True
 
     def _require_session(self, ref: SessionRef) -> None:

@@ -89,7 +89,7 @@ def owner(shared_stack):
 
 
 @pytest.fixture
-def attempt(owner):
+def ask(owner):
     """Sends an operation with and without a request id, which take different paths, and gives the answers."""
     before = owner.state()
 
@@ -113,51 +113,51 @@ def statuses(answers):
     return {answer.status_code for answer in answers}
 
 
-def test_another_tenants_session_reads_as_one_that_never_was(owner, attempt, http):
+def test_another_tenants_session_reads_as_one_that_never_was(owner, ask, http):
     nobody = uuid4()
     for name, operation in ON_A_SESSION.items():
-        absent = attempt(http, operation, nobody)[0].text
+        absent = ask(http, operation, nobody)[0].text
         for session in (owner.root, owner.worker):
-            answers = attempt(http, operation, session.id)
+            answers = ask(http, operation, session.id)
 
             assert statuses(answers) == {404}, name
             assert {a.text.replace(str(session.id), str(nobody)) for a in answers} == {absent}, name
 
 
-def test_token_is_refused_on_its_siblings_session_and_its_parents(stack, owner, attempt):
+def test_token_is_refused_on_its_siblings_session_and_its_parents(stack, owner, ask):
     with bearer(stack.url, owner.sibling_token) as http:
         for name, operation in ON_A_SESSION.items():
             for session in (owner.root, owner.worker):
-                assert statuses(attempt(http, operation, session.id)) == {403}, name
+                assert statuses(ask(http, operation, session.id)) == {403}, name
 
 
-def test_token_is_refused_what_needs_a_key_and_its_siblings_things(stack, owner, attempt):
+def test_token_is_refused_what_needs_a_key_and_its_siblings_things(stack, owner, ask):
     with bearer(stack.url, owner.sibling_token) as http:
         for name, operation in OPERATIONS.items():
             if operation.needs_key or name in OF_OTHERS:
-                assert statuses(attempt(http, operation, owner.sibling.id)) <= {403, 404}, name
+                assert statuses(ask(http, operation, owner.sibling.id)) <= {403, 404}, name
 
 
-def test_tenant_wide_routes_keep_to_the_callers_tenant(attempt, http):
-    seen = {name: statuses(attempt(http, operation)) for name, operation in ON_THE_TENANT.items()}
+def test_tenant_wide_routes_keep_to_the_callers_tenant(ask, http):
+    seen = {name: statuses(ask(http, operation)) for name, operation in ON_THE_TENANT.items()}
 
     assert (seen["take_work"], seen["coordination"]) == ({204}, {404})
     assert all(max(found) < 500 for found in seen.values())
 
 
-def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, attempt, client, http):
+def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, ask, client, http):
     root, _ = form_group(client, 1)
 
     for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks"):
-        assert statuses(attempt(http, OPERATIONS[name], root.id)) <= {404, 422}, name
-    for answer in attempt(http, OPERATIONS["share_note"], root.id):
+        assert statuses(ask(http, OPERATIONS[name], root.id)) <= {404, 422}, name
+    for answer in ask(http, OPERATIONS["share_note"], root.id):
         assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]
 
 
-def test_nothing_answers_to_an_unknown_credential(stack, owner, attempt):
+def test_nothing_answers_to_an_unknown_credential(stack, owner, ask):
     with bearer(stack.url, "fbk_unknown") as http:
         for name, operation in OPERATIONS.items():
-            assert statuses(attempt(http, operation, owner.worker.id)) == {401}, name
+            assert statuses(ask(http, operation, owner.worker.id)) == {401}, name
 
 
 def refusal_code(result):
@@ -165,7 +165,7 @@ def refusal_code(result):
     return json.loads(result.content[0].text)["code"] if result.is_error else None
 
 
-def test_mcp_tools_reach_nothing_of_another_tenant(stack, owner, attempt, tenant, client, http):
+def test_mcp_tools_reach_nothing_of_another_tenant(stack, owner, ask, tenant, client, http):
     root, _ = form_group(client, 1)
     token = http.post(f"/v1/sessions/{root.id}/tokens").json()["token"]
 
@@ -179,7 +179,7 @@ def test_mcp_tools_reach_nothing_of_another_tenant(stack, owner, attempt, tenant
     assert [r["code"] for r in results["share_note"].structured_content["rejected"]] == ["bad_ref"]
 
 
-def test_mcp_tools_cannot_change_a_siblings_things(stack, owner, attempt):
+def test_mcp_tools_cannot_change_a_siblings_things(stack, owner, ask):
     with over_http(f"{stack.url}/mcp", {"Authorization": f"Bearer {owner.sibling_token}"}) as mcp:
         for name in OF_OTHERS:
             problem = json.loads(mcp.call(name, owner.arguments[name]).content[0].text)

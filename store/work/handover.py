@@ -1,4 +1,4 @@
-"""A lease between its commit and its caller. It is either claimed with a token or handed back, never both."""
+"""A lease between its commit and its caller. It is handed over with a token or handed back, never both."""
 
 from uuid import UUID
 
@@ -16,7 +16,9 @@ from store.tenants import credentials
 from store.work import leases
 
 
-def claim(connection: Connection, caller: Caller, key: str | None, work: LeasedWork) -> tuple[str, Caller]:
+def hand_over(
+    connection: Connection, caller: Caller, key: str | None, work: LeasedWork
+) -> tuple[str, Caller]:
     """In autocommit. The record is looked for after the token is made, so a hand-back cannot slip between."""
     issued = credentials.issue_token(connection, caller.tenant_id, work.session_id)
     if key and not connection.scalar(select(exists().where(_record_of(caller, key, work.session_id)))):
