@@ -8,6 +8,7 @@ from fanboard.api.database import Database
 from fanboard.api.wakeups import Wakeups
 from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
+from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import board_topic
 from fanboard_domain.settings import Settings
 from store.board import updates
@@ -44,11 +45,7 @@ class Updates:
 
     async def _serve(self, board_id: UUID) -> None:
         while batch := self._next_batch(board_id):
-            answers: list[BoardUpdate | Exception | None]
-            try:
-                answers = [*await self._look(board_id, [reader for reader, _ in batch])]
-            except Exception as error:
-                answers = [error] * len(batch)
+            answers = await self._isolating_faults(board_id, [reader for reader, _ in batch])
             for (_, future), answer in zip(batch, answers, strict=True):
                 if future.done():
                     continue
@@ -70,6 +67,18 @@ class Updates:
                 batch[reader.session_id] = (reader, answer)
         self._asking[board_id] = later
         return list(batch.values())
+
+    async def _isolating_faults(
+        self, board_id: UUID, readers: list[Reader]
+    ) -> list[BoardUpdate | Exception | None]:
+        """After an unexpected error each half is tried again, until the reader at fault fails alone."""
+        try:
+            return [*await self._look(board_id, readers)]
+        except Exception as error:
+            if isinstance(error, FanboardError) or len(readers) == 1:
+                return [error] * len(readers)
+        halves = readers[: len(readers) // 2], readers[len(readers) // 2 :]
+        return [answer for half in halves for answer in await self._isolating_faults(board_id, half)]
 
     async def _look(self, board_id: UUID, readers: list[Reader]) -> list[updates.UpdateOrRefusal]:
         tenant_id = readers[0].caller.tenant_id

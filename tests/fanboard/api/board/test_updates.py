@@ -1,9 +1,19 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import aiohttp
+from sqlalchemy.exc import IntegrityError
 
+from fanboard.api.database import Database
+from fanboard.api.updates import Updates
+from fanboard.api.wakeups import Wakeups
+from fanboard_domain.board.sharing import TakeUpdate
+from fanboard_domain.credentials import digest_of
+from fanboard_domain.settings import Settings
+from store.tenants import credentials
+from tests.faults import failing_writes
 from tests.groups import admitted, at_once, form_group, lapse, result, sql
 
 
@@ -137,3 +147,25 @@ def test_news_does_not_sink_under_a_claims_many_renewals(client):
         "renewed",
         worker.get().label + "/F",
     ]
+
+
+def test_one_readers_unexpected_error_fails_that_reader_alone(stack, tenant, client):
+    root, *readers = form_group(client, 5)
+    admitted(root.share("FACT", "a.py is slow"))
+    with stack.engine.begin() as connection:
+        caller = credentials.authenticate(connection, digest_of(tenant.api_key))
+    settings = Settings(database_url=stack.engine.url.render_as_string(hide_password=False))
+
+    async def ask_in_one_batch(database):
+        updates = Updates(settings, database, Wakeups())
+        asking = (updates.take(caller, root.id, reader.id, TakeUpdate()) for reader in readers)
+        return await asyncio.gather(*asking, return_exceptions=True)
+
+    with (
+        closing(Database(settings)) as database,
+        failing_writes(stack, "events", f"session_id = '{readers[1].id}'"),
+    ):
+        answers = asyncio.run(ask_in_one_batch(database))
+
+    assert isinstance(answers.pop(1), IntegrityError)
+    assert all("a.py is slow" in answer.content for answer in answers)
