@@ -31,8 +31,9 @@ def hand_back(call: Call, key: str | None, work: LeasedWork, *, undelivered: Cal
     txn, connection = locks.and_board(call.txn, work.group_id), call.connection
     # A token's foreign key waits for this lock, so none is made while the others are counted.
     connection.execute(select(Session.id).where(Session.id == work.session_id).with_for_update())
-    others = (Credential.session_id == work.session_id) & (Credential.id != undelivered.credential_id)
-    if connection.scalar(select(exists().where(others))):
+    # Were it kept, a caller and its repeat that both hung up would each leave the lease to the other.
+    connection.execute(delete(Credential).where(Credential.id == undelivered.credential_id))
+    if connection.scalar(select(exists().where(Credential.session_id == work.session_id))):
         return None
     session = sessions.load(connection, call.caller.tenant_id, work.session_id)
     leases.release_lease(Call(txn, call.caller, session), operations.Nothing())

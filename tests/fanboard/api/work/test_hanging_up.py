@@ -7,6 +7,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from fanboard_domain.credentials import digest_of
+from fanboard_domain.settings import Settings
+from fanboard_domain.work.subtasks import Assignment
+from store import dispatch
+from store.tenants import credentials
+from store.work import handover
 from tests.faults import await_lock_waiters, holding
 from tests.groups import sql
 from tests.stack import eventually
@@ -59,3 +65,19 @@ def test_a_repeat_that_is_already_waiting_keeps_the_lease(stack, tenant, client,
 
     eventually(lambda: f'"session_id": "{work["session_id"]}", "handed_back": false' in stack.logs())
     assert attempts(stack, root) == ["active"]
+
+
+def test_lease_is_handed_back_once_its_caller_and_the_repeat_have_both_gone(stack, tenant, http, root):
+    answers = [http.post("/v1/leases", json=TERMS, headers={"Idempotency-Key": "once"}).json() for _ in "ab"]
+
+    def hand_back(answer):
+        with stack.engine.begin() as connection:
+            caller, holder = (
+                credentials.authenticate(connection, digest_of(secret))
+                for secret in (tenant.api_key, answer["token"])
+            )
+            call = dispatch.open_call(connection, Settings(), caller, None)
+            handover.hand_back(call, "once", Assignment.model_validate(answer), undelivered=holder)
+        return attempts(stack, root)
+
+    assert [hand_back(answer) for answer in answers] == [["active"], ["cancelled"]]
