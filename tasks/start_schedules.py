@@ -4,7 +4,6 @@ import time
 from functools import partial
 from uuid import UUID
 
-from fanboard_domain.errors import Unavailable
 from store.db.engine import LockHeld
 from store.db.transaction import Effects, Transaction
 from store.schedules import runs
@@ -24,9 +23,8 @@ def start_schedules() -> None:
             runtime.notifier.send(effects=runtime.unlocked(partial(_start, tenant_id, name)))
         except LockHeld:
             continue
-        except Unavailable:
-            raise  # The next schedule would fare no better.
         except Exception:
+            runtime.require_database()
             log.exception("A schedule could not be started", tenant_id=tenant_id, schedule=name)
 
 

@@ -32,3 +32,19 @@ def failing_writes(stack, table, condition):
         yield
     finally:
         sql(stack, f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+
+
+@contextmanager
+def timing_out_writes(stack, table, condition):
+    """Updating a row that meets `condition` fails as a statement does that has run out of time."""
+    name = f"fault_{uuid4().hex}"
+    sql(
+        stack,
+        f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE query_canceled; END$$",
+    )
+    try:
+        when = f"FOR EACH ROW WHEN (NEW.{condition})"
+        sql(stack, f"CREATE TRIGGER {name} BEFORE UPDATE ON {table} {when} EXECUTE FUNCTION {name}()")
+        yield
+    finally:
+        sql(stack, f"DROP FUNCTION {name} CASCADE")

@@ -7,7 +7,6 @@ from functools import cache
 from typing import TypeVar
 from uuid import UUID
 
-from fanboard_domain.errors import Unavailable
 from fanboard_domain.settings import Settings
 from store.db import engine, locks
 from store.db.engine import Connection, LockHeld
@@ -44,6 +43,10 @@ class Runtime:
         """Raises `LockHeld` if a row that it changes is held."""
         return engine.write(self.engine, lambda connection: work(locks.unlocked(connection, self.settings)))
 
+    def require_database(self) -> None:
+        """Tells an outage, which should end a pass, from one item's failure, such as running out of time."""
+        self.autocommit(lambda connection: locks.unlocked(connection, self.settings))
+
     def tidy_board(self, board_id: UUID, work: Callable[[Transaction], T]) -> T | None:
         """For a pass over many boards: commit under this one's lock, then announce what changed.
 
@@ -58,9 +61,8 @@ class Runtime:
             result, txn = engine.write(self.engine, locked)
         except LockHeld:
             return None
-        except Unavailable:
-            raise  # The next board would fare no better.
         except Exception:
+            self.require_database()
             log.exception("A board could not be tidied", board_id=board_id)
             return None
         self.notifier.send(effects=txn.effects)

@@ -1,4 +1,6 @@
-from tests.faults import failing_writes, holding
+import pytest
+
+from tests.faults import failing_writes, holding, timing_out_writes
 from tests.groups import at_once, sql
 from tests.stack import eventually
 from tests.work import statuses, take
@@ -19,12 +21,13 @@ def lapse_leases(stack, tenant):
     sql(stack, lapse, id=tenant.id)
 
 
-def test_boards_that_fail_do_not_keep_the_reconciler_from_the_others(stack, tenant, client):
+@pytest.mark.parametrize("fault", [failing_writes, timing_out_writes])
+def test_boards_that_fail_do_not_keep_the_reconciler_from_the_others(stack, tenant, client, fault):
     roots = leased_boards(client, 12)
     sound, broken = roots[::4], [root for root in roots if root not in roots[::4]]
     ids = ", ".join(f"'{root.id}'" for root in broken)
 
-    with failing_writes(stack, "subtasks", f"board_id IN ({ids})"):
+    with fault(stack, "subtasks", f"board_id IN ({ids})"):
         lapse_leases(stack, tenant)
         eventually(lambda: all(statuses(root) == ["ready"] for root in sound))
         assert all(statuses(root) == ["running"] for root in broken)
