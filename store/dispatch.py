@@ -57,7 +57,7 @@ def refuse(connection: Connection, settings: Settings, batch: Batch, error: Fanb
 
 def tenant_locks(batch: Batch) -> frozenset[TenantLock]:
     """For a batch with no board. It needs more than one only if an API of the first release made it."""
-    return frozenset(TenantLock.needed_by(each.operation, each.arguments) for each in batch.mutations)
+    return frozenset(TenantLock.needed_by(mutation.operation) for mutation in batch.mutations)
 
 
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:

@@ -3,6 +3,7 @@
 Only leasing holds several boards at once, and it does so under its own lock, so no two writes wait for each
 other. A process of the first release takes the ledger's lock for all three. Beside it, primary keys keep a
 mutation to one effect, and `engine.write` gives way if the two want boards in opposite orders.
+Nothing keeps the two from each making a root with the same ref at the same moment.
 """
 
 from collections.abc import Collection

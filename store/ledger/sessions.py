@@ -54,7 +54,10 @@ _OBSERVE = insert(ObservationRow)
 
 
 def enrol(connection: Connection, tenant_id: UUID, ref: SessionRef, title: str | None) -> None:
-    """Register a session of a board, unless its ref is known. One statement, and it needs no lock."""
+    """Register a session of a board, unless its ref is known.
+
+    It needs no lock, and waits only for a transaction that is writing this very ref.
+    """
     connection.execute(_ENROL, _row(tenant_id, ref, None, title))
 
 

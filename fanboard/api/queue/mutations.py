@@ -76,7 +76,7 @@ class Mutations:
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
         arguments = write_json(request.body)
-        route = _route(request, board_id, arguments)
+        route = _route(request, board_id)
         size = size_of(len(request.body["notes"]) if route.is_share else 1, arguments)
         load, joins = self._loads[route.tenant_id, route.kind], self._batcher.would_join(route, size)
         if not load.lets_in(joins_a_batch=joins) or self._broker.is_full(route.queues):
@@ -174,10 +174,10 @@ class Mutations:
         return Unavailable(f"{cause}. Repeat the request with the same Idempotency-Key.", retry_after=2)
 
 
-def _route(request: Request, board_id: UUID | None, arguments: str) -> _Route:
+def _route(request: Request, board_id: UUID | None) -> _Route:
     caller = request.caller
     if board_id is None:
-        lock = TenantLock.needed_by(request.operation.name, arguments)
+        lock = TenantLock.needed_by(request.operation.name)
         return _Route(caller.tenant_id, None, lock, caller.session_id)
     if request.operation is not SHARE_NOTE:
         return _Route(caller.tenant_id, board_id, _Kind.OTHER)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -163,6 +164,14 @@ def test_a_native_ref_names_one_session(client):
 
     with pytest.raises(Conflict, match=str(first.id)):
         client.create_session(ref=ref)
+
+
+def test_one_of_many_racing_roots_gets_a_ref(stack, tenant):
+    def create(url):
+        with Client(url, tenant.api_key) as client, suppress(Conflict):
+            return client.create_session(ref={"provider": "codex", "sessionId": "a"})
+
+    assert len(list(filter(None, at_once(create, [*stack.urls] * 8)))) == 1
 
 
 def test_deleted_writers_notes_stay(client):

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 from fanboard.client import Client
+from fanboard_domain.ledger.records import SessionRef
+from store.ledger import enrol
+from store.tenants.tenants import lock_tenant
 from tests.faults import await_lock_waiters, holding
 from tests.groups import admitted, at_once, form_group
 
@@ -55,11 +58,16 @@ def test_an_import_holds_up_the_ledger_but_no_other_tenant_new_root_or_lease(
         assert client.take_work().goal == "Work"
 
 
-def test_a_root_with_a_ref_takes_the_lock_under_which_the_release_checks_refs(stack, tenant, client):
-    refs = [{"provider": "kiln", "sessionId": "one"}]
+def test_sessions_join_the_ledger_in_the_middle_of_an_import(stack, tenant, client):
+    with stack.engine.begin() as importing:
+        lock_tenant(importing, tenant.id)
+        enrol(importing, tenant.id, SessionRef(provider="kiln", session_id="imported"), None)
 
-    with stuck(stack, "tenants", [tenant.id], lambda ref: client.create_session(ref=ref), refs):
-        client.create_session()
+        root = client.create_session(ref={"provider": "kiln", "sessionId": "new"})
+        root.spawn_worker("Look")
+
+        listed = client.coordination({"operation": "listSessions", "arguments": {}})
+        assert [session["ref"]["provider"] for session in listed["items"]] == ["kiln", "fanboard"]
 
 
 def test_leasing_that_waits_for_a_board_holds_up_neither_the_ledger_nor_new_roots(stack, client):
