@@ -154,7 +154,9 @@ def test_one_readers_unexpected_error_fails_that_reader_alone(stack, tenant, cli
     admitted(root.share("FACT", "a.py is slow"))
     with stack.engine.begin() as connection:
         caller = credentials.authenticate(connection, digest_of(tenant.api_key))
-    settings = Settings(database_url=stack.engine.url.render_as_string(hide_password=False))
+    settings = Settings.read(
+        {"FANBOARD_DATABASE_URL": stack.engine.url.render_as_string(hide_password=False)}
+    )
 
     async def ask_in_one_batch(database):
         updates = Updates(settings, database, Wakeups())
