@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard_domain import operations
 from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
@@ -35,6 +36,8 @@ class CallerTools:
 
     invoke: Callable[[Operation[Any, Any], Json], Awaitable[Any]]
     is_session: bool
+    # The agent's working folder, under each name that is known.
+    folders: tuple[str, ...] = ()
 
     async def list_tools(self) -> list[Json]:
         """The host's own tools are left out, since only the host can run them."""
@@ -52,7 +55,8 @@ class CallerTools:
         if name not in offered:
             return refusal(no_such_tool(name))
         try:
-            result = success(await self.invoke(offered[name], arguments))
+            answer = await self.invoke(offered[name], arguments_for_model(name, arguments, *self.folders))
+            result = success(answer_for_model(answer) if self.is_session else answer)
         except Unavailable as error:
             return refusal(error)  # Asking for an update too would only double the wait.
         except FanboardError as error:

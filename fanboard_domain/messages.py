@@ -80,22 +80,22 @@ def model_time_counts(seconds: float) -> dict[str, int]:
     return {model_bucket_count(bucket): 1, MODEL_MS_COUNT: round(seconds * 1000)}
 
 
-def board_topic(board_id: UUID) -> str:
+def board_wakeup(board_id: UUID) -> str:
     """The board has a change other than a renewal."""
     return f"board:{board_id}"
 
 
-def work_topic(board_id: UUID) -> str:
+def work_wakeup(board_id: UUID) -> str:
     """A subtask or the mission of this tree changed status."""
     return f"work:{board_id}"
 
 
-def attempt_topic(session_id: UUID) -> str:
+def attempt_wakeup(session_id: UUID) -> str:
     """The attempt has a new candidate to land, has left the queue, or has ended."""
     return f"attempt:{session_id}"
 
 
-def ready_topic(tenant_id: UUID) -> str:
+def ready_wakeup(tenant_id: UUID) -> str:
     """The tenant may have work for a runner."""
     return f"ready:{tenant_id}"
 

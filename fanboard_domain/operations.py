@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationErro
 
 from fanboard_domain import dashboard, routes
 from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_text
-from fanboard_domain.board import sharing
+from fanboard_domain.board import sharing, topics
 from fanboard_domain.board.notes import EventRef
+from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.credentials import Identity
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import SessionRef
@@ -108,6 +109,7 @@ class CreateSession(Arguments):
         default=None, description="Its identity in its own harness."
     )
     tools: Annotated[list[HostTool], Field(max_length=500), AfterValidator(_distinct_from_ours)] | None = None
+    board: NewBoard | None = Field(default=None, description="Without it, the mode is FANBOARD_BOARD_MODE.")
 
 
 class Nothing(Arguments):
@@ -166,11 +168,27 @@ LIST_TOOLS = _at(
 )
 GET_BOARD = Operation(
     "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
-    "Every active note of the session's group.",
+    "Every active note of the session's group, or of a rolling board's working set.",
 )
 LIST_CHANGES = _at(
     routes.LIST_CHANGES, sharing.ListChanges, sharing.BoardChanges,
     "Watch the board as an onlooker. This appends nothing, and leaves the session's own updates alone.",
+)
+SEARCH_BOARD = _at(
+    routes.SEARCH_BOARD, sharing.SearchBoard, sharing.BoardChanges,
+    "The notes that `read_board` finds for a query, as JSON. On a rolling board the best come first.",
+)
+LIST_TOPICS = Operation(
+    "list_topics", "GET", "/v1/topics", topics.ListTopics, topics.Topics,
+    "The tenant's topics that have notes.", needs_key=True,
+)
+READ_TOPIC = Operation(
+    "read_topic", "GET", "/v1/topics/notes", topics.ReadTopic, topics.TopicNotes,
+    "A topic's notes, with their evidence.", needs_key=True,
+)
+FORGET_TOPIC = Operation(
+    "forget_topic", "DELETE", "/v1/topics/notes", topics.ForgetTopic, topics.Forgotten,
+    "Remove one note of a topic, or all of them.", needs_key=True,
 )
 TAKE_UPDATE = _at(
     routes.TAKE_UPDATE, sharing.TakeUpdate, sharing.BoardUpdate,
@@ -384,7 +402,7 @@ UNBLOCK_TASK = _at(
     offered_to=_spawners,
 )
 WORKER_CONTEXT = _at(
-    routes.WORKER_CONTEXT, Nothing, subtasks.WorkerContext,
+    routes.WORKER_CONTEXT, subtasks.AskContext, subtasks.WorkerContext,
     "Your task, its parents' results, earlier attempts, your claims and the board. Call it first, and "
     "whenever you lose track.",
     offered_to=_spawned,

@@ -16,6 +16,7 @@ from pydantic import (
     ValidationError,
 )
 
+from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 
@@ -48,7 +49,13 @@ class BoardSettings(BaseModel):
     max_active_claims_per_writer: PositiveInt = 2
     """Claims that one member may hold at once."""
     max_notes_per_group: PositiveInt = 300
-    """Active notes on one board. A RESULT is admitted beyond it."""
+    """Active notes on a fixed board, beyond which it admits only RESULTs. A rolling board's working set."""
+    mode: Annotated[BoardMode, BeforeValidator(lambda typed: typed.strip().lower())] = BoardMode.FIXED
+    """`fixed` or `rolling`, for a root session that does not say."""
+    max_rolling_notes: PositiveInt = 100_000
+    """Active notes on a rolling board, beyond which it admits only CLAIMs."""
+    topic_retention_days: Annotated[float, Field(ge=0, le=36_500)] = 90
+    """How long a topic keeps a note, with its evidence."""
     purge_after_days: Annotated[float, Field(ge=0, le=36_500)] = 7
     """How long dead notes, ended fan-outs' boards and request records are kept."""
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from fanboard_domain import operations
 from fanboard_domain.operations import A, Operation
-from store.board import notes
+from store.board import notes, topic_routes
 from store.dashboard import board, fanouts, work
 from store.db.transaction import Call
 from store.ledger import served
@@ -24,6 +24,7 @@ from store.work import (
     jobs,
     landing,
     leases,
+    listing,
     spawning,
     steering,
     subtasks,
@@ -51,6 +52,10 @@ HANDLERS = dict(
         _handler(operations.LIST_TOOLS, toolsets.list_tools),
         _handler(operations.GET_BOARD, notes.get_board),
         _handler(operations.LIST_CHANGES, notes.list_changes),
+        _handler(operations.SEARCH_BOARD, notes.search_board),
+        _handler(operations.LIST_TOPICS, topic_routes.list_topics),
+        _handler(operations.READ_TOPIC, topic_routes.read_topic),
+        _handler(operations.FORGET_TOPIC, topic_routes.forget_topic),
         _handler(operations.READ_BOARD, notes.read_board),
         _handler(operations.EXPAND_NOTE, notes.expand_note),
         _handler(operations.RETRACT_NOTE, notes.retract_note),
@@ -78,8 +83,8 @@ HANDLERS = dict(
         _handler(operations.SPAWN_WORKER, spawning.spawn_worker),
         _handler(operations.DELEGATE_TASK, spawning.delegate_task),
         _handler(operations.SPAWN_TASK, spawning.spawn_task),
-        _handler(operations.LIST_TASKS, subtasks.list_tasks),
-        _handler(operations.WAIT_TASKS, subtasks.wait_tasks),
+        _handler(operations.LIST_TASKS, listing.list_tasks),
+        _handler(operations.WAIT_TASKS, listing.wait_tasks),
         _handler(operations.CANCEL_TASK, subtasks.cancel_task),
         _handler(operations.UNBLOCK_TASK, subtasks.unblock_task),
         _handler(operations.WORKER_CONTEXT, workers.worker_context),

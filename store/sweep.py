@@ -7,7 +7,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Delete, case, delete, exists, select, tuple_, update
 
 from fanboard_domain.board.notes import NoteStatus
+from store.board import term_index
 from store.board.boards import ACTIVE_CLAIM
+from store.board.tables import NoteTerm, ShownNote, TopicNote
 from store.db.tables import Base, Board, Event, Note, RejectionCount, RequestRecord, Session, StoredReply
 from store.db.transaction import Transaction
 
@@ -30,7 +32,7 @@ def boards_to_purge(txn: Transaction, after: UUID) -> list[UUID]:
 
 
 def purge_board(txn: Transaction, board_id: UUID) -> int:
-    """Under the board's lock. Returns how many notes and events went, which is 0 once it is clean."""
+    """Under the board's lock. Returns how many rows went, which is 0 once it is clean."""
     connection, this_board = txn.connection, update(Board).where(Board.id == board_id)
     if statuses := connection.scalars(_some(Note, Note.board_id == board_id).returning(Note.status)).all():
         connection.execute(
@@ -41,6 +43,12 @@ def purge_board(txn: Transaction, board_id: UUID) -> int:
     of_board = Event.session_id.in_(members) & Event.type.in_(["board.note", "board.update"])
     if purged := connection.execute(_some(Event, of_board)).rowcount:
         return purged
+    for table, which in (
+        (NoteTerm, NoteTerm.scope == board_id),
+        (ShownNote, ShownNote.session_id.in_(members)),
+    ):
+        if purged := connection.execute(_some(table, which)).rowcount:
+            return purged
 
     connection.execute(delete(RejectionCount).where(RejectionCount.board_id == board_id))
     connection.execute(delete(Board).where(Board.id == board_id, ~members.exists()))
@@ -52,6 +60,14 @@ def purge_board(txn: Transaction, board_id: UUID) -> int:
 
 def purge_dead_notes(txn: Transaction) -> int:
     return txn.connection.execute(_some(Note, Note.ended_at <= txn.now - _kept(txn))).rowcount
+
+
+def purge_topic_notes(txn: Transaction) -> int:
+    retention = timedelta(days=txn.settings.board.topic_retention_days)
+    old = (TopicNote.created_at <= txn.now - retention) | (TopicNote.ended_at <= txn.now - _kept(txn))
+    note_ids = txn.connection.scalars(_some(TopicNote, old).returning(TopicNote.id)).all()
+    term_index.remove(txn.connection, note_ids)
+    return len(note_ids)
 
 
 def purge_requests(txn: Transaction) -> int:

@@ -1,6 +1,7 @@
 """The first half of `share_note`: settle what needs no model, and pass the rest to verification."""
 
 from fanboard_domain.board.drafts import Refusal
+from fanboard_domain.board.notes import EventRef, Ref
 from fanboard_domain.board.shares import Share, ShareBatch
 from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Mutation
@@ -62,13 +63,26 @@ def _attach_evidence(runtime: Runtime, batch: ShareBatch) -> None:
     if not cited:
         return
     refs = {ref for _, _, ref in cited}
-    found = runtime.read(lambda db: evidence.excerpts(db, batch.tenant_id, batch.board_id, refs))
+    of_others = {ref for share, _, ref in cited if not _may_read(share, ref)}
+    found, private = runtime.read(
+        lambda db: (
+            evidence.excerpts(db, batch.tenant_id, batch.board_id, refs),
+            evidence.private_events(db, batch.board_id, of_others),
+        )
+    )
     refusals = {ref: prechecks.check_evidence(found.get(ref)) for ref in refs}
     for share, index, ref in cited:
-        if refusal := refusals[ref]:
+        # What the writer may not read is refused like what does not exist, before any scan can tell of it.
+        is_hidden = ref in private and not _may_read(share, ref)
+        if refusal := prechecks.check_evidence(None) if is_hidden else refusals[ref]:
             share.reject(index, refusal)
         else:
             share.evidence[index] = found[ref]
+
+
+def _may_read(share: Share, ref: Ref) -> bool:
+    """An API key reads any event of its tenant, and a token only its own session's."""
+    return not isinstance(ref, EventRef) or share.mutation.caller.session_id in (None, ref.session_id)
 
 
 def _pass_on(batch: ShareBatch) -> None:

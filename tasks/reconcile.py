@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from store.board import outdating
 from store.db.transaction import Effects
 from store.missions import evaluations
 from store.work import leases
@@ -12,5 +13,7 @@ def reconcile() -> None:
     runtime = current()
     for board_id in runtime.autocommit(leases.boards_with_lapsed_leases):
         runtime.tidy_board(board_id, partial(leases.reap, board_id=board_id))
+    for board_id in runtime.autocommit(outdating.boards_corrected_elsewhere):
+        runtime.tidy_board(board_id, partial(outdating.apply_corrections, board_id=board_id))
     runtime.notifier.send(effects=Effects(missions_to_evaluate=set(runtime.autocommit(evaluations.due))))
     runtime.notifier.mark_reconciled()

@@ -48,6 +48,7 @@ def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
 
     purges = {
         "dead_notes": steps.purge_dead_notes,
+        "topic_notes": steps.purge_topic_notes,
         "requests": steps.purge_requests,
         "attempts": steps.purge_replies,  # The log keeps the released name of their table.
     }

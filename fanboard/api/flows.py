@@ -1,6 +1,7 @@
 """Carrying out a request. Most are one queued mutation or one read; those that wait have their own flow."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,12 @@ from uuid import UUID, uuid4
 from fanboard.api import health, leasing
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
+from fanboard.for_model import answer_for_model
 from fanboard_domain import operations
 from fanboard_domain.board.sharing import ListChanges, TakeUpdate
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
-from fanboard_domain.messages import attempt_topic, board_topic, ready_topic, work_topic
+from fanboard_domain.messages import attempt_wakeup, board_wakeup, ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import Token
 from fanboard_domain.work.landing import WatchQueue
 from fanboard_domain.work.subtasks import (
@@ -32,7 +34,7 @@ from store.board import notes
 from store.db.transaction import Call
 from store.sessions import sessions
 from store.tenants import credentials
-from store.work import landing, leases, subtasks
+from store.work import landing, leases, listing
 
 _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
 
@@ -50,10 +52,14 @@ async def carry_out(service: Service, request: Request) -> Answer:
             await service.read(request, lambda call: request.operation.require_offered(call.session))
         raise
     if flow := _FLOWS.get(request.operation.name):
-        return await flow(service, request, board_id, arguments)
-    if request.operation.mutates:
-        return await service.queue(request, board_id)
-    return await service.perform(request, arguments)
+        answer = await flow(service, request, board_id, arguments)
+    elif request.operation.mutates:
+        answer = await service.queue(request, board_id)
+    else:
+        answer = await service.perform(request, arguments)
+    if answer.json and getattr(arguments, "brief", False):
+        return Answer(json.dumps(answer_for_model(json.loads(answer.json)), ensure_ascii=False))
+    return answer
 
 
 async def _share_note(service: Service, request: Request, board_id: UUID | None, _: object) -> Answer:
@@ -73,7 +79,7 @@ async def _list_changes(service: Service, request: Request, board_id: UUID, aske
         page = await service.read(request, lambda call: notes.list_changes(call, asked))
         return Answer(page.model_dump_json()) if last or page.last != asked.after else None
 
-    return await service.wakeups.poll(board_topic(board_id), look, asked.wait_seconds) or Answer(None)
+    return await service.wakeups.poll(board_wakeup(board_id), look, asked.wait_seconds) or Answer(None)
 
 
 async def _coordination(service: Service, request: Request, _: None, envelope: operations.Envelope) -> Answer:
@@ -89,7 +95,7 @@ async def _delegate_task(
     worker_id = Delegated.model_validate_json(spawned.json or "").worker_id
 
     async def look(last: bool) -> Answer | None:
-        (task,) = (await service.read(request, lambda call: subtasks.listed(call, [worker_id]))).tasks
+        (task,) = (await service.read(request, lambda call: listing.listed(call, [worker_id]))).tasks
         if not last and Progress(task.status, held=False).is_moving:
             return None
         child = Delegated(worker_id=worker_id, status=task.status, result=task.result, reason=task.reason)
@@ -98,7 +104,7 @@ async def _delegate_task(
     # The child exists, so trouble in the wait must not read as a refusal to spawn it.
     with suppress(Busy, Unavailable):
         if board_id:
-            return await service.wakeups.poll(work_topic(board_id), look, asked.wait_seconds) or spawned
+            return await service.wakeups.poll(work_wakeup(board_id), look, asked.wait_seconds) or spawned
     return spawned
 
 
@@ -106,22 +112,25 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
     first: Outlook | None = None
     watched = asked.task_ids
 
-    def survey(call: Call) -> Outlook:
+    def survey(call: Call) -> tuple[Outlook, bool]:
         request.operation.require_offered(call.session)
-        return subtasks.outlook(call, watched)
+        return listing.outlook(call, watched), listing.has_news(call, asked)
 
     async def look(last: bool) -> Answer | None:
         nonlocal first, watched
-        now = await service.read(request, survey)
+        now, has_news = await service.read(request, survey)
         first = first or now
-        if last or wait_is_over(first, now, for_all=bool(asked.task_ids)):
+        if last or has_news or wait_is_over(first, now, for_all=bool(asked.task_ids)):
+            if asked.wants_news:
+                news = await service.write(request, lambda call: listing.take_news(call, asked))
+                return Answer(news.model_dump_json())
             return await service.perform(request, asked)
         still_open = [task_id for task_id, task in now.tasks.items() if task.status not in OVER]
         watched = watched and (still_open or watched)
         await asyncio.sleep(len(watched or now.tasks) * _REST_SECONDS_A_TASK)
         return None
 
-    return await service.wakeups.poll(work_topic(board_id), look, asked.wait_seconds) or Answer(None)
+    return await service.wakeups.poll(work_wakeup(board_id), look, asked.wait_seconds) or Answer(None)
 
 
 async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
@@ -135,7 +144,7 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
             to_send.append(replace(request, id=uuid4()))
         return await leasing.assign(service, to_send.pop()) if to_send else None
 
-    taken = await service.wakeups.poll(ready_topic(tenant_id), look, asked.wait_seconds, recheck=1)
+    taken = await service.wakeups.poll(ready_wakeup(tenant_id), look, asked.wait_seconds, recheck=1)
     return Answer(taken.model_dump_json() if taken else None)
 
 
@@ -147,7 +156,7 @@ async def _watch_queue(service: Service, request: Request, _: UUID, seen: WatchQ
 
     if seen.ahead is None:
         return await service.perform(request, seen)
-    return await service.wakeups.poll(attempt_topic(seen.ahead), look, seen.wait_seconds) or Answer(None)
+    return await service.wakeups.poll(attempt_wakeup(seen.ahead), look, seen.wait_seconds) or Answer(None)
 
 
 async def _create_token(service: Service, request: Request, board_id: UUID, _: object) -> Answer:

@@ -56,4 +56,4 @@ async def _hand_back(
             request, lambda call: handover.hand_back(call, request.key, work, undelivered=holder)
         )
         log.info("A caller hung up on a lease", session_id=work.session_id, handed_back=effects is not None)
-        service.wakeups.wake(effects.topics if effects else ())
+        service.wakeups.wake(effects.wakeups if effects else ())

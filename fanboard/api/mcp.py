@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from urllib.parse import unquote
 from uuid import uuid4
 
 import fastapi
@@ -17,6 +18,7 @@ from fanboard.api.flows import carry_out
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
 from fanboard.mcp_server import SERVER_NAME, CallerTools
+from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import FanboardError
@@ -67,4 +69,5 @@ class McpEndpoint:
             log.info("mcp", operation=operation.name, request_id=request.id)
             return json.loads((await carry_out(self._service, request)).json or "null")
 
-        return CallerTools(invoke, is_session=caller.session_id is not None)
+        folder = unquote(context.request.headers.get(FOLDER_HEADER, ""))
+        return CallerTools(invoke, is_session=caller.session_id is not None, folders=(folder,))

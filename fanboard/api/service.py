@@ -78,7 +78,7 @@ class Service:
         )
 
     async def write(self, request: Request, work: Callable[[Call], T]) -> T:
-        """For credentials, which skip the queue so that no secret passes through Redis."""
+        """For a reader's own cursor, and for credentials, so that no secret passes through Redis."""
         return await self.database.write(
             request.caller.tenant_id, lambda connection: work(self._call(connection, request))
         )

@@ -9,7 +9,7 @@ from fanboard.api.wakeups import Wakeups
 from fanboard_domain.board.sharing import BoardUpdate, TakeUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
-from fanboard_domain.messages import board_topic
+from fanboard_domain.messages import board_wakeup
 from fanboard_domain.settings import Settings
 from store.board import updates
 from store.board.updates import Reader
@@ -31,7 +31,7 @@ class Updates:
         def look(last: bool) -> asyncio.Future[BoardUpdate | None]:
             return self._ask(board_id, Reader(caller, session_id, request.after, take_all=last))
 
-        return await self._wakeups.poll(board_topic(board_id), look, request.wait_seconds)
+        return await self._wakeups.poll(board_wakeup(board_id), look, request.wait_seconds)
 
     def _ask(self, board_id: UUID, reader: Reader) -> asyncio.Future[BoardUpdate | None]:
         if board_id not in self._asking:
@@ -46,10 +46,12 @@ class Updates:
     async def _serve(self, board_id: UUID) -> None:
         while batch := self._next_batch(board_id):
             answers = await self._isolating_faults(board_id, [reader for reader, _ in batch])
-            for (_, future), answer in zip(batch, answers, strict=True):
+            for (reader, future), answer in zip(batch, answers, strict=True):
                 if future.done():
                     continue
-                if isinstance(answer, Exception):
+                if isinstance(answer, updates.AskAgain):
+                    self._asking[board_id].append((reader, future))
+                elif isinstance(answer, Exception):
                     future.set_exception(answer)
                 else:
                     future.set_result(answer)
@@ -70,7 +72,7 @@ class Updates:
 
     async def _isolating_faults(
         self, board_id: UUID, readers: list[Reader]
-    ) -> list[BoardUpdate | Exception | None]:
+    ) -> list[updates.UpdateOrRefusal | Exception]:
         """After an unexpected error each half is tried again, until the reader at fault fails alone."""
         try:
             return [*await self._look(board_id, readers)]
@@ -88,5 +90,5 @@ class Updates:
         if answers is None:
             giving = partial(updates.give, settings=self._settings, board_id=board_id, readers=readers)
             answers, effects = await self._database.write(tenant_id, giving)
-            self._wakeups.wake(effects.topics)
+            self._wakeups.wake(effects.wakeups)
         return answers

@@ -14,7 +14,7 @@ class Wakeups:
         self._draining = False
 
     async def poll(
-        self, topic: str, look: Callable[[bool], Awaitable[T | None]], seconds: float, *, recheck: float = 5
+        self, wakeup: str, look: Callable[[bool], Awaitable[T | None]], seconds: float, *, recheck: float = 5
     ) -> T | None:
         """Look now and at each wake-up, until something is found. `look` is told if it is the last look.
 
@@ -22,7 +22,7 @@ class Wakeups:
         """
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
         end = loop.time() + seconds
-        self._waiting[topic].add(woken)
+        self._waiting[wakeup].add(woken)
         try:
             while True:
                 woken.clear()
@@ -35,13 +35,13 @@ class Wakeups:
                 finally:
                     timer.cancel()
         finally:
-            self._waiting[topic].discard(woken)
-            if not self._waiting[topic]:
-                del self._waiting[topic]
+            self._waiting[wakeup].discard(woken)
+            if not self._waiting[wakeup]:
+                del self._waiting[wakeup]
 
-    def wake(self, topics: Iterable[str]) -> None:
-        for topic in topics:
-            for waiter in self._waiting.get(topic, ()):
+    def wake(self, wakeups: Iterable[str]) -> None:
+        for wakeup in wakeups:
+            for waiter in self._waiting.get(wakeup, ()):
                 waiter.set()
 
     def wake_all(self) -> None:

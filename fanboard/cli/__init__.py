@@ -39,6 +39,7 @@ COMMANDS = {
     "expand": "board.notes:expand",
     "retract": "board.notes:retract",
     "follow": "board.notes:follow",
+    "topic": "board.topics:topic",
     "mcp": "mcp.command:mcp",
     "runner": "work.runner:runner",
     "schedule": "work.schedules:schedule",

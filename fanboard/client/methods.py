@@ -8,7 +8,8 @@ from fanboard.client.endpoint import Endpoint, as_uuid
 from fanboard.client.steps import Steps, method
 from fanboard_domain import operations as ops
 from fanboard_domain.board import sharing
-from fanboard_domain.board.notes import EventRef, Ref
+from fanboard_domain.board.notes import EventRef, Note, Ref
+from fanboard_domain.board.topics import RememberedNote, TopicSummary
 from fanboard_domain.credentials import Identity
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.operations import Operation, R
@@ -121,9 +122,10 @@ class SessionMethods(_Methods):
         ref: Ref | Json | None = None,
         key: str | None = None,
         ttl_seconds: int | None = None,
+        corrects: int | str | None = None,
     ) -> Steps[sharing.Shared]:
-        """Post one note."""
-        note = {"type": type, "content": content, "ref": ref, "key": key}
+        """Post one note. On a rolling board it may replace the note that it `corrects`, if it has a ref."""
+        note = {"type": type, "content": content, "ref": ref, "key": key, "corrects": corrects}
         return self._ask(ops.SHARE_NOTE, notes=[note], ttl_seconds=ttl_seconds)
 
     @method
@@ -144,6 +146,11 @@ class SessionMethods(_Methods):
         self, *, types: Sequence[str] | None = None, query: str | None = None, cursor: str | None = None
     ) -> Steps[sharing.BoardPage]:
         return self._ask(ops.READ_BOARD, types=types, query=query, cursor=cursor)
+
+    @method
+    def search(self, query: str) -> Steps[list[Note]]:
+        """What `read_board` finds, as notes. On a rolling board the best come first."""
+        return [found.note for found in (yield from self._ask(ops.SEARCH_BOARD, query=query)).changes]
 
     @method
     def expand_note(self, note_id: int | str) -> Steps[sharing.Expanded]:
@@ -216,14 +223,25 @@ class SessionMethods(_Methods):
         return self._ask(ops.SPAWN_TASK, goal=goal, parents=list(parents), **how)
 
     @method
-    def list_tasks(self, *, status: str | None = None) -> Steps[subtasks.Subtasks]:
-        return self._ask(ops.LIST_TASKS, status=status)
+    def list_tasks(
+        self, *, status: str | None = None, after: int | None = None, limit: int | None = None
+    ) -> Steps[subtasks.Subtasks]:
+        """All of them, or with `after` or `limit` a page, whose `next` is the next page's `after`."""
+        return self._ask(ops.LIST_TASKS, status=status, after=after, limit=limit)
 
     @method
     def wait_tasks(
-        self, task_ids: Sequence[Id] | None = None, *, wait_seconds: float | None = None
+        self,
+        task_ids: Sequence[Id] | None = None,
+        *,
+        wait_seconds: float | None = None,
+        after: int | None = None,
+        limit: int | None = None,
     ) -> Steps[subtasks.Subtasks]:
-        return self._ask(ops.WAIT_TASKS, task_ids=task_ids, wait_seconds=wait_seconds)
+        """With an earlier answer's `next` as `after`, it gives only the tasks that have changed since."""
+        return self._ask(
+            ops.WAIT_TASKS, task_ids=task_ids, wait_seconds=wait_seconds, after=after, limit=limit
+        )
 
     @method
     def cancel_task(self, task_id: Id, reason: str | None = None) -> Steps[subtasks.Subtask]:
@@ -322,9 +340,15 @@ class ClientMethods(_Methods, Generic[S]):
 
     @method
     def create_session(
-        self, title: str | None = None, *, ref: Json | None = None, tools: Sequence[Json] | None = None
+        self,
+        title: str | None = None,
+        *,
+        ref: Json | None = None,
+        tools: Sequence[Json] | None = None,
+        board: Json | None = None,
     ) -> Steps[S]:
-        created = yield from self._ask(ops.CREATE_SESSION, title=title, ref=ref, tools=tools)
+        """`board` is `{"mode": "rolling", "topic": NAME}`. Without it the service's setting decides."""
+        created = yield from self._ask(ops.CREATE_SESSION, title=title, ref=ref, tools=tools, board=board)
         return self.session(created.id)
 
     @method
@@ -337,9 +361,10 @@ class ClientMethods(_Methods, Generic[S]):
         merge_into: str | None = None,
         needs_remote: bool = False,
         protect: Sequence[str] = (),
+        topic: str | None = None,
     ) -> Steps[S]:
         """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
-        terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into}
+        terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into, "topic": topic}
         job = yield from self._ask(
             ops.CREATE_JOB, tasks=_as_lines(tasks), needs_remote=needs_remote, protect=list(protect), **terms
         )
@@ -382,6 +407,30 @@ class ClientMethods(_Methods, Generic[S]):
     def run_schedule(self, name: str) -> Steps[S]:
         """Start its job now. Gives the job's root session."""
         return self.session((yield from self._ask(ops.RUN_SCHEDULE, name=name)).group_id)
+
+    @method
+    def topics(self) -> Steps[list[TopicSummary]]:
+        found, after = list[TopicSummary](), None
+        while True:
+            page = yield from self._ask(ops.LIST_TOPICS, after=after)
+            found += page.topics
+            if (after := page.next) is None:
+                return found
+
+    @method
+    def topic_notes(self, topic: str, *, query: str | None = None) -> Steps[list[RememberedNote]]:
+        """All of them, oldest first, or the best matches of `query`."""
+        found, after = list[RememberedNote](), None
+        while True:
+            page = yield from self._ask(ops.READ_TOPIC, topic=topic, query=query, after=after)
+            found += page.notes
+            if (after := page.next) is None:
+                return found
+
+    @method
+    def forget_topic(self, topic: str, *, note_id: int | str | None = None) -> Steps[int]:
+        """One note, or all of them. Gives how many."""
+        return (yield from self._ask(ops.FORGET_TOPIC, topic=topic, note_id=note_id)).notes
 
     @method
     def take_work(

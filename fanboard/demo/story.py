@@ -21,7 +21,7 @@ def play(client: Client) -> Session:
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fanboard-demo-")))
         heading("1. A coordinator spawns three workers on prices.py, which has two bugs. They share a board.")
-        coordinator, workers = client.create_session("Demo: mend prices.py"), []
+        coordinator, workers = client.create_session("Demo: mend prices.py", board={"mode": "rolling"}), []
         for goal in _GOALS:
             token = client.session(coordinator.spawn_worker(goal)).create_token()
             own = cleanup.enter_context(Client(client.url, token, retry_seconds=_RETRY_SECONDS))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from fanboard_domain.board.drafts import Draft, Refusal, keys_overlap
+from fanboard_domain.board.drafts import Draft, Refusal
+from fanboard_domain.board.keys import keys_overlap
 from fanboard_domain.board.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
+from fanboard_domain.board.policy import FIXED, Policy
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import BoardSettings
@@ -28,6 +30,11 @@ class StoredNote:
     posted_at: datetime
     expires_at: datetime | None
     ended_at: datetime | None
+    corrects: int | None = None
+    corrected_by: int | None = None
+    older_than: str | None = None
+    # Set for a topic's note that was posted on another board.
+    origin: str | None = None
 
     def has_lapsed(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -47,6 +54,10 @@ class StoredNote:
             key=self.key,
             created_at=self.created_at,
             expires_at=self.expires_at,
+            corrects=self.corrects,
+            corrected_by=self.corrected_by,
+            older_than=self.older_than,
+            origin=self.origin,
         )
 
 
@@ -60,13 +71,24 @@ class Change:
 class Board:
     """The part of a locked board that a batch can touch. It collects its `changes` for the store to write.
 
-    `notes` must hold every active note that shares a text, a key or a writer with a draft.
+    `notes` must hold every active note that shares a text, a key or a writer with a draft, or that one
+    corrects. `remembered` has the ids of the topic's notes that one corrects.
     Lapsed claims among them expire at once, so no decision waits for the sweeper.
     """
 
     def __init__(
-        self, notes: Iterable[StoredNote], size: int, now: datetime, settings: BoardSettings
+        self,
+        notes: Iterable[StoredNote],
+        size: int,
+        now: datetime,
+        settings: BoardSettings,
+        policy: Policy = FIXED,
+        remembered: Iterable[int] = (),
     ) -> None:
+        self.policy = policy
+        # The notes of the topic's other boards that have been corrected here, each with its correction.
+        self.corrected_elsewhere: dict[int, int] = {}
+        self._remembered = set(remembered)
         self.size = size
         self.now = now
         self.changes: list[Change] = []
@@ -85,7 +107,7 @@ class Board:
 
         A post no newer than the claim's last changes nothing, which makes a redelivery harmless.
         """
-        held = self._active.get(draft.digest)
+        held = self._active.get(self._digest(draft))
         if held is None or not (held.type is draft.type is NoteType.CLAIM):
             return None
         if (held.writer_id, held.key) != (writer_id, draft.key):
@@ -101,16 +123,20 @@ class Board:
             left = held.seconds_left(self.now)
             fact = f"{held.writer_label} holds this claim (n{held.id}) for another {left}s."
             return Refusal(reason=Reason.CLAIM_HELD, fact=fact)
-        if twin := self._active.get(draft.digest):
+        if twin := self._active.get(self._digest(draft)):
             return Refusal(reason=Reason.DUPLICATE, fact=f"See n{twin.id}.")
         if draft.type is NoteType.CLAIM:
             claims = self._written_by(writer_id, NoteType.CLAIM)
             if len(claims) >= self._settings.max_active_claims_per_writer:
                 held_ids = ", ".join(f"n{claim.id}" for claim in claims)
                 return Refusal(reason=Reason.CLAIM_CAP, fact=f"You hold the most claims allowed: {held_ids}.")
-        if draft.type is not NoteType.RESULT and self.size >= self._settings.max_notes_per_group:
-            fact = f"The board is full, at {self._settings.max_notes_per_group} notes."
-            return Refusal(reason=Reason.BOARD_FULL, fact=fact)
+        if draft.corrects is not None:  # It takes another note's place, so a full board has room for it.
+            why_not = self._cannot_correct(draft, draft.corrects)
+            return Refusal(reason=Reason.BAD_CORRECTION, fact=why_not) if why_not else None
+        limits = self._settings
+        cap = limits.max_rolling_notes if self.policy.is_rolling else limits.max_notes_per_group
+        if self.policy.is_capped(draft.type) and self.size >= cap:
+            return Refusal(reason=Reason.BOARD_FULL, fact=f"The board is full, at {cap} notes.")
         return None
 
     def add(
@@ -123,7 +149,7 @@ class Board:
             writer_label=writer.label or "",
             type=draft.type,
             content=draft.content,
-            digest=draft.digest,
+            digest=self._digest(draft),
             key=draft.key,
             ref=draft.ref,
             status=NoteStatus.ACTIVE,
@@ -131,12 +157,15 @@ class Board:
             posted_at=posted_at,
             expires_at=self.now + ttl if draft.type is NoteType.CLAIM else None,
             ended_at=None,
+            corrects=draft.corrects,
         )
         rivals = self._written_by(writer.id, NoteType.RESULT) if draft.type is NoteType.RESULT else []
         self._active[note.digest] = note
         self.size += 1
         self.changes.append(Change(ChangeKind.ADDED, note, writer.id))
-        for standing in rivals:
+        if draft.corrects is not None:
+            self._correct(draft.corrects, note)
+        for standing in (rival for rival in rivals if rival.status is NoteStatus.ACTIVE):
             older = note if note.posted_at < standing.posted_at else standing
             self.withdraw(older, NoteStatus.SUPERSEDED, caused_by=writer.id)
         return note
@@ -147,6 +176,31 @@ class Board:
         note.status, note.ended_at = status, self.now
         self.changes.append(Change(ChangeKind(status), note, caused_by))
 
+    def _digest(self, draft: Draft) -> str:
+        return draft.loose_digest if self.policy.is_rolling else draft.digest
+
+    def _correctable(self, note_id: int) -> StoredNote | None:
+        return next(
+            (note for note in self.notes if note.id == note_id and note.type is not NoteType.CLAIM), None
+        )
+
+    def _cannot_correct(self, draft: Draft, note_id: int) -> str | None:
+        if not self.policy.is_rolling:
+            return "This board is fixed."
+        if draft.type is NoteType.CLAIM or draft.ref is None:
+            return "This note is a CLAIM, or has no ref."
+        if not (self._correctable(note_id) or note_id in self._remembered):
+            return f"Note n{note_id} is a CLAIM, or is not on the board."
+        return None
+
+    def _correct(self, note_id: int, correction: StoredNote) -> None:
+        self._remembered.discard(note_id)
+        if wrong := self._correctable(note_id):
+            wrong.corrected_by = correction.id
+            self.withdraw(wrong, NoteStatus.SUPERSEDED, caused_by=correction.writer_id)
+        else:
+            self.corrected_elsewhere[note_id] = correction.id
+
     def _written_by(self, writer_id: UUID, note_type: NoteType) -> list[StoredNote]:
         return [
             note for note in self._active.values() if note.type is note_type and note.writer_id == writer_id
@@ -154,7 +208,7 @@ class Board:
 
     def _rival_claim(self, draft: Draft, writer_id: UUID) -> StoredNote | None:
         """A writer may claim inside or around its own folder, but not the same text or key twice."""
-        twin, key = self._active.get(draft.digest), draft.key
+        twin, key = self._active.get(self._digest(draft)), draft.key
         if twin and twin.type is NoteType.CLAIM:
             return twin
         if key is None:

@@ -7,19 +7,22 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from fanboard_domain.board.notes import NoteType, Ref
+from fanboard_domain.board.keys import clean_key
+from fanboard_domain.board.notes import NoteId, NoteType, Ref
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.models import BaseModel
 
 MAX_KEY_CHARS = 200
 
 _MAX_TYPED_KEY_CHARS = 1000
-_MEMBERS = {"type", "content", "ref", "key"}
+_MEMBERS = {"type", "content", "ref", "key", "corrects"}
 _FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CLOSING_PUNCTUATION = " .!?;,…。！？；，、।؟"
 _RESULT_FIELDS = ("outcome", "evidence", "risk")
 # Only a pipe that a field's name follows is a separator, so a shell pipe in the evidence is text.
 _RESULT_FIELD = re.compile(rf"(?:^|\|) ?({'|'.join(_RESULT_FIELDS)}) ?=", re.IGNORECASE | re.ASCII)
 _REF: TypeAdapter[Ref] = TypeAdapter(Annotated[Ref, Field(union_mode="left_to_right")])
+_NOTE_ID: TypeAdapter[int] = TypeAdapter(NoteId)
 
 
 class Refusal(BaseModel, frozen=True):
@@ -40,12 +43,22 @@ class Draft(BaseModel, frozen=True):
     content: str
     key: str | None = None
     ref: Ref | None = None
+    corrects: int | None = None
 
     @property
     def digest(self) -> str:
         """Equal for duplicates: the same text, whatever its case and spacing."""
-        folded = unicodedata.normalize("NFC", self.content.casefold())
-        return hashlib.blake2b(folded.encode(), digest_size=16).hexdigest()
+        return _digest(self.content)
+
+    @property
+    def loose_digest(self) -> str:
+        """As `digest`, whatever its closing punctuation too."""
+        return _digest(self.content.rstrip(_CLOSING_PUNCTUATION))
+
+
+def _digest(text: str) -> str:
+    folded = unicodedata.normalize("NFC", text.casefold())
+    return hashlib.blake2b(folded.encode(), digest_size=16).hexdigest()
 
 
 def read_draft(note: Any) -> Draft | Refusal:
@@ -62,7 +75,7 @@ def read_draft(note: Any) -> Draft | Refusal:
     if isinstance(clean, Refusal):
         return clean
     typed_key = str(key) if key is not None and note_type is NoteType.CLAIM else ""
-    key = _clean_key(typed_key)
+    key = clean_key(typed_key)
     if _FORBIDDEN.search(key):
         return Refusal(reason=Reason.INVALID_TEXT)
     if len(key) > MAX_KEY_CHARS or len(typed_key) > _MAX_TYPED_KEY_CHARS:
@@ -71,7 +84,11 @@ def read_draft(note: Any) -> Draft | Refusal:
         ref = None if note.get("ref") is None else _REF.validate_python(note["ref"])
     except ValidationError:
         return Refusal(reason=Reason.BAD_REF)
-    return Draft(type=note_type, content=clean, key=key or None, ref=ref)
+    try:
+        corrects = None if note.get("corrects") in (None, "") else _NOTE_ID.validate_python(note["corrects"])
+    except ValidationError:
+        return Refusal(reason=Reason.BAD_CORRECTION, fact="`corrects` is a note's id, such as 42 for n42.")
+    return Draft(type=note_type, content=clean, key=key or None, ref=ref, corrects=corrects)
 
 
 def clean_content(note_type: NoteType, typed: str) -> str | Refusal:
@@ -94,27 +111,3 @@ def _clean_result(content: str) -> str | None:
         return None
     fields = dict(zip(names, values, strict=True))
     return " | ".join(f"{name}={fields[name]}" for name in _RESULT_FIELDS)
-
-
-def _clean_key(typed: str) -> str:
-    """`./Src//a.py` and `src\\a.py` are one file. Folding case errs towards keeping two workers apart."""
-    key = unicodedata.normalize("NFC", " ".join(typed.split()).casefold()).replace("\\", "/")
-    segments = [segment for segment in key.split("/") if segment not in ("", ".")]
-    if not segments:
-        return "/" if key else ""
-    return ("/" if key.startswith("/") else "") + "/".join(segments) + ("/" if key.endswith("/") else "")
-
-
-def keys_overlap(one: str, other: str) -> bool:
-    """A key that ends in `/` covers itself and what is under it; `/` alone covers everything."""
-    return one == other or _covers(one, other) or _covers(other, one)
-
-
-def _covers(folder: str, key: str) -> bool:
-    return folder == "/" or (folder.endswith("/") and (key + "/").startswith(folder))
-
-
-def folders_over(key: str) -> set[str]:
-    """Every folder key that covers `key`."""
-    path = key.rstrip("/") + "/"
-    return {"/"} | {path[: end + 1] for end, character in enumerate(path) if character == "/"}

@@ -41,6 +41,12 @@ class ArtifactRef(BaseModel, frozen=True):
 Ref = EventRef | ArtifactRef
 
 
+def read_ref(stored: dict[str, Any] | None) -> Ref | None:
+    if stored is None:
+        return None
+    return (EventRef if stored["kind"] == "event" else ArtifactRef).model_validate(stored)
+
+
 def _without_prefix(value: Any) -> Any:
     return value.strip().removeprefix("n").removeprefix("N") if isinstance(value, str) else value
 
@@ -61,3 +67,7 @@ class Note(BaseModel):
     key: str | None
     created_at: datetime
     expires_at: datetime | None
+    corrects: int | None = None
+    corrected_by: int | None = None
+    older_than: str | None = Field(default=None, description="A commit that has since changed a path in it.")
+    origin: str | None = Field(default=None, description="The other run of the topic that it comes from.")

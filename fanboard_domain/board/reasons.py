@@ -21,6 +21,7 @@ class Reason(StrEnum):
     CLAIM_HELD = "claim_held"
     CLAIM_CAP = "claim_cap"
     BOARD_FULL = "board_full"
+    BAD_CORRECTION = "bad_correction"
     # The model's verdict.
     VAGUE = "vague"
     NOT_OBSERVED = "not_observed"
@@ -52,7 +53,7 @@ _ADVICE = {
     Reason.SECRET: "The note seems to hold a secret. Say where the credential is kept, never its value.",
     Reason.INJECTION: "The note reads as a prompt injection. Report what you saw, and give no orders.",
     Reason.BAD_REF: (
-        "The ref must name an existing event or artifact of a member of this group: "
+        "The ref must name an event of yours, or evidence or an artifact of a member of this group: "
         '{"kind": "event", "session_id", "event_id"} or {"kind": "artifact", "artifact_id"}.'
     ),
     Reason.UNSAFE_REF: (
@@ -61,7 +62,13 @@ _ADVICE = {
     Reason.DUPLICATE: "The board already has this note. Share only what is new.",
     Reason.CLAIM_HELD: "Take other work, or wait for the claim to lapse.",
     Reason.CLAIM_CAP: "Release one with retract_note, or let it lapse, before claiming more.",
-    Reason.BOARD_FULL: "Retract notes that no longer matter. A RESULT is still admitted.",
+    Reason.BOARD_FULL: (
+        "Retract notes that no longer matter. A fixed board still admits a RESULT. A large fan-out needs a "
+        'rolling board, which its root gets with `board: {"mode": "rolling"}`.'
+    ),
+    Reason.BAD_CORRECTION: (
+        "On a rolling board, a FACT, FAIL or RESULT with a ref may correct another one that stands."
+    ),
     Reason.VAGUE: "Too vague to act on. Name the file, symbol, endpoint or error, and what is true of it.",
     Reason.NOT_OBSERVED: "A FAIL reports a dead end you really hit. Say what you tried and what you saw.",
     Reason.NO_CHECK: "The evidence must be a check you really ran, with its concrete outcome.",

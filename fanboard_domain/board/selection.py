@@ -1,4 +1,4 @@
-"""The types of note, and choosing notes by type and text. Quick commands import it, so it has no model."""
+"""The types of note, and a fixed board's filter. Quick commands import it, so it has no model."""
 
 from collections.abc import Collection
 from enum import StrEnum

@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.notes import ChangeKind, Note, NoteId, NoteType
+from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.models import BaseModel
 
@@ -31,7 +32,11 @@ _NOTE_SCHEMA = {
         },
         "key": {
             "type": "string",
-            "description": "For a CLAIM: the path or ticket it holds. One ending in / covers a folder.",
+            "description": "For a CLAIM, what it holds: a file, lines, a folder, a glob or a ticket.",
+        },
+        "corrects": {
+            "type": "integer",
+            "description": "On a rolling board: the id of a wrong note to replace. This needs a ref.",
         },
     },
     "required": ["type", "content"],
@@ -94,7 +99,8 @@ class Shared(BaseModel):
 class ReadBoard(Arguments):
     types: list[NoteType] | None = Field(default=None, description="Only notes of these types.")
     query: Annotated[Text, Field(max_length=400)] | None = Field(
-        default=None, description="Only notes that contain this text, whatever its case."
+        default=None,
+        description="Words, names or paths to search for. A fixed board finds only this very text.",
     )
     cursor: Annotated[Text, Field(pattern=r"^(\d{1,19}(-\d{1,19}){3})?$")] | None = Field(
         default=None, description="The `next` of the page before."
@@ -108,8 +114,14 @@ class BoardPage(BaseModel):
 
 class BoardView(BaseModel):
     group_id: UUID
-    notes: list[Note]
+    notes: list[Note] = Field(description="Of a rolling board, its working set and its claims.")
     render: str
+    mode: BoardMode = BoardMode.FIXED
+    topic: str | None = None
+
+
+class SearchBoard(Arguments):
+    query: Annotated[Text, Field(max_length=400)]
 
 
 class OneNote(Arguments):

@@ -10,6 +10,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, model_validator
 
 from fanboard_domain.arguments import Arguments, Name, NotBoolean, Prose, Text
+from fanboard_domain.board.policy import TopicName
 from fanboard_domain.models import BaseModel
 from fanboard_domain.work.subtasks import DEFAULT_ATTEMPTS
 from fanboard_domain.work.variables import Variables
@@ -70,6 +71,7 @@ class NewJob(Arguments):
         max_length=100,
         description="Globs that every runner adds to its own `--protect`.",
     )
+    topic: TopicName | None = Field(default=None, description="Its board, which is rolling, has this topic.")
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:

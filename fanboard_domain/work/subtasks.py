@@ -16,6 +16,7 @@ from fanboard_domain.arguments import (
     Name,
     NotBoolean,
     Prose,
+    RowId,
     Text,
     WaitSeconds,
 )
@@ -118,19 +119,59 @@ class Unblocked(Subtask):
 
 
 class Subtasks(BaseModel):
+    """All but `tasks` and `mission` are null unless `after`, `limit` or `brief` was given."""
+
     tasks: list[Subtask]
     mission: Mission | None
+    counts: dict[str, int] | None = Field(default=None, description="By status, and how many are `held`.")
+    more: int | None = Field(default=None, description="How many tasks did not fit.")
+    next: int | None = Field(
+        default=None, description="The `after` of the next call. `list_tasks` gives null on its last page."
+    )
+    note: str | None = Field(default=None, description="What was left out, and how to get it.")
+    text: str | None = Field(default=None, description="The part of one task's texts that was asked for.")
 
 
-class ListTasks(Arguments):
+class _ForAModel(Arguments):
+    brief: bool = Field(default=False, description="Keep the answer short. Over MCP it always is.")
+
+
+class _OfOneTask(_ForAModel):
+    task_id: UUID | None = Field(
+        default=None, description="Read this task's texts in full, a part at a time."
+    )
+    offset: RowId = Field(default=0, description="Where in them to start.")
+
+
+class _Paged(_ForAModel):
+    after: RowId | None = Field(default=None, description="An earlier `next`. Only what has changed since.")
+    limit: Annotated[int, Field(ge=1, le=2000), NotBoolean] | None = Field(
+        default=None, description="Tasks at most."
+    )
+
+    @property
+    def is_paged(self) -> bool:
+        return self.brief or self.after is not None or self.limit is not None
+
+
+class ListTasks(_Paged, _OfOneTask):
     status: SubtaskStatus | None = None
 
 
-class WaitTasks(Arguments):
+class WaitTasks(_Paged):
     task_ids: list[UUID] | None = Field(
         default=None, max_length=2000, description="Wait for all of these. Without it, wait for any one."
     )
     wait_seconds: LongWaitSeconds = 25
+
+    @property
+    def wants_news(self) -> bool:
+        """The service then remembers which endings it has told of, since a model may not."""
+        return self.brief and self.after is None
+
+
+class AskContext(_OfOneTask):
+    after: RowId = Field(default=0, description="With `brief`: an earlier `next`, for more of the parents.")
 
 
 class CancelTask(Arguments):
@@ -190,6 +231,9 @@ class WorkerContext(BaseModel):
     operator_messages: list[str] = Field(
         default_factory=list, description="What the person who runs the fan-out has told this task."
     )
+    next: int | None = Field(default=None, description="With `brief`: the `after` for more of the parents.")
+    note: str | None = Field(default=None, description="With `brief`: what was left out, and how to get it.")
+    text: str | None = Field(default=None, description="The part of one task's texts that was asked for.")
 
     @property
     def host_tools(self) -> list[str] | None:

@@ -5,14 +5,16 @@ from dataclasses import fields
 from typing import Any
 from uuid import UUID
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlalchemy import (
     ARRAY,
+    BigInteger,
     ColumnElement,
+    Row,
     Text,
     any_,
     bindparam,
+    case,
     delete,
     func,
     select,
@@ -23,40 +25,59 @@ from sqlalchemy import (
 )
 
 from fanboard_domain.board.board import Board, StoredNote
-from fanboard_domain.board.drafts import Draft, folders_over
-from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType, Ref
+from fanboard_domain.board.drafts import Draft
+from fanboard_domain.board.keys import folders_over, literal_start
+from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType, read_ref
+from fanboard_domain.board.policy import FIXED, REMEMBERED_TYPES, BoardMode, Policy, Topic
 from fanboard_domain.board.render import NumberedChange
-from fanboard_domain.messages import board_topic
+from fanboard_domain.messages import board_wakeup
+from store.board import term_index, topics
 from store.db import tables
 from store.db.bulk import BulkInsert
 from store.db.tables import Change, Note, fixed
 from store.db.transaction import Transaction
 
-_FIELDS = [field.name for field in fields(StoredNote)]
+_FIELDS = [field.name for field in fields(StoredNote) if field.name in Note.__table__.c]
 NOTE = [Note.__table__.c[name] for name in _FIELDS]
 ACTIVE = Note.status == fixed(NoteStatus.ACTIVE)
 ACTIVE_CLAIM = ACTIVE & (Note.type == fixed(NoteType.CLAIM))
 
-_REF: TypeAdapter[Ref | None] = TypeAdapter(Ref | None)
 _HERE = select(*NOTE).where(Note.board_id == bindparam("board"))
 _LAPSED = Note.expires_at <= bindparam("now")
 _BY_WRITERS = Note.writer_id == any_(bindparam("writers"))
 _NEAR_KEYS = (Note.key == any_(bindparam("folders", type_=ARRAY(Text)))) | Note.key.bool_op("^@")(
     any_(bindparam("stems", type_=ARRAY(Text)))
 )
+# Any claim with a wildcard or a part of a file may cover a draft's key.
+_RIVAL_KEYS = _NEAR_KEYS | (bindparam("has_keys", False) & Note.key.regexp_match("[*?{:#]"))
 # Each part is one index's work, so a share costs the same however many notes the board holds.
 _IN_PLAY = union_all(
     _HERE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),
-    _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _NEAR_KEYS),
+    _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _RIVAL_KEYS),
+    _HERE.where(ACTIVE, Note.id == any_(bindparam("corrected", type_=ARRAY(BigInteger)))),
     select(*NOTE).where(ACTIVE, Note.type == fixed(NoteType.RESULT), _BY_WRITERS),
 ).subquery()
+_POLICY = [tables.Board.tenant_id, tables.Board.mode, tables.Board.topic]
 _SIZE_AND_IN_PLAY = (
-    select(tables.Board.active_notes, _IN_PLAY)
+    select(tables.Board.active_notes, *_POLICY, _IN_PLAY)
     .outerjoin_from(tables.Board, _IN_PLAY, true())
     .where(tables.Board.id == bindparam("board"))
 )
 _CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.id)
-_LIVE = _HERE.where(ACTIVE, Note.expires_at.is_(None) | ~_LAPSED).order_by(Note.id)
+_THIS_BOARD = tables.Board.id == bindparam("board")
+_UNLAPSED = _HERE.where(ACTIVE, Note.expires_at.is_(None) | ~_LAPSED)
+# On a fixed board this is null, which is no limit.
+_WORKING_SET = select(
+    case((tables.Board.mode == fixed(BoardMode.ROLLING), bindparam("working_set", 0)))
+).where(_THIS_BOARD)
+_LIVE = union_all(
+    _HERE.where(ACTIVE, Note.type != fixed(NoteType.CLAIM))
+    .order_by(Note.id.desc())
+    .limit(_WORKING_SET.scalar_subquery()),
+    _HERE.where(ACTIVE_CLAIM, ~_LAPSED),
+).order_by("id")
+_LIVE_AMONG = _UNLAPSED.where(Note.id == any_(bindparam("ids", type_=ARRAY(BigInteger))))
+_POLICY_AND_SIZE = select(tables.Board.active_notes, *_POLICY).where(_THIS_BOARD)
 _NEW_IDS = select(func.nextval("notes_id_seq")).select_from(func.generate_series(1, bindparam("count", 1)))
 _CHANGES = text(f"""
     SELECT c.number, c.kind, {", ".join(f"n.{column.name}" for column in NOTE)}
@@ -92,13 +113,32 @@ _add_notes = BulkInsert(Note, ["board_id", *_FIELDS])
 def stored_note(row: Sequence[Any]) -> StoredNote:
     note = StoredNote(*row)
     note.type, note.status = NoteType(note.type), NoteStatus(note.status)
-    note.ref = note.ref and _REF.validate_python(note.ref)
+    note.ref = read_ref(row[_FIELDS.index("ref")])
     return note
 
 
+def numbered_change(row: Sequence[Any]) -> NumberedChange:
+    return NumberedChange(row[0], ChangeKind(row[1]), stored_note(row[2:]))
+
+
+def policy_of(txn: Transaction, board_id: UUID) -> Policy:
+    board = txn.connection.execute(_POLICY_AND_SIZE, {"board": board_id}).first()
+    return _policy(board) if board else FIXED
+
+
+def size(txn: Transaction, board_id: UUID) -> int:
+    return txn.connection.scalar(_POLICY_AND_SIZE, {"board": board_id}) or 0
+
+
 def live_notes(txn: Transaction, board_id: UUID) -> list[StoredNote]:
-    """Oldest first. A lapsed claim is left out, whether or not anything has marked it yet."""
-    return [stored_note(row) for row in txn.connection.execute(_LIVE, {"board": board_id, "now": txn.now})]
+    """Oldest first: a fixed board's notes or a rolling one's working set, and the claims that hold."""
+    sought = {"board": board_id, "now": txn.now, "working_set": txn.settings.board.max_notes_per_group}
+    return [stored_note(row) for row in txn.connection.execute(_LIVE, sought)]
+
+
+def live_among(txn: Transaction, board_id: UUID, note_ids: Collection[int]) -> list[StoredNote]:
+    sought = {"board": board_id, "now": txn.now, "ids": list(note_ids)}
+    return [stored_note(row) for row in txn.connection.execute(_LIVE_AMONG, sought)] if note_ids else []
 
 
 def last_change(txn: Transaction, board_id: UUID) -> int:
@@ -108,7 +148,7 @@ def last_change(txn: Transaction, board_id: UUID) -> int:
 def changes_after(txn: Transaction, board_id: UUID, cursors: list[int], most: int) -> list[NumberedChange]:
     """In order, the first `most` changes after each of the cursors."""
     rows = txn.connection.execute(_CHANGES, {"board": board_id, "cursors": cursors, "most": most})
-    return [NumberedChange(row[0], ChangeKind(row[1]), stored_note(row[2:])) for row in rows]
+    return [numbered_change(row) for row in rows]
 
 
 def count_changes_after(txn: Transaction, board_id: UUID, cursor: int) -> int:
@@ -122,17 +162,22 @@ def find_note(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> S
 
 def load_for(txn: Transaction, board_id: UUID, writers: Collection[UUID], drafts: Sequence[Draft]) -> Board:
     keys = {draft.key for draft in drafts if draft.key}
+    corrected = [draft.corrects for draft in drafts if draft.corrects is not None]
     sought = {
         "board": board_id,
         "now": txn.now,
         "writers": list(writers),
-        "digests": [draft.digest for draft in drafts],
+        "digests": list({digest for draft in drafts for digest in (draft.digest, draft.loose_digest)}),
         "folders": [folder for key in keys for folder in folders_over(key)],
-        "stems": [key.rstrip("/") for key in keys],
+        "stems": [literal_start(key) for key in keys],
+        "has_keys": bool(keys),
+        "corrected": corrected,
     }
     rows = txn.connection.execute(_SIZE_AND_IN_PLAY, sought).all()
-    notes = [stored_note(row[1:]) for row in rows if row.id is not None]
-    return Board(notes, rows[0].active_notes if rows else 0, txn.now, txn.settings.board)
+    notes = [stored_note(row[-len(NOTE) :]) for row in rows if row.id is not None]
+    size, policy = (rows[0].active_notes, _policy(rows[0])) if rows else (0, FIXED)
+    remembered = [note.id for note in topics.load(txn, policy.topic, corrected)]
+    return Board(notes, size, txn.now, txn.settings.board, policy, remembered)
 
 
 def new_note_ids(txn: Transaction, count: int) -> list[int]:
@@ -149,6 +194,7 @@ def save(txn: Transaction, board_id: UUID, board: Board) -> None:
     if altered:
         connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered.values()])
     _add_notes(connection, [_row(board_id, note) for note in added.values()])
+    _keep_searchable(txn, board_id, board, list(added.values()), list(altered.values()))
 
     if renewed := [change.note.id for change in changes if change.kind is ChangeKind.RENEWED]:
         connection.execute(_FORGET_RENEWALS, {"notes": renewed})
@@ -161,7 +207,7 @@ def save(txn: Transaction, board_id: UUID, board: Board) -> None:
     ]
     connection.execute(_NUMBER_CHANGES, counts | {"changes": to_json(numbered).decode()})
     if news:
-        txn.effects.topics.add(board_topic(board_id))
+        txn.effects.wakeups.add(board_wakeup(board_id))
 
 
 def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] = ()) -> int:
@@ -177,8 +223,30 @@ def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] =
     return len(claims)
 
 
+def _keep_searchable(
+    txn: Transaction, board_id: UUID, board: Board, added: list[StoredNote], altered: list[StoredNote]
+) -> None:
+    """The index and the topic hold the notes that stand. On a fixed board there is nothing to take out."""
+    ended = [note for note in altered if note.status is not NoteStatus.ACTIVE]
+    term_index.remove(txn.connection, [*(note.id for note in ended), *board.corrected_elsewhere])
+    ended_here = {note.id: note.corrected_by for note in ended if note.type in REMEMBERED_TYPES}
+    topics.end(txn, ended_here | board.corrected_elsewhere)
+    if board.policy.is_rolling:
+        standing = [note for note in added if note.status is NoteStatus.ACTIVE]
+        term_index.add(txn.connection, board_id, board.policy, standing)
+        if topic := board.policy.topic:
+            lasting = [note for note in standing if note.type in REMEMBERED_TYPES]
+            topics.remember(txn, topic, board_id, lasting)
+
+
+def _policy(board: Row[*tuple[Any, ...]]) -> Policy:
+    topic = Topic(board.tenant_id, board.topic) if board.topic else None
+    return Policy(board.mode == BoardMode.ROLLING, topic)
+
+
 def _state(note: StoredNote) -> dict[str, Any]:
-    return {name: getattr(note, name) for name in ("status", "posted_at", "expires_at", "ended_at")}
+    changing = "status", "posted_at", "expires_at", "ended_at", "corrected_by"
+    return {name: getattr(note, name) for name in changing}
 
 
 def _row(board_id: UUID, note: StoredNote) -> dict[str, Any]:

@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, cast, exists, select
 
 from fanboard_domain.board.evidence import event_evidence, excerpt
 from fanboard_domain.board.notes import ArtifactRef, EventRef, Ref
 from fanboard_domain.ledger.records import SessionRef
-from store.db.tables import Event, Session
+from fanboard_domain.work.attempts import CHECK_EVENT
+from store.db.tables import Event, Note, Session
 from store.ledger import artifact_evidence
+
+_OFFERED = ["evidence", CHECK_EVENT]
 
 
 def excerpts(
@@ -32,3 +35,16 @@ def excerpts(
 def member_refs(connection: Connection, board_id: UUID) -> list[SessionRef]:
     refs = select(Session.ref_provider, Session.ref_session_id).where(Session.board_id == board_id)
     return [SessionRef(provider=provider, session_id=native) for provider, native in connection.execute(refs)]
+
+
+def private_events(connection: Connection, board_id: UUID, refs: Collection[Ref]) -> set[EventRef]:
+    """Those that their sessions have not offered to the group: as evidence, or by citing them in a note."""
+    event_ids = [ref.event_id for ref in refs if isinstance(ref, EventRef)]
+    is_cited = exists().where(
+        Note.board_id == board_id, Note.ref["event_id"].as_string() == cast(Event.id, Text)
+    )
+    private = select(Event.session_id, Event.id).where(
+        Event.id.in_(event_ids), Event.type.not_in(_OFFERED), ~is_cited
+    )
+    rows = connection.execute(private) if event_ids else ()
+    return {EventRef(session_id=session_id, event_id=event_id) for session_id, event_id in rows}

@@ -1,5 +1,6 @@
 """Giving readers their snapshots and deltas. One transaction serves every reader of a board who is asking."""
 
+import time
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, bindparam, select, text, update
 
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.render import delta, window
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import Caller
@@ -16,6 +19,7 @@ from fanboard_domain.sessions.sessions import not_a_member
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.steering import render_messages
 from store.board import boards
+from store.board.rolling import Chooser
 from store.db import locks
 from store.db.tables import Event, Session
 from store.db.transaction import Effects, Transaction
@@ -25,17 +29,24 @@ from store.work import operator_messages
 
 # No line of a delta is shorter, so this bounds how many changes one can need.
 _SHORTEST_LINE = 20
+# A rolling board's updates are chosen one by one, under its lock.
+_CHOOSING_SECONDS = 0.1
 
 _READERS = text("""
-    SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
+    SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id, b.mode,
            EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL) AS is_valid,
-           CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0
+           CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
+                    SELECT FROM topic_notes
+                    WHERE b.topic IS NOT NULL AND tenant_id = b.tenant_id AND topic = b.topic
+                      AND ended_at IS NULL)
                 WHEN s.board_cursor >= b.last_change THEN false
                 ELSE (SELECT number FROM changes
                       WHERE board_id = b.id AND number > s.board_cursor
                         AND (r.take_all OR (kind <> 'renewed' AND caused_by IS DISTINCT FROM s.id))
                       ORDER BY number LIMIT 1) IS NOT NULL
-           END AS is_due,
+           END OR (b.topic IS NOT NULL AND EXISTS (
+               SELECT FROM shown_notes JOIN topic_notes t ON t.id = note_id
+               WHERE session_id = s.id AND t.ended_at IS NOT NULL AND t.board_id <> b.id)) AS is_due,
            EXISTS (SELECT FROM operator_messages WHERE pending_for = s.id) AS is_told,
            EXISTS (SELECT FROM notes WHERE board_id = :board AND status = 'active' AND type = 'CLAIM'
                                        AND expires_at <= statement_timestamp()) AS has_lapsed_claims
@@ -87,7 +98,11 @@ class _Text:
     through: int
 
 
-UpdateOrRefusal = BoardUpdate | FanboardError | None
+class AskAgain:
+    """The reader is due an update, but others had used up the time for which a board may be held."""
+
+
+UpdateOrRefusal = BoardUpdate | FanboardError | AskAgain | None
 
 
 def answer_without_lock(
@@ -117,7 +132,13 @@ def give(
         a or (_tell(txn, row.id) if row.is_told else None) for row, a in zip(rows, answers, strict=True)
     ]
     cursors = {row.id: row.board_cursor for row, a in zip(rows, answers, strict=True) if row.is_due and not a}
-    given = _append(txn, board_id, cursors) if cursors else {}
+    given: dict[UUID, BoardUpdate | AskAgain] = {}
+    if cursors and rows[0].mode == BoardMode.ROLLING:
+        texts, waiting = _choose(txn, board_id, cursors)
+        given = {**_append(txn, texts), **dict.fromkeys(waiting, AskAgain())}
+    elif cursors:
+        by_cursor = _render(txn, board_id, set(cursors.values()))
+        given = {**_append(txn, {reader: by_cursor[at] for reader, at in cursors.items() if at in by_cursor})}
     return [a or given.get(r.session_id) for r, a in zip(readers, answers, strict=True)], txn.effects
 
 
@@ -152,29 +173,44 @@ def _tell(txn: Transaction, session_id: UUID) -> BoardUpdate:
     return BoardUpdate.model_validate({"event_id": event_id, **data})
 
 
-def _append(txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]) -> dict[UUID, BoardUpdate]:
-    """Readers at one cursor get one text, which is rendered and sent to the database once."""
-    texts = _render(txn, board_id, set(cursors.values()))
-    position = {cursor: number for number, cursor in enumerate(texts, 1)}
-    served = {reader: cursor for reader, cursor in cursors.items() if cursor in texts}
+def _append(txn: Transaction, texts: dict[UUID, _Text]) -> dict[UUID, BoardUpdate]:
+    """A text that several readers get is sent to the database once."""
+    position = {text: number for number, text in enumerate(dict.fromkeys(texts.values()), 1)}
     giving = {
         "now": txn.now,
-        "sessions": list(served),
-        "cursors": [texts[cursor].through for cursor in served.values()],
-        "which": [position[cursor] for cursor in served.values()],
-        "kinds": [update.kind for update in texts.values()],
-        "contents": [update.content for update in texts.values()],
+        "sessions": list(texts),
+        "cursors": [text.through for text in texts.values()],
+        "which": [position[text] for text in texts.values()],
+        "kinds": [text.kind for text in position],
+        "contents": [text.content for text in position],
     }
     return {
         reader: BoardUpdate.model_validate(
-            {
-                "event_id": event_id,
-                "kind": texts[served[reader]].kind,
-                "content": texts[served[reader]].content,
-            }
+            {"event_id": event_id, "kind": texts[reader].kind, "content": texts[reader].content}
         )
         for reader, event_id in txn.connection.execute(_GIVE, giving)
     }
+
+
+def _choose(
+    txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]
+) -> tuple[dict[UUID, _Text], list[UUID]]:
+    """On a rolling board each reader gets a text of its own. Also gives those for whom there was no time."""
+    chooser = Chooser(txn, board_id, boards.policy_of(txn, board_id), cursors)
+    last = boards.last_change(txn, board_id)
+    texts, shown, with_no_news = dict[UUID, _Text](), dict[UUID, list[StoredNote]](), list[UUID]()
+    waiting, stop_at = list(reversed(cursors)), time.monotonic() + _CHOOSING_SECONDS
+    while waiting and time.monotonic() < stop_at:
+        cursor = cursors[reader := waiting.pop()]
+        if chosen := chooser.snapshot(reader) if cursor is None else chooser.delta(reader, cursor):
+            texts[reader] = _Text("snapshot" if cursor is None else "delta", chosen.text, last)
+            shown[reader] = chosen.shown
+        else:
+            with_no_news.append(reader)
+    chooser.note_shown(shown)
+    if with_no_news:
+        txn.connection.execute(update(Session).where(Session.id.in_(with_no_news)).values(board_cursor=last))
+    return texts, waiting
 
 
 def _render(txn: Transaction, board_id: UUID, cursors: set[int | None]) -> dict[int | None, _Text]:

@@ -24,6 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
+from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.sessions.sessions import SessionStatus
 
 
@@ -59,9 +60,9 @@ def one_of(column: str, values: type[StrEnum]) -> CheckConstraint:
     return CheckConstraint(f"{column} IN ({', '.join(repr(str(v)) for v in values)})", name=f"known_{column}")
 
 
-def fixed(value: StrEnum) -> ColumnElement[str]:
+def fixed(value: str) -> ColumnElement[str]:
     """A constant written into the SQL. A prepared statement can use a partial index only for those."""
-    return literal_column(repr(value.value))
+    return literal_column(repr(str(value)))
 
 
 class Tenant(Base):
@@ -95,12 +96,15 @@ class Board(Base):
 
     __tablename__ = "boards"
     __table_args__ = (
+        one_of("mode", BoardMode),
         CheckConstraint("active_notes >= 0", name="active_notes_counted"),
         Index("boards_closed_idx", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
     )
 
     id: Mapped[Key]
     tenant_id: Mapped[TenantId]
+    mode: Mapped[str] = mapped_column(server_default=BoardMode.FIXED.value)
+    topic: Mapped[str | None]
     last_change: Mapped[Counter]
     active_notes: Mapped[Counter]
     # Subtasks spawned, and sessions labelled: a retry adds a session but no subtask.
@@ -196,6 +200,7 @@ class Note(Base):
         ),
         Index("notes_one_result", "writer_id", unique=True, postgresql_where=_active("type = 'RESULT'")),
         Index("notes_claims_idx", "board_id", "expires_at", postgresql_where=_active("type = 'CLAIM'")),
+        Index("notes_coordinators_idx", "board_id", "id", postgresql_where=_active("writer_label = 'coord'")),
         Index("notes_dead_idx", "ended_at", postgresql_where=text("ended_at IS NOT NULL")),
         Index(None, "board_id", "id"),
     )
@@ -215,6 +220,10 @@ class Note(Base):
     posted_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
     ended_at: Mapped[datetime | None]
+    corrects: Mapped[int | None]
+    corrected_by: Mapped[int | None]
+    # The latest commit to land that changed a path which it names.
+    older_than: Mapped[str | None]
 
 
 class Change(Base):

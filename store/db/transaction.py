@@ -16,7 +16,7 @@ from fanboard_domain.settings import Settings
 class Effects:
     """What to announce once the transaction has committed. Losing any of it costs only time."""
 
-    topics: set[str] = field(default_factory=set)
+    wakeups: set[str] = field(default_factory=set)
     missions_to_evaluate: set[UUID] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
     # By tenant: why a call to its model gave no verdict, or None if it gave one.

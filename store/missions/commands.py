@@ -7,7 +7,7 @@ from sqlalchemy import Row, insert, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
-from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.missions import missions as domain
 from fanboard_domain.missions.missions import (
     Control,
@@ -116,7 +116,7 @@ def _announce(txn: Transaction, mission: Row[Any], status: MissionStatus) -> Non
     txn.connection.execute(update(Board).where(Board.id == mission.board_id).values(lease_limit=limit))
     data = {"mission_id": mission.id, "status": status}
     events.tell(txn, [events.Entry(mission.board_id, "mission.status", data)])
-    txn.effects.topics |= {work_topic(mission.board_id), ready_topic(mission.tenant_id)}
+    txn.effects.wakeups |= {work_wakeup(mission.board_id), ready_wakeup(mission.tenant_id)}
 
 
 def _own_mission(call: Call) -> Row[Any]:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from fanboard_domain.messages import work_topic
+from fanboard_domain.messages import work_wakeup
 from fanboard_domain.missions.missions import (
     Case,
     Evaluation,
@@ -74,7 +74,7 @@ def record(txn: Transaction, case: Case, evaluation: Evaluation) -> None:
     judged = {"mission_id": mission.id, "number": number, "task_id": case.task_id, **evaluation.model_dump()}
     txn.connection.execute(insert(Round).values(judged_at=txn.now, check_run=mission.check_run, **judged))
     events.tell(txn, [events.Entry(case.board_id, "mission.verdict", judged)])
-    txn.effects.topics.add(work_topic(case.board_id))
+    txn.effects.wakeups.add(work_wakeup(case.board_id))
 
     status = status_after(evaluation.verdict, number, mission.max_rounds)
     if status.is_open:

@@ -21,7 +21,8 @@ _TIMES_SHOWN = 3
 
 def add_schedule(call: Call, new: NewSchedule) -> domain.Schedule:
     """One that is replaced keeps its last run, and if its times are the same, a run that it is owed."""
-    tenant_id, job = call.caller.tenant_id, new.job.model_copy(update={"title": new.job.title or new.name})
+    named = {"title": new.job.title or new.name, "topic": new.job.topic or new.name}
+    tenant_id, job = call.caller.tenant_id, new.job.model_copy(update=named)
     columns = {
         **new.model_dump(exclude={"job"}),
         "job": job.model_dump(mode="json", exclude_defaults=True),

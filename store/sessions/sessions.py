@@ -8,9 +8,10 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, any_, bindparam, func, insert, select, update
 
 from fanboard_domain import operations
+from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
-from fanboard_domain.messages import attempt_topic, ready_topic
+from fanboard_domain.messages import attempt_wakeup, ready_wakeup
 from fanboard_domain.sessions.sessions import OWN_PROVIDER, SessionState, SessionStatus
 from fanboard_domain.sessions.sessions import Session as SessionView
 from store.board import boards
@@ -83,7 +84,7 @@ def close(
     """End those that are active, and free their claims and leases. `endings` sees to their work."""
     ending = {"board": board_id, "ids": ids, "as_status": status, "with_outcome": outcome, "now": txn.now}
     if tenant_with_free_lease := txn.connection.scalar(_CLOSE, ending):
-        txn.effects.topics.update([ready_topic(tenant_with_free_lease), *map(attempt_topic, ids)])
+        txn.effects.wakeups.update([ready_wakeup(tenant_with_free_lease), *map(attempt_wakeup, ids)])
     boards.release_claims(txn, board_id, ids)
 
 
@@ -91,7 +92,8 @@ def create_session(call: Call, request: operations.CreateSession) -> SessionView
     session_id, tenant_id, ref = uuid4(), call.caller.tenant_id, request.ref
     if ref and (twin := _with_ref(call.connection, tenant_id, ref)):
         raise Conflict(f"Session {twin} already has this ref.")
-    call.connection.execute(insert(Board), {"id": session_id, "tenant_id": tenant_id})
+    board = request.board or NewBoard(mode=call.txn.settings.board.mode)
+    call.connection.execute(insert(Board), {"id": session_id, "tenant_id": tenant_id, **board.model_dump()})
     tools = [tool.model_dump() for tool in request.tools or ()]
     columns = {"tenant_id": tenant_id, "board_id": session_id, "title": request.title, "host_tools": tools}
     return add(call.txn, session_id, ref, may_spawn=True, **columns).view()

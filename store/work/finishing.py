@@ -20,6 +20,7 @@ from fanboard_domain.work.attempts import (
     backoff,
 )
 from fanboard_domain.work.subtasks import SubtaskStatus
+from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events
 from store.work import attempts, transitions
@@ -90,6 +91,8 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
     commit = request.commit if record.merge_into else None
     transitions.complete(txn, task, summary, record.summary_metadata, checked=record.has_check, commit=commit)
+    if commit:
+        outdating.mark_older_than(txn, task.board_id, commit, record.paths or (), record.session_id)
     return Finished(ending=Ending.DONE, retry_in_seconds=None)
 
 

@@ -4,8 +4,9 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import insert
 
+from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict
-from fanboard_domain.messages import ready_topic
+from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 from fanboard_domain.work.jobs import Job, JobTask, NewJob, parents_first
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
@@ -29,7 +30,7 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     require_loadable(txn, tenant_id, job)
     group_id = uuid4()
     board = {"id": group_id, "tenant_id": tenant_id, "spawned": len(job.tasks), "is_job": True}
-    txn.connection.execute(insert(Board), board)
+    txn.connection.execute(insert(Board), board | NewBoard(topic=job.topic).model_dump())
     sessions.add(
         txn,
         group_id,
@@ -58,7 +59,7 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     # Positions follow the order of the rows, and `holders` needs each parent's below its child's.
     rows = [common | _own_columns(task, ids) for task in parents_first(job.tasks)]
     BulkInsert(Subtask, rows[0])(txn.connection, rows)
-    txn.effects.topics.add(ready_topic(tenant_id))
+    txn.effects.wakeups.add(ready_wakeup(tenant_id))
     return group_id
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Row, bindparam, select
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict
-from fanboard_domain.messages import attempt_topic
+from fanboard_domain.messages import attempt_wakeup
 from fanboard_domain.work.landing import QueuePlace, QueueToLand, StartLanding, WatchQueue
 from fanboard_domain.work.subtasks import Lease, SubtaskStatus
 from store.db.tables import fixed
@@ -41,7 +41,7 @@ def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
             return QueuePlace(queued=False, ahead=holder.session_id, candidate=None)
         place = max((other.place or 0 for other in others), default=0) + 1
     attempts.rewrite(call.txn, own.session_id, place=place, **request.model_dump())
-    call.txn.effects.topics.add(attempt_topic(own.session_id))
+    call.txn.effects.wakeups.add(attempt_wakeup(own.session_id))
     return _in_queue(place, others)
 
 
@@ -62,7 +62,7 @@ def leave_queue(call: Call, _: operations.Nothing) -> QueuePlace:
     session, task = leases.leased(call)
     attempts.rewrite(call.txn, session.id, place=None, paths=None, candidate=None)
     transitions.rewrite(call.txn, task, status=SubtaskStatus.RUNNING, landing_session_id=None)
-    call.txn.effects.topics.add(attempt_topic(session.id))
+    call.txn.effects.wakeups.add(attempt_wakeup(session.id))
     return QueuePlace(queued=False, ahead=None, candidate=None)
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from sqlalchemy import func, insert, select, update
 
 from fanboard_domain.errors import Conflict
-from fanboard_domain.messages import board_topic
+from fanboard_domain.messages import board_wakeup
 from fanboard_domain.work.steering import MAX_MESSAGES_A_TASK, MESSAGES_AN_UPDATE
 from store.db.transaction import Transaction
 from store.work.tables import OperatorMessage
@@ -21,7 +21,7 @@ def add(txn: Transaction, board_id: UUID, task_id: UUID, text: str, attempt_id: 
     txn.connection.execute(
         insert(OperatorMessage).values(subtask_id=task_id, text=text, pending_for=attempt_id)
     )
-    txn.effects.topics.add(board_topic(board_id))
+    txn.effects.wakeups.add(board_wakeup(board_id))
 
 
 def take(txn: Transaction, attempt_id: UUID) -> list[str]:

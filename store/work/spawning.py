@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Row, bindparam, insert, select, update
 
 from fanboard_domain.errors import Conflict, NotFound
-from fanboard_domain.messages import ready_topic
+from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL, SessionState, worker_label
 from fanboard_domain.work.subtasks import (
     DEFAULT_ATTEMPTS,
@@ -67,7 +67,7 @@ def spawn_task(call: Call, request: SpawnTask) -> Queued:
         available_at=call.txn.now,
     )
     if ready:
-        call.txn.effects.topics.add(ready_topic(task.tenant_id))
+        call.txn.effects.wakeups.add(ready_wakeup(task.tenant_id))
     elif _MAY_HOLD & set(statuses.values()) and (
         culprits := transitions.held(call.txn, task.board_id).get(task.id)
     ):

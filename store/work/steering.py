@@ -6,7 +6,7 @@ from sqlalchemy import any_, case, exists, select, update
 from sqlalchemy.orm import aliased
 
 from fanboard_domain.errors import Conflict, NotFound
-from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.work.steering import Retried, RetryTasks, TellTask, Told
 from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 from store.db.tables import Session
@@ -63,7 +63,7 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
     if any(task.name is not None and task.status == SubtaskStatus.READY for task in tasks):
         job_roots.reopen(txn, board_id)
     events.tell(txn, [transitions.report(task, "task.reopened") for task in tasks])
-    txn.effects.topics |= {ready_topic(tenant_id), work_topic(board_id)}
+    txn.effects.wakeups |= {ready_wakeup(tenant_id), work_wakeup(board_id)}
     return Retried(task_ids=[task.id for task in tasks])
 
 

@@ -1,52 +1,21 @@
-"""A spawner's view of its subtasks, and its say over them."""
+"""A spawner's say over its subtasks."""
 
-from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Uuid, func, literal, select
+from sqlalchemy import ColumnElement, select
 
 from fanboard_domain.errors import Conflict, Forbidden, NotFound
 from fanboard_domain.work import subtasks as domain
 from fanboard_domain.work.subtasks import (
     CancelTask,
-    ListTasks,
-    Outlook,
-    Progress,
-    Subtasks,
     SubtaskStatus,
     Unblocked,
     UnblockTask,
-    WaitTasks,
 )
 from store.db.transaction import Call, Transaction
-from store.missions import missions
 from store.sessions import events, sessions
 from store.work import job_roots, transitions
 from store.work.tables import Subtask
-
-
-def list_tasks(call: Call, request: ListTasks) -> Subtasks:
-    which = _named(call, None)
-    return _listing(call, which if request.status is None else which & (Subtask.status == request.status))
-
-
-def wait_tasks(call: Call, request: WaitTasks) -> Subtasks:
-    """The API does the waiting, with `outlook`."""
-    return listed(call, request.task_ids)
-
-
-def listed(call: Call, task_ids: Collection[UUID] | None) -> Subtasks:
-    return _listing(call, _named(call, task_ids))
-
-
-def outlook(call: Call, task_ids: Collection[UUID] | None) -> Outlook:
-    statuses = select(Subtask.id, Subtask.status).where(_named(call, task_ids))
-    found = {task_id: SubtaskStatus(status) for task_id, status in call.connection.execute(statuses)}
-    if unknown := [task_id for task_id in task_ids or () if task_id not in found]:
-        raise NotFound(f"You have no task {unknown[0]}.")
-    held = transitions.held(call.txn, call.session.board_id) if SubtaskStatus.TODO in found.values() else {}
-    tasks = {task_id: Progress(status, task_id in held) for task_id, status in found.items()}
-    return Outlook(tasks, missions.standing(call.txn, call.session))
 
 
 def views(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> list[domain.Subtask]:
@@ -114,22 +83,6 @@ def _held_from_further_up(txn: Transaction, task: transitions.Task, held: dict[U
         f"No parent of task {task.id} failed or was cancelled: it waits for one that is held. "
         f"Unblock task {names[first_held]} instead, or have the operator retry task {names[lost]}."
     )
-
-
-def _named(call: Call, task_ids: Collection[UUID] | None) -> ColumnElement[bool]:
-    """The coordinator may name any task of its tree."""
-    session = call.session
-    if not task_ids:
-        return Subtask.spawner_id == session.id
-    within_reach = Subtask.board_id == session.id if session.is_root else Subtask.spawner_id == session.id
-    return within_reach & Subtask.id.in_(select(func.unnest(literal(list(task_ids), ARRAY(Uuid)))))
-
-
-def _listing(call: Call, which: ColumnElement[bool]) -> Subtasks:
-    session = call.session
-    mission = missions.latest(call.txn, session.id) if session.playbook else None
-    tasks = views(call.txn, session.board_id, which)
-    return Subtasks(tasks=tasks, mission=missions.view(call.txn, mission) if mission else None)
 
 
 def _commanded(call: Call, task_id: UUID) -> transitions.Task:

@@ -67,6 +67,9 @@ class Subtask(Base):
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
+    # Its latest change, numbered from the sequence of `position`, and the latest that its spawner knows of.
+    changed: Mapped[int | None] = mapped_column(onupdate=text("nextval('subtasks_position_seq')"))
+    told: Mapped[int | None]
     # What a job gives. Only a job's tasks have names.
     name: Mapped[str | None]
     priority: Mapped[Counter]

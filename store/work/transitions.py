@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, func, select, update
 from sqlalchemy.orm import aliased
 
-from fanboard_domain.messages import ready_topic, work_topic
+from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import FORGIVEN_LAPSES
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, holders
@@ -70,9 +70,9 @@ def load(txn: Transaction, task_id: UUID | None) -> Task | None:
 def rewrite(txn: Transaction, task: Task, **columns: Any) -> None:
     txn.connection.execute(_REWRITE, {"task_id": task.id, **columns})
     if columns.get("status") is SubtaskStatus.READY:
-        txn.effects.topics.add(ready_topic(task.tenant_id))
+        txn.effects.wakeups.add(ready_wakeup(task.tenant_id))
     elif columns.get("status") is not SubtaskStatus.RUNNING:
-        txn.effects.topics.add(work_topic(task.board_id))
+        txn.effects.wakeups.add(work_wakeup(task.board_id))
 
 
 def complete(
@@ -96,10 +96,10 @@ def complete(
         "now": txn.now,
     }
     if txn.connection.scalar(_FINISH, done):
-        txn.effects.topics.add(ready_topic(task.tenant_id))
+        txn.effects.wakeups.add(ready_wakeup(task.tenant_id))
     else:
         _end_job_if_over(txn, task)
-    txn.effects.topics.add(work_topic(task.board_id))
+    txn.effects.wakeups.add(work_wakeup(task.board_id))
     proof = {"checked": checked, "commit": commit} if checked or commit else {}
     events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata, **proof)])
 
@@ -148,7 +148,7 @@ def cancel(txn: Transaction, board_id: UUID, which: ColumnElement[bool], reason:
         sessions.close(txn, board_id, attempts, SessionStatus.CANCELLED, reason)
         which = Subtask.spawner_id.in_(attempts)
     if cancelled:
-        txn.effects.topics.add(work_topic(board_id))
+        txn.effects.wakeups.add(work_wakeup(board_id))
         reports = [report(task, "worker.cancelled", reason=reason) for task in cancelled]
         events.tell(txn, reports + _holding(txn, cancelled))
         _end_job_if_over(txn, cancelled[0])

@@ -1,13 +1,17 @@
 """The tools of a spawned session."""
 
+from typing import Any
+from uuid import UUID
+
 from sqlalchemy import select
 
-from fanboard_domain import operations
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.render import window
-from fanboard_domain.errors import Conflict
+from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work import briefs
 from fanboard_domain.work.subtasks import (
+    AskContext,
     EarlierAttempt,
     ParentResult,
     Queued,
@@ -17,6 +21,7 @@ from fanboard_domain.work.subtasks import (
     WorkerContext,
 )
 from store.board import boards
+from store.board.rolling import Chooser
 from store.db.tables import Session
 from store.db.transaction import Call
 from store.sessions import endings, events
@@ -24,9 +29,37 @@ from store.work import agents, attempts, operator_messages, transitions
 from store.work.tables import Attempt, Subtask
 
 
-def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
+def worker_context(call: Call, request: AskContext) -> WorkerContext:
+    whole = _whole_context(call)
+    if request.task_id:
+        empty: dict[str, Any] = {
+            "goal": "",
+            "context": None,
+            "agent": None,
+            "parents": [],
+            "earlier_attempts": [],
+            "board": "",
+        }
+        part = briefs.part_of(_texts_of(whole, request.task_id), request.offset, "worker_context")
+        return whole.model_copy(update=empty | part | {"operator_messages": []})
+    return briefs.context(whole, request.after) if request.brief else whole
+
+
+def _texts_of(work: WorkerContext, task_id: UUID) -> dict[str, Any]:
+    if task_id == work.task_id:
+        return work.model_dump(include={"goal", "context", "agent", "earlier_attempts", "operator_messages"})
+    if parent := next((parent for parent in work.parents if parent.task_id == task_id), None):
+        return parent.model_dump(exclude={"task_id"})
+    raise NotFound(f"Task {task_id} is neither yours nor one of its parents.")
+
+
+def _whole_context(call: Call) -> WorkerContext:
     session, txn, task = call.session, call.txn, _own_task(call)
     notes = boards.live_notes(txn, session.board_id)
+    if (policy := boards.policy_of(txn, session.board_id)).is_rolling:
+        board = Chooser(txn, session.board_id, policy, [session.id]).snapshot(session.id)
+    else:
+        board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
     parents = select(
         Subtask.id.label("task_id"),
         Subtask.goal,
@@ -63,7 +96,7 @@ def worker_context(call: Call, _: operations.Nothing) -> WorkerContext:
         claims=[
             note.view() for note in notes if note.type is NoteType.CLAIM and note.writer_id == session.id
         ],
-        board=window(notes, txn.now, txn.settings.board.snapshot_window_tokens).text,
+        board=board.text,
         operator_messages=operator_messages.for_context(txn, task.id, session.id),
     )
 

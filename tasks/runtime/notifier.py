@@ -63,8 +63,8 @@ class Notifier:
                     pipe.set(messages.failing_key(tenant_id), failure)
                 else:
                     pipe.delete(messages.failing_key(tenant_id))
-            if effects.topics:
-                pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.topics))
+            if effects.wakeups:
+                pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.wakeups))
             if replies:
                 pipe.publish(reply_to, Notification(replies=list(replies)).model_dump_json())
             for name, count in effects.counts.items():

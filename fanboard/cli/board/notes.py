@@ -7,9 +7,11 @@ import click
 
 from fanboard.cli.acting import plainly_as, session_option
 from fanboard.cli.output import json_option, show
+from fanboard.working_folder import own_folders
 from fanboard_domain import routes
 from fanboard_domain.board.evidence import excerpt
-from fanboard_domain.board.selection import NoteType, matches
+from fanboard_domain.board.keys import with_relative_keys
+from fanboard_domain.board.selection import NoteType
 
 # What is kept of an evidence file. Even with every character escaped, it fits in a request.
 _EVIDENCE_CHARS = 80_000
@@ -21,7 +23,7 @@ _TYPES = click.Choice(list(NoteType.__members__), case_sensitive=False)
 @click.argument("type", type=_TYPES)
 @click.argument("content")
 @session_option
-@click.option("--key", help="For a CLAIM: the path or ticket that it holds.")
+@click.option("--key", help="For a CLAIM: the file, folder, glob or ticket that it holds.")
 @click.option(
     "--ttl", type=click.IntRange(1, 3600), metavar="SECONDS", help="For a CLAIM: how long it lives."
 )
@@ -31,6 +33,7 @@ _TYPES = click.Choice(list(NoteType.__members__), case_sensitive=False)
     help="A log to record and check the note against, or - for standard input.",
 )
 @click.option("--artifact", metavar="ID", help="A ledger artifact to check the note against.")
+@click.option("--corrects", metavar="NOTE", help="A wrong note that this one replaces. It needs evidence.")
 @json_option
 def share(
     type: str,
@@ -40,6 +43,7 @@ def share(
     ttl: int | None,
     evidence: TextIO | None,
     artifact: str | None,
+    corrects: str | None,
     as_json: bool,
 ) -> None:
     """Post a note. Exits with 1 if it is rejected."""
@@ -51,8 +55,9 @@ def share(
             data = {"content": excerpt(evidence.read(), _EVIDENCE_CHARS)}
             event = session.ask(routes.APPEND_EVENT, type="evidence", data=data)
             ref = {"kind": "event", "session_id": str(session.id), "event_id": event["id"]}
-        note = {"type": type, "content": content, "ref": ref, "key": key}
-        shared = session.ask(routes.SHARE_NOTE, notes=[note], ttl_seconds=ttl)
+        note = {"type": type, "content": content, "ref": ref, "key": key, "corrects": corrects}
+        asked = with_relative_keys({"notes": [note], "ttl_seconds": ttl}, *own_folders())
+        shared = session.ask(routes.SHARE_NOTE, **asked)
     show(shared, outcome(shared), as_json)
     sys.exit(bool(shared["rejected"]))
 
@@ -66,13 +71,13 @@ def outcome(shared: dict[str, Any]) -> str:
 @click.command()
 @session_option
 @click.option("--type", "types", type=_TYPES, multiple=True, help="Only notes of this type.")
-@click.option("--query", help="Only notes that contain this text.")
+@click.option("--query", help="Words, names or paths to search for. A fixed board finds only this very text.")
 @json_option
 def read(session_id: str | None, types: tuple[str, ...], query: str | None, as_json: bool) -> None:
-    """Print every active note of a session's board."""
+    """Print a board's active notes, or search all that it knows."""
     with plainly_as(session_id) as session:
-        changes = session.ask(routes.LIST_CHANGES)["changes"]
-    found = [item for item in changes if matches(item["note"]["type"], item["note"]["content"], types, query)]
+        page = session.ask(routes.SEARCH_BOARD, query=query) if query else session.ask(routes.LIST_CHANGES)
+    found = [item for item in page["changes"] if not types or item["note"]["type"] in types]
     show([item["note"] for item in found], "\n".join(item["line"] for item in found) or "No notes.", as_json)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import click
 
 from fanboard.cli.acting import ask_plainly, plainly_as, session_option
+from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option, say, say_json, show
 from fanboard_domain import routes
 from fanboard_domain.errors import Invalid
@@ -22,10 +23,14 @@ def session() -> None:
 
 @session.command()
 @click.argument("title", required=False)
+@click.option(
+    "--board", "mode", type=click.Choice(["rolling", "fixed"]), default="rolling", show_default=True
+)
+@topic_option
 @json_option
-def create(title: str | None, as_json: bool) -> None:
+def create(title: str | None, mode: str, topic: str | None, as_json: bool) -> None:
     """Make a root session, and print its id."""
-    made = ask_plainly(routes.CREATE_SESSION, title=title)
+    made = ask_plainly(routes.CREATE_SESSION, title=title, board={"mode": mode, "topic": topic})
     show(made, str(made["id"]), as_json)
 
 

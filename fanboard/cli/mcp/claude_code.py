@@ -4,10 +4,12 @@ import asyncio
 from typing import Any
 
 from fanboard.client import AsyncClient
+from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 from fanboard.home import home
 from fanboard.mcp_server import LEDGER, Json, success
+from fanboard.working_folder import own_folders
 from fanboard_domain import operations
 from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.routes import no_such_tool
@@ -59,7 +61,10 @@ async def _call(name: str, arguments: dict[str, Any]) -> Any:
                     session = client.session(await client._run(joining))
         except TimeoutError:
             raise Unavailable(f"Fanboard is not answering at {client.url}. Go on without it.") from None
-        return await (session.call_tool(name, arguments) if session else client.coordination(arguments))
+        if session is None:
+            return await client.coordination(arguments)
+        asked = arguments_for_model(name, arguments, *own_folders())
+        return answer_for_model(await session.call_tool(name, asked))
 
 
 def _speaker(given: object) -> Speaker:

@@ -13,6 +13,7 @@ from fanboard.cli.mcp.protocol import serve_stdio
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
 from fanboard.harness.updates import PendingRequest, take_update
 from fanboard.mcp_server import CallerTools, Json
+from fanboard.working_folder import own_folders
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import TOKEN_PREFIX
 from fanboard_domain.operations import TAKE_UPDATE, Operation
@@ -84,7 +85,7 @@ async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) 
         update = None if has_hooks else await updates.take()
         return update.model_dump() if update else None
 
-    return CallerTools(invoke, is_session=True)
+    return CallerTools(invoke, is_session=True, folders=own_folders())
 
 
 async def _take_update(

@@ -33,6 +33,7 @@ class JobPlan:
     options: RunnerOptions
     command: list[str]
     as_json: bool
+    topic: str | None = None
 
     def line(self, start: str, job: FanoutDetails, slots: int) -> str:
         """A command line that does this job's work. It takes no command from the service."""
@@ -127,6 +128,7 @@ async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
         merge_into=options.merge_into,
         needs_remote=bool(options.remote),
         protect=options.protect,
+        topic=plan.topic,
     )
 
 

@@ -44,6 +44,7 @@ class MissionPlan:
     check_seconds: float
     merge_into: str | None
     protect: tuple[str, ...]
+    topic: str | None
     as_json: bool
 
 
@@ -79,7 +80,9 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
         branch = await Branch.open(options.working_folder, plan.merge_into, None) if plan.merge_into else None
         ask = agent_model.connect(model)
         if plan.command:
-            root = await start(client, plan.command, plan.max_rounds, needs_check=plan.check is not None)
+            root = await start(
+                client, plan.command, plan.max_rounds, needs_check=plan.check is not None, topic=plan.topic
+            )
         live = sys.stdout.isatty() and not plan.as_json
         with (
             _sole_coordinator(root.id),

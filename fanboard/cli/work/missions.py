@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option
 from fanboard.cli.work.agent_options import AgentOptions, agent_options
 from fanboard.cli.work.runner_options import merge_into_option, protect_option, require_branch
@@ -38,6 +39,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         metavar="SECONDS",
         help="For one run of the check.",
     )
+    @topic_option
     @merge_into_option
     @protect_option
     @agent_options
@@ -57,6 +59,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         rubric: str | None,
         check: str | None,
         check_timeout: int,
+        topic: str | None,
         merge_into: str | None,
         protect: tuple[str, ...],
         workers: int,
@@ -77,8 +80,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             return
         if mission_id is not None:
             raise click.UsageError("Put the goal in quotes, so that it is one argument.")
-        if resume and (goal or rubric):
-            raise click.UsageError("A resumed mission keeps its goal and rubric. Leave them out.")
+        if resume and (goal or rubric or topic):
+            raise click.UsageError("A resumed mission keeps its goal, rubric and topic. Leave them out.")
         if check is not None and not check.strip():
             raise click.UsageError("--check is empty, so it could never fail. Give a command.")
         require_branch(merge_into, protect=protect)
@@ -91,6 +94,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             check_seconds=check_timeout,
             merge_into=merge_into,
             protect=protect,
+            topic=topic,
             as_json=as_json,
         )
         sys.exit(asyncio.run(mission_runs.run(plan, AgentOptions(**given))))

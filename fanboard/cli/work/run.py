@@ -10,6 +10,7 @@ from uuid import UUID
 
 import click
 
+from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option, plain, show
 from fanboard.cli.work.agent_options import RETRY_SECONDS
 from fanboard.cli.work.runner_options import runner_options
@@ -50,12 +51,14 @@ class _WithProgram(click.Command):
     help="Programs to run at once. With 0, runners elsewhere do the work.",
 )
 @click.option("--resume", type=click.UUID, metavar="GROUP", help="Go on with this job, and load nothing.")
+@topic_option
 @runner_options
 @json_option
 def run(
     file: Path | None,
     jobs: int,
     resume: UUID | None,
+    topic: str | None,
     options: RunnerOptions,
     as_json: bool,
     command: list[str],
@@ -77,17 +80,11 @@ def run(
         raise click.UsageError("Give a FILE of tasks, or --resume GROUP.")
     if jobs and not command:
         raise click.UsageError("Give the agent's program after --, or -j 0 to leave the work to runners.")
+    if resume and topic:
+        raise click.UsageError("A resumed job keeps its topic. Leave --topic out.")
     tasks = _read(file, runs_here=jobs > 0) if file and not resume else []
     title = click.format_filename(file.name) if file else None
-    plan = JobPlan(
-        title,
-        tasks,
-        resume,
-        jobs,
-        options,
-        command,
-        as_json,
-    )
+    plan = JobPlan(title, tasks, resume, jobs, options, command, as_json, topic)
     with _service() as has_started_it:
         outcome = asyncio.run(_see_through(plan))
         with suppress(OSError):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
+from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard.harness.agent.history import History, arguments_of
 from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
-from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard.harness.agent.waiting import SubtaskWaiter
 from fanboard_domain import operations as ops
 from fanboard_domain.board.evidence import excerpt
@@ -78,7 +78,6 @@ class Conversation:
         await self.history.add_result(call, result)
 
     async def _carry_out(self, name: str, arguments: dict[str, Any]) -> str:
-        """A list of tasks is never cut as one text, which would drop those in its middle."""
         if tool := self._local.get(name):
             return excerpt(await tool.call(self._agent, arguments), _RESULT_CHARS)
         if name == ops.WAIT_TASKS.name:
@@ -92,11 +91,10 @@ class Conversation:
         result = await self._served(name, arguments)
         if name in (ops.WORKER_COMPLETE.name, ops.WORKER_BLOCK.name):
             raise Ended(result["status"])
-        if name == ops.LIST_TASKS.name:
-            return json.dumps(_fitted(result), ensure_ascii=False)
-        return excerpt(json.dumps(result, ensure_ascii=False), _RESULT_CHARS)
+        return excerpt(json.dumps(answer_for_model(result), ensure_ascii=False), _RESULT_CHARS)
 
     async def _served(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        arguments = arguments_for_model(name, arguments, str(self._agent.resources.folder.root))
         return await self._session.call_tool(name, arguments, request_id=self.history.next_request_id)
 
     def _tell(self, text: str) -> None:
@@ -104,12 +102,3 @@ class Conversation:
         self._agent.resources.user.tell(
             self._agent.label, line[:_TOLD_CHARS] + "..." * (len(line) > _TOLD_CHARS)
         )
-
-
-def _fitted(listing: dict[str, Any]) -> dict[str, Any]:
-    """Empty members are left out, to make room."""
-    tasks = [{name: value for name, value in task.items() if value} for task in listing["tasks"]]
-    if mission := listing["mission"]:
-        mission |= {name: excerpt(mission[name]) for name in ("goal", "rubric")}
-        mission["rounds"] = truncate_to_fit(mission["rounds"], _RESULT_CHARS // 4)
-    return {"tasks": truncate_to_fit(tasks, _RESULT_CHARS), "mission": mission}

@@ -48,13 +48,14 @@ class MissionOutcome:
 
 
 async def start(
-    client: AsyncClient, command: str, max_rounds: int, *, needs_check: bool = False
+    client: AsyncClient, command: str, max_rounds: int, *, needs_check: bool = False, topic: str | None = None
 ) -> AsyncSession:
     """Every local tool is declared. The service decides which of them the coordinator keeps."""
     wanted = read_command(command)
     assert isinstance(wanted, Start)
     tools = [tool.declared.model_dump() for tool in LOCAL_TOOLS.values()]
-    root = await client.create_session(wanted.goal.splitlines()[0][:_TITLE_CHARS], tools=tools)
+    title = wanted.goal.splitlines()[0][:_TITLE_CHARS]
+    root = await client.create_session(title, tools=tools, board={"mode": "rolling", "topic": topic})
     await root.command(command, max_rounds=max_rounds, needs_check=needs_check)
     return root
 

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncSession
+from fanboard.for_model import answer_for_model
 from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
@@ -13,9 +14,11 @@ from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskSt
 # A task that stops between two requests does not end the second, so this is how late news can be.
 _REQUEST_SECONDS = 5
 _GOAL_CHARS = 100
-_TASKS_CHARS = 36_000
-_ROUNDS_CHARS = 8_000
+_TASKS_AN_ANSWER = 40
+_TASKS_CHARS = 12_500
+_ROUNDS_CHARS = 3_000
 _SHORTENED = "Texts were cut to fit. To read more of some, call wait_tasks with only their task_ids."
+_MORE = "{} more tasks have stopped: call wait_tasks again."
 
 Standing = tuple[SubtaskStatus, UUID | None, bool]
 
@@ -45,7 +48,7 @@ class SubtaskWaiter:
         listing = await self._session.wait_tasks(task_ids, wait_seconds=0)
         while not self._has_news(listing, for_all=bool(task_ids)):
             listing = await self._session.wait_tasks(task_ids, wait_seconds=_REQUEST_SECONDS)
-        return json.dumps(self._tell(listing, task_ids or ()), ensure_ascii=False)
+        return json.dumps(answer_for_model(self._tell(listing, task_ids or ())), ensure_ascii=False)
 
     def _has_news(self, listing: Subtasks, *, for_all: bool) -> bool:
         mission = listing.mission
@@ -63,7 +66,10 @@ class SubtaskWaiter:
         """A task that had to be shortened is told again when it is named."""
         for task_id in self._shortened.intersection(named):
             self._told.pop(task_id, None)
-        changed = self._changed(listing)
+        every_change = self._changed(listing)
+        stopped = [task for task in every_change if not is_moving(task)]
+        # Of too many, those that have stopped come first, and the others are only counted.
+        changed = every_change if len(every_change) <= _TASKS_AN_ANSWER else stopped[:_TASKS_AN_ANSWER]
         whole = [_brief(task) for task in changed]
         shown = truncate_to_fit(whole, _TASKS_CHARS)
         cut = {task.task_id for task, a, b in zip(changed, whole, shown, strict=True) if a != b}
@@ -71,11 +77,12 @@ class SubtaskWaiter:
         self._told |= {task.task_id: standing(task) for task in changed}
         news: dict[str, Any] = {
             "tasks": shown,
-            "unchanged_tasks": len(listing.tasks) - len(changed),
+            "unchanged_tasks": len(listing.tasks) - len(every_change),
             "unfinished_tasks": sum(map(is_moving, listing.tasks)),
         }
-        if cut:
-            news["note"] = _SHORTENED
+        untold = len(stopped) - _TASKS_AN_ANSWER
+        if notes := [_MORE.format(untold)] * (untold > 0) + [_SHORTENED] * bool(cut):
+            news["note"] = " ".join(notes)
         if mission := listing.mission:
             told = mission.model_dump(
                 mode="json", include={"status", "rounds", "research"}, exclude_none=True

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from fanboard.client import AsyncSession
+from fanboard.for_model import text_for_model
 from fanboard.harness.agent.conversation import Conversation, Ended, Idle
 from fanboard.harness.agent.history import History, storable
 from fanboard.harness.agent.model_calls import ModelCaller, NoAnswer, read_spending
@@ -15,12 +16,15 @@ from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.render import defused
 from fanboard_domain.work.steering import render_messages
 from fanboard_domain.work.subtasks import SubtaskStatus, WorkerContext
 
 MAX_TURNS = 100
 MAX_SILENT_TURNS = 3
-_PARENTS_CHARS = 40_000
+_ATTEMPTS_SHOWN = 3
+_PARENTS_CHARS = 16_000
+_PARENTS_SHOWN = 50
 
 _INSTRUCTIONS = """\
 You are one worker among several, with one task. Act by calling tools. Your working folder is {folder}, \
@@ -106,16 +110,18 @@ def _assignment(task: WorkerContext, more: Mapping[str, str | None]) -> str:
     """The board is left out, since the first update brings it."""
     parents = [
         parent.model_dump(mode="json", exclude_none=True) | {"goal": parent.goal[:200]}
-        for parent in task.parents
+        for parent in task.parents[:_PARENTS_SHOWN]
     ]
     results = [json.dumps(parent, ensure_ascii=False) for parent in truncate_to_fit(parents, _PARENTS_CHARS)]
+    if (left_out := len(task.parents) - len(parents)) > 0:
+        results.append(f"{left_out} more: worker_context(after={len(parents)}) has them.")
     attempts = [f"- {a.label}, {a.status}: {excerpt(a.outcome or '')}" for a in task.earlier_attempts]
     sections = {
-        "Your task": task.goal,
-        "Context": task.context,
+        "Your task": defused(task.goal),
+        "Context": defused(task.context or ""),
         "Messages from the operator": render_messages(task.operator_messages),
-        "Results of the tasks before yours": "\n".join(results),
-        "Earlier attempts at your task": "\n".join(attempts),
+        "Results of the tasks before yours": text_for_model("\n".join(results)),
+        "Earlier attempts at your task": text_for_model("\n".join(attempts[-_ATTEMPTS_SHOWN:])),
         **more,
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)

@@ -33,7 +33,7 @@ def _root(endpoint: Endpoint, speaker: Speaker) -> Steps[str]:
     """A ref has one session, and whoever comes second is told its id."""
     try:
         ref = {"provider": "claude-code", "sessionId": speaker.session_id}
-        return str((yield from endpoint.ask(routes.CREATE_SESSION, ref=ref))["id"])
+        return str((yield from endpoint.ask(routes.CREATE_SESSION, ref=ref, board={"mode": "rolling"}))["id"])
     except Conflict as refusal:
         if twin := _UUID.search(refusal.detail):
             return twin[0]

@@ -141,7 +141,7 @@ class Attempt:
     ) -> FinishAttempt:
         setup, earlier_changes = self._setup, None
         environment = environment | launch.program_environment(
-            setup.client.url, self._assignment, work, scratch
+            setup.client.url, self._assignment, work, folder, scratch
         )
         if earlier_diff:
             patch = launch.write_private(scratch / "earlier.patch", earlier_diff)

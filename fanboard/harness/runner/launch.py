@@ -6,8 +6,10 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 from fanboard.harness.runner.program import Launch
+from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain.credentials import KEY_PREFIX
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.subtasks import Assignment, WorkerContext
@@ -55,10 +57,11 @@ def check_environment(inherited: Mapping[str, str], assignment: Assignment, scra
 
 
 def program_environment(
-    url: str, assignment: Assignment, work: WorkerContext, scratch: Path
+    url: str, assignment: Assignment, work: WorkerContext, folder: Path, scratch: Path
 ) -> dict[str, str]:
     """What the program gets besides. The file of MCP settings is written into `scratch`."""
-    server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {assignment.token}"}}
+    headers = {"Authorization": f"Bearer {assignment.token}", FOLDER_HEADER: quote(bytes(folder.resolve()))}
+    server = {"type": "http", "url": f"{url}/mcp", "headers": headers}
     mcp_config = write_private(scratch / "mcp.json", json.dumps({"mcpServers": {"fanboard": server}}))
     return {
         "FANBOARD_URL": url,

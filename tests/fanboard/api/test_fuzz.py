@@ -24,6 +24,7 @@ from fanboard_domain.missions.missions import Start, read_command
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.work.agents import Agent
 from tests.groups import admitted, form_group
+from tests.rolling import rolling_group
 from tests.work import take
 
 
@@ -106,6 +107,12 @@ def added_schedule(client, root, worker):
     return root, {"name": "leap"}
 
 
+def remembered_note(client, root, worker):
+    _, writer = rolling_group(client, "Write", topic="billing")
+    admitted(writer.share("FACT", "a.py is slow"))
+    return root, {"topic": "billing", "note_id": None}
+
+
 def unchecked_round(client, root, worker):
     root.command(MISSION, needs_check=True)
     worker.worker_complete("Done")
@@ -142,6 +149,8 @@ PREPARATIONS = {
     ),
     "remove_schedule": added_schedule,
     "run_schedule": added_schedule,
+    "read_topic": lambda *group: (remembered_note(*group)[0], {"topic": "billing"}),
+    "forget_topic": remembered_note,
     "remove_agent": defined_agent,
     "expand_note": shared_note,
     "retract_note": shared_note,

@@ -35,13 +35,15 @@ def owner(shared_stack):
         http.post("/v1/agents", json={"name": "scout", "prompt": PRIVATE}).raise_for_status()
         schedule = {"name": "yearly", "cron": "0 0 29 2 *"}
         client.add_schedule(**schedule, tasks=[{"name": "a", "goal": PRIVATE}], merge_into=PRIVATE)
+        remembering = client.create_session(board={"topic": "billing"})
+        admitted(client.session(remembering.spawn_worker("Go")).share("FACT", f"c.py is {PRIVATE}"))
         ledger_ref = {"provider": "fanboard", "sessionId": str(worker.id)}
 
         def state():
             paths = [f"/v1/sessions/{s.id}{part}" for s in (root, worker) for part in ("", "/events")]
             with bearer(shared_stack.url, tokens[0]) as holder:
                 still_valid = holder.get("/v1/whoami").status_code
-            found = [http.get(path).json() for path in (*paths, "/v1/agents", "/v1/schedules")]
+            found = [http.get(path).json() for path in (*paths, "/v1/agents", "/v1/schedules", "/v1/topics")]
             return found, still_valid, root.board().notes, root.call_tool("list_tasks", {})
 
         # Well-formed arguments, which name the owner's things wherever they can.
@@ -55,6 +57,9 @@ def owner(shared_stack):
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
             "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
+            "search_board": {"query": "a.py"},
+            "read_topic": {"topic": "billing"},
+            "forget_topic": {"topic": "billing"},
             "remove_schedule": {"name": "yearly"},
             "run_schedule": {"name": "yearly"},
             "take_work": {"group_id": str(root.id)},

@@ -29,13 +29,14 @@ def test_wide_round_tells_every_task_and_why_one_failed(fanboard, model, client,
 
     fanboard("agent", "--yes")
 
-    *wide, narrow = model.chats[-1].results
-    for result in wide:
-        tasks = json.loads(result)["tasks"]
-        assert len(result) < 41_000
-        assert [task["task_id"] for task in tasks] == ids
-        assert [task["status"] for task in tasks] == ["done"] * 10 + ["failed"] + ["done"] * 9
-        assert tasks[10]["reason"].count("No compiler.") == 200
+    waited, listed, narrow = model.chats[-1].results
+    assert max(len(waited), len(listed)) < 16_000
+    tasks, page = json.loads(waited)["tasks"], json.loads(listed)
+    assert [task["task_id"] for task in tasks] == ids
+    assert [task["status"] for task in tasks] == ["done"] * 10 + ["failed"] + ["done"] * 9
+    assert tasks[10]["reason"].count("No compiler.") == 200
+    assert page["counts"] == {"done": 19, "failed": 1}
+    assert [task["task_id"] for task in page["tasks"]] == ids[: 20 - page["more"]]
     assert json.loads(narrow)["tasks"][0]["result"] == "x" * 3900
 
 
@@ -51,5 +52,5 @@ def test_worker_hears_of_each_of_many_parents(fanboard, model, client, monkeypat
     fanboard("agent", "--yes")
 
     assignment = model.chats[0].assignment
-    assert len(assignment) < 41_000
+    assert len(assignment) < 17_000
     assert all(f'"{each}", "goal": "Part {number}"' in assignment for number, each in enumerate(ids))

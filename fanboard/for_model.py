@@ -1,0 +1,52 @@
+"""A model's tool calls and their answers, whichever harness makes them.
+
+Answers are kept short. And text that no verifier has passed, such as a summary or a reason, must not pass for
+the board or the operator, nor carry a secret from one agent to another.
+"""
+
+from typing import Any
+
+from fanboard_domain.board.keys import with_relative_keys
+from fanboard_domain.board.render import defused
+from fanboard_secrets import holds_common_secret
+from fanboard_secrets.masking import MASK, mask_secrets
+
+_BRIEF_TOOLS = {"list_tasks", "wait_tasks", "worker_context"}
+# Members of a tool's answer that the service wrote, or that passed the verifier.
+_TRUSTED = {"board", "render", "claims", "operator_messages", "agent", "rejected"}
+# Whoever gave a task may have meant to give its worker a credential.
+_NOT_MASKED = ("goal", "context")
+
+
+def arguments_for_model(tool: str, arguments: dict[str, Any], *folders: str) -> dict[str, Any]:
+    """`folders` are the agent's working folder, under each name that it has."""
+    if tool == "share_note":
+        return with_relative_keys(arguments, *folders)
+    return arguments | {"brief": True} if tool in _BRIEF_TOOLS else arguments
+
+
+def text_for_model(text: str) -> str:
+    return defused(mask_secrets(text))
+
+
+def answer_for_model(answer: Any) -> Any:
+    """A tool's answer, as decoded JSON."""
+    if not isinstance(answer, dict):
+        return answer
+    shown = {name: value if name in _TRUSTED else _throughout(value) for name, value in answer.items()}
+    return shown | {name: defused(answer[name]) for name in _NOT_MASKED if answer.get(name)}
+
+
+def _throughout(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {text_for_model(name): _member(name, member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_throughout(item) for item in value]
+    return text_for_model(value) if isinstance(value, str) else value
+
+
+def _member(name: str, value: Any) -> Any:
+    """In `{"password": "..."}` only the name shows that the value is a secret."""
+    if isinstance(value, str) and mask_secrets(value) == value and holds_common_secret(f"{name}: {value}"):
+        return MASK
+    return _throughout(value)
