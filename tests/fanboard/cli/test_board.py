@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from markdown_it import MarkdownIt
 
 from fanboard.cli import main
 
@@ -35,6 +36,38 @@ def test_a_fan_out_can_be_played_from_the_command_line(fanboard):
     assert fanboard("retract", note, "-s", root) == f"{note} is retracted."
     assert json.loads(fanboard("tool", "worker_context", FANBOARD_TOKEN=token))["goal"] == "Look"
     assert json.loads(fanboard("session", "end", root, "--json"))["status"] == "completed"
+
+
+def test_topic_is_corrected_searched_exported_and_forgotten(fanboard):
+    def worker_of(title):
+        root = fanboard("session", "create", title, "--topic", "Team *db*")
+        return "-s", fanboard("spawn", "Look", "-s", root)
+
+    monday, tuesday = worker_of("Monday"), worker_of("Tuesday")
+    wrong = fanboard("share", "FACT", "db/pool.py has a size of 10", *monday).split()[-1]
+    dead_end = fanboard("share", "FAIL", "Ran <b>migrate</b>: timed out", *monday).split()[-1]
+    correction = "FACT", "db/pool.py has a size of 50", "--corrects", wrong, "--evidence", "-"
+    right = fanboard("share", *correction, *tuesday, input="```\nSIZE = 50").split()[-1]
+
+    assert fanboard("topic", "list").startswith("Team *db*: 1 FACT, 1 FAIL, from 2 runs")
+    assert fanboard("read", "--query", "migration timing", *tuesday).startswith(f"[{dead_end} ")
+    assert fanboard("topic", "search", "Team *db*", "sizes", "pool.py").startswith(f"[{right} ")
+    page = MarkdownIt().render(fanboard("topic", "export", "Team *db*"))
+    assert all(part in page for part in ("<h1>Team *db*</h1>", "&lt;b&gt;migrate", "<code>```\nSIZE = 50"))
+    assert fanboard("topic", "forget", "Team *db*", right) == "Forgot 1 note."
+    fanboard("topic", "forget", "Team *db*", input="n", status=1)
+    assert fanboard("topic", "forget", "Team *db*", "--yes") == "Forgot 1 note."
+    assert "has no notes" in fanboard("topic", "export", "Team *db*", status=1)
+
+
+def test_absolute_key_in_the_working_folder_is_the_relative_one(fanboard, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    root = fanboard("session", "create")
+    worker = fanboard("spawn", "Look", "-s", root)
+
+    fanboard("share", "CLAIM", "Mending the tax", "--key", str(tmp_path / "tax.py"), "-s", worker)
+
+    assert "claim_held" in fanboard("share", "CLAIM", "Mine", "--key", "tax.py", "-s", root, status=1)
 
 
 def test_refusal_is_one_line_with_its_code(fanboard):
