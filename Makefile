@@ -22,6 +22,7 @@ bench: install
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
+	$(BIN)/python -m bench.relevance
 	$(BIN)/python -m bench.ledger
 	$(BIN)/python -m bench.startup
 
