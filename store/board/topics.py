@@ -85,9 +85,12 @@ def end(txn: Transaction, corrected_by: Mapping[int, int | None]) -> None:
 
 
 def forget(connection: Connection, which: ColumnElement[bool]) -> int:
-    note_ids = connection.scalars(delete(TopicNote).where(which).returning(TopicNote.id)).all()
-    term_index.remove(connection, note_ids)
-    return len(note_ids)
+    """Gives how many of them stood."""
+    gone = connection.execute(
+        delete(TopicNote).where(which).returning(TopicNote.id, TopicNote.ended_at)
+    ).all()
+    term_index.remove(connection, [note.id for note in gone])
+    return sum(note.ended_at is None for note in gone)
 
 
 def as_note(row: Row[*tuple[Any, ...]]) -> StoredNote:
