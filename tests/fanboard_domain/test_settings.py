@@ -7,7 +7,9 @@ from fanboard_domain.settings import Settings
 
 
 def test_board_defaults_are_the_contracts():
-    assert list(Settings.read(os.environ).board.model_dump().values()) == [600, 1200, 1500, 300, 2, 300, 7]
+    defaults = Settings.read(os.environ).board.model_dump().values()
+
+    assert list(defaults) == [600, 1200, 1500, 300, 2, 300, "fixed", 100_000, 90, 7]
 
 
 def test_board_settings_are_read_under_both_prefixes(monkeypatch):

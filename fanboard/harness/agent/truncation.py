@@ -10,7 +10,7 @@ Row = dict[str, Any]
 
 _ALWAYS_KEPT = {"task_id", "status", "verdict"}
 # Why something went wrong is worth more space than how something went well.
-_WEIGHTS = {"reason": 12}
+_WEIGHTS = {"reason": 20}
 _SHORTEST_EXCERPT = 60
 
 

@@ -39,7 +39,7 @@ def test_a_writer_who_posts_many_claims_at_once_holds_two(client):
         ("/", "TICKET-1", True),
         ("TICKET-1", "/", True),
         ("src/", "src2/a.py", False),
-        ("src", "src/a.py", False),
+        ("src", "src/a.py", True),
         ("TICKET-1", "TICKET-12", False),
         ("a_%/", "ab%/c", False),
     ],
