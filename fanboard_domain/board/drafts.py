@@ -75,7 +75,7 @@ def read_draft(note: Any) -> Draft | Refusal:
     if isinstance(clean, Refusal):
         return clean
     typed_key = str(key) if key is not None and note_type is NoteType.CLAIM else ""
-    key = clean_key(typed_key)
+    key = clean_key(typed_key[:_MAX_TYPED_KEY_CHARS])
     if _FORBIDDEN.search(key):
         return Refusal(reason=Reason.INVALID_TEXT)
     if len(key) > MAX_KEY_CHARS or len(typed_key) > _MAX_TYPED_KEY_CHARS:

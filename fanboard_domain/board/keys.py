@@ -8,21 +8,29 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import prod
 from typing import Any
 
+# The store cannot find such a claim by its prefix, so it loads them all. It has a wildcard, a list, a part of
+# a file, or the quotes and `..` that an earlier release stored as typed.
+NOT_A_PLAIN_PATH = r"""[*?{:#,`'"]|lines? ?\d|\.\."""
+
 _WILDCARD = re.compile(r"[*?]|\{[^{}]*,[^{}]*\}")
 _CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_MOST_CHOICES = 16
-# `a.py:40-80`, `a.py#L40` or `a.py::test_one`. A name with no extension, such as `issue:12`, has no parts.
-_PART = re.compile(r"(?P<file>.*\.\w+)(?::+|#) ?(?P<part>[^/]+)")
-_LINES = re.compile(r"l?(\d+)(?::\d+)?(?: ?[-–] ?l?(\d+))?")
+# Choices times folders. It bounds the cost of comparing two keys, which is done under the board's lock.
+_MOST_NAMES = 64
+# `a.py:40-80`, `a.py#L40`, `a.py (lines 40-80)`, `a.py::test_one` or `Makefile:4`. `issue:12` has no parts.
+_PART = re.compile(r"(?P<file>.*?(?:\.\w+|[a-z]file))(?:(?::+|#) ?|,? (?=\(?lines? ?\d))(?P<part>[^/]+)")
+_LINES = re.compile(r"(?:lines? ?|l)?(\d+)(?::\d+)?(?: ?(?:[-–]|\.\.|to) ?l?(\d+)(?::\d+)?)?")
+_COMMA = re.compile(" ?, ?")
+_PATH = re.compile(r"[^ {}]*(?:/|\.[a-z])[^ {}]*")
 # These have nothing under them for `**` to find. Any other key may be a folder.
 _NO_FOLDER = re.compile(r".*[^/]\.\w+|[a-z]*[-#]?\d+")
 
 
+@lru_cache(8192)
 def clean_key(typed: str) -> str:
     """`./Src//a.py`, `src\\a.py` and `src/b/../a.py` are one file."""
     key = unicodedata.normalize("NFC", " ".join(typed.split()).casefold()).strip("`'\"").replace("\\", "/")
@@ -36,14 +44,17 @@ def keys_overlap(one: str, other: str) -> bool:
     """A key covers itself and what is under it. `/` alone covers everything."""
     if one == other or "/" in (one, other):
         return True
-    (path, part), (other_path, other_part) = _split(one), _split(other)
-    if part and other_part and path == other_path:
-        return _parts_overlap(part, other_part)
-    return any(_paths_overlap(a, b) for a in _readings(path) for b in _readings(other_path))
+    start, other_start = literal_start(one), literal_start(other)
+    if not (start.startswith(other_start) or other_start.startswith(start)):
+        return False
+    return any(_items_overlap(a, b) for a in _items(one) for b in _items(other))
 
 
+@lru_cache(8192)
 def literal_start(key: str) -> str:
     """Any key under `key` starts with this."""
+    if len(_items(key)) > 1:
+        return ""
     return _WILDCARD.split(_split(key)[0], maxsplit=1)[0].rstrip("/")
 
 
@@ -72,31 +83,54 @@ def _relative(note: Any, folders: Sequence[str]) -> Any:
     return note
 
 
+def _items(key: str) -> list[str]:
+    """`a.py, b.py` holds both. Unless each item looks like a path, the commas are plain text."""
+    items = _COMMA.split(key)
+    return (
+        [clean_key(item) for item in items] if len(items) > 1 and all(map(_PATH.fullmatch, items)) else [key]
+    )
+
+
+def _items_overlap(one: str, other: str) -> bool:
+    (path, part), (other_path, other_part) = _split(one), _split(other)
+    if part and other_part and path == other_path:
+        return _parts_overlap(part, other_part)
+    return any(_paths_overlap(a, b) for a in _readings(path) for b in _readings(other_path))
+
+
+@lru_cache(8192)
 def _split(key: str) -> tuple[str, str | None]:
     found = _PART.fullmatch(key)
     return (found["file"], found["part"]) if found else (key, None)
 
 
 def _parts_overlap(one: str, other: str) -> bool:
-    ranges = [
-        sorted((int(found[1]), int(found[2] or found[1])))
-        for found in map(_LINES.fullmatch, (one, other))
-        if found
-    ]
-    if len(ranges) == 2:
-        return max(first for first, _ in ranges) <= min(last for _, last in ranges)
-    # A symbol may lie in any range of lines, and a class holds its methods.
-    return bool(ranges) or all(
-        a == b for a, b in zip(re.split("[:.]+", one), re.split("[:.]+", other), strict=False)
-    )
+    ranges, other_ranges = _ranges(one), _ranges(other)
+    if ranges and other_ranges:
+        return any(a.start < b.stop and b.start < a.stop for a in ranges for b in other_ranges)
+    if ranges or other_ranges:
+        return True  # A symbol may lie in any range of lines.
+    # A class holds its methods.
+    return all(a == b for a, b in zip(re.split("[:.]+", one), re.split("[:.]+", other), strict=False))
+
+
+def _ranges(part: str) -> list[range]:
+    """Of `40-80` or `40-80,95`. A symbol has none."""
+    ranges = []
+    for piece in _COMMA.split(part.strip("()")):
+        if not (found := _LINES.fullmatch(piece)):
+            return []
+        first, last = sorted((int(found[1]), int(found[2] or found[1])))
+        ranges.append(range(first, last + 1))
+    return ranges
 
 
 def _readings(path: str) -> list[str]:
-    """Each choice of `{a,b}`. Too many of them read as `*`."""
+    """Each choice of `{a,b}`. With too many, the key holds all that starts as it does."""
     pieces = _CHOICES.split(path)
     options = [piece.split(",") if place % 2 else [piece] for place, piece in enumerate(pieces)]
-    if prod(map(len, options)) > _MOST_CHOICES:
-        return [_CHOICES.sub("*", path)]
+    if len(pieces) > 1 and prod(map(len, options)) * (path.count("/") + 1) > _MOST_NAMES:
+        return [f"{pieces[0]}*"]
     return ["".join(chosen) for chosen in product(*options)]
 
 

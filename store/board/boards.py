@@ -26,7 +26,7 @@ from sqlalchemy import (
 
 from fanboard_domain.board.board import Board, StoredNote
 from fanboard_domain.board.drafts import Draft
-from fanboard_domain.board.keys import folders_over, literal_start
+from fanboard_domain.board.keys import NOT_A_PLAIN_PATH, folders_over, literal_start
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType, read_ref
 from fanboard_domain.board.policy import FIXED, REMEMBERED_TYPES, BoardMode, Policy, Topic
 from fanboard_domain.board.render import NumberedChange
@@ -48,8 +48,7 @@ _BY_WRITERS = Note.writer_id == any_(bindparam("writers"))
 _NEAR_KEYS = (Note.key == any_(bindparam("folders", type_=ARRAY(Text)))) | Note.key.bool_op("^@")(
     any_(bindparam("stems", type_=ARRAY(Text)))
 )
-# Any claim with a wildcard or a part of a file may cover a draft's key.
-_RIVAL_KEYS = _NEAR_KEYS | (bindparam("has_keys", False) & Note.key.regexp_match("[*?{:#]"))
+_RIVAL_KEYS = _NEAR_KEYS | (bindparam("has_keys", False) & Note.key.regexp_match(NOT_A_PLAIN_PATH))
 # Each part is one index's work, so a share costs the same however many notes the board holds.
 _IN_PLAY = union_all(
     _HERE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),

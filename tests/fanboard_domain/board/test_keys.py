@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fanboard_domain.board.keys import (
+    NOT_A_PLAIN_PATH,
     clean_key,
     folders_over,
     keys_overlap,
@@ -31,6 +34,13 @@ CLASH = [
     ("`Billing\\Tax.py`", "./billing//tax.py"),
     ("app/[id]/*", "app/[id]/page.tsx"),
     (".", "PAY-12"),
+    ("billing/tax.py (lines 40-80)", "billing/tax.py"),
+    ("billing/tax.py lines 40 to 80", "billing/tax.py:75"),
+    ("billing/tax.py:40-80,95", "billing/tax.py:10,50-60"),
+    ("billing/Makefile:10-20", "billing/Makefile"),
+    ("tax.py::test_rate[a.b:c]", "tax.py"),
+    ("shop/cart.py, billing/tax.py", "billing/"),
+    ("{a/b,c/d}/{1,2,3,4,5,6,7,8,9}.py", "c/d/9.py"),
 ]
 APART = [
     ("billing", "billing_old/tax.py"),
@@ -46,6 +56,9 @@ APART = [
     ("billing/**", "shop/billing/tax.py"),
     ("billing/{tax,vat}.py", "billing/fee.py"),
     ("issue:12", "issue:13"),
+    ("billing/tax.py:40-80,95", "billing/tax.py:10,81-90"),
+    ("shop/cart.py, billing/tax.py", "billing/vat.py"),
+    ("auth, part one", "billing, part one"),
     ("app/[id]/page.tsx", "app/i/page.tsx"),
     ("../billing/tax.py", "billing/tax.py"),
 ]
@@ -60,7 +73,9 @@ def test_keys_clash_exactly_where_they_may_name_the_same_work(one, other):
 
 KEYS = (
     st.lists(
-        st.sampled_from(["a", "b", "a.py", "/", "/", "*", "**", "?", "{a,b}", ":4", "#x", ".."]),
+        st.sampled_from(
+            ["a", "b", "a.py", "/", "/", "*", "**", "?", "{a,b}", ":4", "#x", "..", ",", " line 4"]
+        ),
         min_size=1,
         max_size=6,
     )
@@ -73,7 +88,9 @@ KEYS = (
 @given(KEYS, KEYS)
 def test_store_looks_up_every_claim_that_could_clash(held, wanted):
     is_looked_up = (
-        held in folders_over(wanted) or held.startswith(literal_start(wanted)) or set(held) & set("*?{:#")
+        held in folders_over(wanted)
+        or held.startswith(literal_start(wanted))
+        or re.search(NOT_A_PLAIN_PATH, held)
     )
 
     assert is_looked_up or not keys_overlap(held, wanted)
