@@ -19,7 +19,7 @@ def call(name, arguments):
     if name == "list_files":
         return sorted(path.name for path in Path().iterdir())
     try:  # board
-        return session.call_tool(name, arguments)  # board
+        return session.call_tool(name, arguments, for_model=True)  # board
     except FanboardError as refusal:  # board
         return {"error": refusal.detail}  # board
 

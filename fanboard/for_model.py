@@ -8,12 +8,14 @@ from typing import Any
 
 from fanboard_domain.board.keys import with_relative_keys
 from fanboard_domain.board.render import defused
+from fanboard_domain.unverified import text_for_model
+from fanboard_domain.work import briefs
 from fanboard_secrets import holds_common_secret
 from fanboard_secrets.masking import MASK, mask_secrets
 
 _BRIEF_TOOLS = {"list_tasks", "wait_tasks", "worker_context"}
-# Members of a tool's answer that the service wrote, or that passed the verifier.
-_TRUSTED = {"board", "render", "claims", "operator_messages", "agent", "rejected"}
+# Members of a tool's answer that the service wrote or has masked, or that passed the verifier.
+_TRUSTED = {"board", "render", "text", "claims", "operator_messages", "agent", "rejected"}
 # Whoever gave a task may have meant to give its worker a credential.
 _NOT_MASKED = ("goal", "context")
 
@@ -25,23 +27,22 @@ def arguments_for_model(tool: str, arguments: dict[str, Any], *folders: str) -> 
     return arguments | {"brief": True} if tool in _BRIEF_TOOLS else arguments
 
 
-def text_for_model(text: str) -> str:
-    return defused(mask_secrets(text))
-
-
 def answer_for_model(answer: Any) -> Any:
     """A tool's answer, as decoded JSON."""
     if not isinstance(answer, dict):
         return answer
-    shown = {name: value if name in _TRUSTED else _throughout(value) for name, value in answer.items()}
+    if {"status", "result"} <= answer.keys():
+        answer = briefs.one_task(answer)
+    shown = {name: value if name in _TRUSTED else value_for_model(value) for name, value in answer.items()}
     return shown | {name: defused(answer[name]) for name in _NOT_MASKED if answer.get(name)}
 
 
-def _throughout(value: Any) -> Any:
+def value_for_model(value: Any) -> Any:
+    """Any decoded JSON, with each text in it masked and defused."""
     if isinstance(value, dict):
         return {text_for_model(name): _member(name, member) for name, member in value.items()}
     if isinstance(value, list):
-        return [_throughout(item) for item in value]
+        return [value_for_model(item) for item in value]
     return text_for_model(value) if isinstance(value, str) else value
 
 
@@ -49,4 +50,4 @@ def _member(name: str, value: Any) -> Any:
     """In `{"password": "..."}` only the name shows that the value is a secret."""
     if isinstance(value, str) and mask_secrets(value) == value and holds_common_secret(f"{name}: {value}"):
         return MASK
-    return _throughout(value)
+    return value_for_model(value)

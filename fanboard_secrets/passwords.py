@@ -1,7 +1,7 @@
 """Credentials that have no shape of their own, and are known by the words beside them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from fanboard_secrets.placeholders import is_placeholder, is_reference
 
@@ -64,10 +64,15 @@ _RULES = [
 
 
 def states_password(text: str) -> bool:
+    return any(spans_of_passwords(text))
+
+
+def spans_of_passwords(text: str) -> Iterator[tuple[int, int]]:
     lowered = text.lower()
-    return any(
-        test(found["value"])
+    return (
+        found.span("value")
         for cues, pattern, test in _RULES
         if any(cue in lowered for cue in cues)
         for found in pattern.finditer(text)
+        if test(found["value"])
     )

@@ -1,6 +1,7 @@
 """Credentials that are known by their shape."""
 
 import re
+from collections.abc import Iterator
 
 from fanboard_secrets.placeholders import is_placeholder
 
@@ -29,10 +30,10 @@ _PRIVATE_KEY = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?--")
 
 
 def has_known_shape(text: str) -> bool:
-    return bool(_PRIVATE_KEY.search(text)) or any(_fits(shape, text) for shape in _SHAPES)
+    return bool(_PRIVATE_KEY.search(text)) or any(spans_of_keys(text))
 
 
-def _fits(shape: re.Pattern[str], text: str) -> bool:
-    return shape.search(text) is not None and any(
-        not is_placeholder(found["key"]) for found in shape.finditer(text)
-    )
+def spans_of_keys(text: str) -> Iterator[tuple[int, int]]:
+    for shape in _SHAPES:
+        if shape.search(text):
+            yield from (found.span() for found in shape.finditer(text) if not is_placeholder(found["key"]))

@@ -4,9 +4,9 @@ import json
 
 from pydantic import ValidationError
 
-from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.missions.missions import Case, Evaluation
+from fanboard_domain.unverified import excerpt_for_model
 from fanboard_llm import completions
 from verifier.hosted.prompt import unwrapped
 
@@ -33,17 +33,19 @@ The verdict is one of:
 
 def judge_round(model: SummaryModel, case: Case, *, timeout: float) -> tuple[Evaluation | None, Usage]:
     """None for an answer that is cut off or malformed. Raises `llm.Outage` if there is no answer."""
-    evidence = {"summary": excerpt(case.summary, _EVIDENCE_CHARS)}
+    evidence = {"summary": excerpt_for_model(case.summary, _EVIDENCE_CHARS)}
     if case.metadata:
-        evidence["metadata"] = excerpt(json.dumps(case.metadata, ensure_ascii=False), _EVIDENCE_CHARS)
+        evidence["metadata"] = excerpt_for_model(
+            json.dumps(case.metadata, ensure_ascii=False), _EVIDENCE_CHARS
+        )
     question: dict[str, object] = {"goal": case.goal, "rubric": case.rubric, "evidence": evidence}
     if case.research:
         question["measured"] = case.research.model_dump(exclude={"best_task_id"})
     if case.check:
         question["check"] = {
-            "command": excerpt(case.check.command, _FEEDBACK_CHARS),
+            "command": excerpt_for_model(case.check.command, _FEEDBACK_CHARS),
             "outcome": case.check.outcome,
-            "output": excerpt(case.check.output, _EVIDENCE_CHARS),
+            "output": excerpt_for_model(case.check.output, _EVIDENCE_CHARS),
         }
     messages = [
         {"role": "system", "content": _INSTRUCTIONS},

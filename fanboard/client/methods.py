@@ -6,6 +6,8 @@ from uuid import UUID
 
 from fanboard.client.endpoint import Endpoint, as_uuid
 from fanboard.client.steps import Steps, method
+from fanboard.for_model import answer_for_model, arguments_for_model
+from fanboard.working_folder import own_folders
 from fanboard_domain import operations as ops
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef, Note, Ref
@@ -103,13 +105,18 @@ class SessionMethods(_Methods):
 
     @method
     def call_tool(
-        self, name: str, arguments: Json, *, request_id: str | None = None
+        self, name: str, arguments: Json, *, request_id: str | None = None, for_model: bool = False
     ) -> Steps[dict[str, Any]]:
-        """Give a `request_id` to make the call safe to repeat even from another process."""
+        """Give a `request_id` to make the call safe to repeat even from another process.
+
+        With `for_model` it answers as over MCP: briefly, and with unverified text defused and masked.
+        """
+        if for_model:
+            arguments = arguments_for_model(name, dict(arguments), *own_folders())
         result: dict[str, Any] = yield from self._endpoint.exchange(
             of_tool(name), self.id, arguments, request_id
         )
-        return result
+        return answer_for_model(result) if for_model else result
 
     # The board.
 
@@ -125,7 +132,9 @@ class SessionMethods(_Methods):
         corrects: int | str | None = None,
     ) -> Steps[sharing.Shared]:
         """Post one note. On a rolling board it may replace the note that it `corrects`, if it has a ref."""
-        note = {"type": type, "content": content, "ref": ref, "key": key, "corrects": corrects}
+        note: dict[str, Any] = {"type": type, "content": content, "ref": ref, "key": key}
+        if corrects is not None:  # An older service refuses the member, even as null.
+            note["corrects"] = corrects
         return self._ask(ops.SHARE_NOTE, notes=[note], ttl_seconds=ttl_seconds)
 
     @method

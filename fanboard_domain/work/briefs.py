@@ -4,14 +4,17 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from pydantic_core import to_jsonable_python
+
 from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.render import defused
 from fanboard_domain.missions.missions import Mission
-from fanboard_domain.models import BaseModel
+from fanboard_domain.unverified import excerpt_for_model, text_for_model
 from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, Subtask, Subtasks, WorkerContext
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M")
 
-# Of the answer as compact JSON. Spaces and a board update may come on top, and it stays near 16,000.
+# Of the answer as JSON. A board update may come on top, and it stays near 16,000.
 ANSWER_CHARS = 14_000
 TASKS_AT_MOST = 50
 
@@ -21,6 +24,7 @@ _GOAL_CHARS = 200
 _IDS_SHOWN = 5
 _ROUNDS_SHOWN = 2
 _ATTEMPTS_SHOWN = 3
+_TEXTS_ARE_CUT = "Long texts are cut: list_tasks(task_id=...) has all of one task's."
 
 
 def listing(whole: Subtasks, in_all: int, *, how_to_go_on: str) -> Subtasks:
@@ -31,9 +35,15 @@ def listing(whole: Subtasks, in_all: int, *, how_to_go_on: str) -> Subtasks:
     tasks = _fitting((_shrunk(_task, task, chars, room) for task in whole.tasks), room)
     notes = [f"{in_all - len(tasks)} more: {how_to_go_on}"] if in_all > len(tasks) else []
     if any(_texts(brief) != _texts(task) for brief, task in zip(tasks, whole.tasks, strict=False)):
-        notes.append("Long texts are cut: list_tasks(task_id=...) has all of one task's.")
+        notes.append(_TEXTS_ARE_CUT)
     shown = {"tasks": tasks, "mission": mission, "more": in_all - len(tasks), "note": " ".join(notes) or None}
     return whole.model_copy(update=shown)
+
+
+def one_task(whole: dict[str, Any]) -> dict[str, Any]:
+    """The answer of `delegate_task`, `cancel_task` or `unblock_task`, as decoded JSON."""
+    brief = _shrunk(_members, whole, _PART_CHARS, ANSWER_CHARS)
+    return whole if brief == whole else brief | {"note": _TEXTS_ARE_CUT}
 
 
 def context(whole: WorkerContext, after: int) -> WorkerContext:
@@ -50,9 +60,19 @@ def context(whole: WorkerContext, after: int) -> WorkerContext:
     return brief.model_copy(update={"next": end if left_out > 0 else None, "note": " ".join(notes) or None})
 
 
-def part_of(texts: dict[str, Any], offset: int, tool: str) -> dict[str, str | None]:
-    """`text` and `note` of an answer: one task's `texts` from `offset` on, as far as they fit."""
-    whole = "\n\n".join(f"{name}:\n{_as_text(value)}" for name, value in texts.items() if value)
+def part_of(
+    texts: dict[str, Any], offset: int, tool: str, *, are_its_own: bool = False
+) -> dict[str, str | None]:
+    """`text` and `note` of an answer: one task's `texts` from `offset` on, as far as they fit.
+
+    They are masked whole, since a part may start inside a secret. A worker's own orders are not masked.
+    """
+
+    def section(name: str) -> str:
+        is_order = are_its_own and name != "earlier_attempts"
+        return f"{name}:\n{(defused if is_order else text_for_model)(_as_text(texts[name]))}"
+
+    whole = "\n\n".join(section(name) for name in texts if texts[name])
     part = whole[offset : offset + _PART_CHARS]
     while len(json.dumps(part, ensure_ascii=False)) > _PART_CHARS + 1000:
         part = part[: len(part) * 3 // 4]
@@ -71,7 +91,7 @@ def _shrunk(cut: Callable[[M, int], M], whole: M, chars: int, room: int) -> M:
 def _fitting(items: Iterable[M], room: int) -> list[M]:
     kept: list[M] = []
     for item in items:
-        if (room := room - _size(item) - 50) < 0 and kept:
+        if (room := room - _size(item) - 2) < 0 and kept:
             break
         kept.append(item)
     return kept
@@ -79,7 +99,7 @@ def _fitting(items: Iterable[M], room: int) -> list[M]:
 
 def _task(task: Subtask, chars: int) -> Subtask:
     cut = {
-        "goal": excerpt(task.goal, _GOAL_CHARS),
+        "goal": _cut(task.goal, _GOAL_CHARS),
         "result": _cut(task.result, chars),
         "reason": _cut(task.reason, chars),
         "metadata": _metadata(task.metadata, chars),
@@ -87,6 +107,17 @@ def _task(task: Subtask, chars: int) -> Subtask:
         "held_by": task.held_by[:_IDS_SHOWN],
     }
     return task.model_copy(update=cut)
+
+
+def _members(whole: dict[str, Any], chars: int) -> dict[str, Any]:
+    def cut(value: Any) -> Any:
+        if isinstance(value, dict):
+            return _metadata(value, chars)
+        if isinstance(value, list):
+            return value[:TASKS_AT_MOST]
+        return _cut(value, chars) if isinstance(value, str) else value
+
+    return {name: cut(value) for name, value in whole.items()}
 
 
 def _texts(task: Subtask) -> tuple[object, ...]:
@@ -104,7 +135,7 @@ def _mission(mission: Mission, chars: int) -> Mission:
 
 def _parent(parent: ParentResult, chars: int) -> ParentResult:
     cut = {
-        "goal": excerpt(parent.goal, _GOAL_CHARS),
+        "goal": _cut(parent.goal, _GOAL_CHARS),
         "summary": _cut(parent.summary, chars),
         "metadata": _metadata(parent.metadata, chars),
     }
@@ -123,7 +154,7 @@ def _own_task(work: WorkerContext, chars: int) -> WorkerContext:
     )
     cut = {
         "goal": excerpt(work.goal, chars),
-        "context": _cut(work.context, chars),
+        "context": work.context and excerpt(work.context, chars),
         "agent": agent,
         "earlier_attempts": [attempt(earlier) for earlier in work.earlier_attempts[-_ATTEMPTS_SHOWN:]],
         "operator_messages": [excerpt(message, chars) for message in work.operator_messages],
@@ -132,7 +163,8 @@ def _own_task(work: WorkerContext, chars: int) -> WorkerContext:
 
 
 def _cut(text: str | None, chars: int) -> str | None:
-    return text and excerpt(text, max(chars, 100))
+    chars = max(chars, 100)
+    return excerpt_for_model(text, chars) if text and len(text) > chars else text
 
 
 def _metadata(metadata: dict[str, Any] | None, chars: int) -> dict[str, Any] | None:
@@ -144,5 +176,5 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _size(model: BaseModel) -> int:
-    return len(model.model_dump_json())
+def _size(answer: object) -> int:
+    return len(_as_text(to_jsonable_python(answer)))

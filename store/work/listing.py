@@ -54,6 +54,9 @@ def take_news(call: Call, request: WaitTasks) -> Subtasks:
     news = _page(
         call, _named(call, request.task_ids), true() if is_one else _UNTOLD, request, "call wait_tasks again."
     )
+    if not is_one and (earlier := _count_told(call, request.task_ids)):
+        recall = f"Earlier answers had {earlier} other stopped tasks. list_tasks has them again."
+        news.note = f"{news.note or ''} {recall}".lstrip()
     told = Subtask.id.in_([task.task_id for task in news.tasks]) & (Subtask.spawner_id == call.session.id)
     call.connection.execute(update(Subtask).where(told).values(told=_VERSION, changed=Subtask.changed))
     return news
@@ -100,6 +103,12 @@ def _page(
         page = briefs.listing(page, len(versions), how_to_go_on=how_to_go_on)
     page.next = versions[page.tasks[-1].task_id] if page.tasks else after
     return page
+
+
+def _count_told(call: Call, task_ids: Collection[UUID] | None) -> int:
+    """A reply may have been lost, or dropped from the model's context, so it is told how many it knows."""
+    told = select(func.count()).where(_named(call, task_ids), _STOPPED, ~_UNTOLD)
+    return call.connection.execute(told).scalar_one()
 
 
 def _counts(call: Call, own: ColumnElement[bool]) -> dict[str, int]:

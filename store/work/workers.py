@@ -40,7 +40,8 @@ def worker_context(call: Call, request: AskContext) -> WorkerContext:
             "earlier_attempts": [],
             "board": "",
         }
-        part = briefs.part_of(_texts_of(whole, request.task_id), request.offset, "worker_context")
+        texts, are_its_own = _texts_of(whole, request.task_id), request.task_id == whole.task_id
+        part = briefs.part_of(texts, request.offset, "worker_context", are_its_own=are_its_own)
         return whole.model_copy(update=empty | part | {"operator_messages": []})
     return briefs.context(whole, request.after) if request.brief else whole
 

@@ -1,6 +1,7 @@
 import pytest
 
-from fanboard.for_model import answer_for_model, text_for_model
+from fanboard.for_model import answer_for_model
+from fanboard_domain.unverified import excerpt_for_model, text_for_model
 
 KEY = "ghp_" + "Zr8vQ2mLx9Tk4wPb" * 2 + "a1B2"
 
@@ -16,6 +17,12 @@ KEY = "ghp_" + "Zr8vQ2mLx9Tk4wPb" * 2 + "a1B2"
         (f"Pushed with {KEY} to main", "Pushed with [secret] to main"),
         ("The password is Zr8vQ2mLx9 for now", "The password is [secret] for now"),
         ("a\n-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----\nb", "a\n[secret]\nb"),
+        (f'{{"log":"pushed\\n{KEY}","n":1}}', '{"log":"pushed\\n[secret]","n":1}'),
+        (
+            f"[secret] and password{' ' * 8}={' ' * 8}Zr8vQ2mLx9",
+            f"[secret] and password{' ' * 8}={' ' * 8}[secret]",
+        ),
+        (f"Café\ngh\u200bp{KEY[3:]}\nis open", "Café\n[secret]\nis open"),
         ("rows[n1] is fine, and so is the board", "rows[n1] is fine, and so is the board"),
     ],
 )
@@ -31,3 +38,9 @@ def test_board_and_the_workers_own_goal_are_left_as_they_are():
     }
 
     assert answer_for_model(answer) == answer | {"parents": [{"metadata": {"password": "[secret]", "n": 1}}]}
+
+
+def test_no_cut_leaves_a_part_of_a_secret():
+    text = f"{'.' * 100} {KEY} {'.' * 200} password is Zr8vQ2mLx9 {'.' * 100}"
+
+    assert not any("Zr8v" in excerpt_for_model(text, chars) for chars in range(100, 400))

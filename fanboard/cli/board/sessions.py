@@ -9,6 +9,7 @@ import click
 from fanboard.cli.acting import ask_plainly, plainly_as, session_option
 from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option, say, say_json, show
+from fanboard.working_folder import own_folders
 from fanboard_domain import routes
 from fanboard_domain.errors import Invalid
 from fanboard_domain.json_text import read_json
@@ -125,12 +126,18 @@ def spawn(
 @click.argument("name", required=False)
 @click.argument("arguments", default="{}")
 @session_option
-def tool(name: str | None, arguments: str, session_id: str | None) -> None:
+@click.option("--for-model", is_flag=True, help="Answer as over MCP: briefly, with unverified text defused.")
+def tool(name: str | None, arguments: str, session_id: str | None, for_model: bool) -> None:
     """Call any of a session's tools with JSON ARGUMENTS. Without NAME, list them."""
     if not isinstance(given := read_json(arguments), dict):
         raise Invalid("The arguments must be a JSON object.")
     with plainly_as(session_id) as acting:
-        if name:
+        if name and for_model:
+            from fanboard.for_model import answer_for_model, arguments_for_model
+
+            asked = arguments_for_model(name, given, *own_folders())
+            say_json(answer_for_model(acting.call_tool(name, asked)))
+        elif name:
             say_json(acting.call_tool(name, given))
         else:
             tools = acting.ask(routes.LIST_TOOLS)["tools"]

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncSession
-from fanboard.for_model import answer_for_model
+from fanboard.for_model import answer_for_model, value_for_model
 from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.subtasks import Progress, Subtask, Subtasks, SubtaskStatus
@@ -17,7 +17,7 @@ _GOAL_CHARS = 100
 _TASKS_AN_ANSWER = 40
 _TASKS_CHARS = 12_500
 _ROUNDS_CHARS = 3_000
-_SHORTENED = "Texts were cut to fit. To read more of some, call wait_tasks with only their task_ids."
+_SHORTENED = "Texts were cut to fit. wait_tasks with a few task_ids has more, and list_tasks(task_id) all."
 _MORE = "{} more tasks have stopped: call wait_tasks again."
 
 Standing = tuple[SubtaskStatus, UUID | None, bool]
@@ -95,6 +95,8 @@ class SubtaskWaiter:
 
 
 def _brief(task: Subtask) -> dict[str, Any]:
-    shown = task.model_dump(mode="json", include={"task_id", "status", "held_by", "reason", "metadata"})
-    shown |= {"goal": task.goal[:_GOAL_CHARS], "result": excerpt(task.result or "")}
+    """Masked before it is cut, since what a cut leaves of a secret no longer looks like one."""
+    names = {"task_id", "status", "held_by", "reason", "metadata", "goal", "result"}
+    shown = value_for_model(task.model_dump(mode="json", include=names))
+    shown |= {"goal": shown["goal"][:_GOAL_CHARS], "result": excerpt(shown["result"] or "")}
     return {name: value for name, value in shown.items() if value}

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from fanboard.client import AsyncSession
-from fanboard.for_model import text_for_model
+from fanboard.for_model import value_for_model
 from fanboard.harness.agent.conversation import Conversation, Ended, Idle
 from fanboard.harness.agent.history import History, storable
 from fanboard.harness.agent.model_calls import ModelCaller, NoAnswer, read_spending
@@ -17,6 +17,7 @@ from fanboard.harness.agent.truncation import truncate_to_fit
 from fanboard_domain.arguments import Arguments, Prose
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.board.render import defused
+from fanboard_domain.unverified import excerpt_for_model
 from fanboard_domain.work.steering import render_messages
 from fanboard_domain.work.subtasks import SubtaskStatus, WorkerContext
 
@@ -108,20 +109,20 @@ def _instructions(task: WorkerContext, folder: Path) -> str:
 
 def _assignment(task: WorkerContext, more: Mapping[str, str | None]) -> str:
     """The board is left out, since the first update brings it."""
-    parents = [
-        parent.model_dump(mode="json", exclude_none=True) | {"goal": parent.goal[:200]}
-        for parent in task.parents[:_PARENTS_SHOWN]
-    ]
+    whole = [parent.model_dump(mode="json", exclude_none=True) for parent in task.parents[:_PARENTS_SHOWN]]
+    parents = [parent | {"goal": parent["goal"][:200]} for parent in value_for_model(whole)]
     results = [json.dumps(parent, ensure_ascii=False) for parent in truncate_to_fit(parents, _PARENTS_CHARS)]
     if (left_out := len(task.parents) - len(parents)) > 0:
         results.append(f"{left_out} more: worker_context(after={len(parents)}) has them.")
-    attempts = [f"- {a.label}, {a.status}: {excerpt(a.outcome or '')}" for a in task.earlier_attempts]
+    attempts = [
+        f"- {a.label}, {a.status}: {excerpt_for_model(a.outcome or '')}" for a in task.earlier_attempts
+    ]
     sections = {
         "Your task": defused(task.goal),
         "Context": defused(task.context or ""),
         "Messages from the operator": render_messages(task.operator_messages),
-        "Results of the tasks before yours": text_for_model("\n".join(results)),
-        "Earlier attempts at your task": text_for_model("\n".join(attempts[-_ATTEMPTS_SHOWN:])),
+        "Results of the tasks before yours": "\n".join(results),
+        "Earlier attempts at your task": "\n".join(attempts[-_ATTEMPTS_SHOWN:]),
         **more,
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)

@@ -35,6 +35,7 @@ def test_a_fan_out_can_be_played_from_the_command_line(fanboard):
     assert fanboard("expand", note, "-s", root) == "3 passed \\x1b[31m"
     assert fanboard("retract", note, "-s", root) == f"{note} is retracted."
     assert json.loads(fanboard("tool", "worker_context", FANBOARD_TOKEN=token))["goal"] == "Look"
+    assert json.loads(fanboard("tool", "--for-model", "list_tasks", "-s", root))["counts"] == {"running": 1}
     assert json.loads(fanboard("session", "end", root, "--json"))["status"] == "completed"
 
 

@@ -14,6 +14,7 @@ from fanboard_domain.arguments import Arguments, Name, Prose, Text
 from fanboard_domain.board.evidence import event_evidence
 from fanboard_domain.errors import Invalid, NotFound, TooLarge
 from fanboard_domain.sessions.sessions import Event
+from fanboard_domain.unverified import text_for_model
 
 # Not in FANBOARD_HOME, since a runner gives each attempt an empty one.
 MEMORY_FOLDER = platformdirs.user_data_path("fanboard") / "memory"
@@ -85,7 +86,8 @@ async def session_search(agent: AgentContext, asked: SessionSearch) -> str:
         for event in await session.events():
             text = " ".join(_said_in(event).split())
             if all(word in text.lower() for word in words):
-                at = text.lower().index(words[0])
+                text = text_for_model(text)
+                at = text.lower().find(words[0])
                 hits.setdefault(text[max(at - _AROUND_HIT_CHARS, 0) : at + _AROUND_HIT_CHARS], event)
     newest = sorted(hits.items(), key=lambda hit: -hit[1].id)[:_MAX_HITS]
     lines = (f"session {event.session_id}, event {event.id} ({event.type}): {text}" for text, event in newest)

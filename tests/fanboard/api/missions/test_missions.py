@@ -49,8 +49,9 @@ def test_commands_that_make_no_sense_are_refused(client, root):
 
 def test_round_that_needs_revision_gives_feedback_and_the_next_satisfies(client, root, judge):
     judge.answer = verdict("needs_revision", "test_dates still fails.")
-    report(client, root, "pytest: 1 failed")
+    report(client, root, "pytest: 1 failed, with password=Zr8vQ2mLx9")
     assert judged(root).status == "active"
+    assert "1 failed, with password=[secret]" in str(judge.rounds[0])
     assert [event["feedback"] for event in told(root, "mission.verdict")] == ["test_dates still fails."]
 
     judge.answer = verdict("satisfied")

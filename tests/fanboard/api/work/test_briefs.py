@@ -39,11 +39,15 @@ def test_model_hears_each_ending_once_with_counts_and_a_released_call_gets_every
         while told[-1]["more"]:
             assert "call wait_tasks again" in told[-1]["note"]
             told.append(answer(model, "wait_tasks"))
-        assert answer(model, "wait_tasks", wait_seconds=0)["tasks"] == []
+        again = answer(model, "wait_tasks", wait_seconds=0)
         take(client).worker_block("Which branch?")
         (blocked,) = answer(model, "wait_tasks")["tasks"]
         page = answer(model, "list_tasks")
 
+    assert (again["tasks"], again["note"]) == (
+        [],
+        "Earlier answers had 30 other stopped tasks. list_tasks has them again.",
+    )
     heard = [task for each in told for task in each["tasks"]]
     assert len(heard) == len({task["task_id"] for task in heard}) == 30
     assert {task["result"] for task in heard} == {"x" * 1500}
@@ -129,3 +133,23 @@ def test_absolute_key_equals_the_relative_one_where_the_harness_names_its_folder
         assert answer(model, "share_note", notes=[claim])["admitted"]
 
     assert codes(second.share("CLAIM", "Looking at rounding", key="billing/tax.py")) == ["claim_held"]
+
+
+def test_answer_about_one_task_is_short_and_no_part_of_its_texts_shows_a_secret(client):
+    root = client.create_session()
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + "Zr8vQ2mLx9\n" * 1500 + "-----END RSA PRIVATE KEY-----"
+    task_id = root.spawn_task("Go. " * 20_000).task_id
+    take(client).worker_block("Stuck. " * 10_000 + key)
+
+    def ask(tool, **arguments):
+        return root.call_tool(tool, arguments, for_model=True)
+
+    parts = [ask("list_tasks", task_id=task_id, offset=offset) for offset in range(140_000, 165_000, 5000)]
+    answers = [ask("list_tasks"), ask("wait_tasks"), ask("unblock_task", task_id=task_id)]
+    answers.append(ask("cancel_task", task_id=task_id, reason="No. " * 2000))
+
+    assert parts[0]["text"].endswith("Stuck. [secret]")
+    assert all("list_tasks(task_id=...)" in each["note"] for each in answers)
+    for text in map(json.dumps, parts + answers):
+        assert len(text) <= 16_000
+        assert "Zr8v" not in text
