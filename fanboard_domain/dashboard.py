@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from fanboard_domain.arguments import Arguments
+from fanboard_domain.arguments import Arguments, Text
 from fanboard_domain.board.notes import Note
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Usage
@@ -56,6 +56,9 @@ class Fanouts(BaseModel):
 
 class ShowBoard(Arguments):
     past: bool = Field(default=False, description=f"Add the latest {MAX_PAST_NOTES} notes that have ended.")
+    query: Annotated[Text, Field(max_length=400)] = Field(
+        default="", description="Add the best matches among a rolling board's older notes."
+    )
 
 
 class RejectionTally(BaseModel):
@@ -68,6 +71,7 @@ class DashboardBoard(BaseModel):
     now: datetime
     fanout: Fanout
     notes: list[Note]
+    older: int = Field(default=0, description="Active notes beyond a rolling board's working set.")
     rejections: list[RejectionTally]
 
 

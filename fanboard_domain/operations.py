@@ -353,7 +353,7 @@ SHARE_NOTE = _at(
 READ_BOARD = _at(
     routes.READ_BOARD, sharing.ReadBoard, sharing.BoardPage,
     "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
-    "stale.",
+    "stale. A large board shows only its newest notes, and a query searches them all.",
     offered_to=_members,
 )
 EXPAND_NOTE = _at(

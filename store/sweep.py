@@ -66,7 +66,7 @@ def purge_topic_notes(txn: Transaction) -> int:
     retention = timedelta(days=txn.settings.board.topic_retention_days)
     old = (TopicNote.created_at <= txn.now - retention) | (TopicNote.ended_at <= txn.now - _kept(txn))
     note_ids = txn.connection.scalars(_some(TopicNote, old).returning(TopicNote.id)).all()
-    term_index.remove(txn.connection, note_ids)
+    term_index.leave_topic(txn.connection, note_ids)
     return len(note_ids)
 
 

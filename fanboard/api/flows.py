@@ -13,7 +13,7 @@ from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard.for_model import answer_for_model
 from fanboard_domain import operations
-from fanboard_domain.board.sharing import ListChanges, TakeUpdate
+from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeUpdate
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import attempt_wakeup, board_wakeup, ready_wakeup, work_wakeup
@@ -28,9 +28,11 @@ from fanboard_domain.work.subtasks import (
     Progress,
     TakeWork,
     WaitTasks,
+    WorkerContext,
     wait_is_over,
 )
-from store.board import notes
+from store import dispatch
+from store.board import notes, shown
 from store.db.transaction import Call
 from store.sessions import sessions
 from store.tenants import credentials
@@ -72,6 +74,21 @@ async def _take_update(service: Service, request: Request, board_id: UUID, wante
     assert request.session_id is not None
     update = await service.updates.take(request.caller, board_id, request.session_id, wanted)
     return Answer(update.model_dump_json() if update else None)
+
+
+async def _show_notes(service: Service, request: Request, _: UUID, arguments: Any) -> Answer:
+    """A read whose notes are then recorded as shown, so that the reader hears if one is corrected."""
+
+    def look(call: Call) -> tuple[Answer, list[tuple[UUID, int]]]:
+        result = dispatch.perform(call, request.operation, arguments)
+        assert isinstance(result, BoardPage | WorkerContext)
+        rendered = result.render if isinstance(result, BoardPage) else result.board
+        return Answer(result.model_dump_json()), shown.not_yet_recorded(call, rendered)
+
+    answer, newly_shown = await service.read(request, look)
+    if newly_shown:
+        await service.write(request, lambda call: shown.record(call.connection, newly_shown))
+    return answer
 
 
 async def _list_changes(service: Service, request: Request, board_id: UUID, asked: ListChanges) -> Answer:
@@ -176,6 +193,8 @@ async def _dashboard_health(service: Service, request: Request, _: None, __: obj
 _FLOWS: dict[str, _Flow] = {
     operations.SHARE_NOTE.name: _share_note,
     operations.TAKE_UPDATE.name: _take_update,
+    operations.READ_BOARD.name: _show_notes,
+    operations.WORKER_CONTEXT.name: _show_notes,
     operations.LIST_CHANGES.name: _list_changes,
     operations.COORDINATION.name: _coordination,
     operations.DELEGATE_TASK.name: _delegate_task,

@@ -28,7 +28,7 @@ class _Urgency(IntEnum):
     WARNING = auto()
     COORDINATORS_OTHER = auto()
     BEARS_ON_ITS_WORK = auto()
-    # The reader may have met the note in a search, or may be waiting for the claim.
+    # A note that the reader knows has ended, or one that it may have heard of was wrong.
     MAY_CONCERN_IT = auto()
     OTHER_FAIL = auto()
     OTHER_NOTE = auto()
@@ -46,11 +46,18 @@ def for_snapshot(notes: Iterable[StoredNote], scorer: Scorer, reader_id: UUID) -
 def for_delta(
     changes: Sequence[NumberedChange], interest: Interest, shown: Collection[int], reader_id: UUID
 ) -> list[NumberedChange]:
-    """A note that came and went since the reader last looked is left out, and so is its going."""
+    """A note that came and went since the reader last looked is left out.
+
+    So is its going, unless the reader met it in a search.
+    """
     fleeting = {
         c.note.id for c in changes if c.kind is ChangeKind.ADDED and c.note.status is not NoteStatus.ACTIVE
     }
-    changes = [change for change in changes if change.note.id not in fleeting]
+    changes = [
+        c
+        for c in changes
+        if c.note.id not in fleeting or (c.kind is not ChangeKind.ADDED and c.note.id in shown)
+    ]
     added = [change.note for change in changes if change.kind is ChangeKind.ADDED]
     scorer, coordinators = Scorer.among(interest, added), _coordinators(added, reader_id)
     scores = {note.id: scorer(note) for note in added if note.writer_id != reader_id}

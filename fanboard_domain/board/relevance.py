@@ -114,9 +114,17 @@ def _sense(text: str) -> tuple[bool, list[str], list[str]]:
     return bool(_NEGATION.search(text)), _ORDERING.findall(text.lower()), re.findall(r"\d+", text)
 
 
-def names_a_path(note: StoredNote, paths: Iterable[str]) -> bool:
+def naming_a_path(notes: Iterable[StoredNote], paths: Iterable[str]) -> Iterator[StoredNote]:
     """`tax.py` may be `billing/tax.py`, but `shop/tax.py` is not."""
-    terms = note_terms(note)
-    named = [term for term in terms if not any(other.endswith(f"/{term}") for other in terms)]
-    wanted = [path_term(path) for path in paths]
-    return any(f"/{a}".endswith(f"/{b}") or f"/{b}".endswith(f"/{a}") for a in named for b in wanted)
+    wanted = {path_term(path) for path in paths} - {""}
+    short_forms = {ending for path in wanted for ending in _endings(path)}
+    for note in notes:
+        terms = note_terms(note)
+        in_full = terms - {ending for term in terms for ending in _endings(term)}
+        if terms & wanted or in_full & short_forms:
+            yield note
+
+
+def _endings(path: str) -> list[str]:
+    """`b/c.py` and `c.py`, of `a/b/c.py`."""
+    return [path[place + 1 :] for place, character in enumerate(path) if character == "/"]

@@ -20,6 +20,7 @@ NO_NOTES = "The board has no notes to show."
 FOOTER_CHARS = 100
 
 _ORIGIN_CHARS = 30
+_NOTE_ID = re.compile(r"^\[n(\d+) ", re.MULTILINE)
 _LOOKS_LIKE_A_HEADING = re.compile(
     r"board\W{1,4}(verified\W{1,4}notes\W{1,4}from[^:\n]{0,30}|update)\s*[:：]", re.IGNORECASE
 )
@@ -57,6 +58,10 @@ def note_line(note: StoredNote, now: datetime) -> str:
     ]
     marked = "".join(mark for mark in marks if mark)
     return f"[n{note.id} {note.writer_label}/{note.type} +{age}{ttl}{marked}] {defused(note.content)}"
+
+
+def note_ids_in(rendered: str) -> list[int]:
+    return [int(note_id) for note_id in _NOTE_ID.findall(rendered)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,21 +43,31 @@ class _Filling:
         return True
 
 
-def snapshot(ranked: Sequence[StoredNote], in_all: int, now: datetime, tokens: int) -> Window:
-    """FAILs have their share first. The lines are then grouped by type, each type's best first."""
+def snapshot(
+    ranked: Sequence[StoredNote],
+    in_all: int,
+    now: datetime,
+    tokens: int,
+    withdrawn: Sequence[NumberedChange] = (),
+) -> Window:
+    """FAILs have their share first. The lines are then grouped by type, each type's best first.
+
+    `withdrawn` are the endings of notes that the reader met before it. They open the window.
+    """
     budget = tokens * CHARS_PER_TOKEN
     filling = _Filling(budget - len(BOARD_HEADING) - FOOTER_CHARS)
+    endings = [line for line in (change_line(each, now) for each in withdrawn) if filling.take(line, None)]
     fails = [note for note in ranked if note.type is NoteType.FAIL]
     for notes, leaving in (fails, max(filling.chars_left - int(budget * FAIL_SHARE), 0)), (ranked, 0):
         for note in notes:
             if filling.notes and filling.chars_left - leaving < _SHORT_LINE_CHARS:
                 break
             filling.take(note_line(note, now), note, leaving=leaving)
-    if not filling.notes:
+    if not (filling.notes or endings):
         return Window(NO_NOTES, [], 0)
     shown = sorted(filling.notes, key=lambda note: PRIORITY.index(note.type))
     left_out = max(in_all, len(ranked)) - len(shown)
-    lines = [note_line(note, now) for note in shown]
+    lines = endings + [note_line(note, now) for note in shown]
     return Window("\n".join([BOARD_HEADING, *lines, *_left_to_search(left_out)]), shown, left_out)
 
 

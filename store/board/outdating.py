@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ARRAY, BigInteger, Connection, any_, literal, select, update
 
 from fanboard_domain.board.board import Board
 from fanboard_domain.board.notes import NoteStatus, NoteType
-from fanboard_domain.board.relevance import names_a_path
+from fanboard_domain.board.relevance import naming_a_path
 from fanboard_domain.board.terms import path_term
 from store.board import boards, term_index, topics
 from store.board.tables import TopicNote
@@ -37,11 +37,12 @@ def mark_older_than(
     )
     note_ids = {note_id for found in having.values() for note_id in found}
     notes = boards.live_among(txn, board_id, note_ids) + topics.load(txn, policy.topic, note_ids)
-    if older := sorted({note.id for note in notes if note.writer_id != author and names_a_path(note, paths)}):
+    if older := [note.id for note in naming_a_path(notes, paths) if note.writer_id != author]:
+        marked = any_(literal(older, ARRAY(BigInteger)))
         txn.connection.execute(
-            update(Note).where(Note.board_id == board_id, Note.id.in_(older)).values(older_than=commit)
+            update(Note).where(Note.board_id == board_id, Note.id == marked).values(older_than=commit)
         )
-        txn.connection.execute(update(TopicNote).where(TopicNote.id.in_(older)).values(older_than=commit))
+        txn.connection.execute(update(TopicNote).where(TopicNote.id == marked).values(older_than=commit))
 
 
 def boards_corrected_elsewhere(connection: Connection) -> list[UUID]:

@@ -1,11 +1,11 @@
 """A rolling board's snapshots and deltas, each chosen for its reader."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from uuid import UUID
 
-from sqlalchemy import any_, bindparam, delete, func, select, text
+from sqlalchemy import any_, bindparam, func, select, text
 
 from fanboard_domain.board import choosing, windows
 from fanboard_domain.board.board import StoredNote
@@ -15,10 +15,8 @@ from fanboard_domain.board.relevance import Interest, Scorer, interest_in, terms
 from fanboard_domain.board.render import NumberedChange, Window
 from fanboard_domain.board.terms import is_file
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
-from store.board import boards, topics
+from store.board import boards, shown, topics
 from store.board.search import Searchable
-from store.board.tables import ShownNote, TopicNote
-from store.db.bulk import BulkInsert
 from store.db.tables import Change, Note, fixed
 from store.db.transaction import Transaction
 
@@ -50,15 +48,13 @@ _SINCE = (Change.board_id == bindparam("board")) & (Change.number > bindparam("c
 _CHANGES = select(Change.number, Change.kind, *boards.NOTE).join(Note).where(_SINCE)
 _LATEST = _CHANGES.order_by(Change.number.desc()).limit(_LATEST_CHANGES)
 _IS_NEW = (Change.kind == fixed(ChangeKind.ADDED)) & boards.ACTIVE
-_SHOWN_TO_READER = select(ShownNote.note_id).where(ShownNote.session_id == bindparam("reader"))
-_MATTERS = (
-    _IS_NEW
-    & (_BY_COORDINATOR | (Note.id == any_(bindparam("matches"))) | Note.corrects.in_(_SHOWN_TO_READER))
-) | (Change.kind.not_in([ChangeKind.ADDED, ChangeKind.RENEWED]) & Note.id.in_(_SHOWN_TO_READER))
+_IS_ENDING = Change.kind.not_in([ChangeKind.ADDED, ChangeKind.RENEWED])
+_IS_FOR_READER = (
+    _BY_COORDINATOR | (Note.id == any_(bindparam("matches"))) | Note.corrects.in_(shown.TO_READER)
+)
+_MATTERS = (_IS_NEW & _IS_FOR_READER) | (_IS_ENDING & Note.id.in_(shown.TO_READER))
 _EARLIER = _LATEST.where(Change.number < bindparam("before"), _MATTERS)
 _COUNT_NEW = select(func.count()).join_from(Change, Note).where(_SINCE, _IS_NEW)
-_SHOWN_AMONG = _SHOWN_TO_READER.where(ShownNote.note_id == any_(bindparam("notes")))
-_show = BulkInsert(ShownNote, ["session_id", "note_id"])
 
 
 class Chooser:
@@ -69,15 +65,22 @@ class Chooser:
         self._here = {"board": board_id, "readers": list(readers)}
         self._latest: dict[int, list[NumberedChange]] = {}
 
-    def snapshot(self, reader_id: UUID) -> Window:
+    def first_update(self, reader_id: UUID) -> Window:
+        """A snapshot. The reader may have met notes already, in its prompt or in a search."""
+        return self.snapshot(reader_id, shown.withdrawn_here(self._txn.connection, reader_id, self._board_id))
+
+    def snapshot(self, reader_id: UUID, withdrawn: Sequence[NumberedChange] = ()) -> Window:
+        corrections = boards.live_among(self._txn, self._board_id, _corrections_of(withdrawn))
         found = self._searchable.find(self._interests[reader_id], _WEIGHED_A_TERM, _MATCHES)
         leads = terms_to_follow(found.scorer, found.scorer.best_first(found.notes))
         followed = self._searchable.find(leads, _WEIGHED_A_TERM, _MATCHES // 2)
         notes = {note.id: note for note in (*self._for_everyone, *found.notes, *followed.notes)}
         scorer = Scorer({**followed.scorer.weights, **found.scorer.weights})
         ranked = choosing.for_snapshot(notes.values(), scorer, reader_id)
+        corrected = {note.id for note in corrections}
+        ranked = corrections + [note for note in ranked if note.id not in corrected]
         tokens = self._txn.settings.board.snapshot_window_tokens
-        return windows.snapshot(ranked, self._searchable.size, self._txn.now, tokens)
+        return windows.snapshot(ranked, self._searchable.size, self._txn.now, tokens, withdrawn)
 
     def delta(self, reader_id: UUID, cursor: int) -> Window | None:
         """It brings the reader up to date. None if nothing is worth telling."""
@@ -85,9 +88,7 @@ class Chooser:
         changes = self._latest_after(cursor)
         since = {"board": self._board_id, "cursor": cursor, "reader": reader_id}
         if len(changes) < _LATEST_CHANGES:
-            new_notes = sum(
-                c.kind is ChangeKind.ADDED and c.note.status is NoteStatus.ACTIVE for c in changes
-            )
+            new_notes = _count_new(changes)
         else:
             files = {term: weight for term, weight in interest.items() if is_file(term)}
             _, matches = self._searchable.likeliest(interest, _WEIGHED_A_TERM, _MATCHES)
@@ -96,20 +97,14 @@ class Chooser:
             changes = changes + [boards.numbered_change(row) for row in earlier]
             new_notes = connection.execute(_COUNT_NEW, since).scalar_one()
 
-        withdrawn = self._withdrawn_elsewhere(reader_id)
+        from_elsewhere = self._news_from_other_boards(reader_id, changes)
+        changes, new_notes = from_elsewhere + changes, new_notes + _count_new(from_elsewhere)
         in_question = [c.note.corrects if c.kind is ChangeKind.ADDED else c.note.id for c in changes]
-        shown = {change.note.id for change in withdrawn}
-        if asked := [note_id for note_id in in_question if note_id]:
-            shown.update(connection.scalars(_SHOWN_AMONG, {"reader": reader_id, "notes": asked}))
-        ranked = choosing.for_delta(withdrawn + changes, interest, shown, reader_id)
+        known = shown.among(connection, reader_id, [note_id for note_id in in_question if note_id])
+        known |= {change.note.id for change in from_elsewhere if change.kind is not ChangeKind.ADDED}
+        ranked = choosing.for_delta(changes, interest, known, reader_id)
         limit = self._txn.settings.board.delta_max_chars
         return windows.delta(ranked, new_notes, self._txn.now, limit) if ranked or new_notes else None
-
-    def note_shown(self, shown: dict[UUID, list[StoredNote]]) -> None:
-        rows = [
-            {"session_id": reader, "note_id": note.id} for reader, notes in shown.items() for note in notes
-        ]
-        _show(self._txn.connection, rows)
 
     def _latest_after(self, cursor: int) -> list[NumberedChange]:
         """Newest first. What was read for one reader serves all who are no further behind."""
@@ -119,16 +114,17 @@ class Chooser:
             known = self._latest[cursor] = [boards.numbered_change(row) for row in rows]
         return [change for change in known if change.number > cursor]
 
-    def _withdrawn_elsewhere(self, reader_id: UUID) -> list[NumberedChange]:
-        """Notes of the topic's other boards that the reader was shown, and that have since ended."""
-        if self._policy.topic is None:
+    def _news_from_other_boards(self, reader_id: UUID, changes: list[NumberedChange]) -> list[NumberedChange]:
+        """The endings of the topic's notes that the reader was shown, and corrections from other runs."""
+        txn, topic = self._txn, self._policy.topic
+        if topic is None:
             return []
-        ended = TopicNote.ended_at.is_not(None) & (TopicNote.board_id != self._board_id)
-        told = delete(ShownNote).where(
-            ShownNote.session_id == reader_id, ShownNote.note_id == TopicNote.id, ended
-        )
-        rows = self._txn.connection.execute(told.returning(*topics.WITHOUT_EVIDENCE.selected_columns))
-        return [NumberedChange(0, ChangeKind(note.status), note) for note in map(topics.as_note, rows)]
+        withdrawn = shown.take_withdrawn_elsewhere(txn.connection, reader_id, self._board_id)
+        corrections = _corrections_of(withdrawn + changes) - {change.note.id for change in changes}
+        unseen = corrections - shown.among(txn.connection, reader_id, corrections)
+        return withdrawn + [
+            NumberedChange(0, ChangeKind.ADDED, note) for note in topics.load(txn, topic, unseen)
+        ]
 
     @cached_property
     def _searchable(self) -> Searchable:
@@ -154,3 +150,11 @@ class Chooser:
             )
             for reader, goal, name, variables, context in self._txn.connection.execute(_WORK, self._here)
         }
+
+
+def _corrections_of(changes: Iterable[NumberedChange]) -> set[int]:
+    return {change.note.corrected_by for change in changes if change.note.corrected_by}
+
+
+def _count_new(changes: Iterable[NumberedChange]) -> int:
+    return sum(c.kind is ChangeKind.ADDED and c.note.status is NoteStatus.ACTIVE for c in changes)

@@ -23,7 +23,7 @@ class NoteTerm(Base):
 
 
 class ShownNote(Base):
-    """A note that was in one of a reader's updates, so that it hears if the note proves wrong."""
+    """A note that a reader was given, so that it hears if the note proves wrong."""
 
     __tablename__ = "shown_notes"
 

@@ -14,6 +14,12 @@ from store.db.bulk import BulkInsert
 
 _add = BulkInsert(NoteTerm, ["scope", "term", "note_id", "type"])
 _REMOVE = delete(NoteTerm).where(NoteTerm.note_id == any_(bindparam("notes")))
+_BACK_TO_BOARDS = text("""
+    WITH gone AS (DELETE FROM note_terms WHERE note_id = ANY(:notes) RETURNING term, note_id, type)
+    INSERT INTO note_terms (scope, term, note_id, type)
+    SELECT n.board_id, gone.term, gone.note_id, gone.type
+    FROM gone JOIN notes n ON n.id = gone.note_id AND n.status = 'active'
+""")
 _LOOK_UP = text("""
     SELECT t.term, array_agg(newest.note_id)
     FROM unnest(CAST(:terms AS text[])) AS t(term), unnest(CAST(:scopes AS uuid[])) AS s(scope),
@@ -39,6 +45,12 @@ def add(connection: Connection, board_id: UUID, policy: Policy, notes: Iterable[
 def remove(connection: Connection, note_ids: Collection[int]) -> None:
     if note_ids:
         connection.execute(_REMOVE, {"notes": list(note_ids)})
+
+
+def leave_topic(connection: Connection, note_ids: Collection[int]) -> None:
+    """Their topic has dropped these notes. One that still stands on its own board can be found there."""
+    if note_ids:
+        connection.execute(_BACK_TO_BOARDS, {"notes": list(note_ids)})
 
 
 def look_up(

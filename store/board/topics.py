@@ -5,7 +5,19 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Row,
+    any_,
+    bindparam,
+    delete,
+    literal,
+    select,
+    update,
+)
 
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import NoteStatus, NoteType, read_ref
@@ -36,7 +48,9 @@ def standing(txn: Transaction, topic: Topic) -> ColumnElement[bool]:
 def load(txn: Transaction, topic: Topic | None, note_ids: Collection[int]) -> list[StoredNote]:
     if not (topic and note_ids):
         return []
-    found = WITHOUT_EVIDENCE.where(standing(txn, topic), TopicNote.id.in_(note_ids))
+    found = WITHOUT_EVIDENCE.where(
+        standing(txn, topic), TopicNote.id == any_(literal(list(note_ids), ARRAY(BigInteger)))
+    )
     return [as_note(row) for row in txn.connection.execute(found)]
 
 
@@ -52,12 +66,17 @@ def evidence_of(txn: Transaction, topic: Topic, note_id: int) -> str | None:
 
 
 def remember(txn: Transaction, topic: Topic, board_id: UUID, notes: Sequence[StoredNote]) -> None:
-    """A text that an earlier run posted too is kept once, with the later date."""
+    """A text that an earlier run posted too is kept once, with the later date and the latest evidence."""
     if not notes:
         return
     connection = txn.connection
     repeated = standing(txn, topic) & TopicNote.digest.in_([note.digest for note in notes])
-    forget(connection, repeated)
+    replacing = delete(TopicNote).where(repeated)
+    earlier = connection.execute(
+        replacing.returning(TopicNote.id, TopicNote.digest, TopicNote.ref, TopicNote.evidence)
+    ).all()
+    term_index.leave_topic(connection, [row.id for row in earlier])
+    inherited = {row.digest: {"ref": row.ref, "evidence": row.evidence} for row in earlier}
     excerpts = evidence.excerpts(
         connection, topic.tenant_id, board_id, [note.ref for note in notes if note.ref]
     )
@@ -67,7 +86,7 @@ def remember(txn: Transaction, topic: Topic, board_id: UUID, notes: Sequence[Sto
         {
             **common,
             **{name: getattr(note, name) for name in _COPIED},
-            "evidence": note.ref and excerpts.get(note.ref),
+            **({"evidence": excerpts.get(note.ref)} if note.ref else inherited.get(note.digest, {})),
         }
         for note in notes
     ]

@@ -9,7 +9,6 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, bindparam, select, text, update
 
-from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.render import delta, window
 from fanboard_domain.board.sharing import BoardUpdate
@@ -18,7 +17,7 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.sessions.sessions import not_a_member
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.steering import render_messages
-from store.board import boards
+from store.board import boards, shown
 from store.board.rolling import Chooser
 from store.db import locks
 from store.db.tables import Event, Session
@@ -198,16 +197,16 @@ def _choose(
     """On a rolling board each reader gets a text of its own. Also gives those for whom there was no time."""
     chooser = Chooser(txn, board_id, boards.policy_of(txn, board_id), cursors)
     last = boards.last_change(txn, board_id)
-    texts, shown, with_no_news = dict[UUID, _Text](), dict[UUID, list[StoredNote]](), list[UUID]()
+    texts, given, with_no_news = dict[UUID, _Text](), list[tuple[UUID, int]](), list[UUID]()
     waiting, stop_at = list(reversed(cursors)), time.monotonic() + _CHOOSING_SECONDS
     while waiting and time.monotonic() < stop_at:
         cursor = cursors[reader := waiting.pop()]
-        if chosen := chooser.snapshot(reader) if cursor is None else chooser.delta(reader, cursor):
+        if chosen := chooser.first_update(reader) if cursor is None else chooser.delta(reader, cursor):
             texts[reader] = _Text("snapshot" if cursor is None else "delta", chosen.text, last)
-            shown[reader] = chosen.shown
+            given += [(reader, note.id) for note in chosen.shown]
         else:
             with_no_news.append(reader)
-    chooser.note_shown(shown)
+    shown.record(txn.connection, given)
     if with_no_news:
         txn.connection.execute(update(Session).where(Session.id.in_(with_no_news)).values(board_cursor=last))
     return texts, waiting

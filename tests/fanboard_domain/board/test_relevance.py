@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fanboard_domain.board.relevance import names_a_path, say_the_same
+from fanboard_domain.board.relevance import naming_a_path, say_the_same
 from fanboard_domain.board.terms import terms_of
 
 
@@ -75,4 +75,4 @@ def test_one_fact_said_twice_is_told_from_two_facts(one, other, same):
     ],
 )
 def test_note_names_a_changed_path_by_any_ending_of_it(content, named):
-    assert names_a_path(note(content), ["billing/tax.py"]) == named
+    assert any(naming_a_path([note(content)], ["billing/tax.py"])) == named

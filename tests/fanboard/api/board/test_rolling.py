@@ -104,6 +104,28 @@ def test_note_that_came_and_went_unseen_is_no_news(client):
     assert reader.update() is None
 
 
+@pytest.mark.parametrize("has_had_an_update", [False, True])
+@pytest.mark.parametrize(
+    "meet",
+    [lambda reader: reader.worker_context().board, lambda reader: reader.read_board(query="pool").render],
+    ids=["worker_context", "read_board"],
+)
+def test_reader_hears_of_a_correction_however_it_met_the_note(client, meet, has_had_an_update):
+    _, reader, writer = rolling_group(client, "Look at the cache in shop/", "Write")
+    if has_had_an_update:
+        flood(writer, 1, first=100)
+        reader.update()
+    wrong = admitted(writer.share("FACT", "db/pool.py sets the pool size to 10"))
+    assert wrong in shown(meet(reader))
+    right = grounded(writer, "db/pool.py sets the pool size to 50", corrects=wrong)
+    flood(writer, 40)
+
+    update = reader.update().content
+
+    assert f"n{wrong} corrected by n{right}" in update
+    assert (right in shown(update), wrong in shown(update)) == (True, False)
+
+
 def test_search_ranks_by_words_in_any_order_and_pages_without_repeats(client):
     root, writer = rolling_group(client, "Write")
     texts = [
@@ -204,6 +226,16 @@ def test_claim_as_an_agent_writes_it_keeps_a_peer_off_the_file_in_either_order(c
 
         assert codes(second.share("CLAIM", "Looking at rounding", key=keys[1])) == ["claim_held"]
         assert second.share("CLAIM", "Reading the old notes", key="billing_old/notes.md").admitted
+
+
+def test_key_as_the_first_release_stored_it_still_clashes_and_is_renewed(stack, client):
+    _, first, second = form_group(client)
+    typed = "shop/../billing/tax.py"
+    claim = admitted(first.share("CLAIM", "Mending the tax", key=typed))
+    sql(stack, "UPDATE notes SET key = :key WHERE id = :id", key=typed, id=claim)
+
+    assert codes(second.share("CLAIM", "Looking at rounding", key="billing/tax.py")) == ["claim_held"]
+    assert first.share("CLAIM", "Mending the tax", key=typed).renewed_claims == [claim]
 
 
 def test_token_cites_only_its_own_events_and_those_that_were_offered(stack, client):

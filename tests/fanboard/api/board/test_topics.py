@@ -57,22 +57,18 @@ def test_topic_is_shared_by_no_other_topic_and_no_other_tenant(stack, client):
             stranger.forget_topic("billing")
 
 
-def test_note_is_forgotten_at_the_end_of_its_retention(stack, client):
-    _, writer = rolling_group(client, "Write", topic="billing")
+def test_note_outlives_its_retention_only_on_its_own_board(stack, client):
+    first, writer = rolling_group(client, "Write", topic="billing")
     note_id = grounded(writer, DEAD_END, "FAIL")
     sql(stack, "UPDATE topic_notes SET created_at = now() - interval '91 days' WHERE id = :id", id=note_id)
     root, _ = rolling_group(client, "Read", topic="billing")
 
     assert (shown(root.read_board(query="tax.py").render), client.topics()) == ([], [])
     sweep_now(stack)
-    assert (
-        sql(
-            stack,
-            "SELECT FROM note_terms WHERE note_id = :id UNION SELECT FROM topic_notes WHERE id = :id",
-            id=note_id,
-        )
-        == []
-    )
+    assert sql(stack, "SELECT FROM topic_notes WHERE id = :id", id=note_id) == []
+    assert shown(writer.read_board(query="tax.py").render) == [note_id]
+    sweep_now(stack, first.id)
+    assert sql(stack, "SELECT FROM note_terms WHERE note_id = :id", id=note_id) == []
 
 
 def test_correction_in_one_run_reaches_the_readers_of_every_run(client):
@@ -85,19 +81,19 @@ def test_correction_in_one_run_reaches_the_readers_of_every_run(client):
     right = grounded(corrector, "db/pool.py sets the pool size to 50", corrects=wrong)
 
     told = f"n{wrong} corrected by n{right}"
-    assert told in eventually(at_home.update).content
-    assert told in elsewhere.update().content
+    for update in eventually(at_home.update), elsewhere.update():
+        assert (told in update.content, shown(update.content)) == (True, [right])
     assert (contents(first), elsewhere.update()) == ([], None)
     assert shown(third.read_board(query="pool").render) == [right]
 
 
-def test_topic_keeps_a_repeated_note_once_and_drops_a_retracted_one(client):
-    for _ in range(2):
-        _, writer = rolling_group(client, "Write", topic="db")
-        kept = admitted(writer.share("FACT", POOL))
+def test_topic_keeps_a_repeated_note_once_with_its_evidence_and_drops_a_retracted_one(client):
+    (_, earlier), (_, writer) = (rolling_group(client, "Write", topic="db") for _ in range(2))
+    grounded(earlier, POOL)
+    kept = admitted(writer.share("FACT", POOL))
     writer.retract_note(admitted(writer.share("FAIL", DEAD_END)))
 
-    assert [note.id for note in client.topic_notes("db")] == [kept]
+    assert [(note.id, note.evidence) for note in client.topic_notes("db")] == [(kept, f"$ look\n{POOL}")]
     assert [(topic.name, topic.facts, topic.fails) for topic in client.topics()] == [("db", 1, 0)]
 
 

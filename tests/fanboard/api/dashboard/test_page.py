@@ -7,6 +7,7 @@ from uuid import uuid4
 from playwright.sync_api import expect
 
 from tests.groups import admitted, at_once, contents, form_group, result, sql
+from tests.rolling import flood, grounded, rolling_group
 from tests.work import judged, report, take, tasks, verdict
 
 MARKUP = "<img src=x onerror=alert(1)><b id=mine>bold</b>"
@@ -265,6 +266,20 @@ def test_refused_action_says_why_and_keeps_what_was_typed(page, visit, client):
 
     expect(page.get_by_role("alert")).to_contain_text("is cancelled, not blocked")
     expect(page.get_by_label("Context for the worker")).to_have_value("Use staging.")
+
+
+def test_search_of_a_large_rolling_board_finds_its_older_notes(page, visit, client):
+    root, writer = rolling_group(client, "Write")
+    wrong = writer.share("FACT", "db/pool.py sets the pool size to 10").admitted[0].id
+    grounded(writer, "db/pool.py sets the pool size to 50", corrects=wrong)
+    flood(writer, 301)
+    visit(f"/ui/boards/{root.id}")
+
+    expect(page.get_by_text("Search to find 2 older notes.")).to_be_visible()
+    page.get_by_role("searchbox").press_sequentially("pool size")
+
+    expect(page.locator(".note .content")).to_have_text(["db/pool.py sets the pool size to 50"])
+    expect(page.locator(".note")).to_contain_text(f"Corrects n{wrong}")
 
 
 def test_ledger_shows_a_unit_of_any_id_and_searches_artifacts(page, visit, client):

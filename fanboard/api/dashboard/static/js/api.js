@@ -41,7 +41,8 @@ const session = (id) => `/sessions/${encodeURIComponent(id)}`;
 export const whoami = (key) => call("/whoami", { key });
 export const health = () => call("/page/health");
 export const fanouts = (ended, offset) => call(`/page/fanouts?ended=${ended}&offset=${offset}`);
-export const board = (id, past = false) => call(`${session(id)}/page/board?past=${past}`);
+export const board = (id, past = false, query = "") =>
+  call(`${session(id)}/page/board?${new URLSearchParams({ past, query })}`);
 export const work = (id) => call(`${session(id)}/page/work`);
 export const tool = (id, name, body) => call(`${session(id)}/tools/${name}`, { body });
 export const task = async (id, taskId) =>

@@ -3,6 +3,7 @@
 import { go, param, withParams } from "../../address.js";
 import * as api from "../../api.js";
 import { h } from "../../dom.js";
+import { counted } from "../../format.js";
 import { filters } from "../../components/navigation.js";
 import { panel } from "../../components/panel.js";
 import { empty } from "../../components/states.js";
@@ -11,15 +12,16 @@ import { noteRow, statusOf } from "./note.js";
 import { rejectionsPanel } from "./rejections.js";
 
 const HEADINGS = { RESULT: "Results", CLAIM: "Claims", FAIL: "Dead ends", FACT: "Facts" };
+const MAX_QUERY_CHARS = 400;
 
 export const board = {
   section: "Overview",
-  reloadsOn: ["past"],
+  reloadsOn: ["past", "q"],
   ticks: ({ notes }) => notes.some((note) => note.status === "active" && note.expires_at),
   title: ({ fanout }) => `Board of ${titleOf(fanout)}`,
-  load: (id) => api.board(id, Boolean(param("past"))),
+  load: (id) => api.board(id, Boolean(param("past")), (param("q") ?? "").slice(0, MAX_QUERY_CHARS)),
 
-  draw({ fanout, notes, rejections }) {
+  draw({ fanout, notes, older, rejections }) {
     const query = (param("q") ?? "").trim().replaceAll(/\s+/g, " ");
     const known = notes.filter((note) => param("past") || statusOf(note) === "active");
     const found = known.filter((note) => matches(note, query.toLowerCase()));
@@ -30,6 +32,9 @@ export const board = {
     return [
       fanoutHeader(fanout, "boards"),
       toolbar(found),
+      older > 0 &&
+        !query &&
+        h("p.meta", `These are the newest notes. Search to find ${counted(older, "older note")}.`),
       h(
         "div.columns",
         h("div.stack", groups.length ? groups.map((each) => group(...each, fanout, query)) : nothing(known)),

@@ -36,6 +36,9 @@ export function noteRow(note, fanout, query) {
       moment(note.created_at),
       note.key && h("code.key", { title: "The claim's key" }, highlight(note.key, query)),
       active ? note.expires_at && timer(secondsLeft(note)) : badge(status),
+      note.corrects && h("span", `Corrects n${note.corrects}`),
+      note.corrected_by && h("span", `Corrected by n${note.corrected_by}`),
+      note.older_than && h("span", `Older than commit ${note.older_than.slice(0, 7)}`),
       note.grounded &&
         h("span.grounded", { title: "The verifier checked it against its evidence" }, "Grounded"),
     ),
