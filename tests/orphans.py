@@ -3,11 +3,12 @@
 import select
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 
 import psutil
 
-SECONDS_BETWEEN_LOOKS = 1
+SECONDS_BETWEEN_LOOKS = 2
 
 
 @contextmanager
@@ -19,12 +20,14 @@ def ended_with_this_process():
 
 def with_descendants(processes):
     """Those that still run. psutil knows a process by its start too, so an id that is used again is safe."""
-    family = {process for process in processes if process.is_running()}
-    for process in list(family):
-        with suppress(psutil.Error):
-            if process.parent() not in family:
-                family.update(process.children(recursive=True))
-    return family
+    running, children = set(), defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        running.add(process)
+        children[process.info["ppid"]].append(process)
+    family = list(processes & running)
+    for process in family:
+        family += children.pop(process.pid, ())
+    return set(family)
 
 
 def watch():
