@@ -87,7 +87,10 @@ def test_program_gets_its_whole_brief_and_never_the_key(start, stack, tenant, cl
     assert seen["mcp"]["mcpServers"]["fanboard"] == {
         "type": "http",
         "url": f"{stack.url}/mcp",
-        "headers": {"Authorization": f"Bearer {seen['env']['FANBOARD_TOKEN']}"},
+        "headers": {
+            "Authorization": f"Bearer {seen['env']['FANBOARD_TOKEN']}",
+            "Fanboard-Folder": str(tmp_path),
+        },
     }
     for part in "You mend parsers.", goal, "Mind the tabs.", "in lex.py.", "out of ideas", "RecursionError":
         assert part in seen["stdin"]
