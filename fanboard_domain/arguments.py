@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
@@ -60,6 +61,14 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _on_one_line(name: str) -> str:
+    """Joiners stay, since Persian and emoji are written with them."""
+    name = " ".join(name.split())
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise ValueError("holds a character that cannot be printed")
+    return name
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number, not a boolean")
@@ -73,6 +82,8 @@ def _storable_if_text(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_storable_if_text)]
 Prose = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
 Name = Annotated[Text, Field(max_length=200), AfterValidator(_not_blank)]
+# What a person types as an argument: the name of a task, a schedule or a topic.
+OneLineName = Annotated[Name, AfterValidator(_on_one_line)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(lambda value: storable_json(value))]
 
 NotBoolean = BeforeValidator(_not_boolean)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Self
 from uuid import UUID, uuid5
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from fanboard_domain.arguments import Arguments, Name
+from fanboard_domain.arguments import Arguments, OneLineName
 from fanboard_domain.board.notes import NoteType
 
 # What a topic remembers. A claim or a result belongs to its own run.
@@ -19,18 +19,9 @@ class BoardMode(StrEnum):
     ROLLING = "rolling"
 
 
-def _on_one_line(name: str) -> str:
-    if not (name := " ".join(name.split())).isprintable():
-        raise ValueError("holds a character that cannot be printed")
-    return name
-
-
-TopicName = Annotated[Name, AfterValidator(_on_one_line)]
-
-
 class NewBoard(Arguments):
     mode: BoardMode = BoardMode.ROLLING
-    topic: TopicName | None = Field(
+    topic: OneLineName | None = Field(
         default=None, description="Boards with one topic share their FACTs and FAILs."
     )
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fanboard_domain.arguments import Arguments, RowId, Text
+from fanboard_domain.arguments import Arguments, OneLineName, RowId, Text
 from fanboard_domain.board.notes import Note, NoteId
-from fanboard_domain.board.policy import TopicName
 from fanboard_domain.models import BaseModel
 
 NOTES_A_PAGE = 100
@@ -23,7 +22,7 @@ class TopicSummary(BaseModel):
 
 
 class ListTopics(Arguments):
-    after: TopicName | None = None
+    after: OneLineName | None = None
 
 
 class Topics(BaseModel):
@@ -32,7 +31,7 @@ class Topics(BaseModel):
 
 
 class ReadTopic(Arguments):
-    topic: TopicName
+    topic: OneLineName
     query: Annotated[Text, Field(max_length=400)] | None = Field(
         default=None,
         description="With it, one page of the best matches. Without it, all notes, oldest first.",
@@ -51,7 +50,7 @@ class TopicNotes(BaseModel):
 
 
 class ForgetTopic(Arguments):
-    topic: TopicName
+    topic: OneLineName
     note_id: NoteId | None = Field(default=None, description="Only this note. Without it, all of them.")
 
 

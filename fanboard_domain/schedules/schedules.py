@@ -6,16 +6,16 @@ from uuid import UUID
 
 from pydantic import Field
 
-from fanboard_domain.arguments import Arguments, Name, Text
+from fanboard_domain.arguments import Arguments, Name, OneLineName, Text
 from fanboard_domain.models import BaseModel
-from fanboard_domain.work.jobs import NewJob, TaskName
+from fanboard_domain.work.jobs import NewJob
 from fanboard_domain.work.subtasks import SubtaskStatus
 
 MAX_SCHEDULES = 100
 
 
 class ScheduleName(Arguments):
-    name: TaskName
+    name: OneLineName
 
 
 class NewSchedule(ScheduleName):

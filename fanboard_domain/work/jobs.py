@@ -1,16 +1,14 @@
 """A job: a fan-out whose subtasks are all given at once, by name, and which no agent coordinates."""
 
 import heapq
-import unicodedata
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from fanboard_domain.arguments import Arguments, Name, NotBoolean, Prose, Text
-from fanboard_domain.board.policy import TopicName
+from fanboard_domain.arguments import Arguments, Name, NotBoolean, OneLineName, Prose, Text
 from fanboard_domain.models import BaseModel
 from fanboard_domain.work.subtasks import DEFAULT_ATTEMPTS
 from fanboard_domain.work.variables import Variables
@@ -23,22 +21,11 @@ MAX_JOB_BYTES = 16 * 1024 * 1024
 _NAMES_SHOWN = 8
 
 
-def _printable(name: str) -> str:
-    """A name is typed as an argument, and shown on one line."""
-    name = " ".join(name.split())
-    if any(unicodedata.category(character) == "Cc" for character in name):
-        raise ValueError("holds a character that cannot be printed")
-    return name
-
-
-TaskName = Annotated[Name, AfterValidator(_printable)]
-
-
 class JobTask(Arguments):
-    name: TaskName = Field(description="No other task of the job has it.")
+    name: OneLineName = Field(description="No other task of the job has it.")
     goal: Prose
     context: Annotated[Text, Field(max_length=100_000)] | None = None
-    after: list[TaskName] = Field(
+    after: list[OneLineName] = Field(
         default_factory=list, max_length=MAX_TASKS, description="The tasks that must be done first."
     )
     priority: Annotated[int, Field(ge=-(10**9), le=10**9), NotBoolean] = Field(
@@ -71,7 +58,9 @@ class NewJob(Arguments):
         max_length=100,
         description="Globs that every runner adds to its own `--protect`.",
     )
-    topic: TopicName | None = Field(default=None, description="Its board, which is rolling, has this topic.")
+    topic: OneLineName | None = Field(
+        default=None, description="Its board, which is rolling, has this topic."
+    )
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:

@@ -136,3 +136,10 @@ def test_the_commands_add_run_list_and_remove(stack, tenant, client, tmp_path):
     assert "goes on" in schedule("remove", "nightly")
     with pytest.raises(NotFound):
         client.run_schedule("nightly")
+
+
+def test_any_name_that_a_schedule_may_have_serves_as_its_topic(client):
+    name = "night\u200cly / 👩\u200d💻"
+    client.add_schedule(name, TASKS, cron=RARELY)
+
+    assert client.run_schedule(name).fanout().title == name
