@@ -4,7 +4,6 @@ import difflib
 import json
 import re
 from collections import Counter
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from fanboard_domain.work.jobs import MAX_JOB_BYTES, MAX_TASKS, GraphFault, JobT
 
 # Not `str.splitlines`, which also breaks at characters that a JSON string may hold, such as U+2028.
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_A_TASK = re.compile(r'\{(?=.*"name"\s*:)(?=.*"goal"\s*:)')
 _FORM = 'Each line is one whole task, such as {"name": "a", "goal": "..."}. Name a file of plain goals *.txt.'
 
 
@@ -34,7 +34,7 @@ def read_numbered_tasks(path: Path) -> dict[int, JobTask]:
         if len(tasks) == MAX_TASKS:
             raise refusal(path, number, f"a job holds {MAX_TASKS:,} tasks at most")
         try:
-            members = {"name": f"task-{len(tasks) + 1}", "goal": line} if is_plain else _members(line)
+            members = _plain(line, f"task-{len(tasks) + 1}") if is_plain else _members(line)
             tasks[number] = JobTask.model_validate(members)
         except ValidationError as error:
             raise refusal(path, number, Invalid.from_validation(error).detail) from None
@@ -70,10 +70,17 @@ def _text(path: Path) -> str:
         ) from None
 
 
+def _plain(line: str, name: str) -> dict[str, Any]:
+    """Notepad adds .txt to any name, and a task that was read as a goal would lose its order and its vars."""
+    if _A_TASK.match(line):
+        raise ValueError("this is a task in JSON, but *.txt has a plain goal a line. Name the file *.jsonl.")
+    return {"name": name, "goal": line}
+
+
 def _members(line: str) -> dict[str, Any]:
     """Numbers keep their spelling where they stand for text, so that version 3.10 does not become 3.1."""
     try:
-        members = json.loads(line, parse_float=Decimal, object_pairs_hook=_without_repeats)
+        members = json.loads(line, parse_float=str, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise ValueError(f"this is not JSON ({error.msg}: column {error.colno}). {_FORM}") from None
     except RecursionError:
@@ -98,9 +105,7 @@ def _members(line: str) -> dict[str, Any]:
 
 
 def _spelt(value: Any) -> Any:
-    if isinstance(value, bool):
-        return json.dumps(value)
-    return str(value) if isinstance(value, int | Decimal) else value
+    return json.dumps(value) if isinstance(value, int) else value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

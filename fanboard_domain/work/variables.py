@@ -17,14 +17,15 @@ _STEERING = re.compile(
     # Shells, and where programs find their settings.
       (.*_)?OPTIONS | .*OPTS | (CD|F|MAN|MODULE|GCONV_|LOC|NLS|CLASS|GO|LIB|C|PKG_CONFIG_|LIBRARY_)?PATH
     | IFS | ENV | BASH.* | ZDOTDIR | SHELL | PS[0-4] | PROMPT_COMMAND | GLOBIGNORE | POSIXLY_CORRECT
-    | (.*_)?HOME | PWD | OLDPWD | TMPDIR | XDG_.* | EDITOR | VISUAL | PAGER | BROWSER | LESS(OPEN|CLOSE)
+    | EXECIGNORE | OPTIND | INPUTRC | HISTFILE | TMPPREFIX | (READ)?NULLCMD | .*ASKPASS | (MAN|SYSTEMD_)PAGER
+    | (.*_|GNUPG)?HOME | PWD | OLDPWD | TMPDIR | XDG_.* | EDITOR | VISUAL | PAGER | BROWSER | LESS(OPEN|CLOSE)
     # Loaders, interpreters, and build and test tools.
     | LD_.* | DYLD_.* | GLIBC_.* | MALLOC_.* | OPENSSL_.* | PYTHON.* | PYTEST_.* | PIP_.* | UV_.*
     | NODE_.* | NPM_.* | BUN_.* | PERL.* | RUBY.* | GEM_.* | BUNDLE_.* | LUA_.* | PHP(RC|_.*) | DOTNET_.*
-    | VIRTUAL_ENV | CONDA.*
+    | VIRTUAL_ENV | CONDA.* | (SHLIB|COMPILER)_PATH | GCC_EXEC_PREFIX
     | CARGO.* | RUST(C|C_.*|FLAGS|UP_.*) | GO(FLAGS|ROOT|ENV|TOOLCHAIN) | (GNU)?MAKE(FLAGS|FILES)? | CC | CXX
     # Git, the network, and agents.
-    | GIT_.* | SSH_.* | .*_PROXY | SSL_CERT_.* | .*_CA_BUNDLE
+    | GIT_.* | SSH_.* | .*_PROXY | SSL_CERT_.* | .*_CA_BUNDLE | HOSTALIASES
     | FANBOARD_.* | ANTHROPIC_.* | CLAUDE.* | OPENAI_.* | CODEX_.*
     """,
     re.VERBOSE,

@@ -45,12 +45,13 @@ def test_name_may_hold_joined_emoji(read):
 
 def test_numbers_keep_their_spelling_and_one_name_is_a_list(read):
     first, second = read(
-        '{"name": 1, "goal": "Go", "vars": {"V": 3.10, "N": 7, "DRY": true}, "timeout_seconds": 1.5}\n'
+        '{"name": 1, "goal": "Go", "vars": {"V": 3.10, "N": 7, "DRY": true, "RATE": 1e-5, "E": 0.0000001},'
+        ' "timeout_seconds": 1.5, "priority": 2.0}\n'
         '{"name": "b", "goal": "Go", "after": 1, "context": null}'
     )
 
-    assert (first.name, first.timeout_seconds, second.after) == ("1", 1.5, ["1"])
-    assert first.vars == {"V": "3.10", "N": "7", "DRY": "true"}
+    assert (first.name, first.timeout_seconds, first.priority, second.after) == ("1", 1.5, 2, ["1"])
+    assert first.vars == {"V": "3.10", "N": "7", "DRY": "true", "RATE": "1e-5", "E": "0.0000001"}
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,8 @@ def test_numbers_keep_their_spelling_and_one_name_is_a_list(read):
         ('{"name": "b"}', "goal: Field required"),
         ('{"name": "b\\u001b[2J", "goal": "Go"}', "name: holds a character that cannot be printed"),
         ('{"name": "b", "goal": "Go", "vars": {"PATH": "."}}', "vars: PATH can steer"),
+        ('{"name": "b", "goal": "Go", "vars": {"SUDO_ASKPASS": "x"}}', "vars: SUDO_ASKPASS can steer"),
+        ('{"name": "b", "goal": "Go", "vars": {"GNUPGHOME": "x"}}', "vars: GNUPGHOME can steer"),
         ('{"name": "b", "goal": "Go", "priority": "high"}', "priority: "),
         ("Mend b.py", r"this is not JSON .*\*\.txt"),
         ("[]", "this is not a JSON object"),
@@ -80,6 +83,8 @@ def test_file_that_is_no_job_is_refused_with_the_cause(read, tmp_path):
         read(f"\n{A}", encoding="cp1252")
     with pytest.raises(Invalid, match="line 2001: a job holds 2,000 tasks at most"):
         read("Go\n" * 2001, "goals.txt")
+    with pytest.raises(Invalid, match=r"line 2: this is a task in JSON.*\*\.jsonl"):
+        read(f"\n{A}", "tasks.jsonl.txt")
     with pytest.raises(Invalid, match="holds no task"):
         read("\n")
     with pytest.raises(Invalid, match="cannot be read: No such file"):
