@@ -99,6 +99,8 @@ def test_parallel_subagents_each_post_as_a_session_of_their_own(claude, client):
     delta = claude.batch("b")
     assert "overflows" in delta
     assert "tabs" not in delta
+    root.tell(b.id, "Use the v2 API.")
+    assert re.fullmatch(r"\[operator\].*Use the v2 API\.", claude.batch("b"))
     assert "overflows" in claude.fire("SessionStart", source="compact")
 
     claude.stop("a", "Found it.\0")
@@ -124,9 +126,12 @@ def test_update_whose_reply_was_lost_comes_with_the_next_batch(claude, client, s
 
 def test_under_a_token_hooks_bring_that_sessions_updates_and_change_no_call(claude, client):
     root = client.create_session()
-    claude.env["FANBOARD_TOKEN"] = client.session(root.spawn_worker("Look.")).create_token()
+    worker = client.session(root.spawn_worker("Look."))
+    claude.env["FANBOARD_TOKEN"] = worker.create_token()
     admitted(root.share("FACT", "lex.py drops tabs"))
+    root.tell(worker.id, "Use the v2 API.")
 
+    assert re.fullmatch(r"\[operator\].*Use the v2 API\.", claude.batch())
     assert "drops tabs" in claude.batch()
     assert (
         claude.fire("PreToolUse", tool_name="mcp__fanboard__read_board", tool_input={}, tool_use_id="u")
