@@ -52,6 +52,11 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
         if task.status == SubtaskStatus.BLOCKED:
             subtasks.resume(txn, task, None)
             return Retried(task_ids=[task.id])
+        if task.status == SubtaskStatus.TODO and task.id in transitions.held(txn, board_id):
+            raise Conflict(
+                f"Task {task.name or task.id} is held. It carries on once you retry the earlier task that "
+                "failed or was cancelled."
+            )
         if task.status not in LOST:
             raise Conflict(f"Task {task.name or task.id} is {task.status}, not failed, cancelled or blocked.")
         which = Subtask.id == task.id

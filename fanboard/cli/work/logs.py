@@ -11,6 +11,7 @@ from fanboard.cli.acting import open_client
 from fanboard.cli.output import plain
 from fanboard.cli.work.steering import group_option
 from fanboard.cli.work.task_lines import one_line, task_line
+from fanboard.harness.agent.history import MESSAGE_EVENT, TAKEN_EVENT, as_log
 from fanboard_domain.operations import GET_ATTEMPT
 from fanboard_domain.work.attempts import CHECK_EVENT, LOG_EVENT
 from fanboard_domain.work.subtasks import OVER
@@ -41,7 +42,7 @@ def logs(task: str, group: UUID | None, follow: bool, diff: bool) -> None:
         if diff:
             _print_diff(client, history)
         else:
-            _Transcript(client).print(history, follow=follow)
+            _Transcript(client, history.group_id).print(history, follow=follow)
 
 
 def _print_diff(client: "Client", history: SubtaskHistory) -> None:
@@ -56,8 +57,10 @@ def _print_diff(client: "Client", history: SubtaskHistory) -> None:
 class _Transcript:
     """Output goes to standard output, and the lines between attempts to standard error."""
 
-    def __init__(self, client: "Client") -> None:
-        self._client = client
+    def __init__(self, client: "Client", group_id: UUID) -> None:
+        self._client, self._group_id = client, group_id
+        self._taken: set[str] = set()
+        self._last_taken_id = 0
         self._read: dict[UUID, dict[str, int]] = {}
         self._closed: set[UUID] = set()
         self._is_mid_line = False
@@ -79,7 +82,7 @@ class _Transcript:
                 self._remark(task_line(task))
             standing = now
             time.sleep(_PAUSE_SECONDS)
-            history = self._client.find_task(task.task_id, group_id=history.group_id)
+            history = self._client.find_task(task.task_id, group_id=self._group_id)
 
     @property
     def _is_quiet(self) -> bool:
@@ -87,21 +90,32 @@ class _Transcript:
 
     def _catch_up(self, run: RunSummary, number: int, *, is_latest: bool) -> None:
         if run.session_id not in self._read:
-            self._read[run.session_id] = {LOG_EVENT: 0, CHECK_EVENT: 0}
+            self._read[run.session_id] = dict.fromkeys((LOG_EVENT, MESSAGE_EVENT, CHECK_EVENT), 0)
             self._remark(f"Run {number}, session {run.session_id}")
         session, read = self._client.session(run.session_id), self._read[run.session_id]
+        output = MESSAGE_EVENT if self._is_missions_own(run) else LOG_EVENT
         # Checks first, so that all the output from before one is in hand when it is printed.
         events = [
-            event
-            for kind in (CHECK_EVENT, LOG_EVENT)
-            for event in session.events(type=kind, after=read[kind])
+            event for kind in (CHECK_EVENT, output) for event in session.events(type=kind, after=read[kind])
         ]
         for event in sorted(events, key=lambda event: event.id):
-            read[event.type], text = event.id, event.data["content"]
-            self._write(text if event.type == LOG_EVENT else "\n" * self._is_mid_line + f"{text}\n")
+            read[event.type] = event.id
+            if event.type == CHECK_EVENT:
+                self._write("\n" * self._is_mid_line + f"{event.data['content']}\n")
+            elif event.type == LOG_EVENT:
+                self._write(event.data["content"])
+            else:
+                self._write(as_log(event.data["message"]))
         if run.ending or not is_latest:
             self._closed.add(run.session_id)
             self._remark(f"Run {number}: {run.ending or run.status}. {one_line(run.outcome)}")
+
+    def _is_missions_own(self, run: RunSummary) -> bool:
+        root = self._client.session(self._group_id)
+        for event in root.events(type=TAKEN_EVENT, after=self._last_taken_id):
+            self._last_taken_id = event.id
+            self._taken.add(str(event.data.get("session_id")))
+        return str(run.session_id) in self._taken
 
     def _write(self, text: str) -> None:
         if text:

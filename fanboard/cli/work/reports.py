@@ -15,6 +15,7 @@ from fanboard.cli.work.task_lines import (
     state_of,
     tally,
 )
+from fanboard_domain.missions.missions import Mission
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.watching import Cost, FanoutDetails, SubtaskSummary
 
@@ -23,8 +24,11 @@ _KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """A mission can fail with every task done, so its report has its verdict too."""
+
     fanout: FanoutDetails
     tasks: list[SubtaskSummary]
+    mission: Mission | None = None
 
     @property
     def all_done(self) -> bool:
@@ -32,7 +36,8 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         about = self.fanout.model_dump(exclude={"now", "last_event_id", "delayed", "delayed_until"})
-        return {**about, "seconds": self._seconds, **dict(self._cost), "tasks": self.tasks}
+        totals = {"seconds": self._seconds, **dict(self._cost)}
+        return {**about, **totals, "mission": self.mission, "tasks": self.tasks}
 
     def as_text(self) -> str:
         """What needs a person comes last, where a terminal leaves it in sight."""
@@ -45,6 +50,9 @@ class Report:
             goal = "" if task.name else f" {one_line(task.goal, 80)}"
             lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
+        if last_round := self._last_round:
+            heading, feedback = last_round
+            lines += ["", heading, *(f"          | {line}" for line in feedback.splitlines())]
         return "\n".join([*lines, "", self._totals])
 
     def as_markdown(self) -> str:
@@ -57,10 +65,20 @@ class Report:
             lines.append(f"| {name} | {state_of(task)} | {checked} | {commit} | {effort(task)} |")
         for task in self.tasks:
             if task.reason:
-                fence = _backticks(task.reason, 3)
-                lines += ["", f"## {_code(task.name or task.goal)}: {state_of(task)}", ""]
-                lines += [f"{fence}text", task.reason, fence]
+                which = _code(task.name) if task.name else f"{_code(task.goal)} ({task.task_id})"
+                lines += _section(f"{which}: {state_of(task)}", task.reason)
+        if last_round := self._last_round:
+            lines += _section(*last_round)
         return "\n".join(lines)
+
+    @property
+    def _last_round(self) -> tuple[str, str] | None:
+        """A heading, and the evaluator's feedback."""
+        if not (self.mission and self.mission.rounds):
+            return None
+        last = self.mission.rounds[-1]
+        check = f", and its check {last.check.outcome}" if last.check else ""
+        return f"Round {last.number} of {self.mission.max_rounds}: {last.verdict}{check}", last.feedback
 
     @property
     def _cost(self) -> Cost:
@@ -76,9 +94,15 @@ class Report:
         runs, worked = sum(task.runs for task in self.tasks), sum(task.seconds for task in self.tasks)
         since = "in" if self.fanout.ended_at else "after"
         facts = [counted(runs, "run"), f"{span(worked)} of work", *bill(self._cost)]
-        return f"{tally(self.fanout)}, {since} {span(self._seconds)}. " + (
+        standing = f"Mission {self.mission.status}. " if self.mission else ""
+        return f"{standing}{tally(self.fanout)}, {since} {span(self._seconds)}. " + (
             f"{landed:,} landed. " * (landed > 0) + f"{', '.join(facts)}."
         )
+
+
+def _section(heading: str, text: str) -> list[str]:
+    fence = _backticks(text, 3)
+    return ["", f"## {heading}", "", f"{fence}text", text, fence]
 
 
 def _code(text: str) -> str:

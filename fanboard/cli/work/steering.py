@@ -54,8 +54,9 @@ def retry(task: str | None, failed: UUID | None, group: UUID | None, as_json: bo
         found = client.find_task(task, group_id=group) if task else None
         root = client.session(found.group_id if found else str(failed))
         reopened = root.retry(found.task.task_id if found else None)
+        command = "mission" if root.fanout().kind == "mission" else "run"
     said = (
         f"Reopened {found.task.shown_name if found else counted(len(reopened), 'task')}. If no runner is at "
-        f"work on this fan-out, go on with `fanboard run --resume {root.id}` and your options."
+        f"work on this fan-out, go on with `fanboard {command} --resume {root.id}` and your options."
     )
     show({"group_id": root.id, "task_ids": reopened}, said if reopened else "No task has failed.", as_json)

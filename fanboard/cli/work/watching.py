@@ -49,8 +49,9 @@ def report(group: UUID, markdown: bool, as_json: bool) -> None:
     if markdown and as_json:
         raise click.UsageError("Give --markdown or --json, not both.")
     with open_client() as client:
-        root = client.session(group)
-        found = Report(root.fanout(), root.all_tasks())
+        fanout = client.session(group).fanout()
+        root = client.session(fanout.group_id)
+        found = Report(fanout, root.all_tasks(), root.mission() if fanout.kind == "mission" else None)
     if markdown:
         say(found.as_markdown())
     else:

@@ -7,6 +7,7 @@ from functools import partial
 from uuid import UUID
 
 from fanboard.client import AsyncClient, AsyncSession
+from fanboard.harness.agent.history import TAKEN_EVENT
 from fanboard.harness.agent.merging import Merging
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.worker import work
@@ -17,7 +18,6 @@ from fanboard_domain.work.attempts import RunnerAbilities
 from fanboard_domain.work.subtasks import Assignment, TakeWork
 
 LEASE_SECONDS = 30
-_TAKEN_EVENT = "agent.taken"
 
 
 class Crew:
@@ -51,7 +51,7 @@ class Crew:
 
     async def _left_behind(self, running: set[UUID]) -> set[UUID]:
         """Attempts of a process that was killed. Those whose leases still hold go on from their history."""
-        taken = await self._root.events(type=_TAKEN_EVENT) if running and self._size else []
+        taken = await self._root.events(type=TAKEN_EVENT) if running and self._size else []
         return running & {UUID(event.data["session_id"]) for event in taken}
 
     async def _take(self) -> Assignment:
@@ -74,7 +74,7 @@ class Crew:
         with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
             if taken is None:
                 await lease.renew()
-            await self._root.append_event(_TAKEN_EVENT, {"session_id": str(session.id)})
+            await self._root.append_event(TAKEN_EVENT, {"session_id": str(session.id)})
             try:
                 if self._merging is None:
                     await first_of(work(self._resources, session, self._standing_by), lease.keep())

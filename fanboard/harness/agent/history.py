@@ -6,12 +6,15 @@ from uuid import uuid5
 
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.model import Message, Turn
+from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Invalid
 from fanboard_domain.json_text import read_json
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.tool_calls import ToolCall
 
 MESSAGE_EVENT = "agent.message"
+# On a mission's root: its own process runs this attempt, which so has a history and no program's output.
+TAKEN_EVENT = "agent.taken"
 
 
 def storable(text: str) -> str:
@@ -22,6 +25,15 @@ def arguments_of(call: ToolCall) -> dict[str, Any]:
     if not isinstance(arguments := read_json(call.arguments.strip() or "{}"), dict):
         raise Invalid("The arguments must be a JSON object.")
     return arguments
+
+
+def as_log(message: Message) -> str:
+    """What the model said and called, or what a call gave. Prompts and updates are left out."""
+    if message["role"] not in ("assistant", "tool"):
+        return ""
+    functions = [call["function"] for call in message.get("tool_calls", ())]
+    parts = [message["content"], *(f"> {each['name']} {each['arguments']}" for each in functions)]
+    return "".join(f"{excerpt(part).rstrip()}\n" for part in parts if part)
 
 
 class History:

@@ -85,6 +85,8 @@ def test_job_fails_is_told_and_retried_and_then_lands(run, fanboard, tmp_path):
     assert "needs a check" in fanboard("run", "--resume", group, *SCRIPT, status=1).output
     assert "--merge-into agents" in fanboard("run", "--resume", group, *terms[:2], *SCRIPT, status=1).output
 
+    assert "b is held. It carries on once you retry" in fanboard("retry", "b", status=1).output
+
     fanboard("tell", "a", "Write ok")
     assert "Reopened 1 task" in fanboard("retry", "--failed", group).output
     status, tasks, progress = ended(run("--resume", group, *terms)[0])
@@ -138,7 +140,7 @@ def test_nothing_is_loaded_for_a_command_line_that_cannot_work(fanboard, client,
 
 def test_agents_text_stays_text_in_every_listing(fanboard, client):
     root = client.create_session("Plain")
-    root.spawn_task("Mend `a|b` <b>", max_attempts=1)
+    task_id = root.spawn_task("Mend `a|b` <b>", max_attempts=1).task_id
     take(client).end("failed", "\x1b[2J```\ndone      all\n# Approved")
 
     text, listing = fanboard("report", root.id).stdout, fanboard("tasks", root.id).stdout
@@ -147,5 +149,6 @@ def test_agents_text_stays_text_in_every_listing(fanboard, client):
     assert "\x1b" not in text + listing + markdown
     assert not re.search("^done", text + listing, re.MULTILINE)
     assert "| `` Mend `a\\|b` <b> `` | failed |" in markdown
+    assert f"## `` Mend `a|b` <b> `` ({task_id}): failed" in markdown
     assert markdown.endswith("````text\n\\x1b[2J```\ndone      all\n# Approved\n````\n")
     assert "Plain: 0 of 1 done, 1 failed" in fanboard("tasks").stdout

@@ -366,6 +366,8 @@ def test_a_liar_and_a_willing_evaluator_cannot_satisfy_a_failing_check(fanboard,
     assert (
         "Round 2: satisfied. The check passed" in fanboard("mission", "status", mission["session_id"]).stdout
     )
+    log = fanboard("logs", mission["rounds"][1]["task_id"], "-f").stdout
+    assert log.startswith('> run_command {"command": "touch swept"}\n$ touch swept\n')
 
 
 def test_a_resumed_mission_needs_its_check_again_and_a_hung_check_fails(fanboard, model, client, project):
@@ -383,3 +385,8 @@ def test_a_resumed_mission_needs_its_check_again_and_a_hung_check_fails(fanboard
 
     assert (ran.exit_code, root.mission().status) == (1, "max_iterations_reached"), ran.output
     assert "check did not finish" in ran.stdout
+    for form in [], ["--markdown"]:
+        told = fanboard("report", root.id, *form).stdout
+        assert "Mission max_iterations_reached. 1 of 1 done" in told
+        assert "Round 1 of 1: needs_revision, and its check did not finish" in told
+    assert json.loads(fanboard("report", root.id, "--json").stdout)["mission"]["rounds"][0]["check"]
