@@ -79,6 +79,8 @@ services:
   worker:
     <<: *part
     command: [fanboard, worker]
+    # For a model that runs on the host. Docker Desktop has this name anyway.
+    extra_hosts: ["host.docker.internal:host-gateway"]
     healthcheck:
       <<: *checks
       interval: 1m

@@ -1,6 +1,6 @@
 """An ordinary agent loop on OpenAI's SDK. The lines marked `# board` are all that Fanboard adds.
 
-MODEL=gpt-5 fanboard runner -j 4 -- python examples/agent_loop.py
+MODEL=gpt-5.5 fanboard runner -j 4 -- python examples/agent_loop.py
 """
 
 import json

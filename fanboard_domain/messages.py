@@ -59,7 +59,7 @@ def gone_key(mutation_id: UUID) -> str:
 def paused_key(model: SummaryModel) -> str:
     """A provider limits a key, so tenants with keys of their own do not wait for each other."""
     secret = model.api_key.get_secret_value() if model.api_key else ""
-    return f"fanboard:paused:{digest_of(f'{model.name} {model.api_base} {secret}').hex()}"
+    return f"fanboard:paused:{digest_of(f'{model.name} {model.api_base} {secret} {model.options}').hex()}"
 
 
 def failing_key(tenant_id: UUID) -> str:

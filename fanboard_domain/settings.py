@@ -19,6 +19,7 @@ from pydantic import (
 from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
+from fanboard_domain.model_options import read_options
 
 
 def _named(*prefixes: str) -> ConfigDict:
@@ -75,6 +76,8 @@ class Settings(BaseModel):
     """That model's endpoint."""
     summary_api_key: SecretStr | None = None
     """That model's key. It is never sent to a tenant's own endpoint."""
+    summary_options: SecretStr | None = None
+    """That model's [options](verifier.md#model-options), as a JSON object."""
     database_pool_size: PositiveInt = 8
     """Database connections of one process, at most."""
     mutation_timeout_seconds: PositiveFloat = 10
@@ -93,6 +96,8 @@ class Settings(BaseModel):
     """Requests of one credential that one API process takes a second."""
     max_pending_requests: PositiveInt = 1024
     """Mutations of one tenant and kind that one API process holds before it refuses to start more batches."""
+    mcp_origins: str = ""
+    """Origins of web pages that may call `/mcp`, with commas between, besides its own and loopback's."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     """At `info` there is a line for every request."""
 
@@ -111,8 +116,12 @@ class Settings(BaseModel):
     def default_model(self) -> SummaryModel | None:
         if self.summary_model is None:
             return None
+        options = self.summary_options.get_secret_value() if self.summary_options else "{}"
         return SummaryModel(
-            name=self.summary_model, api_base=self.summary_api_base, api_key=self.summary_api_key
+            name=self.summary_model,
+            api_base=self.summary_api_base,
+            api_key=self.summary_api_key,
+            options=read_options(options, "FANBOARD_SUMMARY_OPTIONS"),
         )
 
     @property

@@ -3,17 +3,16 @@
 import time
 from uuid import uuid4
 
-from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
-from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
+from fanboard_domain.board.verdicts import ADMIT, SummaryModel
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.messages import Reply
 from store.tenants import tenants, usage
 from tasks.runtime.process import Runtime, current
+from verifier.hosted.batches import SOUND_NOTE
 from verifier.judge import judge
 
 _LONGEST_SECONDS = 60
-_SOUND_NOTE = Candidate(NoteType.FACT, "parse_date in utils/dates.py returns None for an empty string")
 
 
 def probe(reply_to: str, tenant: str) -> None:
@@ -37,7 +36,7 @@ def _model_of(runtime: Runtime, tenant: str) -> SummaryModel:
 
 def _try_out(runtime: Runtime, model: SummaryModel) -> str:
     started = time.monotonic()
-    judgement = judge(model, [_SOUND_NOTE], timeout=min(runtime.settings.verify_seconds, _LONGEST_SECONDS))
+    judgement = judge(model, [SOUND_NOTE], timeout=min(runtime.settings.verify_seconds, _LONGEST_SECONDS))
     (verdict,) = judgement.verdicts
     if verdict is Reason.VERIFIER_UNAVAILABLE:
         raise Unavailable(judgement.outage or f"{model.name} answered, but not with a verdict.")

@@ -7,6 +7,8 @@ from typing import Any
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
 from fanboard_llm import completions
+from fanboard_llm.outages import Outage
+from fanboard_llm.providers import Message, for_judging
 
 
 @dataclass
@@ -14,12 +16,13 @@ class VerdictCollector:
     model: SummaryModel
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
-    outages: list[completions.Outage] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
 
     async def ask(
-        self, messages: Sequence[completions.Message], *, max_tokens: int, **options: Any
+        self, messages: Sequence[Message], *, max_tokens: int, **options: Any
     ) -> completions.Completion:
         self.usage.calls += 1
+        options = for_judging(self.model) | options
         reply = await completions.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens
         self.usage.completion_tokens += reply.usage.completion_tokens

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
 from fanboard_llm import completions, local
+from fanboard_llm.outages import Outage
 from verifier.collector import VerdictCollector
 from verifier.hosted.batches import judge_in_batches
 from verifier.local.one_by_one import judge_one_by_one, rehearse
@@ -23,7 +24,7 @@ def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: floa
     method = judge_one_by_one if model.is_local else judge_in_batches
     try:
         completions.run(method(collector, list(dict.fromkeys(candidates))), timeout=timeout)
-    except completions.Outage as outage:
+    except Outage as outage:
         collector.outages.append(outage)
     if collector.outages:
         _log.warning("Some notes got no verdict. %s", collector.outages[0].detail)

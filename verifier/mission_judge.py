@@ -8,6 +8,7 @@ from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.missions.missions import Case, Evaluation
 from fanboard_domain.unverified import excerpt_for_model
 from fanboard_llm import completions
+from fanboard_llm.providers import for_judging
 from verifier.hosted.prompt import unwrapped
 
 _EVIDENCE_CHARS = 16_000
@@ -32,7 +33,7 @@ The verdict is one of:
 
 
 def judge_round(model: SummaryModel, case: Case, *, timeout: float) -> tuple[Evaluation | None, Usage]:
-    """None for an answer that is cut off or malformed. Raises `llm.Outage` if there is no answer."""
+    """None for an answer that is cut off or malformed. Raises `Outage` if there is no answer."""
     evidence = {"summary": excerpt_for_model(case.summary, _EVIDENCE_CHARS)}
     if case.metadata:
         evidence["metadata"] = excerpt_for_model(
@@ -51,7 +52,7 @@ def judge_round(model: SummaryModel, case: Case, *, timeout: float) -> tuple[Eva
         {"role": "system", "content": _INSTRUCTIONS},
         {"role": "user", "content": json.dumps(question, ensure_ascii=False)},
     ]
-    reply = completions.complete(model, messages, timeout=timeout, max_tokens=4000)
+    reply = completions.complete(model, messages, timeout=timeout, max_tokens=4000, **for_judging(model))
     return read_evaluation(reply.text) if reply.finished else None, reply.usage
 
 

@@ -1,9 +1,9 @@
 """What is put to the summary model, and what comes back."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
-from pydantic import ConfigDict, SecretStr
+from pydantic import ConfigDict, Field, SecretStr
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
@@ -16,13 +16,15 @@ DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 
 
 class SummaryModel(BaseModel):
-    """A litellm model name, with the endpoint and key that were set together with it."""
+    """A litellm model name, with the endpoint, key and options that were set together with it."""
 
     model_config = ConfigDict(frozen=True)
 
     name: str
     api_base: str | None = None
     api_key: SecretStr | None = None
+    # They may hold a cloud's credentials.
+    options: dict[str, Any] = Field(default_factory=dict, repr=False, exclude=True)
 
     @property
     def is_local(self) -> bool:

@@ -73,6 +73,7 @@ class Tenant(Base):
     summary_model: Mapped[str | None]
     summary_api_base: Mapped[str | None]
     summary_api_key: Mapped[str | None]
+    summary_options: Mapped[Json | None]
     daily_token_cap: Mapped[int | None]
     created_at: Mapped[Stamp]
 

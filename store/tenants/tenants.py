@@ -47,7 +47,7 @@ def list_tenants(connection: Connection) -> list[dict[str, object]]:
 
 
 def set_model(connection: Connection, tenant_id: UUID, model: SummaryModel | None) -> None:
-    """Name, endpoint and key change together, so a key never follows a tenant to another endpoint."""
+    """All of a model changes together, so a key never follows a tenant to another endpoint."""
     connection.execute(
         update(Tenant)
         .where(Tenant.id == tenant_id)
@@ -55,6 +55,7 @@ def set_model(connection: Connection, tenant_id: UUID, model: SummaryModel | Non
             summary_model=model and model.name,
             summary_api_base=model and model.api_base,
             summary_api_key=model and model.api_key and model.api_key.get_secret_value(),
+            summary_options=model and model.options,
         )
     )
 

@@ -21,6 +21,7 @@ _TERMS = select(
     Tenant.summary_model,
     Tenant.summary_api_base,
     Tenant.summary_api_key,
+    Tenant.summary_options,
     case((Tenant.daily_token_cap.is_(None), False), else_=Tenant.daily_token_cap <= _SPENT),
     func.clock_timestamp(),
 ).where(Tenant.id == bindparam("id"))
@@ -41,8 +42,10 @@ class ModelTerms:
 
 
 def terms_of(connection: Connection, tenant_id: UUID) -> ModelTerms:
-    name, api_base, api_key, over_cap, now = connection.execute(_TERMS, {"id": tenant_id}).one()
-    model = SummaryModel(name=name, api_base=api_base, api_key=api_key) if name else None
+    name, api_base, api_key, options, over_cap, now = connection.execute(_TERMS, {"id": tenant_id}).one()
+    model = (
+        SummaryModel(name=name, api_base=api_base, api_key=api_key, options=options or {}) if name else None
+    )
     return ModelTerms(model, over_cap, now)
 
 

@@ -18,6 +18,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_domain.tool_calls import ToolCall
 from fanboard_llm import completions
+from fanboard_llm.outages import Outage
 from tests.certificates import certify
 from tests.verifier.endpoints import PRICED, admit_all
 from verifier.hosted.batches import MAX_BATCH
@@ -114,7 +115,7 @@ def test_a_bad_answer_admits_nothing(endpoint, answer):
     server = endpoint(lambda notes: answer(notes[0]["id"]))
 
     assert verdicts(server.model, facts("a")) == [NO_VERDICT]
-    assert len(server.calls) == 1
+    assert len(server.calls) == 1 + (answer is BAD_ANSWERS["whole but at the limit"])
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def test_a_note_that_spoils_the_answer_is_split_off_and_costs_only_itself(endpoi
     server = endpoint(lambda notes: admit_all([note for note in notes if note["content"] != "spoiler"]))
 
     assert verdicts(server.model, facts("a", "b", "spoiler", "d")) == [ADMIT, ADMIT, NO_VERDICT, ADMIT]
-    assert sorted(len(call.notes) for call in server.calls) == [1, 1, 2, 2, 4]
+    assert sorted(len(call.notes) for call in server.calls) == [1, 1, 1, 2, 2, 4]
 
 
 def test_neighbours_of_a_note_that_gives_orders_are_heard_again_without_it(endpoint):
@@ -331,7 +332,7 @@ def test_a_cookie_set_for_one_tenant_is_not_sent_for_another(endpoint):
 
 
 def test_a_model_name_without_a_provider_is_explained(stub):
-    with pytest.raises(completions.Outage, match="provider/model"):
+    with pytest.raises(Outage, match="provider/model"):
         warm_up(SummaryModel(name="my-model", api_base=stub.model.api_base))
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel, Verdict
-from fanboard_llm.completions import Outage
+from fanboard_llm.outages import Outage
 from verifier.eval.labelled import LabelledNote
 from verifier.judge import judge
 from verifier.prechecks import screen

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from fanboard_llm.completions import Message
+from fanboard_llm.providers import Message
 from verifier.rubric import FAULTS, ONLY_FOR, SETTING, SOUND
 
 SYSTEM_PROMPT = "\n".join(
@@ -40,7 +40,7 @@ def with_ids(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
 
 
 def messages(notes: Mapping[str, Candidate]) -> list[Message]:
-    """The fixed part comes first, where providers cache it."""
+    """The fixed part comes first, where a server that caches prefixes finds it."""
     data = [
         {"id": note_id, "type": note.type, "content": note.content}
         | ({} if note.evidence is None else {"source": note.evidence})

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from fanboard_llm.completions import Outage
+from fanboard_llm.outages import Outage
 from verifier.collector import VerdictCollector
 from verifier.local import questions
 from verifier.local.questions import Question

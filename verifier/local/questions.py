@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
-from fanboard_llm.completions import Message
+from fanboard_llm.providers import Message
 from verifier.local.details import lacks_details
 from verifier.rubric import FAULTS, SOUND, SUPPORTED
 

@@ -1,5 +1,6 @@
 """The operator's commands for tenants and keys. They go straight to the database."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TextIO, TypeVar
 from uuid import UUID
@@ -68,12 +69,16 @@ def list_tenants(as_json: bool) -> None:
     metavar="FILE",
     help="A file with its key, or - for standard input.",
 )
-def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | None) -> None:
+@click.option("--options", metavar="JSON", default="{}", help="Its options, or - for standard input.")
+def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | None, options: str) -> None:
     """Verify a tenant's notes with MODEL: any litellm name, or `default`."""
+    from fanboard_domain.model_options import read_options
     from store.tenants import tenants
 
     secret = SecretStr(api_key.read().strip()) if api_key else None
-    chosen = None if model == "default" else SummaryModel(name=model, api_base=api_base, api_key=secret)
+    read = read_options(sys.stdin.read() if options == "-" else options, "--options")
+    given = SummaryModel(name=model, api_base=api_base, api_key=secret, options=read)
+    chosen = None if model == "default" else given
     _for_tenant(name, lambda connection, tenant_id: tenants.set_model(connection, tenant_id, chosen))
     say(f"{name} now uses {model if chosen else 'the default model'}.")
 

@@ -9,16 +9,23 @@ import click
 from pydantic import SecretStr
 
 from fanboard.harness.agent.budget import Spent
-from fanboard.harness.agent.model import Message, Model, Turn
+from fanboard.harness.agent.model import Message, Model, NoAnswer, TooLong, Turn
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
+from fanboard_domain.model_options import read_options
+from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
-from fanboard_llm import completions, local
+from fanboard_llm import completions, local, providers
+from fanboard_llm.catalogue import look_up
+from fanboard_llm.outages import PromptRefused, PromptTooLong, Refused
 
 _TIMEOUT_SECONDS = 600
-_MAX_TOKENS = 8192
+_MAX_TOKENS = 16_384
+_UNLISTED_MAX_TOKENS = 8192
 # A local model writes a few tokens a second, and the board's verifier waits behind it.
 _LOCAL_MAX_TOKENS = 768
+# Some models take a million, and every call is charged for them all.
+_HISTORY_TOKENS = 200_000
 
 
 def choose(name: str | None, api_base: str | None) -> SummaryModel:
@@ -30,6 +37,10 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
         name = summary.name if summary else DEFAULT_LOCAL_MODEL
         api_base = api_base or (summary.api_base if summary else None)
     chosen = SummaryModel(name=name, api_base=api_base)
+    if options := os.environ.get("FANBOARD_AGENT_OPTIONS", "").strip():
+        chosen = chosen.model_copy(update={"options": read_options(options, "FANBOARD_AGENT_OPTIONS")})
+    elif summary and (summary.name, summary.api_base) == (name, api_base):
+        chosen = chosen.model_copy(update={"options": summary.options})
     if key := os.environ.get("FANBOARD_AGENT_API_KEY", "").strip():
         return chosen.model_copy(update={"api_key": SecretStr(key)})
     if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
@@ -69,20 +80,44 @@ def connect(default: SummaryModel) -> Model:
 
     def ask(named: str | None, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
         model = for_definition(default, named)
-        options = {"tools": list(tools)} if tools else {}
-        max_tokens = _LOCAL_MAX_TOKENS if model.is_local else _MAX_TOKENS
-        reply = completions.complete(
-            model, messages, timeout=_TIMEOUT_SECONDS, max_tokens=max_tokens, **options
-        )
+        try:
+            reply = _complete(model, messages, tools)
+        except PromptTooLong as refusal:
+            raise TooLong(refusal.detail) from None
+        except PromptRefused as refusal:
+            raise NoAnswer(refusal.detail if _holds_notes(messages) else refusal.quoting()) from None
+        except Refused as refusal:
+            raise NoAnswer(refusal.detail) from None
         spent = Spent(
             calls=1,
             tokens=reply.usage.prompt_tokens + reply.usage.completion_tokens,
             dollars=reply.usage.cost,
             unpriced_calls=int(not (reply.usage.cost or model.is_local)),
         )
-        return Turn(reply.text, reply.tool_calls, spent)
+        return Turn(reply.text, reply.tool_calls, spent, reply.reasoning, reply.cut_off)
 
     return ask
+
+
+def _complete(
+    model: SummaryModel, messages: Sequence[Message], tools: Sequence[dict[str, Any]]
+) -> completions.Completion:
+    max_tokens = min(look_up(model).max_output_tokens or _UNLISTED_MAX_TOKENS, _MAX_TOKENS)
+    max_tokens = _LOCAL_MAX_TOKENS if model.is_local else max_tokens
+    limit = providers.prompt_limit(model, max_tokens) or _HISTORY_TOKENS
+    limit = limit if "max_input_tokens" in model.options else min(limit, _HISTORY_TOKENS)
+    # This is only an estimate, so a history that compacting cannot shorten is left for the provider to judge.
+    can_shrink = any(message["role"] == "assistant" for message in messages)
+    if can_shrink and providers.estimated_tokens(messages, tools) > limit:
+        raise TooLong(f"The history has grown past {limit:,} tokens.")
+    options = {"tools": list(tools), **providers.for_conversing(model)} if tools else {}
+    return completions.complete(model, messages, timeout=_TIMEOUT_SECONDS, max_tokens=max_tokens, **options)
+
+
+def _holds_notes(messages: Sequence[Message]) -> bool:
+    """A provider's error may quote one that was rejected, and a reason for failure is stored."""
+    calls = (call for message in messages for call in message.get("tool_calls", ()))
+    return any(call["function"]["name"] == SHARE_NOTE.name for call in calls)
 
 
 def _provider(model: SummaryModel) -> str:

@@ -6,7 +6,9 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from fanboard.for_model import answer_for_model, arguments_for_model
+from fanboard.harness.agent.compaction import compact
 from fanboard.harness.agent.history import History, arguments_of
+from fanboard.harness.agent.model import NoAnswer, TooLong, Turn
 from fanboard.harness.agent.tools.tool import AgentContext, LocalTool
 from fanboard.harness.agent.waiting import SubtaskWaiter
 from fanboard_domain import operations as ops
@@ -23,6 +25,11 @@ _RESULT_CHARS = 40_000
 _TOLD_CHARS = 160
 _INTERRUPTED = (
     "You were restarted, and this call may or may not have taken effect. Check before repeating it."
+)
+_MAX_CUT_OFFS = 3
+_CUT_OFF = (
+    "Your last reply reached the limit on its length. It was discarded, and none of its calls were made. "
+    "Do less in one reply: write a long file in parts, for example."
 )
 
 
@@ -58,14 +65,37 @@ class Conversation:
                 await self.history.add_update(update.event_id, update.content)
         served = [tool for tool in (await self._session.tools()).tools if tool.name in ops.TOOLS]
         tools = Toolset(tools=served + [tool.declared for tool in self._local.values()], skills=[])
-        turn = await self._agent.model_caller.ask(
-            self.history.messages, tools.for_openai(), self.history.add_reply
-        )
+        turn = await self._whole_reply(tools.for_openai())
         if turn.text.strip():
             self._tell(turn.text)
         for call in turn.calls:
             await self._answer(call)
         return bool(turn.calls)
+
+    async def _whole_reply(self, tools: list[dict[str, Any]]) -> Turn:
+        for _ in range(_MAX_CUT_OFFS):
+            if not (turn := await self._reply(tools)).cut_off:
+                return turn
+            self._tell("A reply was cut off, and discarded.")
+        raise NoAnswer(
+            f"{_MAX_CUT_OFFS} replies in a row were cut off. Raise max_tokens in FANBOARD_AGENT_OPTIONS."
+        )
+
+    async def _reply(self, tools: list[dict[str, Any]]) -> Turn:
+        history, model_caller = self.history, self._agent.model_caller
+        try:
+            if not history.lost_reasoning:
+                return await model_caller.ask(history.messages, tools, self._keep)
+        except TooLong:
+            if not history.has_replies:
+                raise
+        self._tell("Compacting its history.")
+        await compact(history, self._session, model_caller)
+        return await model_caller.ask(history.messages, tools, self._keep)
+
+    async def _keep(self, turn: Turn) -> None:
+        """A call that was cut off may still parse, as half a file or half a command."""
+        await (self.history.add("user", _CUT_OFF) if turn.cut_off else self.history.add_reply(turn))
 
     async def _answer(self, call: ToolCall) -> None:
         self._tell(call.name if call.name == ops.SHARE_NOTE.name else f"{call.name} {call.arguments}")

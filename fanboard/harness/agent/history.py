@@ -1,4 +1,4 @@
-"""A model's history. It is only ever appended to, and is kept in the session's events."""
+"""A model's history. It is only appended to until it is compacted, and is kept in the session's events."""
 
 import json
 from typing import Any, Self
@@ -15,6 +15,8 @@ from fanboard_domain.tool_calls import ToolCall
 MESSAGE_EVENT = "agent.message"
 # On a mission's root: its own process runs this attempt, which so has a history and no program's output.
 TAKEN_EVENT = "agent.taken"
+OPENING = 2
+"""The messages that start a history: the instructions and the assignment."""
 
 
 def storable(text: str) -> str:
@@ -40,14 +42,19 @@ class History:
     def __init__(self, session: AsyncSession) -> None:
         self._session = session
         self.messages: list[Message] = []
+        self.stored: list[Message] = []
+        """The same messages, without what may hold the text of a note: its arguments, and reasoning."""
         self.last_update_id = 0
+        self.lost_reasoning = False
+        """It was loaded without reasoning that its provider would want back."""
+        self._written = 0
 
     @classmethod
     async def load(cls, session: AsyncSession) -> Self:
         history = cls(session)
         for event in await session.events(type=MESSAGE_EVENT):
-            history.messages.append(event.data["message"])
-            history.last_update_id = event.data["last_update_id"]
+            history._take_in(event.data["message"], event.data)
+            history.lost_reasoning |= event.data.get("reasoned", False)
         return history
 
     @property
@@ -61,9 +68,13 @@ class History:
         return []
 
     @property
+    def has_replies(self) -> bool:
+        return any(message["role"] == "assistant" for message in self.messages)
+
+    @property
     def next_request_id(self) -> str:
         """For the call whose result comes next. A replay is at the same place, and so has the same id."""
-        return str(uuid5(self._session.id, str(len(self.messages))))
+        return str(uuid5(self._session.id, str(self._written)))
 
     async def add(self, role: str, content: str) -> None:
         await self._append({"role": role, "content": storable(content)})
@@ -78,12 +89,27 @@ class History:
     async def add_reply(self, turn: Turn) -> None:
         """The stored copy lacks the text of notes: the gate may yet reject them, and that is never kept."""
         stored = [ToolCall(c.id, c.name, "{}") if c.name == SHARE_NOTE.name else c for c in turn.calls]
-        await self._append(_reply(turn.text, turn.calls), stored=_reply(turn.text, stored))
+        reply = _reply(turn.text, turn.calls) | turn.reasoning
+        await self._append(reply, _reply(turn.text, stored), reasoned=bool(turn.reasoning))
 
-    async def _append(self, message: Message, stored: Message | None = None) -> None:
+    async def replace_with(self, recap: str) -> None:
+        """Keeps the opening. What is dropped stays in the events, where `session_search` finds it."""
+        await self._append({"role": "user", "content": storable(recap)}, compacts=True)
+
+    async def _append(self, message: Message, stored: Message | None = None, **marks: bool) -> None:
         data = {"message": stored or message, "last_update_id": self.last_update_id}
+        data |= {mark: True for mark, applies in marks.items() if applies}
         await self._session.append_event(MESSAGE_EVENT, data)
+        self._take_in(message, data)
+
+    def _take_in(self, message: Message, data: dict[str, Any]) -> None:
+        if data.get("compacts"):
+            self.messages, self.stored = self.messages[:OPENING], self.stored[:OPENING]
+            self.lost_reasoning = False
         self.messages.append(message)
+        self.stored.append(data["message"])
+        self.last_update_id = data["last_update_id"]
+        self._written += 1
 
 
 def _reply(text: str, calls: list[ToolCall]) -> Message:

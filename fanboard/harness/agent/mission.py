@@ -13,7 +13,7 @@ from fanboard.harness.agent.budget import Budget, OverBudget
 from fanboard.harness.agent.coordinator import Stalled, coordinate
 from fanboard.harness.agent.crew import Crew
 from fanboard.harness.agent.merging import Merging
-from fanboard.harness.agent.model_calls import NoAnswer
+from fanboard.harness.agent.model import NoAnswer
 from fanboard.harness.agent.progress import MissionProgress, ProgressReader
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.round_checks import MissionCheck, RoundChecks

@@ -1,7 +1,7 @@
 """What the loop needs of a language model. The command line supplies it, so litellm stays out of here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fanboard.harness.agent.budget import Spent
@@ -10,15 +10,27 @@ from fanboard_domain.tool_calls import ToolCall
 Message = dict[str, Any]
 
 
+class NoAnswer(Exception):
+    """The model refused, or stayed away through every retry. The message is for the user."""
+
+
+class TooLong(NoAnswer):
+    """The history does not fit the model's context."""
+
+
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """`reasoning` has the members that its provider wants back in the reply's message."""
+
     text: str
     calls: list[ToolCall]
     spent: Spent
+    reasoning: Message = field(default_factory=dict)
+    cut_off: bool = False
 
 
 Model = Callable[[str | None, Sequence[Message], Sequence[dict[str, Any]]], Turn]
 """Takes the model that a sub-agent definition names, the history and the tools, in OpenAI's forms.
 
-It blocks, and raises `Unavailable` if there is no answer.
+It blocks. It raises `Unavailable` if asking again may help, and `NoAnswer` if not.
 """

@@ -6,17 +6,13 @@ from typing import Any
 
 from fanboard.client import AsyncSession
 from fanboard.harness.agent.budget import Meter, Spent
-from fanboard.harness.agent.model import Message, Turn
+from fanboard.harness.agent.model import Message, NoAnswer, Turn
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.concurrency import detached
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.work.attempts import SPENT_EVENT
 
 PAUSES = (1, 2, 4, 8, 16, 32)
-
-
-class NoAnswer(Exception):
-    """The model stayed away through every retry."""
 
 
 async def read_spending(meter: Meter, session: AsyncSession, after: int = 0) -> int:

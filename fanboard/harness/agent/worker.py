@@ -9,7 +9,8 @@ from fanboard.client import AsyncSession
 from fanboard.for_model import value_for_model
 from fanboard.harness.agent.conversation import Conversation, Ended, Idle
 from fanboard.harness.agent.history import History, storable
-from fanboard.harness.agent.model_calls import ModelCaller, NoAnswer, read_spending
+from fanboard.harness.agent.model import NoAnswer
+from fanboard.harness.agent.model_calls import ModelCaller, read_spending
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.tools import kept_by
 from fanboard.harness.agent.tools.tool import AgentContext, LocalTool

@@ -16,7 +16,7 @@ from fanboard_domain.work.subtasks import Assignment, WorkerContext
 from fanboard_domain.work.variables import check_names
 
 _WITHHELD = {
-    *("FANBOARD_API_KEY", "FANBOARD_TOKEN", "FANBOARD_SUMMARY_API_KEY"),
+    *("FANBOARD_API_KEY", "FANBOARD_TOKEN", "FANBOARD_SUMMARY_API_KEY", "FANBOARD_SUMMARY_OPTIONS"),
     *("FANBOARD_DATABASE_URL", "FANBOARD_REDIS_URL"),
     # Claude Code marks its children with these, and refuses to start as one.
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"),

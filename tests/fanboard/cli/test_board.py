@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from fanboard.cli import main
+from store.tenants import tenants, usage
 
 
 @pytest.fixture
@@ -96,7 +97,12 @@ def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
     direct = {"FANBOARD_DATABASE_URL": stack.database_url}
     made = json.loads(fanboard("tenant", "create", "acme", **direct))
     key = json.loads(fanboard("key", "create", "ci", "--tenant", made["tenant"], **direct))["api_key"]
-    fanboard("tenant", "set-model", "acme", "openai/own", "--api-key", "-", input="sk-own\n", **direct)
+    own = ["openai/own", "--api-key", "-", "--options", '{"seed": 7}']
+    fanboard("tenant", "set-model", "acme", *own, input="sk-own\n", **direct)
+    with stack.engine.connect() as connection:
+        assert usage.terms_of(connection, tenants.find_tenant(connection, "acme")).model.options == {
+            "seed": 7
+        }
     fanboard("tenant", "set-cap", "acme", "5000", **direct)
 
     assert "acme: openai/own, 5000 tokens a day" in fanboard("tenant", "list", **direct)

@@ -96,6 +96,9 @@ def test_key_goes_only_to_the_endpoint_that_it_was_set_with(monkeypatch):
         monkeypatch.setenv(f"FANBOARD_SUMMARY_{name}", value)
     default = choose(None, None)
     assert default == SummaryModel(name="openai/a", api_base="http://one.invalid", api_key="k")
+    monkeypatch.setenv("FANBOARD_SUMMARY_OPTIONS", '{"extra_headers": {"X-Key": "k"}}')
+    assert choose(None, None).options
+    assert not choose(None, "http://two.invalid").options
     assert choose(None, "http://two.invalid").api_key is None
     assert choose("openai/b", None) == SummaryModel(name="openai/b")
     assert for_definition(default, "anthropic/c") == SummaryModel(name="anthropic/c")
