@@ -4,6 +4,7 @@ Answers are kept short. And text that no verifier has passed, such as a summary 
 the board or the operator, nor carry a secret from one agent to another.
 """
 
+from contextlib import suppress
 from typing import Any
 
 from fanboard_domain.board.keys import with_relative_keys
@@ -12,6 +13,9 @@ from fanboard_domain.unverified import text_for_model
 from fanboard_domain.work import briefs
 from fanboard_secrets import holds_common_secret
 from fanboard_secrets.masking import MASK, mask_secrets
+
+LONGEST_WAIT_SECONDS = 45
+"""MCP clients give a call 60 s, and a spawn before the wait may take ten."""
 
 _BRIEF_TOOLS = {"list_tasks", "wait_tasks", "worker_context"}
 # Members of a tool's answer that the service wrote or has masked, or that passed the verifier.
@@ -24,6 +28,9 @@ def arguments_for_model(tool: str, arguments: dict[str, Any], *folders: str) -> 
     """`folders` are the agent's working folder, under each name that it has."""
     if tool == "share_note":
         return with_relative_keys(arguments, *folders)
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # The service says what is wrong with it.
+        if float(arguments["wait_seconds"]) > LONGEST_WAIT_SECONDS:
+            arguments = arguments | {"wait_seconds": LONGEST_WAIT_SECONDS}
     return arguments | {"brief": True} if tool in _BRIEF_TOOLS else arguments
 
 

@@ -3,6 +3,7 @@
 An API key gives the ledger's one tool. A session's token gives that session's tools.
 """
 
+import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 
 from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard_domain import operations
-from fanboard_domain.errors import FanboardError, Unavailable
+from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
 from fanboard_domain.operations import TOOLS, Operation
 from fanboard_domain.routes import no_such_tool
@@ -29,12 +30,26 @@ LEDGER: Json = {
 # A first spawn brings the board's tools.
 SPAWNING_TOOLS = {operations.SPAWN_WORKER.name, operations.DELEGATE_TASK.name, operations.SPAWN_TASK.name}
 
+_REQUEST_ID_CHARS = 200
+_REQUEST_ID = {
+    "type": "string",
+    "maxLength": _REQUEST_ID_CHARS,
+    "description": "A new id of your choice. If the answer is lost, repeat the call with it: it spawns once.",
+}
+# A tool that is not named here changes something, and only by adding to it.
+_READ_ONLY = {"read_board", "expand_note", "list_tasks", "wait_tasks", "worker_context"}
+_DESTRUCTIVE = {"retract_note", "cancel_task", LEDGER["name"]}
+_NOT_IDEMPOTENT = {*SPAWNING_TOOLS, "share_note", "unblock_task"}
+
 
 @dataclass(frozen=True, slots=True)
 class CallerTools:
-    """One caller's tools. `invoke` gives decoded JSON, or None if there is nothing to give."""
+    """One caller's tools.
 
-    invoke: Callable[[Operation[Any, Any], Json], Awaitable[Any]]
+    `invoke` takes arguments and perhaps a request id. It gives decoded JSON, or None if there is nothing.
+    """
+
+    invoke: Callable[[Operation[Any, Any], Json, str | None], Awaitable[Any]]
     is_session: bool
     # The agent's working folder, under each name that is known.
     folders: tuple[str, ...] = ()
@@ -44,18 +59,21 @@ class CallerTools:
         if not self.is_session:
             return [LEDGER]
         return [
-            {"name": tool["name"], "description": tool["description"], "inputSchema": tool["parameters"]}
-            for tool in (await self.invoke(operations.LIST_TOOLS, {}))["tools"]
+            {"name": tool["name"], "description": tool["description"], "inputSchema": _schema(tool)}
+            for tool in (await self.invoke(operations.LIST_TOOLS, {}, None))["tools"]
             if tool["name"] in TOOLS
         ]
 
-    async def call_tool(self, name: str, arguments: Json) -> Json:
+    async def call_tool(self, name: str, arguments: Json, request_id: str | None = None) -> Json:
         """A client may call a tool that was never listed. The service checks a session's own again."""
         offered = TOOLS if self.is_session else {LEDGER["name"]: operations.COORDINATION}
         if name not in offered:
             return refusal(no_such_tool(name))
         try:
-            answer = await self.invoke(offered[name], arguments_for_model(name, arguments, *self.folders))
+            asked = dict(arguments_for_model(name, arguments, *self.folders))
+            if name in SPAWNING_TOOLS:
+                request_id = _read_request_id(asked.pop("request_id", None)) or request_id
+            answer = await self.invoke(offered[name], asked, request_id)
             result = success(answer_for_model(answer) if self.is_session else answer)
         except Unavailable as error:
             return refusal(error)  # Asking for an update too would only double the wait.
@@ -67,11 +85,49 @@ class CallerTools:
 
     async def _add_update(self, result: Json) -> None:
         with suppress(FanboardError):  # A session with no board has no updates.
-            if update := await self.invoke(operations.TAKE_UPDATE, {}):
+            if update := await self.invoke(operations.TAKE_UPDATE, {}, None):
                 # In both forms, because some clients show the model only one.
                 result["content"].append(_text(update["content"]))
                 if "structuredContent" in result:
                     result["structuredContent"]["board_update"] = update["content"]
+
+
+def _schema(tool: Json) -> Json:
+    schema: Json = tool["parameters"]
+    if tool["name"] not in SPAWNING_TOOLS:
+        return schema
+    return schema | {"properties": schema["properties"] | {"request_id": _REQUEST_ID}}
+
+
+def _read_request_id(given: object) -> str | None:
+    """As a key that a header can carry, whatever the model wrote."""
+    if given in (None, ""):
+        return None
+    if type(given) not in (str, int) or len(str(given)) > _REQUEST_ID_CHARS:
+        raise Invalid(f"request_id: must be text of up to {_REQUEST_ID_CHARS} characters.")
+    return request_id_of(str(given))
+
+
+def request_id_of(*parts: object) -> str:
+    return f"mcp-{hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()}"
+
+
+def annotated(tool: Json) -> Json:
+    """Without these hints a client must take every tool for destructive, and asks its user each time."""
+    name = tool["name"]
+    hints = {
+        "title": name.replace("_", " ").capitalize(),
+        "readOnlyHint": name in _READ_ONLY,
+        "destructiveHint": name in _DESTRUCTIVE,
+        "idempotentHint": name not in _NOT_IDEMPOTENT,
+        "openWorldHint": False,
+    }
+    return tool | {"annotations": hints}
+
+
+def as_text(result: Json) -> Json:
+    """For a client that would show its model both forms. Released clients rely on having both."""
+    return {name: member for name, member in result.items() if name != "structuredContent"}
 
 
 def success(value: Any) -> Json:

@@ -8,16 +8,19 @@ from uuid import uuid4
 import fastapi
 import structlog
 from mcp import MCPError, types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.models import InitializationOptions
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from fanboard import __version__
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
+from fanboard.api.mcp_transport import Exchange, require_known_origin
 from fanboard.api.requests import Request
+from fanboard.api.routes import idempotency_key
 from fanboard.api.service import Service
-from fanboard.mcp_server import SERVER_NAME, CallerTools
+from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, CallerTools, annotated, as_text, request_id_of
 from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain import operations
 from fanboard_domain.arguments import MAX_BODY_BYTES
@@ -29,12 +32,17 @@ log = structlog.get_logger()
 _Context = ServerRequestContext[Any, Any]
 
 
+class _Server(Server[Any]):
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+
 class McpEndpoint:
     """Every request needs a bearer credential, so no check of the Host header is needed against rebinding."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        server = Server(
+        server = _Server(
             SERVER_NAME, version=__version__, on_list_tools=self._list_tools, on_call_tool=self._call_tool
         )
         self.sessions = StreamableHTTPSessionManager(
@@ -42,30 +50,44 @@ class McpEndpoint:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        http = fastapi.Request(scope)
         try:
-            caller = await self._service.callers.identify(fastapi.Request(scope).headers.get("authorization"))
+            require_known_origin(http.headers, self._service.settings.mcp_origins)
+            caller = await self._service.callers.identify(http.headers.get("authorization"))
             await carry_out(self._service, Request(uuid4(), caller, operations.WHOAMI, None, {}))
+            exchange = Exchange(http.headers, send)
+            known = {"caller": caller, "exchange": exchange, "key": idempotency_key(http)}
         except FanboardError as error:
             await problems.refusal(error)(scope, receive, send)
         else:
-            await self.sessions.asgi_app({**scope, "caller": caller}, receive, send)
+            await self.sessions.asgi_app({**scope, **known}, receive, exchange.send)
 
     async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         try:
-            return types.ListToolsResult.model_validate({"tools": await self._tools(context).list_tools()})
+            tools = await self._tools(context).list_tools()
         except FanboardError as error:
             raise MCPError(types.INTERNAL_ERROR, error.detail) from None
+        return types.ListToolsResult.model_validate({"tools": [annotated(tool) for tool in tools]})
 
     async def _call_tool(self, context: _Context, call: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await self._tools(context).call_tool(call.name, call.arguments or {})
-        return types.CallToolResult.model_validate(result)
+        assert context.request is not None
+        exchange, key = context.request.scope["exchange"], context.request.scope["key"]
+        if call.name in SPAWNING_TOOLS and exchange.mcp_session:
+            # A message's id is unique in its MCP session, so one that comes again was repeated on its way.
+            key = key or request_id_of(exchange.mcp_session, context.request_id, call.name, call.arguments)
+        result = await self._tools(context).call_tool(call.name, call.arguments or {}, key)
+        exchange.tools_changed = call.name in SPAWNING_TOOLS and not result["isError"]
+        text_only = context.request.query_params.get("results") == "text"
+        return types.CallToolResult.model_validate(as_text(result) if text_only else result)
 
     def _tools(self, context: _Context) -> CallerTools:
         assert context.request is not None
         caller = context.request.scope["caller"]
 
-        async def invoke(operation: Operation[Any, Any], arguments: dict[str, Any]) -> Any:
-            request = Request(uuid4(), caller, operation, caller.session_id, arguments)
+        async def invoke(operation: Operation[Any, Any], arguments: dict[str, Any], key: str | None) -> Any:
+            # The ledger has a request id of its own.
+            key = f"{key}-{caller.session_id}" if key and caller.session_id else None
+            request = Request(uuid4(), caller, operation, caller.session_id, arguments, key)
             log.info("mcp", operation=operation.name, request_id=request.id)
             return json.loads((await carry_out(self._service, request)).json or "null")
 

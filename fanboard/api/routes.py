@@ -65,7 +65,7 @@ def _serving(operation: Operation[Any, Any]) -> _Serve:
     async def serve(service: Service, http: fastapi.Request, request_id: UUID) -> Answer:
         caller = await service.callers.identify(http.headers.get("authorization"))
         body = await _body(http, operation) if operation.method == "POST" else _query(http, operation)
-        request = Request(request_id, caller, operation, _session_id(http), body, _key(http))
+        request = Request(request_id, caller, operation, _session_id(http), body, idempotency_key(http))
         async with _while_connected(http):
             return await carry_out(service, request)
 
@@ -114,7 +114,7 @@ def _session_id(http: fastapi.Request) -> UUID | None:
         raise NotFound("There is no such session. A session's id is a UUID.") from None
 
 
-def _key(http: fastapi.Request) -> str | None:
+def idempotency_key(http: fastapi.Request) -> str | None:
     key = http.headers.get("idempotency-key")
     if key and len(key) > MAX_KEY_CHARS:
         raise Invalid(f"An Idempotency-Key holds {MAX_KEY_CHARS} characters at most.")

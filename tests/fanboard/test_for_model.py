@@ -1,6 +1,6 @@
 import pytest
 
-from fanboard.for_model import answer_for_model
+from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard_domain.unverified import excerpt_for_model, text_for_model
 
 KEY = "ghp_" + "Zr8vQ2mLx9Tk4wPb" * 2 + "a1B2"
@@ -44,3 +44,11 @@ def test_no_cut_leaves_a_part_of_a_secret():
     text = f"{'.' * 100} {KEY} {'.' * 200} password is Zr8vQ2mLx9 {'.' * 100}"
 
     assert not any("Zr8v" in excerpt_for_model(text, chars) for chars in range(100, 400))
+
+
+@pytest.mark.parametrize(
+    ("asked", "waited"), [(120, 45), ("120", 45), (5, 5), ("soon", "soon"), (None, None)]
+)
+def test_a_wait_ends_before_a_client_gives_up(asked, waited):
+    for tool in "wait_tasks", "delegate_task":
+        assert arguments_for_model(tool, {"wait_seconds": asked})["wait_seconds"] == waited

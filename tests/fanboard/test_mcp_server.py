@@ -2,12 +2,19 @@
 
 import json
 
+import anyio
+import httpx2
 import pytest
+from mcp import ClientSession
+from mcp.client.streamable_http import streamable_http_client
 
+from fanboard.api.mcp_transport import require_known_origin
 from fanboard.local.commands import FANBOARD
+from fanboard_domain.errors import Forbidden
 from tests.groups import admitted, form_group
 from tests.mcp_clients import over_http, over_stdio
 from tests.relay import relay
+from tests.stack import bearer
 
 WORKER_TOOLS = {
     *("share_note", "read_board", "expand_note", "retract_note"),
@@ -33,6 +40,11 @@ def test_worker_has_exactly_its_tools_and_hears_the_board_in_their_results(way, 
             listed = {name: tool.input_schema for name, tool in mcp.tools().items()}
             assert listed == {tool.name: tool.parameters for tool in worker.tools().tools}
             assert set(listed) == WORKER_TOOLS
+            hints = {name: tool.annotations for name, tool in mcp.tools().items()}
+            assert {name for name in hints if hints[name].destructive_hint} == {"retract_note"}
+            assert {name for name in hints if hints[name].read_only_hint} == {
+                name for name in hints if name.startswith(("read_", "expand_")) or name == "worker_context"
+            }
             for name in "spawn_task", "coordination", "create_token", "nonsense":
                 assert refusal(mcp.call(name, {"goal": "Escape."})) == "forbidden"
             assert refusal(mcp.call("share_note", {"notes": []})) == "invalid"
@@ -69,3 +81,67 @@ def test_board_tools_appear_at_the_first_spawn(stack, client):
         assert refusal(mcp.call("read_board")) == "forbidden"
         assert not mcp.call("spawn_task", {"goal": "Look."}).is_error
         assert "read_board" in mcp.tools()
+
+
+def post(http, method, params=None, path="/mcp", **headers):
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+    headers = {"Accept": "application/json, text/event-stream", **headers}
+    return http.post(path, json=message, headers={n.replace("_", "-"): v for n, v in headers.items()})
+
+
+def test_client_with_a_handshake_is_told_over_http_that_its_tools_changed(stack, client):
+    headers = {"Authorization": f"Bearer {client.create_session().create_token()}"}
+
+    async def converse():
+        told = anyio.Event()
+
+        async def hear(message):
+            if getattr(message, "method", "") == "notifications/tools/list_changed":
+                told.set()
+
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=60, verify=False, trust_env=False) as http,
+            streamable_http_client(f"{stack.url}/mcp", http_client=http) as streams,
+            ClientSession(*streams, message_handler=hear) as mcp,
+        ):
+            assert (await mcp.initialize()).capabilities.tools.list_changed
+            assert "task_id" in (await mcp.call_tool("spawn_task", {"goal": "Look."})).structured_content
+            with anyio.fail_after(60):
+                await told.wait()
+
+    anyio.run(converse)
+
+
+def test_a_repeated_spawn_takes_effect_once(stack, client):
+    root = client.create_session()
+    spawn = {"name": "spawn_task", "arguments": {"goal": "Look."}}
+    named = {"name": "spawn_task", "arguments": {"goal": "Look.", "request_id": "é 1"}}
+
+    with bearer(stack.url, root.create_token()) as http:
+        session = post(http, "tools/list").headers["Mcp-Session-Id"]
+        for params, headers, spawns in [
+            (named, {}, 1),
+            (spawn, {"Idempotency_Key": "k"}, 1),
+            (spawn, {"Mcp_Session_Id": session}, 1),
+            (spawn, {}, 2),
+        ]:
+            before = len(root.list_tasks().tasks)
+            for _ in range(2):
+                assert '"isError":false' in post(http, "tools/call", params, **headers).text
+            assert len(root.list_tasks().tasks) - before == spawns
+        named["arguments"]["goal"] = "Leap."
+        assert "conflict" in post(http, "tools/call", named).json()["result"]["content"][0]["text"]
+
+
+def test_a_foreign_origin_is_refused_and_a_result_can_come_once(stack, client):
+    with bearer(stack.url, client.create_session().create_token()) as http:
+        for origin in "https://other.invalid", "null", "http://localhost.other.invalid", "":
+            assert post(http, "tools/list", Origin=origin).status_code == 403
+        for origin in stack.url, "http://localhost:6274":
+            assert post(http, "tools/list", Origin=origin).status_code == 200
+        result = post(http, "tools/call", {"name": "list_tasks"}, "/mcp?results=text").json()["result"]
+
+    assert (json.loads(result["content"][0]["text"])["tasks"], "structuredContent" in result) == ([], False)
+    require_known_origin({"origin": "https://b.invalid"}, "https://a.invalid, https://B.invalid/")
+    with pytest.raises(Forbidden):
+        require_known_origin({"origin": "http://b.invalid"}, "https://b.invalid")

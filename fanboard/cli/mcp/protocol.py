@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, Protocol, TypeGuard
 
 from fanboard import __version__
 from fanboard.distribution import NotInstalled
-from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, Json, refusal
+from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, Json, annotated, as_text, refusal
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.json_text import read_json
 
@@ -50,9 +50,9 @@ class _RequestError(Exception):
         self.json = {"code": code, "message": message, **more}
 
 
-async def serve_stdio(tools: Tools) -> None:
+async def serve_stdio(tools: Tools, *, text_only: bool = False) -> None:
     """Until standard input ends. Whatever else is printed goes to standard error."""
-    connection, loop = _Connection(tools, sys.stdout.buffer), asyncio.get_running_loop()
+    connection, loop = _Connection(tools, sys.stdout.buffer, text_only), asyncio.get_running_loop()
     with redirect_stdout(sys.stderr), ThreadPoolExecutor(1) as reader:
         while line := await loop.run_in_executor(reader, sys.stdin.buffer.readline):
             if line.strip():
@@ -63,8 +63,8 @@ async def serve_stdio(tools: Tools) -> None:
 class _Connection:
     """Requests run side by side, so a long wait holds up no other. One that is cancelled gets no answer."""
 
-    def __init__(self, tools: Tools, output: BinaryIO) -> None:
-        self._tools, self._output = tools, output
+    def __init__(self, tools: Tools, output: BinaryIO, text_only: bool) -> None:
+        self._tools, self._output, self._text_only = tools, output, text_only
         self._running: dict[asyncio.Task[None], int | str] = {}
 
     def receive(self, line: bytes) -> None:
@@ -124,7 +124,7 @@ class _Connection:
             case "ping":
                 return {}
             case "tools/list":
-                return {"tools": await self._tools.list_tools()}
+                return await self._list()
             case "tools/call":
                 result = await self._call(params)
                 if params["name"] in SPAWNING_TOOLS:
@@ -141,7 +141,7 @@ class _Connection:
                 about = self._about(tells_of_changes=False)
                 return about | {"supportedVersions": STATELESS_VERSIONS} | _NOT_CACHED
             case "tools/list":
-                return {"tools": await self._tools.list_tools(), **_NOT_CACHED}
+                return await self._list() | _NOT_CACHED
             case "tools/call":
                 return await self._call(params)
         raise _RequestError(_METHOD_NOT_FOUND, "Method not found", data=method)
@@ -150,15 +150,19 @@ class _Connection:
         about: Json = {"capabilities": {"tools": {"listChanged": tells_of_changes}}}
         return about | {"instructions": self._tools.instructions} if self._tools.instructions else about
 
+    async def _list(self) -> Json:
+        return {"tools": [annotated(tool) for tool in await self._tools.list_tools()]}
+
     async def _call(self, params: Json) -> Json:
         """A refusal is a result, so that the model reads it."""
         name, arguments = params.get("name"), params.get("arguments")
         if not (isinstance(name, str) and isinstance(arguments, dict | None)):
             raise _RequestError(_INVALID_PARAMS, "A call has a name, and its arguments are an object.")
         try:
-            return await self._tools.call_tool(name, arguments or {})
+            result = await self._tools.call_tool(name, arguments or {})
         except FanboardError as error:
             return refusal(error)
+        return as_text(result) if self._text_only else result
 
     def _send(self, **members: Any) -> None:
         with suppress(BrokenPipeError):  # The client has gone, and standard input is about to end.

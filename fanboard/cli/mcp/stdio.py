@@ -11,6 +11,7 @@ from fanboard.cli.ledger.access import open_ledger
 from fanboard.cli.mcp.claude_code import SharedTools
 from fanboard.cli.mcp.protocol import serve_stdio
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
+from fanboard.for_model import LONGEST_WAIT_SECONDS
 from fanboard.harness.updates import PendingRequest, take_update
 from fanboard.mcp_server import CallerTools, Json
 from fanboard.working_folder import own_folders
@@ -54,15 +55,16 @@ class _OwnTools:
         return self._tools
 
 
-def serve(tenant: str | None, *, claude_code: bool) -> None:
+def serve(tenant: str | None, *, claude_code: bool, text_only: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Unwinding would wait for the next line of input.
-    asyncio.run(_serve(tenant, claude_code))
+    asyncio.run(_serve(tenant, claude_code, text_only))
 
 
-async def _serve(tenant: str | None, claude_code: bool) -> None:
+async def _serve(tenant: str | None, claude_code: bool, text_only: bool) -> None:
     async with AsyncExitStack() as opened:
         is_shared = claude_code and not _has_token()
-        await serve_stdio(SharedTools() if is_shared else _OwnTools(tenant, opened, has_hooks=claude_code))
+        tools = SharedTools() if is_shared else _OwnTools(tenant, opened, has_hooks=claude_code)
+        await serve_stdio(tools, text_only=text_only)
 
 
 def _has_token() -> bool:
@@ -74,12 +76,16 @@ async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) 
     """Hooks bring updates to the main thread. In a result, one might reach only a subagent."""
     if not _has_token():
         ledger = opened.enter_context(open_ledger(tenant))
-        return CallerTools(lambda _, envelope: asyncio.to_thread(ledger, envelope), is_session=False)
-    client = await opened.enter_async_context(AsyncClient())
+        return CallerTools(lambda _, envelope, __: asyncio.to_thread(ledger, envelope), is_session=False)
+    client = await opened.enter_async_context(AsyncClient(retry_seconds=LONGEST_WAIT_SECONDS))
     session = await client.own_session()
     updates = _Updates(await opened.enter_async_context(AsyncClient(retry_seconds=0)), session)
 
-    async def invoke(operation: Operation[Any, Any], arguments: dict[str, Any]) -> Any:
+    async def invoke(
+        operation: Operation[Any, Any], arguments: dict[str, Any], request_id: str | None
+    ) -> Any:
+        if request_id:
+            return await session.call_tool(operation.name, arguments, request_id=f"{request_id}-{session.id}")
         if operation is not TAKE_UPDATE:
             return await client._invoke(operation, session.id, arguments)
         update = None if has_hooks else await updates.take()

@@ -38,9 +38,10 @@ def root(client):
 
 
 @pytest.fixture
-def pipe(stack, root):
+def pipe(stack, root, request):
+    command = [*FANBOARD, "mcp", *getattr(request, "param", ())]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*FANBOARD, "mcp"], env=stack.client_env(root.create_token()), **pipes) as process:
+    with subprocess.Popen(command, env=stack.client_env(root.create_token()), **pipes) as process:
         yield Pipe(process)
     assert process.returncode == 0
 
@@ -63,15 +64,21 @@ def test_client_with_a_handshake_agrees_on_a_version_and_hears_of_new_tools(pipe
     listed = ListToolsResult.model_validate(pipe.ask("tools/list")["result"])
     assert "spawn_task" in [tool.name for tool in listed.tools]
 
-    pipe.send("tools/call", {"name": "spawn_task", "arguments": {"goal": "Look."}}, id=0)
-    assert pipe.read()["method"] == "notifications/tools/list_changed"
-    assert "task_id" in CallToolResult.model_validate(pipe.read()["result"]).structured_content
+    spawned = set()
+    for number in range(2):
+        spawn = {"name": "spawn_task", "arguments": {"goal": "Look.", "request_id": "é 1"}}
+        pipe.send("tools/call", spawn, id=number)
+        assert pipe.read()["method"] == "notifications/tools/list_changed"
+        spawned.add(CallToolResult.model_validate(pipe.read()["result"]).structured_content["task_id"])
+    assert len(spawned) == 1
 
 
+@pytest.mark.parametrize("pipe", [["--text-only"]], indirect=True)
 def test_client_without_a_handshake_is_served_in_the_versions_that_are_offered(pipe):
     found = DiscoverResult.model_validate(pipe.ask("server/discover", stateless())["result"])
     assert found.supported_versions == [version.LATEST_MODERN_VERSION]
-    assert pipe.ask("tools/call", stateless(name="read_board"))["result"]["resultType"] == "complete"
+    read = pipe.ask("tools/call", stateless(name="read_board"))["result"]
+    assert (read["resultType"], "structuredContent" in read) == ("complete", False)
     refused = pipe.ask("tools/list", stateless("2099-01-01"))["error"]
     assert (refused["code"], refused["data"]["supported"]) == (-32022, found.supported_versions)
 
