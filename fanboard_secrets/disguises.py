@@ -24,6 +24,12 @@ _HIDDEN = re.compile(
     "|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{4}"  # Runs that are long enough to carry data.
     "|[\u200b-\u200d\u2060-\u2064\ufeff]{8}"
 )
+# A terminal's colours and cursor moves, its choice of character set, and the links that compilers print.
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
 
 
 def hides_text(text: str) -> bool:
