@@ -35,6 +35,8 @@ COUNTS_KEY = "fanboard:counts"
 
 # What a share's deadline allows for the commit, beyond the time that its notes may wait for a verdict.
 COMMIT_SECONDS = 3
+# How often each API sends a pulse, by whose absence an outage is measured.
+PULSE_SECONDS = 0.5
 MODEL_MS_COUNT = "model:ms"
 MODEL_SECONDS_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, math.inf)
 

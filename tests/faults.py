@@ -1,4 +1,4 @@
-"""Trouble that a test makes in the database: a lock that is not let go, and writes that fail."""
+"""Trouble that a test makes: a server that is down, a lock that is not let go, and writes that fail."""
 
 from contextlib import contextmanager
 from uuid import uuid4
@@ -7,6 +7,17 @@ from sqlalchemy import text
 
 from tests.groups import sql
 from tests.stack import eventually
+
+
+@contextmanager
+def down(stack, server):
+    server.kill()
+    try:
+        yield
+    finally:
+        server.start()
+        stack.engine.dispose()
+        stack.wait_until_ready()
 
 
 @contextmanager

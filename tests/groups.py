@@ -12,6 +12,8 @@ from tests.stack import eventually, running
 
 SMALL_BOARD = 6
 FEW_PENDING = 64
+# Well in the past, since a stall of a loaded machine counts as an outage, and is added to it.
+LAPSED = "now() - interval '1 minute'"
 
 
 def form_group(client, workers=2):
@@ -59,7 +61,7 @@ def sql(stack, statement, **values):
 
 
 def lapse(stack, note_id):
-    sql(stack, "UPDATE notes SET expires_at = clock_timestamp() WHERE id = :id", id=note_id)
+    sql(stack, f"UPDATE notes SET expires_at = {LAPSED} WHERE id = :id", id=note_id)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import pytest
 
 from bench.model_stub import completion
 from fanboard_domain.board.verdicts import SummaryModel
-from tests.groups import sql
+from tests.groups import LAPSED, sql
 from tests.stack import eventually
 
 
@@ -40,7 +40,7 @@ def orchestrator(client, root):
 
 
 def lapse_lease(stack, session):
-    sql(stack, "UPDATE sessions SET lease_expires_at = clock_timestamp() WHERE id = :id", id=session.id)
+    sql(stack, f"UPDATE sessions SET lease_expires_at = {LAPSED} WHERE id = :id", id=session.id)
 
 
 def end_grace(stack, root):

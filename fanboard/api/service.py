@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -17,10 +18,12 @@ from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
 from fanboard.api.wakeups import Wakeups
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
+from fanboard_domain.messages import PULSE_SECONDS, Queue
 from fanboard_domain.settings import Settings
 from store import dispatch
 from store.db.engine import Connection
 from store.db.transaction import Call
+from tasks.runtime.celery_app import Task
 
 T = TypeVar("T")
 
@@ -45,9 +48,8 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await self.database.set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
-        async with running_in_background(
-            listening, self.broker.keep_up(), self.mutations.watch(), self._keep_time(), on_failure=self._fail
-        ):
+        chores = self.broker.keep_up(), self.mutations.watch(), self._keep_time(), self._send_pulses()
+        async with running_in_background(listening, *chores, on_failure=self._fail):
             yield
             if self._unfinished:
                 await asyncio.wait(self._unfinished, timeout=_FINISH_SECONDS)
@@ -106,6 +108,15 @@ class Service:
     def _catch_up(self) -> None:
         self.mutations.resend_all()
         self.wakeups.wake_all()
+
+    async def _send_pulses(self) -> None:
+        """Each goes the way of a renewal, and has as long. `store.db.downtime` counts the time without."""
+        patience = self.settings.mutation_timeout_seconds
+        while True:
+            await asyncio.sleep(PULSE_SECONDS)
+            if self.broker.backlog_seconds([Queue.MUTATIONS]) < patience:  # Or they would only pile up.
+                deadline = self.database.now() + timedelta(seconds=patience)
+                self.broker.enqueue(Task.PULSE, deadline.isoformat())
 
     async def _keep_time(self) -> None:
         while True:

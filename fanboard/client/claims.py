@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from fanboard.client.methods import SessionMethods
-from fanboard.client.steps import Steps
+from fanboard.client.steps import Steps, in_time_for
 from fanboard_domain.board.sharing import Rejected
 from fanboard_domain.errors import Busy, Conflict, FanboardError, Unavailable
 
@@ -46,9 +46,9 @@ class Claim:
         self.note_id = shared.admitted[0].id if shared.admitted else shared.renewed_claims[0]
 
     def _renew(self) -> Steps[None]:
-        """Through an outage the claim may well last, so only a definite refusal counts as its loss."""
+        """An outage does not use the claim up, so only a definite refusal counts as its loss."""
         try:
-            yield from self._post()
+            yield from in_time_for(self._ttl_seconds, self._post())
         except (Busy, Unavailable):
             pass
         except FanboardError as refusal:

@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
 from fanboard.client.endpoint import Endpoint, as_uuid
-from fanboard.client.steps import Steps, method
+from fanboard.client.steps import Steps, in_time_for, method
 from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard.working_folder import own_folders
 from fanboard_domain import operations as ops
@@ -319,7 +319,8 @@ class SessionMethods(_Methods):
 
     @method
     def renew_lease(self, lease_seconds: float | None = None) -> Steps[subtasks.Lease]:
-        return self._ask(ops.RENEW_LEASE, lease_seconds=lease_seconds)
+        renewal = self._ask(ops.RENEW_LEASE, lease_seconds=lease_seconds)
+        return renewal if lease_seconds is None else in_time_for(lease_seconds, renewal)
 
     @method
     def release_lease(self) -> Steps[subtasks.Queued]:
@@ -473,6 +474,12 @@ class ClientMethods(_Methods, Generic[S]):
         return self._endpoint.exchange(ops.COORDINATION.route, None, envelope)
 
     @method
-    def _invoke(self, operation: Operation[Any, Any], session_id: UUID | None, arguments: Json) -> Steps[Any]:
+    def _invoke(
+        self,
+        operation: Operation[Any, Any],
+        session_id: UUID | None,
+        arguments: Json,
+        request_id: str | None = None,
+    ) -> Steps[Any]:
         """Any operation, untyped, for Fanboard's own commands."""
-        return self._endpoint.exchange(operation.route, session_id, arguments)
+        return self._endpoint.exchange(operation.route, session_id, arguments, request_id)

@@ -42,6 +42,18 @@ class method(Generic[P, R]):  # noqa: N801  A decorator, like `property`.
         return wraps(steps)(lambda *args, **kwargs: owner._run(steps(*args, **kwargs)))
 
 
+def in_time_for(seconds: float, renewal: Steps[R]) -> Steps[R]:
+    """Shorten the pauses between tries, so that what lasts `seconds` is renewed soon after an outage."""
+    outcome = None
+    while True:
+        try:
+            step = renewal.send(outcome)
+        except StopIteration as finished:
+            result: R = finished.value
+            return result
+        outcome = yield step if isinstance(step, httpx.Request) else min(step, seconds / 10)
+
+
 def run_blocking(steps: Steps[R], http: httpx.Client) -> R:
     outcome: httpx.Response | httpx.TransportError | None = None
     while True:

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import NoReturn, TypeVar
-from uuid import UUID
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
+from uuid import UUID, uuid4
 
 from fanboard.client import AsyncClient
-from fanboard_domain.errors import Busy, Conflict, FanboardError
+from fanboard_domain.errors import Busy, FanboardError
 from fanboard_domain.operations import TAKE_WORK, A, Operation, R
 from fanboard_domain.work.subtasks import Assignment, TakeWork
 
@@ -16,48 +17,66 @@ T = TypeVar("T")
 # A renewal is also how a cancellation is noticed, so even a long lease is renewed this often.
 _RENEWAL_SECONDS = 5
 _OUTAGE_PAUSE_SECONDS = 0.5
+# A renewal that has waited this long is not merely slow.
+_OUTAGE_SECONDS = 3
 
 
 async def take_work(client: AsyncClient, wanted: TakeWork, say: Callable[[str], None]) -> Assignment | None:
     """One poll, which outlasts any outage."""
-    return await through_outages(lambda: _perform(client, TAKE_WORK, None, wanted), say)
+    return await _perform(client, TAKE_WORK, None, wanted, say)
 
 
 class Lease:
-    """An attempt, as the process that took it holds it. `client` has an API key."""
+    """An attempt, as the process that took it holds it. `client` has an API key.
+
+    Only the service can say that it has lapsed, since the time of an outage does not count against it.
+    """
 
     def __init__(self, client: AsyncClient, session_id: UUID, seconds: float) -> None:
         self.session, self.seconds = client.session(session_id), seconds
         self._client = client
-        self._lapses_at = time.monotonic() + seconds
+        self._certain_until = time.monotonic() + seconds
+        self._unanswered_since: float | None = None
+
+    @property
+    def is_in_outage(self) -> bool:
+        since = self._unanswered_since
+        return since is not None and time.monotonic() - since > _OUTAGE_SECONDS
 
     async def keep(self) -> NoReturn:
-        """Renew until the attempt is over, and raise the reason.
+        """Renew until the service refuses, and raise its reason."""
+        while True:
+            await asyncio.sleep(min(self.seconds / 3, _RENEWAL_SECONDS))
+            await self.renew()
 
-        A lease that runs out in an outage is over too, since another runner may have the work.
-        """
+    async def keep_during(self, last_word: Coroutine[Any, Any, T]) -> T:
+        """For the call that ends the attempt, whose answer says more than a refused renewal would."""
+        keeping = asyncio.create_task(self.keep())
         try:
-            while True:
-                async with asyncio.timeout(self._lapses_at - time.monotonic()):
-                    await asyncio.sleep(min(self.seconds / 3, _RENEWAL_SECONDS))
-                    await through_outages(self.renew)
-        except TimeoutError:
-            raise _not_renewed() from None
+            return await last_word
+        finally:
+            keeping.cancel()
+            await asyncio.gather(keeping, return_exceptions=True)
 
     async def renew(self) -> None:
-        asked_at = time.monotonic()
-        await self.session.renew_lease(self.seconds)
-        self._lapses_at = asked_at + self.seconds
+        """It outlasts any outage. A request that hangs is replaced, since another API may be well."""
+        self._unanswered_since = self._unanswered_since or time.monotonic()
+        while True:
+            asked_at = time.monotonic()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.seconds / 3):
+                    await through_outages(lambda: self.session.renew_lease(self.seconds))
+                self._certain_until, self._unanswered_since = asked_at + self.seconds, None
+                return
 
-    def require_held(self) -> None:
+    async def require_held(self) -> None:
         """For a process that may have been stopped for a while since the service last answered it."""
-        if time.monotonic() >= self._lapses_at:
-            raise _not_renewed()
+        if time.monotonic() >= self._certain_until:
+            await self.renew()
 
     async def perform(self, operation: Operation[A, R], arguments: A, *, on: UUID | None = None) -> R:
         """An operation on this attempt, or `on` another. It outlasts any outage."""
-        subject = on or self.session.id
-        result = await through_outages(lambda: _perform(self._client, operation, subject, arguments))
+        result = await _perform(self._client, operation, on or self.session.id, arguments)
         assert result is not None
         return result
 
@@ -76,11 +95,13 @@ async def through_outages(call: Callable[[], Awaitable[T]], say: Callable[[str],
 
 
 async def _perform(
-    client: AsyncClient, operation: Operation[A, R], session_id: UUID | None, arguments: A
+    client: AsyncClient,
+    operation: Operation[A, R],
+    session_id: UUID | None,
+    arguments: A,
+    say: Callable[[str], None] | None = None,
 ) -> R | None:
-    result = await client._invoke(operation, session_id, arguments.model_dump(mode="json", exclude_none=True))
+    """Under one request id, however long it takes: a lease that was granted unheard would cost an attempt."""
+    body, request_id = arguments.model_dump(mode="json", exclude_none=True), str(uuid4())
+    result = await through_outages(lambda: client._invoke(operation, session_id, body, request_id), say)
     return None if result is None else operation.result.model_validate(result)
-
-
-def _not_renewed() -> Conflict:
-    return Conflict("Its lease could not be renewed in time.")

@@ -91,9 +91,12 @@ class SessionState:
         if not self.is_member:
             raise not_a_member(self.id)
 
-    def require_active(self, now: datetime) -> None:
+    def require_not_ended(self) -> None:
         if not self.is_active:
             raise Conflict(f"Session {self.id} has ended ({self.status}) and can write no more.")
+
+    def require_active(self, now: datetime) -> None:
+        self.require_not_ended()
         if not self.may_write(now):
             raise Conflict(f"The lease of session {self.id} has lapsed, so it can write no more.")
 

@@ -32,7 +32,7 @@ from fanboard_domain.board.policy import FIXED, REMEMBERED_TYPES, BoardMode, Pol
 from fanboard_domain.board.render import NumberedChange
 from fanboard_domain.messages import board_wakeup
 from store.board import term_index, topics
-from store.db import tables
+from store.db import downtime, tables
 from store.db.bulk import BulkInsert
 from store.db.tables import Change, Note, fixed
 from store.db.transaction import Transaction
@@ -64,7 +64,11 @@ _SIZE_AND_IN_PLAY = (
 )
 _CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.id)
 _THIS_BOARD = tables.Board.id == bindparam("board")
-_UNLAPSED = _HERE.where(ACTIVE, Note.expires_at.is_(None) | ~_LAPSED)
+# As a read must see it, before the board's next write has made up for an outage.
+EXPIRY = Note.expires_at + downtime.owed_to(bindparam("board"))
+_UNLAPSED = _HERE.with_only_columns(
+    *(EXPIRY.label(column.name) if column.name == "expires_at" else column for column in NOTE)
+).where(ACTIVE, Note.expires_at.is_(None) | (bindparam("now") < EXPIRY))
 # On a fixed board this is null, which is no limit.
 _WORKING_SET = select(
     case((tables.Board.mode == fixed(BoardMode.ROLLING), bindparam("working_set", 0)))
@@ -73,7 +77,7 @@ _LIVE = union_all(
     _HERE.where(ACTIVE, Note.type != fixed(NoteType.CLAIM))
     .order_by(Note.id.desc())
     .limit(_WORKING_SET.scalar_subquery()),
-    _HERE.where(ACTIVE_CLAIM, ~_LAPSED),
+    _UNLAPSED.where(ACTIVE_CLAIM),
 ).order_by("id")
 _LIVE_AMONG = _UNLAPSED.where(Note.id == any_(bindparam("ids", type_=ARRAY(BigInteger))))
 _POLICY_AND_SIZE = select(tables.Board.active_notes, *_POLICY).where(_THIS_BOARD)

@@ -45,12 +45,9 @@ def _count_older(txn: Transaction, board_id: UUID, live: Iterable[StoredNote]) -
 
 def _past_notes(txn: Transaction, board_id: UUID) -> list[StoredNote]:
     """A lapsed claim is expired, whether or not the sweeper has marked it."""
-    past = select(*boards.NOTE).where(
-        Note.board_id == board_id, ~boards.ACTIVE | (Note.expires_at <= txn.now)
-    )
-    notes = map(
-        boards.stored_note, txn.connection.execute(past.order_by(Note.id.desc()).limit(MAX_PAST_NOTES))
-    )
+    past = select(*boards.NOTE).where(Note.board_id == board_id, ~boards.ACTIVE | (txn.now >= boards.EXPIRY))
+    newest = past.order_by(Note.id.desc()).limit(MAX_PAST_NOTES)
+    notes = map(boards.stored_note, txn.connection.execute(newest, {"board": board_id}))
     return [
         replace(note, status=NoteStatus.EXPIRED) if note.status is NoteStatus.ACTIVE else note
         for note in notes

@@ -11,6 +11,7 @@ from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanou
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
 from store.board import boards
 from store.dashboard.truncation import truncated
+from store.db import downtime
 from store.db.tables import Board, Note, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
@@ -26,7 +27,8 @@ _MISSION = (
 )
 _LAPSED_CLAIMS = (
     select(func.count())
-    .where(Note.board_id == Session.id, boards.ACTIVE_CLAIM, Note.expires_at <= func.now())
+    .where(Note.board_id == Session.id, boards.ACTIVE_CLAIM)
+    .where(Note.expires_at + downtime.owed_to(Note.board_id.expression) <= func.now())
     .scalar_subquery()
 )
 # A fan-out is over once no more work will be handed out, and none is left. Work can outlive its root.

@@ -7,23 +7,32 @@ Nothing keeps the two from each making a root with the same ref at the same mome
 """
 
 from collections.abc import Collection
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Connection, bindparam, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, bindparam, func, select
 
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
+from store.db import downtime
 from store.db.tables import Board
 from store.db.transaction import Transaction
 from store.tenants.tenants import lock_tenant
 
 _NOW = select(func.clock_timestamp())
 _LOCK_KEY = select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger)))
-# The clock is read outside the subquery, and so after any wait for the lock.
-_LOCK_BOARD = select(func.clock_timestamp()).select_from(
-    select(Board.id).where(Board.id == bindparam("id")).with_for_update(key_share=True).subquery()
-)
+
+
+def locking_board(board_id: ColumnElement[UUID]) -> Select[UUID, datetime, timedelta]:
+    """Gives its `id`, the time `now`, and what it is `owed`, which the caller must pass to `make_up`."""
+    locked = select(Board.id, Board.downtime).where(Board.id == board_id).with_for_update(key_share=True)
+    # The clock is read outside that subquery, and so after any wait for the lock.
+    timed = select(locked.subquery(), func.clock_timestamp().label("now")).subquery()
+    return select(timed.c.id, timed.c.now, downtime.owed(timed.c.downtime, timed.c.now).label("owed"))
+
+
+_LOCK_BOARD = locking_board(bindparam("id"))
 
 
 def unlocked(connection: Connection, settings: Settings) -> Transaction:
@@ -32,8 +41,10 @@ def unlocked(connection: Connection, settings: Settings) -> Transaction:
 
 def with_board(connection: Connection, settings: Settings, board_id: UUID) -> Transaction:
     """A board that has been purged has no row to lock, and no session to write as."""
-    now = connection.scalar(_LOCK_BOARD, {"id": board_id})
-    return Transaction(connection, settings, now) if now else unlocked(connection, settings)
+    if (board := connection.execute(_LOCK_BOARD, {"id": board_id}).first()) is None:
+        return unlocked(connection, settings)
+    downtime.make_up(connection, board_id, board.owed)
+    return Transaction(connection, settings, board.now)
 
 
 def with_tenant(

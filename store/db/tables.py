@@ -1,6 +1,6 @@
 """The tables of tenants, sessions and boards. Constraints back the rules that are decided under a lock."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 from uuid import UUID
@@ -50,6 +50,7 @@ Serial = Annotated[int, mapped_column(Identity(), primary_key=True)]
 Counter = Annotated[int, mapped_column(server_default="0")]
 Flag = Annotated[bool, mapped_column(server_default="false")]
 Stamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
+Duration = Annotated[timedelta, mapped_column(server_default="00:00:00")]
 TenantId = Annotated[UUID, mapped_column(ForeignKey("tenants.id"))]
 BoardId = Annotated[UUID, mapped_column(ForeignKey("boards.id", ondelete="CASCADE"))]
 # `json`, not `jsonb`, which would reorder keys and respell numbers.
@@ -116,6 +117,8 @@ class Board(Base):
     lease_limit: Mapped[int | None]
     # Its subtasks were loaded all at once, and the service ends its root.
     is_job: Mapped[Flag]
+    # How much of the service's downtime its leases and claims have been extended by.
+    downtime: Mapped[Duration]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
     closed_at: Mapped[datetime | None]
 
@@ -265,6 +268,17 @@ class StoredReply(Base):
     reply: Mapped[str]
     deadline: Mapped[datetime] = mapped_column(index=True)
     closed_at: Mapped[Stamp]
+
+
+class Pulse(Base):
+    """One row, from the first pulse on: the downtime in all before the latest, and how long that vouches."""
+
+    __tablename__ = "pulse"
+    __table_args__ = (CheckConstraint("id", name="one_row"),)
+
+    id: Mapped[bool] = mapped_column(primary_key=True, server_default="true")
+    good_until: Mapped[datetime]
+    downtime: Mapped[Duration]
 
 
 class RejectionCount(Base):

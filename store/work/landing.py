@@ -12,6 +12,7 @@ from sqlalchemy import Row, bindparam, select
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import attempt_wakeup
+from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.work.landing import QueuePlace, QueueToLand, StartLanding, WatchQueue
 from fanboard_domain.work.subtasks import Lease, SubtaskStatus
 from store.db.tables import fixed
@@ -33,7 +34,7 @@ _RUNNING = (
 
 
 def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
-    own, others = _entries(call)
+    own, others = _entries(call, call.writer)
     place = own.place
     if place is None:
         if holder := _holder(own, request.paths, others):
@@ -47,7 +48,8 @@ def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
 
 def watch_queue(call: Call, _: WatchQueue) -> QueuePlace:
     """The API does the waiting. An attempt with no changes yet waits for those queued on its reservation."""
-    own, others = _entries(call)
+    call.session.require_not_ended()  # Without the lock, a lease may seem to have lapsed in an outage.
+    own, others = _entries(call, call.session)
     if own.place is not None:
         return _in_queue(own.place, others)
     if own.paths is not None:
@@ -83,9 +85,8 @@ def start_landing(call: Call, request: StartLanding) -> Lease:
     )
 
 
-def _entries(call: Call) -> tuple[_Entry, list[_Entry]]:
+def _entries(call: Call, session: SessionState) -> tuple[_Entry, list[_Entry]]:
     """The caller's attempt, and the fan-out's others for the same branch, in the queue's order."""
-    session = call.writer
     running = call.connection.execute(_RUNNING, {"board": session.board_id}).all()
     own = next((entry for entry in running if entry.session_id == session.id), None)
     if own is None or own.merge_into is None:

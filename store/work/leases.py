@@ -15,7 +15,7 @@ from fanboard_domain.sessions.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.attempts import RunnerAbilities
 from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
-from store.db import locks
+from store.db import downtime, locks
 from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
@@ -59,9 +59,12 @@ _NEXT = (
     .order_by(Subtask.depth.desc(), Subtask.priority.desc(), Subtask.position)
     .limit(1)
 )
+# Or so it seems, until its board is locked and any downtime is made up.
 _LAPSED = Session.lease_expires_at <= func.statement_timestamp()
 _LAPSED_HERE = (
-    select(*sessions.STATE).where(_LAPSED, Session.board_id == bindparam("board")).limit(_REAPED_AT_ONCE)
+    select(*sessions.STATE)
+    .where(Session.lease_expires_at <= bindparam("now"), Session.board_id == bindparam("board"))
+    .limit(_REAPED_AT_ONCE)
 )
 # Boards that are held are left out, and the rest drawn by lot, so that those that fail cannot fill each pass.
 _LAPSED_BOARDS = (
@@ -78,11 +81,7 @@ _LIKELY_BOARD = func.coalesce(
     _NEXT.with_only_columns(Subtask.board_id).correlate(None).scalar_subquery(),
 )
 _HAS_WORK = select(_LIKELY_BOARD.is_not(None))
-_LOCKED = select(Board.id).where(Board.id == _LIKELY_BOARD).with_for_update(key_share=True).subquery()
-# As in `locks.with_board`, the clock is read outside the subquery, and so after any wait for the lock.
-_LOCK_LIKELY = select(
-    _LOCKED.c.id, func.clock_timestamp().label("now"), _LAPSED_BOARD.exists().label("lapsed")
-)
+_LOCK_LIKELY = locks.locking_board(_LIKELY_BOARD).add_columns(_LAPSED_BOARD.exists().label("lapsed"))
 # A worker or a delegate has its first session from the start.
 _UNTAKEN_SESSION = select(Session.id).where(Session.id == Subtask.session_id, Session.ended_at.is_(None))
 _START = (
@@ -103,6 +102,7 @@ def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
     connection, sought = call.connection, _sought(call.txn.settings, call.caller.tenant_id, request)
     while likely := connection.execute(_LOCK_LIKELY, sought).first():
         txn, new_id = replace(call.txn, now=likely.now), uuid4()
+        downtime.make_up(connection, likely.id, likely.owed)
         if likely.lapsed:
             reap(txn, likely.id)
         elif task := connection.execute(_START, sought | {"group": likely.id, "new": new_id}).first():
@@ -152,7 +152,7 @@ def boards_with_lapsed_leases(connection: Connection) -> list[UUID]:
 
 def reap(txn: Transaction, board_id: UUID) -> None:
     """Free lapsed attempts' work and claims. They lost the right to write at the moment they lapsed."""
-    for row in txn.connection.execute(_LAPSED_HERE, {"board": board_id}).all():
+    for row in txn.connection.execute(_LAPSED_HERE, {"board": board_id, "now": txn.now}).all():
         # Ending one may have cancelled another.
         if (session := sessions.load(txn.connection, row.tenant_id, row.id)).is_active:
             endings.end(txn, session, SessionStatus.FAILED, transitions.LAPSED, lapsed=True)

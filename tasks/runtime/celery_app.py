@@ -31,6 +31,7 @@ class Task(StrEnum):
     START_SCHEDULES = "tasks.start_schedules"
     SWEEP = "tasks.sweep"
     PROBE = "tasks.probe"
+    PULSE = "tasks.pulse"
 
 
 def _broker(settings: Settings) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 from store.db import schema
-from tasks import admit, evaluate, mutate, probe, reconcile, start_schedules, sweep, verify
+from tasks import admit, evaluate, mutate, probe, pulse, reconcile, start_schedules, sweep, verify
 from tasks.runtime import process
 from tasks.runtime.celery_app import Task, app
 from tasks.runtime.logs import log
@@ -26,6 +26,7 @@ for _name, _function in {
     Task.START_SCHEDULES: start_schedules.start_schedules,
     Task.SWEEP: sweep.sweep,
     Task.PROBE: probe.probe,
+    Task.PULSE: pulse.pulse,
 }.items():
     app.task(name=_name.value)(_function)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.faults import failing_writes, holding, timing_out_writes
-from tests.groups import at_once, sql
+from tests.groups import LAPSED, at_once, sql
 from tests.stack import eventually
 from tests.work import statuses, take
 
@@ -17,8 +17,8 @@ def leased_boards(client, count):
 
 
 def lapse_leases(stack, tenant):
-    lapse = "UPDATE sessions SET lease_expires_at = now() WHERE tenant_id = :id AND lease_expires_at > now()"
-    sql(stack, lapse, id=tenant.id)
+    leased = "tenant_id = :id AND lease_expires_at > now()"
+    sql(stack, f"UPDATE sessions SET lease_expires_at = {LAPSED} WHERE {leased}", id=tenant.id)
 
 
 @pytest.mark.parametrize("fault", [failing_writes, timing_out_writes])

@@ -2,7 +2,7 @@
 
 from store.sweep import BATCH_ROWS
 from tests.faults import failing_writes, holding
-from tests.groups import admitted, await_sweep, contents, form_group, result, sql
+from tests.groups import LAPSED, admitted, await_sweep, contents, form_group, result, sql
 from tests.stack import eventually
 
 LONG_AGO = "clock_timestamp() - interval '8 days'"
@@ -90,7 +90,7 @@ def test_a_board_that_fails_and_one_that_is_held_do_not_stop_the_sweep(small_sta
         failing_writes(small_stack, "notes", f"board_id = '{broken.id}' AND status = 'expired'"),
         holding(small_stack, "boards", held.id),
     ):
-        sql(small_stack, "UPDATE notes SET expires_at = clock_timestamp() WHERE id = ANY(:ids)", ids=claims)
+        sql(small_stack, f"UPDATE notes SET expires_at = {LAPSED} WHERE id = ANY(:ids)", ids=claims)
         eventually(lambda: expired() == {sound.id})
         await_sweep(small_stack)
 

@@ -1,5 +1,6 @@
 """What `mission`, `research` and `agent` share: their options, the user's consent, and how they stop."""
 
+import math
 import signal
 import sys
 from collections.abc import Callable
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# No one may be watching, so a restart of the service is sat out.
-RETRY_SECONDS = 300
+# No one may be watching, so an outage of the service is sat out, however long.
+RETRY_SECONDS = math.inf
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,7 +60,8 @@ class Merging:
                 await isolated.abandon()
                 raise
             diff = None if ending.ending is Ending.DONE else await isolated.diff()
-            await lease.perform(operations.FINISH_ATTEMPT, ending.model_copy(update={"diff": diff}))
+            ending = ending.model_copy(update={"diff": diff})
+            await lease.keep_during(lease.perform(operations.FINISH_ATTEMPT, ending))
 
     @asynccontextmanager
     async def at_tip(self) -> AsyncIterator[tuple[Path, str]]:

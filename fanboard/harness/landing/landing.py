@@ -148,7 +148,7 @@ class Landing:
         while True:
             await lease.perform(operations.START_LANDING, StartLanding(commit=commit, summary=self.summary))
             self._allowed = commit
-            lease.require_held()
+            await lease.require_held()
             try:
                 await branch.advance(lease.session.id, base, commit)
                 return True

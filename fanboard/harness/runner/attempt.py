@@ -92,11 +92,8 @@ class Attempt:
                 )
             ending = await self._under_lease(scratch)
             try:
-                async with asyncio.timeout(max(self._lease.seconds, _LAST_WORD_SECONDS)):
-                    telling = self._finish(ending) if ending else self._hand_back()
-                    result = await unless(setup.stop, telling, grace=_LAST_WORD_SECONDS)
-            except TimeoutError:
-                result = None
+                telling = self._lease.keep_during(self._finish(ending) if ending else self._hand_back())
+                result = await unless(setup.stop, telling, grace=_LAST_WORD_SECONDS)
             except FanboardError as refusal:
                 return Result(f"dropped: {refusal.detail}")
         return result or Result("stopped, and the service could not be told")
@@ -154,6 +151,9 @@ class Attempt:
         ran = await run_program(start, setup.guard, self._log.write)
         self._usage = agent_output.usage_of(ran.output, ran.errors)
         word = _word_of(ran)
+        if word.ending is Ending.FAILED and self._lease.is_in_outage:  # It may have needed the service.
+            text = f"It failed while Fanboard was not answering. {word.text}"
+            word = FinishAttempt(ending=Ending.POSTPONED, text=text)
         if word.ending is Ending.FAILED and time.monotonic() - began < min(
             QUICK_SECONDS, start.seconds or math.inf
         ):

@@ -1,24 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
 from fanboard.client import Unavailable
+from tests.faults import down
 from tests.groups import admitted, codes, contents, form_group, hang_on_a_note
 from tests.stack import answers, eventually
 
 FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}
-
-
-@contextmanager
-def down(stack, server):
-    server.kill()
-    try:
-        yield
-    finally:
-        server.start()
-        stack.engine.dispose()
-        stack.wait_until_ready()
 
 
 def succeeds(act):

@@ -186,4 +186,5 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
         dispatch.perform(call, operations.WORKER_COMPLETE, WorkerComplete(summary="Done"))
 
     assert statuses(root) == ["done"]
-    assert len(statements) <= 12, statements
+    after_a_stall = [statement for statement in statements if "SET downtime" in statement]
+    assert len(statements) - len(after_a_stall) <= 12, statements

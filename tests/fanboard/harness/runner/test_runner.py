@@ -4,16 +4,18 @@ import itertools
 import json
 import signal
 import sys
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from fanboard.client import Conflict
+from fanboard.client import Client, Conflict
 from fanboard.local.commands import FANBOARD
 from fanboard_domain.work.agents import Agent
+from tests.faults import down
 from tests.relay import relay
-from tests.runners import settled, task
+from tests.runners import settled, task, until
 from tests.running import environment, eventually
 
 # Leaves a grandchild that ignores SIGTERM, says who they are, and waits. A retry succeeds.
@@ -250,8 +252,10 @@ def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root,
     assert (done.result, done.attempts) == ("mended", 1)
 
 
-def test_program_is_stopped_when_its_lease_lapses_in_an_outage(start, stack, tenant, root, tmp_path):
-    root.spawn_task("Mend the parser.")
+def test_program_outlasts_its_lease_unheard_and_is_stopped_once_the_service_says_that_it_lapsed(
+    start, stack, tenant, root, tmp_path
+):
+    queued = root.spawn_task("Mend the parser.")
     with relay(stack.url) as line:
         start(
             "--lease-seconds", "2", "sh", "-c", LINGER, env=environment(url=line.url, api_key=tenant.api_key)
@@ -259,8 +263,30 @@ def test_program_is_stopped_when_its_lease_lapses_in_an_outage(start, stack, ten
         processes, _ = lingering(tmp_path)
 
         line.down = True
+        eventually(lambda: task(root, queued).status == "ready")
+        assert not gone(processes)
+        line.down = False
 
         eventually(lambda: gone(processes))
+
+
+def test_program_that_fails_in_an_outage_uses_no_attempt(start, small_stack, tmp_path):
+    key = small_stack.new_tenant().api_key
+    with Client(small_stack.url, key) as client:
+        root = client.create_session()
+        queued = root.spawn_task("Mend the parser.", max_attempts=1)
+        script = f"[ -e began ] && exit; touch began; {until('go')} exit 1"
+        start("--lease-seconds", "3", "sh", "-c", script, env=environment(url=small_stack.url, api_key=key))
+        eventually((tmp_path / "began").exists)
+
+        with down(small_stack, small_stack.redis):
+            time.sleep(4.5)  # Past the lease, and long enough for a renewal to seem more than slow.
+            (tmp_path / "go").touch()
+            time.sleep(0.5)
+
+        done = settled(root, queued)
+        assert (done.status, done.attempts) == ("done", 1)
+        assert len(root.events(type="task.postponed")) == 1
 
 
 def test_missing_program_is_refused_before_any_work_is_taken(start, root):
