@@ -55,7 +55,9 @@ def bearer(url: str, credential: str) -> httpx.Client:
 
 def clean_environment() -> dict[str, str]:
     return {
-        name: value for name, value in os.environ.items() if not name.startswith(("FANBOARD_", "SUROGATES_"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("FANBOARD_", "SUROGATES_", "OTEL_"))
     }
 
 

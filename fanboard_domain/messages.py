@@ -20,7 +20,7 @@ from enum import StrEnum
 from typing import Self
 from uuid import UUID
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
@@ -138,6 +138,7 @@ class Mutation(Message):
     # The API gives up at `start_by` if no worker has answered or said that it is working, else at `deadline`.
     start_by: datetime
     deadline: datetime
+    traceparent: str | None = Field(default=None, exclude_if=lambda given: given is None)
 
     def extended(self) -> Self:
         return self.model_copy(update={"start_by": self.deadline})

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any, TypeVar
 
+import fanboard_tracing as tracing
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.tool_calls import ToolCall
 from fanboard_llm import providers
@@ -77,12 +78,23 @@ async def acomplete(
         obeyed = set(rules)
         sent = reduce(lambda history, rule: rule.obey(history), obeyed, messages)
         try:
-            return await _call(model, providers.request(model, sent, {"max_tokens": max_tokens, **options}))
+            return await _traced_call(
+                model, providers.request(model, sent, {"max_tokens": max_tokens, **options})
+            )
         except PromptRefused as refusal:
             broken = {r for r in HISTORY_RULES if r.refusal.search(refusal.said) and r.obey(sent) != sent}
             if not broken - obeyed:
                 raise
             rules |= broken
+
+
+async def _traced_call(model: SummaryModel, arguments: dict[str, Any]) -> Completion:
+    about = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model.name}
+    with tracing.call(f"chat {model.name}", about) as span:
+        reply = await _call(model, arguments)
+        read, written = reply.usage.prompt_tokens, reply.usage.completion_tokens
+        span.describe({"gen_ai.usage.input_tokens": read, "gen_ai.usage.output_tokens": written})
+        return reply
 
 
 async def _call(model: SummaryModel, arguments: dict[str, Any]) -> Completion:

@@ -16,6 +16,7 @@ PACKAGES = [
     "fanboard_domain",
     "fanboard_llm",
     "fanboard_secrets",
+    "fanboard_tracing",
     "store",
     "tasks",
     "verifier",

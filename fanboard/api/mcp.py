@@ -1,6 +1,7 @@
 """`/mcp`. It keeps no state between requests, so any API process can answer any of them."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -13,6 +14,7 @@ from mcp.server.models import InitializationOptions
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
+import fanboard_tracing as tracing
 from fanboard import __version__
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
@@ -89,7 +91,16 @@ class McpEndpoint:
             key = f"{key}-{caller.session_id}" if key and caller.session_id else None
             request = Request(uuid4(), caller, operation, caller.session_id, arguments, key)
             log.info("mcp", operation=operation.name, request_id=request.id)
-            return json.loads((await carry_out(self._service, request)).json or "null")
+            with tracing.request(operation.name, _trace_headers(context)) as span:
+                span.describe({"fanboard.request_id": str(request.id)})
+                return json.loads((await carry_out(self._service, request)).json or "null")
 
         folder = unquote(context.request.headers.get(FOLDER_HEADER, ""))
         return CallerTools(invoke, is_session=caller.session_id is not None, folders=(folder,))
+
+
+def _trace_headers(context: _Context) -> Mapping[str, str]:
+    """MCP's own place for `traceparent` is the message's `_meta`, which comes before the HTTP header."""
+    assert context.request is not None
+    in_message = {name: value for name, value in (context.meta or {}).items() if isinstance(value, str)}
+    return in_message if "traceparent" in in_message else context.request.headers

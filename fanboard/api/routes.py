@@ -12,6 +12,7 @@ import structlog
 from fastapi import FastAPI, Response
 from starlette.requests import ClientDisconnect
 
+import fanboard_tracing as tracing
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
 from fanboard.api.requests import Answer, Request
@@ -58,7 +59,16 @@ def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.R
         log.info("request", operation=name, status=response.status_code, ms=elapsed, request_id=shown_id)
         return response
 
-    return endpoint
+    async def traced(http: fastapi.Request) -> Response:
+        with tracing.request(name, http.headers) as span:
+            response = await endpoint(http)
+            status, request_id = response.status_code, response.headers["X-Request-Id"]
+            span.describe({"http.response.status_code": status, "fanboard.request_id": request_id})
+            if status >= 500:
+                span.fail(str(status))
+            return response
+
+    return traced if tracing.is_on() else endpoint
 
 
 def _serving(operation: Operation[Any, Any]) -> _Serve:

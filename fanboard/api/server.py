@@ -1,12 +1,14 @@
 """Running the API as a process."""
 
 import gc
+import os
 import socket
 import sys
 
 import structlog
 import uvicorn
 
+import fanboard_tracing as tracing
 from fanboard.api.app import create_app
 from fanboard.api.service import Service
 from fanboard_domain.settings import Settings
@@ -28,9 +30,11 @@ class _Server(uvicorn.Server):
         """Mutations under way are seen through. Readers are answered at once, and ask another process."""
         self._service.wakeups.drain()
         await super().shutdown(sockets)
+        tracing.stop()  # Not at exit: uvicorn raises the signal again, which ends the process at once.
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    tracing.start("fanboard-api", os.environ)
     service = Service(settings)
     schema.await_current(settings.require_database_url(), log.warning)
     config = uvicorn.Config(

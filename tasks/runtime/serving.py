@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+import fanboard_tracing as tracing
 from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.errors import FanboardError, Unavailable
 from fanboard_domain.messages import Batch, Reply
@@ -18,7 +19,8 @@ B = TypeVar("B", Batch, ShareBatch)
 def serve(task: Task, batch: B, work: Callable[[Runtime, B], None]) -> None:
     """Keep the API waiting, log the request ids, and give the callers an answer even if `work` fails."""
     runtime, started = current(), time.monotonic()
-    with runtime.notifier.working_on(batch.reply_to, batch.mutations):
+    traceparents = (mutation.traceparent for mutation in batch.mutations)
+    with tracing.task(task.value, traceparents), runtime.notifier.working_on(batch.reply_to, batch.mutations):
         isolating_faults(runtime, task, batch, work)
     log.info("served", ms=round((time.monotonic() - started) * 1000), **_about(task, batch))
 

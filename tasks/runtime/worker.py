@@ -7,6 +7,7 @@ from typing import Any
 
 from celery import signals
 
+import fanboard_tracing as tracing
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
@@ -47,6 +48,7 @@ def _warm_up(**_: object) -> None:
             judge.warm_up(model)
     except FanboardError as error:
         sys.exit(f"Error: {error.detail}")  # Celery would log any other exception and carry on.
+    tracing.start("fanboard-worker", os.environ)
     # What is loaded by now lives as long as the process, and scanning it would stall every full collection.
     gc.freeze()
     gc.set_threshold(20_000)  # A batch makes thousands of objects, which reference counts free unaided.
@@ -63,6 +65,11 @@ def _stop_saying_ready(**_: Any) -> None:
     process.current().notifier.queues = []
 
 
+def _send_last_spans(**_: object) -> None:
+    tracing.stop()
+
+
 signals.celeryd_after_setup.connect(_warm_up)
 signals.worker_ready.connect(_say_ready)
 signals.worker_shutting_down.connect(_stop_saying_ready)
+signals.worker_shutdown.connect(_send_last_spans)

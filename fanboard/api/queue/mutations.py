@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 from uuid import UUID
 
+import fanboard_tracing as tracing
 from fanboard.api.database import Database
 from fanboard.api.queue.batching import Batcher, Load, in_batches, size_of
 from fanboard.api.queue.broker import Broker
@@ -167,6 +168,7 @@ class Mutations:
             received_at=now,
             start_by=min(start_by, deadline),
             deadline=deadline,
+            traceparent=tracing.traceparent(),
         )
 
     def _no_answer(self) -> Unavailable:

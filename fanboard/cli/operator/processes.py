@@ -5,6 +5,7 @@ import warnings
 
 import click
 
+import fanboard_tracing as tracing
 from fanboard.local.ports import DEFAULT_PORT
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
@@ -15,6 +16,7 @@ from fanboard_domain.settings import Settings
 @click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
 def api(host: str, port: int) -> None:
     """Serve HTTP, MCP and the web page."""
+    tracing.spare_the_sdk(os.environ)
     from fanboard.api.server import serve
     from tasks.runtime import logs
 
@@ -30,6 +32,7 @@ def worker(queue: str | None) -> None:
     settings = Settings.read(os.environ)
     settings.require_model()
     settings.require_redis_url()
+    tracing.spare_the_sdk(os.environ)
     # Before Celery does, because it would look for modules in the current folder first.
     import tasks.runtime.worker  # noqa: F401
 
@@ -43,6 +46,7 @@ def worker(queue: str | None) -> None:
 def beat() -> None:
     """Start the sweeper and the reconciler on schedule."""
     Settings.read(os.environ).require_redis_url()
+    tracing.spare_the_sdk({})  # Beat records no spans.
     from tasks import app
 
     app.conf.include = []  # Beat needs only the tasks' names.
