@@ -50,8 +50,13 @@ class Toolset(BaseModel):
     skills: list[Skill]
 
     def for_openai(self) -> list[dict[str, Any]]:
-        """The `tools` of a chat completion, which litellm takes too."""
-        return [{"type": "function", "function": tool.model_dump()} for tool in self.tools]
+        """The `tools` of a chat completion, which litellm takes too.
+
+        Without `strict: false`, the Responses API makes the model fill in every optional argument.
+        """
+        return [
+            {"type": "function", "function": tool.model_dump() | {"strict": False}} for tool in self.tools
+        ]
 
     def for_anthropic(self) -> list[dict[str, Any]]:
         return [

@@ -123,7 +123,7 @@ def test_tool_schemas_come_in_the_openai_and_anthropic_forms(client):
         wanted = {"name": function.name, "description": function.description}
         assert anthropic == wanted | {"input_schema": function.parameters}
         jsonschema.Draft202012Validator.check_schema(function.parameters)
-        assert function.parameters["type"] == "object"
+        assert (function.parameters["type"], function.strict) == ("object", False)
         assert "$ref" not in json.dumps(openai)
     assert {"share_note", "read_file"} <= {tool["name"] for tool in tools.for_anthropic()}
 
