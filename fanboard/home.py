@@ -6,9 +6,11 @@ from pathlib import Path
 
 import platformdirs
 
+from fanboard.environment import setting
+
 
 def home() -> Path:
-    chosen = os.environ.get("FANBOARD_HOME")
+    chosen = setting("FANBOARD_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_state_path("fanboard")
 
 

@@ -51,7 +51,7 @@ class BoardSettings(BaseModel):
     """Claims that one member may hold at once."""
     max_notes_per_group: PositiveInt = 300
     """Active notes on a fixed board, beyond which it admits only RESULTs. A rolling board's working set."""
-    mode: Annotated[BoardMode, BeforeValidator(lambda typed: typed.strip().lower())] = BoardMode.FIXED
+    mode: Annotated[BoardMode, BeforeValidator(str.lower)] = BoardMode.FIXED
     """`fixed` or `rolling`, for a root session that does not say."""
     max_rolling_notes: PositiveInt = 100_000
     """Active notes on a rolling board, beyond which it admits only CLAIMs."""
@@ -105,8 +105,8 @@ class Settings(BaseModel):
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:
-        """`variables` are a process's environment."""
-        given = {name: value for name, value in variables.items() if value}
+        """`variables` are a process's environment. A file of them may have left a space or a CR on each."""
+        given = {name: value.strip() for name, value in variables.items() if value.strip()}
         try:
             return cls.model_validate({**given, "board": BoardSettings.model_validate(given)})
         except ValidationError as error:
@@ -150,4 +150,4 @@ class Settings(BaseModel):
 def _required(url: SecretStr | None, variable: str) -> str:
     if url is None:
         raise Invalid(f"{variable} is not set. Set it, or run the whole stack with `fanboard up`.")
-    return url.get_secret_value().strip()
+    return url.get_secret_value()

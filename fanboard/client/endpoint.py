@@ -1,7 +1,6 @@
 """Where the service is, and how one operation is sent to it and safely repeated."""
 
 import json
-import os
 import random
 import time
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from uuid import UUID, uuid4
 import httpx
 
 from fanboard.client.steps import Steps
+from fanboard.environment import setting
 from fanboard.home import connection_file
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable, error_of
 from fanboard_domain.routes import WHOAMI, Route
@@ -114,8 +114,8 @@ class Endpoint:
 
 def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
     """The local stack's key is only ever sent to the local stack."""
-    url = (url or os.environ.get("FANBOARD_URL") or "").strip().rstrip("/")
-    credential = credential or os.environ.get("FANBOARD_TOKEN") or os.environ.get("FANBOARD_API_KEY")
+    url = (url or setting("FANBOARD_URL")).strip().rstrip("/")
+    credential = credential or setting("FANBOARD_TOKEN") or setting("FANBOARD_API_KEY")
     if not (url and credential) and (local := _local_stack()) and url in ("", local[0]):
         url, credential = local[0], credential or local[1]
     if not url:
@@ -126,7 +126,7 @@ def _locate(url: str | None, credential: str | None) -> tuple[str, str]:
         httpx.URL(url)
     except httpx.InvalidURL as error:
         raise Invalid(f"Fanboard's URL, {url!r}, is malformed: {error}") from None
-    if not (credential := (credential or "").strip()):
+    if not (credential := credential.strip()):
         raise Invalid(f"There is no credential for {url}. Set FANBOARD_API_KEY or FANBOARD_TOKEN.")
     if not (credential.isascii() and credential.isprintable()):
         raise Invalid("The credential holds a character that no key or token has.")

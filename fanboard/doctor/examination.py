@@ -10,6 +10,7 @@ from fanboard.client import Client
 from fanboard.client.endpoint import Endpoint
 from fanboard.doctor import servers
 from fanboard.doctor.findings import Finding, examine, skipped
+from fanboard.environment import setting
 from fanboard.home import connection_file, home
 from fanboard.local import discovery
 from fanboard_domain.errors import Invalid, Unavailable
@@ -47,7 +48,7 @@ def _settings() -> str:
         discovery.redis_url()
         named = settings.database_url and settings.redis_url
         return "The environment names both servers." if named else f"A local stack is running in {home()}."
-    if os.environ.get("FANBOARD_URL"):
+    if setting("FANBOARD_URL"):
         return "The environment names an API, and no servers."
     raise Invalid(
         f"No stack is running in {home()}. Start one with `fanboard up`, "
@@ -64,7 +65,7 @@ def _found(find: Callable[[], str]) -> bool:
 
 def _front() -> Generator[Finding, None, str]:
     """Returns the name of the credential's tenant, or nothing."""
-    if not (os.environ.get("FANBOARD_URL") or connection_file().exists()):
+    if not (setting("FANBOARD_URL") or connection_file().exists()):
         yield skipped("api", "Set FANBOARD_URL to check an API, and FANBOARD_API_KEY to check a key.")
         return ""
     tenant = ""

@@ -28,3 +28,16 @@ def test_bad_setting_is_named(monkeypatch):
 
     with pytest.raises(Invalid, match="FANBOARD_BOARD_MAX_NOTES_PER_GROUP"):
         Settings.read(os.environ)
+
+
+def test_spaces_and_a_cr_around_a_setting_are_dropped():
+    typed = {
+        "SUMMARY_MODEL": "openai/a \r",
+        "SUMMARY_API_KEY": "k\r",
+        "LOG_LEVEL": "INFO\r",
+        "MODEL_SLOTS": "\r",
+    }
+    settings = Settings.read({f"FANBOARD_{name}": value for name, value in typed.items()})
+
+    assert (settings.summary_model, settings.summary_api_key.get_secret_value()) == ("openai/a", "k")
+    assert (settings.log_level, settings.model_slots) == ("info", 64)

@@ -1,7 +1,6 @@
 """The tools that `fanboard mcp` serves, which depend on its credential."""
 
 import asyncio
-import os
 import signal
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -11,6 +10,7 @@ from fanboard.cli.ledger.access import open_ledger
 from fanboard.cli.mcp.claude_code import SharedTools
 from fanboard.cli.mcp.protocol import serve_stdio
 from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
+from fanboard.environment import setting
 from fanboard.for_model import LONGEST_WAIT_SECONDS
 from fanboard.harness.updates import PendingRequest, take_update
 from fanboard.mcp_server import CallerTools, Json
@@ -68,7 +68,7 @@ async def _serve(tenant: str | None, claude_code: bool, text_only: bool) -> None
 
 
 def _has_token() -> bool:
-    credential = os.environ.get("FANBOARD_TOKEN") or os.environ.get("FANBOARD_API_KEY", "")
+    credential = setting("FANBOARD_TOKEN") or setting("FANBOARD_API_KEY")
     return credential.strip().startswith(TOKEN_PREFIX)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 from pydantic import SecretStr
 
+from fanboard.environment import setting
 from fanboard.harness.agent.budget import Spent
 from fanboard.harness.agent.model import Message, Model, NoAnswer, TooLong, Turn
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
@@ -37,11 +38,11 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
         name = summary.name if summary else DEFAULT_LOCAL_MODEL
         api_base = api_base or (summary.api_base if summary else None)
     chosen = SummaryModel(name=name, api_base=api_base)
-    if options := os.environ.get("FANBOARD_AGENT_OPTIONS", "").strip():
+    if options := setting("FANBOARD_AGENT_OPTIONS"):
         chosen = chosen.model_copy(update={"options": read_options(options, "FANBOARD_AGENT_OPTIONS")})
     elif summary and (summary.name, summary.api_base) == (name, api_base):
         chosen = chosen.model_copy(update={"options": summary.options})
-    if key := os.environ.get("FANBOARD_AGENT_API_KEY", "").strip():
+    if key := setting("FANBOARD_AGENT_API_KEY"):
         return chosen.model_copy(update={"api_key": SecretStr(key)})
     if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
         return chosen.model_copy(update={"api_key": summary.api_key})

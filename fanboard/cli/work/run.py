@@ -1,6 +1,5 @@
 """`fanboard run`."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from fanboard.cli.output import json_option, plain, show
 from fanboard.cli.work.agent_options import RETRY_SECONDS
 from fanboard.cli.work.runner_options import runner_options
 from fanboard.distribution import IS_WHOLE, require_whole
+from fanboard.environment import setting
 from fanboard.harness.runner.options import RunnerOptions
 from fanboard.home import connection_file, home
 from fanboard_domain.errors import Invalid, Unavailable
@@ -110,7 +110,7 @@ def _read(file: Path, *, runs_here: bool) -> list["JobTask"]:
 @contextmanager
 def _service() -> Iterator[bool]:
     """Says whether it had to start the local stack, which then ends with this process."""
-    if os.environ.get("FANBOARD_URL", "").strip() or (not IS_WHOLE and connection_file().exists()):
+    if setting("FANBOARD_URL") or (not IS_WHOLE and connection_file().exists()):
         yield False
         return
     require_whole("Starting a stack", "Or set FANBOARD_URL and FANBOARD_API_KEY to use one that is running.")

@@ -1,10 +1,9 @@
 """`fanboard setup`."""
 
-import os
-
 import click
 
 from fanboard.cli.output import say
+from fanboard.environment import setting
 from fanboard.home import home
 
 
@@ -20,5 +19,5 @@ def setup(program: str, undo: bool) -> None:
         edit.apply()
         say(f"{'Removed Fanboard from' if undo else 'Added Fanboard to'} {edit.path}.")
     say(f"Restart {program} for it to take effect." if edits else "There was nothing to change.")
-    if not undo and os.environ.get("FANBOARD_API_KEY"):
+    if not undo and setting("FANBOARD_API_KEY"):
         say(f"No key was written: start {program} with FANBOARD_URL and FANBOARD_API_KEY set.")

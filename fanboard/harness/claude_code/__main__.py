@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from fanboard.environment import setting
 from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 from fanboard.startup import trim_startup
 
@@ -20,7 +21,7 @@ _CONTEXT_CHARS = 10_000
 
 def respond(event: dict[str, Any], cache: SessionCache) -> dict[str, Any] | None:
     name, speaker = event["hook_event_name"], Speaker.of(event)
-    if os.environ.get("FANBOARD_TOKEN"):
+    if setting("FANBOARD_TOKEN"):
         # The whole program is one session, as under a runner.
         wanted = name == "PostToolBatch" and not speaker.agent_id
     elif name == "PreToolUse":
@@ -43,7 +44,7 @@ def _ask_service(event: dict[str, Any], cache: SessionCache) -> str | None:
             os._exit(0)
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, float(os.environ.get("FANBOARD_HOOK_SECONDS") or _DEFAULT_SECONDS))
+    signal.setitimer(signal.ITIMER_REAL, float(setting("FANBOARD_HOOK_SECONDS") or _DEFAULT_SECONDS))
     try:
         return answer(event, cache)
     finally:

@@ -1,12 +1,12 @@
 """The hooks that need the service. Each gives the text to add to the model's context, if any."""
 
-import os
 from contextlib import suppress
 from typing import Any
 
 from fanboard.client.endpoint import Endpoint
 from fanboard.client.plain import connect
 from fanboard.client.steps import Steps, run_blocking
+from fanboard.environment import setting
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SessionCache, Speaker
 from fanboard.harness.updates import take_update
@@ -29,7 +29,7 @@ def answer(event: dict[str, Any], cache: SessionCache) -> str | None:
 
 def _answer(endpoint: Endpoint, event: dict[str, Any], cache: SessionCache) -> Steps[str | None]:
     speaker = Speaker.of(event)
-    if os.environ.get("FANBOARD_TOKEN"):
+    if setting("FANBOARD_TOKEN"):
         session_id = yield from endpoint.own_session_id()
         update = yield from take_update(endpoint, session_id, cache.pending_request(session_id))
         return update["content"] if update else None

@@ -1,7 +1,6 @@
 """Claude Code's user settings: the MCP server in `.claude.json`, and the hooks in `settings.json`."""
 
 import json
-import os
 import shlex
 import sys
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from fanboard.environment import setting
 from fanboard.harness.setup.edits import (
     SERVER_ARGUMENTS,
     SERVER_NAME,
@@ -35,7 +35,7 @@ _MATCHERS = {
 
 def edits(home: Path, *, undo: bool) -> list[Edit]:
     """`home` is Fanboard's."""
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+    chosen = setting("CLAUDE_CONFIG_DIR")
     folder = Path(chosen).expanduser() if chosen else Path.home() / ".claude"
     servers_file = (folder if chosen else Path.home()) / ".claude.json"
     server = {

@@ -1,7 +1,6 @@
 """Codex's `config.toml`. Its comments and layout are kept."""
 
 import io
-import os
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import tomlkit
 
+from fanboard.environment import setting
 from fanboard.harness.setup.edits import (
     SERVER_ARGUMENTS,
     SERVER_NAME,
@@ -26,7 +26,7 @@ _SECTION = "mcp_servers"
 
 def edits(home: Path, *, undo: bool) -> list[Edit]:
     """`home` is Fanboard's. A new text is used only if it means the old one, but for our server."""
-    path = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
+    path = Path(setting("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
     server = {
         "command": sys.executable,
         "args": SERVER_ARGUMENTS,
