@@ -38,6 +38,11 @@ def storable_text(text: str) -> str:
     return text
 
 
+def made_storable(text: str) -> str:
+    """For a program's output, whose writer cannot be asked to mend it."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
 def storable_json(value: Any, depth: int = 0) -> Any:
     if depth > MAX_JSON_DEPTH:
         raise ValueError(f"is nested more than {MAX_JSON_DEPTH} levels deep")
@@ -53,6 +58,15 @@ def storable_json(value: Any, depth: int = 0) -> Any:
         for item in value:
             storable_json(item, depth + 1)
     return value
+
+
+def _without_nul(value: Any, depth: int = 0) -> Any:
+    """What is nested too deeply is left for `storable_json` to refuse."""
+    if isinstance(value, dict) and depth <= MAX_JSON_DEPTH:
+        return {key: _without_nul(member, depth + 1) for key, member in value.items()}
+    if isinstance(value, list) and depth <= MAX_JSON_DEPTH:
+        return [_without_nul(item, depth + 1) for item in value]
+    return value.replace("\x00", "\ufffd") if isinstance(value, str) else value
 
 
 def _not_blank(text: str) -> str:
@@ -85,6 +99,8 @@ Name = Annotated[Text, Field(max_length=200), AfterValidator(_not_blank)]
 # What a person types as an argument: the name of a task, a schedule or a topic.
 OneLineName = Annotated[Name, AfterValidator(_on_one_line)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(lambda value: storable_json(value))]
+# Tools print NULs, as `find -print0` does.
+RecordedJson = Annotated[JsonObject, BeforeValidator(lambda value: _without_nul(value))]
 
 NotBoolean = BeforeValidator(_not_boolean)
 RowId = Annotated[int, Field(ge=0, lt=2**63), NotBoolean]

@@ -95,7 +95,9 @@ class Endpoint:
         }
         if route.method == "POST":
             headers["Content-Type"] = "application/json"
-            payload = {"content": json.dumps(arguments, default=_jsonable)}
+            # Escaped, text in other scripts takes up to three times its size. A lone surrogate stays escaped.
+            body = json.dumps(arguments, default=_jsonable, ensure_ascii=False)
+            payload = {"content": body.encode(errors="backslashreplace")}
         url = self.url + route.path.format(session_id=session_id)
         return httpx.Request(route.method, url, headers=headers, extensions={"timeout": _TIMEOUT}, **payload)
 

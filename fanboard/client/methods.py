@@ -9,6 +9,7 @@ from fanboard.client.steps import Steps, in_time_for, method
 from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard.working_folder import own_folders
 from fanboard_domain import operations as ops
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.board import sharing
 from fanboard_domain.board.notes import EventRef, Note, Ref
 from fanboard_domain.board.topics import RememberedNote, TopicSummary
@@ -84,7 +85,9 @@ class SessionMethods(_Methods):
     @method
     def record(self, content: str) -> Steps[EventRef]:
         """Keep a log or other evidence as an event, and give the ref by which a note can cite it."""
-        event = yield from self._ask(ops.APPEND_EVENT, type="evidence", data={"content": content})
+        event = yield from self._ask(
+            ops.APPEND_EVENT, type="evidence", data={"content": made_storable(content)}
+        )
         return EventRef(session_id=self.id, event_id=event.id)
 
     @method

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field
 
-from fanboard_domain.arguments import Arguments, JsonObject, Name, Prose, RowId, Text
+from fanboard_domain.arguments import Arguments, Name, Prose, RecordedJson, RowId, Text
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.models import BaseModel
@@ -157,7 +157,7 @@ def _not_the_services_own(event_type: str) -> str:
 
 class NewEvent(Arguments):
     type: Annotated[Name, AfterValidator(_not_the_services_own)]
-    data: JsonObject = Field(default_factory=dict)
+    data: RecordedJson = Field(default_factory=dict)
 
 
 class Event(BaseModel):

@@ -137,3 +137,22 @@ def test_request_id_that_no_header_can_carry_is_refused(client, request_id):
 def test_malformed_url_is_named():
     with pytest.raises(Invalid, match="malformed"):
         Client("http://127.0.0.1:port", "key")
+
+
+def test_text_within_the_limits_is_taken_whatever_it_is_made_of(client):
+    root, goal, context = client.create_session(), "倉" * 100_000, "🚧" * 100_000
+
+    task = client.session(root.spawn_worker(goal, context=context)).worker_context()
+    root.append_event("evidence", {"content": ["a.py\0"]})
+    root.record("b.py\0\udcff")
+
+    assert (task.goal, task.context) == (goal, context)
+    kept = [event.data["content"] for event in root.events(type="evidence")]
+    assert kept == [["a.py\ufffd"], "b.py\ufffd\ufffd"]
+
+
+def test_variables_from_a_file_with_crlf_reach_the_service(stack, tenant, monkeypatch):
+    for name, value in {"URL": stack.url, "TOKEN": "", "API_KEY": tenant.api_key}.items():
+        monkeypatch.setenv(f"FANBOARD_{name}", f"{value} \r")
+    with Client() as client:
+        assert client.create_session("t").get().title == "t"
