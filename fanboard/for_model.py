@@ -9,6 +9,7 @@ from typing import Any
 
 from fanboard_domain.board.keys import with_relative_keys
 from fanboard_domain.board.render import defused
+from fanboard_domain.tool_arguments import clean_arguments
 from fanboard_domain.unverified import text_for_model
 from fanboard_domain.work import briefs
 from fanboard_secrets import holds_common_secret
@@ -26,6 +27,7 @@ _NOT_MASKED = ("goal", "context")
 
 def arguments_for_model(tool: str, arguments: dict[str, Any], *folders: str) -> dict[str, Any]:
     """`folders` are the agent's working folder, under each name that it has."""
+    arguments = clean_arguments(tool, arguments)
     if tool == "share_note":
         return with_relative_keys(arguments, *folders)
     with suppress(KeyError, TypeError, ValueError, OverflowError):  # The service says what is wrong with it.

@@ -8,10 +8,13 @@ from fanboard_domain.errors import Invalid
 MAX_JSON_DEPTH = 64
 
 
-def read_json(source: str | bytes) -> Any:
-    """Python's parser, because pydantic's would refuse a whole request for one note's lone surrogate."""
+def read_json(source: str | bytes, *, strict: bool = True) -> Any:
+    """Python's parser, because pydantic's would refuse a whole request for one note's lone surrogate.
+
+    Unless it is `strict`, a string may hold line ends and tabs that are not escaped.
+    """
     try:
-        return json.loads(source, parse_constant=_refuse_constant)
+        return json.loads(source, parse_constant=_refuse_constant, strict=strict)
     except RecursionError:
         raise Invalid(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.") from None
     except ValueError as error:

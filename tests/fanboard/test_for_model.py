@@ -51,4 +51,4 @@ def test_no_cut_leaves_a_part_of_a_secret():
 )
 def test_a_wait_ends_before_a_client_gives_up(asked, waited):
     for tool in "wait_tasks", "delegate_task":
-        assert arguments_for_model(tool, {"wait_seconds": asked})["wait_seconds"] == waited
+        assert arguments_for_model(tool, {"wait_seconds": asked}).get("wait_seconds") == waited

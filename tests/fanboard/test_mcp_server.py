@@ -64,6 +64,15 @@ def test_worker_has_exactly_its_tools_and_hears_the_board_in_their_results(way, 
     assert {task.result for task in root.list_tasks().tasks} == {"Mended.", None}
 
 
+def test_arguments_as_models_write_them_work_as_the_clean_ones_do(stack, client):
+    root, _ = form_group(client, 1)
+    with at_mcp(stack, root) as mcp:
+        mcp.call("share_note", {"notes": json.dumps([{"type": "FACT", "content": "tax.py:40 rounds early"}])})
+        assert "rounds early" in mcp.call("read_board", {"types": '["FACT", "FAIL"]'}).content[0].text
+        spawned = mcp.call("spawn_task", {"goal": "Mend it", "agent_type": "", "context": "", "parents": []})
+        assert not spawned.is_error
+
+
 def test_strict_coordinators_stripped_tools_are_absent_and_refused(stack, client):
     root = client.create_session(tools=[{"name": "terminal"}, {"name": "todo"}])
     root.command("/mission Mend the parser.\nRubric: pytest passes")
