@@ -1,15 +1,17 @@
 """Codex's rollouts: one file a thread, live, archived or compressed."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
 
+from fanboard.environment import setting
+from fanboard.harness.connectors.codex_titles import indexed_title
 from fanboard.harness.connectors.json_stream import fields
 from fanboard.harness.connectors.messages import Message, label, member, moment, texts
 from fanboard.harness.connectors.transcripts import TranscriptConnector, TranscriptReading
 from fanboard_domain.ledger.records import SessionRef, SessionState
 
+_FOLDERS = ("sessions", "archived_sessions")
 _ACTIVITY: dict[str, SessionState] = {
     "task_started": "working",
     "task_complete": "idle",
@@ -27,6 +29,8 @@ class CodexConnector(TranscriptConnector):
     provider = "codex"
     _shape = fields(
         *("type", "timestamp", "ordinal"),
+        *("id", "call_id", "role", "name"),
+        content=fields("type", "text"),
         payload=fields(
             *("type", "id", "call_id", "role", "name", "thread_name", "subagent_history_start_ordinal"),
             content=fields("type", "text"),
@@ -34,10 +38,16 @@ class CodexConnector(TranscriptConnector):
     )
 
     def _folders(self) -> list[Path]:
-        home = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-        return [home / "sessions", home / "archived_sessions"]
+        return [_home() / name for name in _FOLDERS]
+
+    def _read_beside(self, ref: SessionRef, path: Path, reading: TranscriptReading) -> None:
+        homes = [folder.parent for folder in path.absolute().parents if folder.name in _FOLDERS]
+        if title := indexed_title(ref.session_id, *homes, path.parent, _home()):
+            reading.title, reading.title_rank = title, 1
 
     def _identify(self, path: Path, record: dict[str, Any]) -> str | None:
+        if "type" not in record and moment(record.get("timestamp")):  # An early rollout's first line.
+            return label(record.get("id"))
         return label(member(record, "payload", "id")) if record.get("type") == "session_meta" else None
 
     def _interpret(
@@ -46,13 +56,14 @@ class CodexConnector(TranscriptConnector):
         ordinal, at = record.get("ordinal"), moment(record.get("timestamp"))
         if isinstance(ordinal, int) and ordinal < (reading.first_own_ordinal or 0):
             return None
-        match record.get("type"), record.get("payload"):
+        match _kind_and_payload(record):
             case "session_meta", dict(meta) if reading.first_own_ordinal is None:
                 start = meta.get("subagent_history_start_ordinal")
                 reading.first_own_ordinal = start if isinstance(start, int) else 0
                 reading.observed_at = at
             case "event_msg", {"type": "thread_name_updated", "thread_name": name}:
-                reading.title = label(name) or reading.title
+                if not reading.title_rank:
+                    reading.title = label(name) or reading.title
             case "event_msg", {"type": str(event)} if event in _ACTIVITY:
                 reading.observe(_ACTIVITY[event], event, at)
             case "response_item", dict(item):
@@ -69,7 +80,7 @@ def _message(ref: SessionRef, item: dict[str, Any], position: int, at: str | Non
             visible = texts(content, "output_text")
         case {"type": "message", "role": "user", "content": content}:
             role = "user"
-            visible = [text for text in texts(content, "input_text") if not _INJECTED.match(text)]
+            visible = list(filter(None, map(_typed_by_user, texts(content, "input_text"))))
         case {"type": str(kind)} if kind.endswith("_call"):
             tools = [label(item.get("name")) or label(kind.removesuffix("_call")) or kind]
     if not visible and not tools:
@@ -82,3 +93,21 @@ def _message(ref: SessionRef, item: dict[str, Any], position: int, at: str | Non
         tools=tools,
         texts=visible,
     )
+
+
+def _home() -> Path:
+    return Path(setting("CODEX_HOME") or "~/.codex").expanduser()
+
+
+def _kind_and_payload(record: dict[str, Any]) -> tuple[Any, Any]:
+    """Early rollouts have no wrapper: a line that names the thread, and then bare items."""
+    if "payload" in record:
+        return record.get("type"), record["payload"]
+    return "response_item" if "type" in record else "session_meta", record
+
+
+def _typed_by_user(text: str) -> str:
+    """An editor puts its open files and its selection before the request."""
+    if text.lstrip().startswith(("# Context from my IDE setup", "# Files mentioned by the user")):
+        return type(text)(text.rpartition("## My request for Codex:")[2].strip())
+    return "" if _INJECTED.match(text) else text

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field
 from zstandard import ZstdError
 
 from fanboard.harness.connectors.json_lines import JsonLines, Mark, open_lines
@@ -23,6 +24,9 @@ _SUFFIXES = (".jsonl", ".jsonl.zst")
 class TranscriptReading(Reading):
     mark: Mark | None = None
     records: int = 0
+    summaries: dict[str, str] = Field(default_factory=dict)
+    """Titles that wait for the record that they summarise, by its id."""
+    latest_ids: list[str] = Field(default_factory=list)
     title_rank: int = 0
     first_own_ordinal: int | None = None
     finished: tuple[int, int] | None = None
@@ -54,6 +58,9 @@ class TranscriptConnector(PagedConnector):
     def _companions(self, path: Path) -> list[Path]:
         """The transcripts that come along when this one is named."""
         return []
+
+    def _read_beside(self, ref: SessionRef, path: Path, reading: TranscriptReading) -> None:
+        """Update `reading` with what the harness keeps outside the transcript."""
 
     def find_sessions(self, source: str | None = None) -> Iterator[SessionRef | ConnectorError]:
         """`source` is a transcript, a folder of them or a session id."""
@@ -120,6 +127,7 @@ class TranscriptConnector(PagedConnector):
             self._search(ref.session_id)
         path = self._paths[ref]
         reading = TranscriptReading.from_cursor(cursor)
+        self._read_beside(ref, path, reading)
         draft = PageDraft(ref, text=self._text)
         with open_lines(path, self._shape) as lines:
             status = path.stat()

@@ -107,3 +107,50 @@ def test_public_samples(connector, shared, tmp_path):
     assert read.warnings == []
     parent, child = connector.find_sessions(str(next(samples.glob("0a*.jsonl"))))
     assert child.session_id == f"{parent.session_id}/agent-a0ad4f44468bdf20d"
+
+
+def queued(uuid, prompt, **more):
+    attachment = {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} | more
+    return {"type": "attachment", "uuid": uuid, "sessionId": SESSION, "attachment": attachment}
+
+
+def test_all_that_the_user_typed_is_theirs_and_nothing_that_another_agent_sent(connector, tmp_path):
+    command = "<command-message>review</command-message>\n<command-name>/review</command-name>\n"
+    path = write(
+        tmp_path / "s.jsonl",
+        queued("q1", "Leave the tests"),
+        queued("q2", [{"type": "image"}, {"type": "text", "text": "Like this"}], origin={"kind": "human"}),
+        queued("q3", "HIDDEN", commandMode="task-notification"),
+        queued("q4", "HIDDEN", origin={"kind": "peer"}),
+        queued("q5", '<teammate-message teammate_id="a">HIDDEN</teammate-message>'),
+        claude("user", "u1", f"{command}<command-args>only <b>tax</b></command-args>"),
+        claude("user", "u2", f"{command}<command-args> </command-args>"),
+        claude("user", "u3", '<teammate-message teammate_id="a" summary="a > b">HIDDEN</teammate-message>'),
+        claude("user", "u4", "Another Claude session sent a message:\nHIDDEN"),
+        claude("user", "u5", "<ide_selection>HIDDEN</ide_selection> What is <ide_selection> for?"),
+    )
+    read = history(connector, path)
+    assert read.texts == [
+        "Leave the tests",
+        "Like this",
+        "/review only <b>tax</b>",
+        "What is <ide_selection> for?",
+    ]
+    assert [artifact.metadata["role"] for artifact in read.artifacts] == ["user"] * 4
+
+
+def test_title_of_another_session_is_passed_over(connector, tmp_path):
+    def summary(text, leaf):
+        return {"type": "summary", "summary": text, "leafUuid": leaf}
+
+    path = write(
+        tmp_path / "s.jsonl",
+        *(summary("Before its record", "u2"), summary("Foreign", "elsewhere"), claude("user", "u1", "Go")),
+        {"type": "custom-title", "customTitle": "Foreign", "sessionId": OTHER},
+    )
+    read = history(connector, path)
+    assert read.snapshot.title is None
+    read = history(connector, write(path, claude("user", "u2", "On"), mode="a"), read.cursor)
+    assert read.snapshot.title == "Before its record"
+    write(path, summary("After its record", "u2"), summary("Foreign", "elsewhere"), mode="a")
+    assert history(connector, path, read.cursor).snapshot.title == "After its record"

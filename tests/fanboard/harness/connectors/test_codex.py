@@ -65,6 +65,32 @@ def test_forked_subagent_leaves_out_its_parents_history_across_runs(connector, t
     assert read.snapshot.observation.state == "unknown"
 
 
+def test_early_rollout_without_payloads_is_read(connector, tmp_path):
+    in_editor = "# Context from my IDE setup:\n\nHIDDEN\n\n## My request for Codex:\nRename it\n"
+    path = write(
+        tmp_path / "rollout.jsonl",
+        {"id": "early", "timestamp": "2025-08-10T09:00:00.000Z", "instructions": "HIDDEN"},
+        {"record_type": "state"},
+        codex_says("user", in_editor)["payload"],
+        {"type": "function_call", "name": "shell", "call_id": "c1", "arguments": "HIDDEN"},
+        {"type": "function_call_output", "call_id": "c1", "output": "HIDDEN"},
+        codex_says("assistant", "Done.")["payload"],
+    )
+    read = history(connector, path)
+    assert (read.ref.session_id, read.texts) == ("early", ["Rename it", "Done."])
+    assert read.artifacts[1].metadata["tools"] == ["shell"]
+
+
+def test_title_is_the_threads_latest_name_in_the_index(connector, tmp_path):
+    renamed = codex("event_msg", {"type": "thread_name_updated", "thread_name": "Oldest"})
+    path = write(tmp_path / "sessions" / "2031" / "rollout.jsonl", codex_meta(), renamed)
+    names = [{"id": "thread-1", "thread_name": "First"}, {"id": "thread-2", "thread_name": "Other"}]
+    index = write(tmp_path / "session_index.jsonl", *names, "damaged")
+    read = history(connector, path)
+    write(index, {"id": "thread-1", "thread_name": "Second"}, mode="a")
+    assert (read.snapshot.title, history(connector, path, read.cursor).snapshot.title) == ("First", "Second")
+
+
 def test_archived_and_compressed_rollout_gives_the_same_artifacts(connector, tmp_path, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(tmp_path))
     live = tmp_path / "sessions" / "2031" / "rollout-thread-1.jsonl"
