@@ -5,8 +5,9 @@ front matter is split into fields first, and a plain description is taken as it 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import yaml
@@ -23,8 +24,8 @@ _FIELD = re.compile(
     rf"^((?i:{'|'.join(_USED)})(?=[ \t]*:)|(?!user:|assistant:)[a-z][\w-]*(?=:\s))[ \t]*:", re.MULTILINE
 )
 _COMMENT = re.compile(r"^#.*\n", re.MULTILINE)
-# A comma within brackets belongs to its tool, as in `Agent(reader, writer)`.
-_TOOL = re.compile(r"(?:\([^()]*\)|[^,\n])+")
+# A comma or a space within brackets belongs to its tool, as in `Agent(reader, writer)`.
+_TOOL = re.compile(r"(?: *\((?:[^()]|\([^()]*\))*\)|[^,\s])+")
 
 
 class NotADefinition(Invalid):
@@ -41,29 +42,50 @@ class Definition:
 class Found:
     agents: list[Agent]
     warnings: list[str]
+    errors: list[str]
 
 
 def read_definitions(paths: Iterable[Path]) -> Found:
-    """Files, and the `.md` files under folders. One bad file refuses them all."""
-    found, sources = Found([], []), dict[str, Path]()
+    """Files, and the `.md` files under folders. A bad file is among the `errors`, and the rest are read."""
+    found, sources = Found([], [], []), dict[str, dict[Path, Agent]]()
     for path in paths:
-        for file in sorted(path.rglob("[!.]*.md")) if path.is_dir() else [path]:
+        for file in _files_under(path, set(), found.errors) if path.is_dir() else [path]:
             try:
                 definition = parse_definition(_read(file))
             except Invalid as error:
-                if file == path or not isinstance(error, NotADefinition):
-                    raise Invalid(f"{file}: {error.detail}") from None
-                found.warnings.append(f"{file}: skipped, as it has no front matter.")
+                if file != path and isinstance(error, NotADefinition):
+                    found.warnings.append(f"{file}: skipped, as it has no front matter.")
+                else:
+                    found.errors.append(f"{file}: {error.detail}")
                 continue
-            name = definition.agent.name
-            if name not in sources:
-                sources[name] = file
-                found.agents.append(definition.agent)
-            elif not file.samefile(sources[name]):
-                raise Invalid(f"{sources[name]} and {file} both define {name!r}.")
+            sources.setdefault(definition.agent.name, {})[file] = definition.agent
             if definition.ignored_fields:
                 found.warnings.append(f"{file}: ignored {', '.join(definition.ignored_fields)}.")
+    for name, files in sources.items():
+        first, *others = files.values()
+        if all(other == first for other in others):
+            found.agents.append(first)
+        else:
+            named = " and ".join(map(str, files))
+            found.errors.append(f"{named} define {name!r} differently. Rename one, or load it by its path.")
     return found
+
+
+def _files_under(folder: Path, seen: set[Path], errors: list[str]) -> Iterator[Path]:
+    """Links are followed, and may lead back to a folder that has been `seen`."""
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    try:
+        entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir())]
+    except OSError as error:
+        errors.append(f"{folder}: {error.strerror}.")
+        return
+    for entry, is_folder in entries:
+        if is_folder:
+            yield from _files_under(entry, seen, errors)
+        elif entry.suffix.lower() == ".md" and not entry.name.startswith("."):
+            yield entry
 
 
 def parse_definition(text: str) -> Definition:
@@ -76,9 +98,14 @@ def parse_definition(text: str) -> Definition:
     name, model = _word("name", fields.pop("name", "")), _word("model", fields.pop("model", ""))
     if not name:
         raise Invalid("Its front matter gives no name.")
-    if (tools := _tools("tools", fields.pop("tools", ""))) is not None:
+    tools = _tools("tools", fields.pop("tools", ""))
+    if tools is None or "*" in tools:
+        tools = None
+    else:
         denied = _tools("disallowedTools", fields.pop("disallowedtools", "")) or ()
-        tools = [tool for tool in tools if tool not in denied]
+        tools = [tool for tool in tools if not any(_covers(rule, tool) for rule in denied)]
+        # A list of what is kept cannot hold `Bash` less `Bash(rm:*)`.
+        fields |= {f"disallowedTools: {rule}": "" for rule in denied if any(_covers(t, rule) for t in tools)}
     try:
         agent = Agent(
             name=name,
@@ -137,10 +164,23 @@ def _description(source: str) -> str:
 
 
 def _tools(field: str, source: str) -> list[str] | None:
-    """None stands for every tool."""
+    """None if the field is blank."""
     value = "*" if source.strip() == "*" else _yaml(field, source)
     listed = _TOOL.findall(value) if isinstance(value, str) else value
     if not (isinstance(listed, list) and all(isinstance(tool, str) for tool in listed)):
         raise Invalid(f"{field}: must be a list of names, or names with commas between them.")
     tools = [tool.strip() for tool in listed if tool.strip()]
-    return None if value == "" or "*" in tools else tools
+    return None if value == "" else tools
+
+
+def _covers(rule: str, tool: str) -> bool:
+    """`Bash` covers `Bash(rm:*)`, `Bash(git:*)` covers `Bash(git push:*)`, and an MCP server its tools."""
+    (name, _, within), (tools_name, _, tools_within) = (
+        each.removesuffix(")").partition("(") for each in (rule, tool)
+    )
+    if name.startswith("mcp__") and tools_name.startswith(f"{name}__"):
+        return True
+    if not fnmatchcase(tools_name.strip(), name.strip()):
+        return False
+    pattern, use = within.replace(":*", " *") or "*", tools_within.replace(":*", " *")
+    return use == pattern or fnmatchcase(use, pattern) or fnmatchcase(f"{use} ", pattern)

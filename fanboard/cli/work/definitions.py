@@ -21,17 +21,24 @@ def agents() -> None:
 @agents.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def load(paths: tuple[Path, ...]) -> None:
-    """Add or replace definitions from Markdown files, or from folders such as .claude/agents."""
+    """Add or replace definitions from Markdown files, or from folders such as .claude/agents.
+
+    A bad file is named and the rest are loaded. The exit status is then 1.
+    """
     from fanboard.harness.definitions import read_definitions
 
     found = read_definitions(paths)
-    for warning in found.warnings:
-        click.echo(plain(warning), err=True)
-    if not found.agents:
+    for remark in (*found.warnings, *found.errors):
+        click.echo(plain(remark), err=True)
+    if not (found.agents or found.errors):
         raise Invalid("No definition was found. Each is a .md file that opens with front matter.")
+    if not found.agents:
+        raise Invalid("No definition was loaded.")
     with open_client() as client:
         for agent in found.agents:
             say(f"Loaded {client.define_agent(agent).name}.")
+    if found.errors:
+        raise Invalid("Some files were not loaded. Each is named above.")
 
 
 @agents.command("list")

@@ -1,11 +1,11 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
 
 from fanboard.cli import main
 from fanboard.harness.definitions import parse_definition, read_definitions
-from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
 
 REVIEWER = """\
@@ -53,6 +53,10 @@ def test_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ("tools:\n- Read\n- Grep\nmodel: opus", ["Read", "Grep"]),
         ("Tools:\tAgent(a, b), Bash(git add:*)", ["Agent(a, b)", "Bash(git add:*)"]),
         ("tools: Read, Bash\ndisallowedTools: Bash", ["Read"]),
+        ("tools: Read Bash(rm:*) BashOutput\ndisallowedTools: Bash", ["Read", "BashOutput"]),
+        ("tools: Bash(git push:*), Bash(gitk:*)\ndisallowedTools: Bash(git:*)", ["Bash(gitk:*)"]),
+        ("tools: mcp__a__x, mcp__ab__x, mcp__c__x\ndisallowedTools: mcp__a, mcp__c__*", ["mcp__ab__x"]),
+        ("tools: Read\ndisallowedTools: *", []),
         ("tools: []", []),
         ("tools:", None),
         ("tools: *", None),
@@ -97,8 +101,29 @@ def test_description_is_taken_as_people_write_it(written, description):
 )
 def test_bad_file_is_named_with_the_cause(tmp_path, content, cause):
     (file := tmp_path / "bad.md").write_bytes(content)
-    with pytest.raises(Invalid, match=rf"bad\.md: .*{cause}"):
-        read_definitions([file])
+    (error,) = read_definitions([file]).errors
+    assert re.search(rf"bad\.md: .*{cause}", error)
+
+
+def test_folder_is_read_through_links_and_past_its_bad_files(tmp_path):
+    files = {"agents/a.md": "a", "agents/x/copy.md": "a", "team/B.MD": "b", "agents/bad.md": ""}
+    files |= {"agents/x/c.md": "c", "agents/y.md/c.md": "c\nmodel: opus"}
+    for path, name in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(f"---\nname: {name}\n---\n")
+    for link, target in {"agents/team": "../team", "team/back": "../agents", "agents/gone.md": "no"}.items():
+        (tmp_path / link).symlink_to(target)
+
+    found = read_definitions([tmp_path / "agents"])
+
+    assert [agent.name for agent in found.agents] == ["a", "b"]
+    named = [re.findall(r"agents/(\S+\.md)", error) for error in found.errors]
+    assert named == [["bad.md"], ["gone.md"], ["x/c.md", "y.md/c.md"]]
+
+
+def test_denial_that_a_list_of_tools_cannot_hold_is_reported():
+    definition = parse_definition("---\nname: a\ntools: Bash\ndisallowedTools: Bash(rm:*)\n---\n")
+    assert definition.ignored_fields == ["disallowedTools: Bash(rm:*)"]
 
 
 def test_commands_load_list_and_remove(stack, tenant, client, tmp_path):
@@ -108,10 +133,14 @@ def test_commands_load_list_and_remove(stack, tenant, client, tmp_path):
 
     (tmp_path / "README.md").write_text("Our agents.")
     (tmp_path / "reviewer.md").write_text(REVIEWER.replace("color", "maxTurns"))
-    (tmp_path / "twin.md").write_text(REVIEWER)
-    assert "both define 'reviewer'" in agents("load", tmp_path).stderr
-    assert client.agents() == []
+    (tmp_path / "twin.md").write_text(REVIEWER.replace("sonnet", "opus"))
+    (tmp_path / "linter.md").write_text("---\nname: linter\n---\n")
+    partly = agents("load", tmp_path)
+    assert (partly.exit_code, partly.stdout) == (1, "Loaded linter.\n")
+    assert "twin.md define 'reviewer' differently" in partly.stderr
+    client.remove_agent("linter")
 
+    (tmp_path / "linter.md").unlink()
     (tmp_path / "twin.md").unlink()
     loaded = agents("load", tmp_path, tmp_path / "reviewer.md")
     assert loaded.stdout == "Loaded reviewer.\n"
