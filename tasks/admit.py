@@ -66,18 +66,18 @@ def _attach_evidence(runtime: Runtime, batch: ShareBatch) -> None:
     of_others = {ref for share, _, ref in cited if not _may_read(share, ref)}
     found, private = runtime.read(
         lambda db: (
-            evidence.excerpts(db, batch.tenant_id, batch.board_id, refs),
+            evidence.sources(db, batch.tenant_id, batch.board_id, refs),
             evidence.private_events(db, batch.board_id, of_others),
         )
     )
-    refusals = {ref: prechecks.check_evidence(found.get(ref)) for ref in refs}
     for share, index, ref in cited:
         # What the writer may not read is refused like what does not exist, before any scan can tell of it.
         is_hidden = ref in private and not _may_read(share, ref)
-        if refusal := prechecks.check_evidence(None) if is_hidden else refusals[ref]:
-            share.reject(index, refusal)
+        checked = prechecks.check_source(None if is_hidden else found.get(ref), share.drafts[index])
+        if isinstance(checked, Refusal):
+            share.reject(index, checked)
         else:
-            share.evidence[index] = found[ref]
+            share.attach(index, checked)
 
 
 def _may_read(share: Share, ref: Ref) -> bool:

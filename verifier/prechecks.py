@@ -1,7 +1,7 @@
 """The checks that need neither the model nor the board: a note's form, and the scans."""
 
+from fanboard_domain.board.citations import Citation, cite
 from fanboard_domain.board.drafts import Draft, Refusal, read_draft
-from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate
@@ -15,11 +15,12 @@ def check_note(note: object) -> Draft | Refusal:
     return draft
 
 
-def check_evidence(evidence: str | None) -> Refusal | None:
-    """`evidence` is the excerpt behind a ref, or None if the ref names nothing in the writer's group."""
-    if evidence is None:
+def check_source(source: str | None, draft: Draft) -> Citation | Refusal:
+    """`source` is the text behind the draft's ref, or None if the ref names nothing in the writer's group."""
+    if source is None:
         return Refusal(reason=Reason.BAD_REF)
-    return Refusal(reason=Reason.UNSAFE_REF) if scan(evidence) else None
+    citation = cite(source, draft.content)
+    return Refusal(reason=Reason.UNSAFE_REF) if any(map(scan, citation.to_scan)) else citation
 
 
 def screen(note_type: NoteType, content: str, evidence: str | None) -> Candidate | Reason:
@@ -29,8 +30,8 @@ def screen(note_type: NoteType, content: str, evidence: str | None) -> Candidate
         return draft.reason
     if evidence is None:
         return Candidate(draft.type, draft.content)
-    refusal = check_evidence(shown := excerpt(evidence))
-    return refusal.reason if refusal else Candidate(draft.type, draft.content, shown)
+    cited = check_source(evidence, draft)
+    return cited.reason if isinstance(cited, Refusal) else Candidate(draft.type, draft.content, cited.judged)
 
 
 def _scan_key(note: object) -> Reason | None:

@@ -33,6 +33,7 @@ class StoredNote:
     corrects: int | None = None
     corrected_by: int | None = None
     older_than: str | None = None
+    passages: list[tuple[int, int]] | None = None
     # Set for a topic's note that was posted on another board.
     origin: str | None = None
 
@@ -163,6 +164,7 @@ class Board:
             expires_at=self.now + ttl if draft.type is NoteType.CLAIM else None,
             ended_at=None,
             corrects=draft.corrects,
+            passages=draft.passages,
         )
         rivals = self._written_by(writer.id, NoteType.RESULT) if draft.type is NoteType.RESULT else []
         self._active[note.digest] = note

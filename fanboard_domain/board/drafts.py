@@ -44,6 +44,7 @@ class Draft(BaseModel, frozen=True):
     key: str | None = None
     ref: Ref | None = None
     corrects: int | None = None
+    passages: list[tuple[int, int]] | None = None
 
     @property
     def digest(self) -> str:

@@ -1,4 +1,4 @@
-"""What a ref points to, cut the same way for the scans, the verifier and `expand_note`."""
+"""An event as evidence, and the head and tail of a long text."""
 
 import json
 from typing import Any

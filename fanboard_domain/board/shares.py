@@ -12,6 +12,7 @@ from uuid import UUID
 from pydantic import Field
 
 from fanboard_domain.board.board import Board
+from fanboard_domain.board.citations import Citation
 from fanboard_domain.board.drafts import Draft, Refusal
 from fanboard_domain.board.sharing import Admitted, Outcome, Rejected, Renewed
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
@@ -35,6 +36,10 @@ class Share(Message):
 
     def reject(self, index: int, refusal: Refusal) -> None:
         self.close(Rejected.of(index, refusal))
+
+    def attach(self, index: int, citation: Citation) -> None:
+        self.drafts[index] = self.drafts[index].model_copy(update={"passages": citation.passages})
+        self.evidence[index] = citation.judged
 
     def candidate(self, index: int) -> Candidate:
         draft = self.drafts[index]

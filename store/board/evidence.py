@@ -5,7 +5,9 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Text, cast, exists, select
 
-from fanboard_domain.board.evidence import event_evidence, excerpt
+from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.citations import expansion
+from fanboard_domain.board.evidence import event_evidence
 from fanboard_domain.board.notes import ArtifactRef, EventRef, Ref
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.work.attempts import CHECK_EVENT
@@ -15,20 +17,26 @@ from store.ledger import artifact_evidence
 _OFFERED = ["evidence", CHECK_EVENT]
 
 
-def excerpts(
-    connection: Connection, tenant_id: UUID, board_id: UUID, refs: Collection[Ref]
-) -> dict[Ref, str]:
+def expansions(
+    connection: Connection, tenant_id: UUID, board_id: UUID, notes: Collection[StoredNote]
+) -> dict[int, str]:
+    """By note: what `expand_note` shows. A note is left out if it has no ref, or its source is gone."""
+    found = sources(connection, tenant_id, board_id, [note.ref for note in notes if note.ref])
+    return {note.id: expansion(found[note.ref], note.passages) for note in notes if note.ref in found}
+
+
+def sources(connection: Connection, tenant_id: UUID, board_id: UUID, refs: Collection[Ref]) -> dict[Ref, str]:
     """A ref is left out alike whether it names nothing or something outside the group."""
     found: dict[Ref, str] = {}
     if event_ids := [ref.event_id for ref in refs if isinstance(ref, EventRef)]:
         events = select(Event.session_id, Event.id, Event.data).join(Session)
         for row in connection.execute(events.where(Event.id.in_(event_ids), Session.board_id == board_id)):
-            found[EventRef(session_id=row.session_id, event_id=row.id)] = excerpt(event_evidence(row.data))
+            found[EventRef(session_id=row.session_id, event_id=row.id)] = event_evidence(row.data)
     if artifact_ids := [ref.artifact_id for ref in refs if isinstance(ref, ArtifactRef)]:
         members = set(member_refs(connection, board_id))
         for artifact_id, (owner, text) in artifact_evidence(connection, tenant_id, artifact_ids).items():
             if owner in members:
-                found[ArtifactRef(artifact_id=artifact_id)] = excerpt(text)
+                found[ArtifactRef(artifact_id=artifact_id)] = text
     return found
 
 

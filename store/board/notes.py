@@ -89,7 +89,7 @@ def expand_note(call: Call, request: OneNote) -> Expanded:
     if topic and remembered:
         detail = topics.evidence_of(txn, topic, note.id)
     else:
-        detail = evidence.excerpts(call.connection, call.caller.tenant_id, board_id, [note.ref]).get(note.ref)
+        detail = evidence.expansions(call.connection, call.caller.tenant_id, board_id, [note]).get(note.id)
     if detail is None:
         raise NotFound(f"What note n{note.id} points to has been deleted.")
     return Expanded(note_id=note.id, kind=note.ref.kind, detail=defused(detail))

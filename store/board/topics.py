@@ -77,16 +77,14 @@ def remember(txn: Transaction, topic: Topic, board_id: UUID, notes: Sequence[Sto
     ).all()
     term_index.leave_topic(connection, [row.id for row in earlier])
     inherited = {row.digest: {"ref": row.ref, "evidence": row.evidence} for row in earlier}
-    excerpts = evidence.excerpts(
-        connection, topic.tenant_id, board_id, [note.ref for note in notes if note.ref]
-    )
+    excerpts = evidence.expansions(connection, topic.tenant_id, board_id, notes)
     origin = origin_of(board_id, connection.scalar(select(Session.title).where(Session.id == board_id)))
     common = {"tenant_id": topic.tenant_id, "topic": topic.name, "board_id": board_id, "origin": origin}
     rows = [
         {
             **common,
             **{name: getattr(note, name) for name in _COPIED},
-            **({"evidence": excerpts.get(note.ref)} if note.ref else inherited.get(note.digest, {})),
+            **({"evidence": excerpts.get(note.id)} if note.ref else inherited.get(note.digest, {})),
         }
         for note in notes
     ]

@@ -228,6 +228,8 @@ class Note(Base):
     corrected_by: Mapped[int | None]
     # The latest commit to land that changed a path which it names.
     older_than: Mapped[str | None]
+    # The parts of a long source that the scans saw, and so all of it that may be shown.
+    passages: Mapped[Json | None]
 
 
 class Change(Base):

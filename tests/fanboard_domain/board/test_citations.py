@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fanboard_domain.board.citations import excerpt_for_note
+from fanboard_domain.board.citations import cite, excerpt_for_note, expansion
 from fanboard_domain.board.passages import choose, quote
 
 
@@ -66,6 +66,33 @@ def test_one_long_line_is_cut_around_the_match():
     rows = [{"sku": f"A{n}", "stock": n * 7} for n in range(2000)]
 
     assert '{"sku": "A1234", "stock": 8638}' in excerpt_for_note(json.dumps(rows), "A1234 is out of stock")
+
+
+def test_expansion_has_all_that_was_judged_and_only_what_was_scanned():
+    source = log("\x1b[33mload_rates took 41.2s\x1b[0m\n")
+
+    citation = cite(source, "load_rates is slow")
+
+    shown = expansion(source, json.loads(json.dumps(citation.passages)))
+    assert len(citation.judged) <= 1200 < len(shown) <= 4000
+    assert {line for line in citation.judged.splitlines() if "left out" not in line} < set(shown.splitlines())
+    assert {shown, expansion(source, None)} <= set(citation.to_scan)
+
+
+def test_passages_are_not_used_on_a_source_that_has_changed():
+    passages = cite(log("load_rates took 41.2s\n"), "load_rates is slow").passages
+
+    assert expansion(log(), passages) == expansion(log(), None)
+
+
+def test_lines_from_within_a_key_are_scanned_with_its_header():
+    body = "".join(f"{n:064}\n" for n in range(25))
+    source = log(f"-----BEGIN HEADER-----\n{body}wanted\n-----END HEADER-----\n")
+
+    citation = cite(source, "wanted")
+
+    assert "BEGIN" not in expansion(source, citation.passages)
+    assert any("BEGIN HEADER" in text for text in citation.to_scan)
 
 
 PIECES = st.sampled_from(["\n", "\n\n", " ", "$ ", "tax", "41", "FAILED", "3 passed", "İ", "x" * 90, "\r"])

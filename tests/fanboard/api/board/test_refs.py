@@ -37,6 +37,16 @@ def test_grounded_note_expands_to_the_head_and_tail_of_its_evidence(client):
         form_group(client, 1)[0].expand_note(note_id)
 
 
+def test_line_in_the_middle_of_a_long_log_is_expanded_for_the_note_about_it(client):
+    _, worker = form_group(client, 1)
+    ref = worker.record("".join(f"shard {n} holds {7 * n} rows\n" for n in range(2000)))
+
+    one, other = (admitted(worker.share("FACT", f"shard {n} is small", ref=ref)) for n in (700, 1300))
+
+    assert "\nshard 700 holds 4900 rows\n" in worker.expand_note(one).detail
+    assert "\nshard 1300 holds 9100 rows\n" in worker.expand_note(other).detail
+
+
 def test_event_without_content_is_its_own_evidence(client):
     _, worker = form_group(client, 1)
     event = worker.append_event("run", {"exit": 0})
@@ -98,6 +108,7 @@ def test_what_the_scans_did_not_see_is_not_expanded_either(client):
     _, worker = form_group(client, 1)
     evidence = "line\n" * 1000 + "postgresql://app:Xk29sLq0ZpVw@db.example/app\n" + "line\n" * 1000
 
-    note_id = admitted(worker.share("FACT", "the log is long", ref=worker.record(evidence)))
+    note_id = admitted(worker.share("FACT", "the log is long", ref=(ref := worker.record(evidence))))
 
     assert "Xk29" not in worker.expand_note(note_id).detail
+    assert codes(worker.share("FACT", "the app uses postgresql", ref=ref)) == ["unsafe_ref"]
