@@ -20,8 +20,10 @@ from fanboard.local.ports import free_port
 from fanboard.local.postgres import Postgres
 from fanboard.local.redis import Redis
 from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.credentials import Role
+from fanboard_domain.settings import Settings
 from store.db import engine, schema
-from store.tenants import credentials, tenants
+from store.tenants import credentials, models, tenants
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Server)
@@ -169,13 +171,13 @@ class Stack:
             tenant_id = tenants.create_tenant(connection, name)
             return Tenant(tenant_id, name, credentials.create_key(connection, tenant_id, actor), actor)
 
-    def new_key(self, tenant: Tenant, actor: str) -> str:
+    def new_key(self, tenant: Tenant, actor: str, role: str = "admin") -> str:
         with self.engine.begin() as connection:
-            return credentials.create_key(connection, tenant.id, actor)
+            return credentials.create_key(connection, tenant.id, actor, Role(role))
 
     def set_model(self, tenant: Tenant, model: SummaryModel) -> None:
         with self.engine.begin() as connection:
-            tenants.set_model(connection, tenant.id, model)
+            models.set_model(connection, tenant.id, model, Settings.read(self.env).encryption_key)
 
     def client_env(self, credential: str) -> dict[str, str]:
         """The environment of a user's command: it knows the API, and not the servers behind it."""

@@ -2,13 +2,28 @@
 
 import hashlib
 import secrets
+from datetime import datetime
+from enum import StrEnum
 from uuid import UUID
 
+from fanboard_domain.errors import Forbidden
 from fanboard_domain.models import BaseModel
 
 KEY_PREFIX = "fbk_"
 TOKEN_PREFIX = "fbs_"
 SESSION_ACTOR_PREFIX = "session:"
+
+
+class Role(StrEnum):
+    """What an API key may do. Each role includes those before it."""
+
+    READ = "read"
+    RUNNER = "runner"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        roles = list(Role)
+        return roles.index(self) >= roles.index(other)
 
 
 class Caller(BaseModel, frozen=True):
@@ -18,12 +33,25 @@ class Caller(BaseModel, frozen=True):
     tenant_id: UUID
     actor: str
     session_id: UUID | None
+    # A token is limited by its session, and no role limits it further.
+    role: Role = Role.ADMIN
+
+    def require(self, role: Role) -> None:
+        if not self.role.includes(role):
+            raise Forbidden(
+                f"This needs a key with the role {role}, and this key's role is {self.role}. "
+                f"`fanboard key create ACTOR --role {role}` makes one."
+            )
 
 
 class Identity(BaseModel):
+    """A token has no role, and does not expire."""
+
     tenant: str
     actor: str
     session_id: UUID | None
+    role: Role | None = None
+    expires_at: datetime | None = None
 
 
 def new_secret(prefix: str) -> str:

@@ -1,7 +1,7 @@
 """Every operation, declared once. Routes, OpenAPI, MCP tools and the client all come from here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -12,7 +12,7 @@ from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_
 from fanboard_domain.board import sharing, topics
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.policy import NewBoard
-from fanboard_domain.credentials import Identity
+from fanboard_domain.credentials import Identity, Role
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
@@ -42,6 +42,8 @@ class Operation(Generic[A, R]):
     result: type[R]
     description: str
     queued: bool = True
+    # The least that an API key must be. It has no default, so that no operation goes without a decision.
+    role: Role = field(kw_only=True)
     needs_key: bool = False
     # Set for tools: which sessions have this one.
     offered_to: Callable[[SessionState], bool] | None = None
@@ -82,9 +84,11 @@ class Operation(Generic[A, R]):
             raise no_such_tool(self.name)
 
 
-def _at(route: Route, arguments: type[A], result: type[R], description: str, **terms: Any) -> Operation[A, R]:
+def _at(
+    route: Route, arguments: type[A], result: type[R], description: str, *, role: Role, **terms: Any
+) -> Operation[A, R]:
     return Operation(
-        route.name, route.method, route.path, arguments, result, description, route.queued, **terms
+        route.name, route.method, route.path, arguments, result, description, route.queued, role=role, **terms
     )
 
 
@@ -136,209 +140,254 @@ def _spawned(session: SessionState) -> bool:
 WHOAMI = _at(
     routes.WHOAMI, Nothing, Identity,
     "Who the credential is.",
+    role=Role.READ,
 )
 CREATE_SESSION = _at(
     routes.CREATE_SESSION, CreateSession, sessions.Session,
-    "Make a root session.", needs_key=True,
+    "Make a root session.",
+    role=Role.ADMIN, needs_key=True,
 )
 GET_SESSION = _at(
     routes.GET_SESSION, Nothing, sessions.Session,
     "A session, with its status and group.",
+    role=Role.READ,
 )
 DELETE_SESSION = Operation(
     "delete_session", "DELETE", SESSION, Nothing, sessions.Deleted,
     "Delete a session with its events and tokens, and cancel the work that it spawned.",
+    role=Role.ADMIN,
 )
 END_SESSION = _at(
     routes.END_SESSION, sessions.EndSession, sessions.Session,
     "End a session. Its claims are released, and it can write no more.",
+    role=Role.RUNNER,
 )
 CREATE_TOKEN = _at(
     routes.CREATE_TOKEN, Nothing, sessions.Token,
     "Make a token that acts as this session alone. Runners then leave the session to you.",
-    needs_key=True,
+    role=Role.ADMIN, needs_key=True,
 )
 REVOKE_TOKENS = _at(
     routes.REVOKE_TOKENS, Nothing, sessions.Revoked,
-    "Revoke every token of a session.", needs_key=True,
+    "Revoke every token of a session.",
+    role=Role.ADMIN, needs_key=True,
 )
 LIST_TOOLS = _at(
     routes.LIST_TOOLS, Nothing, Toolset,
     "The session's effective tools, the host's included, and its preloaded skills.",
+    role=Role.READ,
 )
 GET_BOARD = Operation(
     "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
     "Every active note of the session's group, or of a rolling board's working set.",
+    role=Role.READ,
 )
 LIST_CHANGES = _at(
     routes.LIST_CHANGES, sharing.ListChanges, sharing.BoardChanges,
     "Watch the board as an onlooker. This appends nothing, and leaves the session's own updates alone.",
+    role=Role.READ,
 )
 SEARCH_BOARD = _at(
     routes.SEARCH_BOARD, sharing.SearchBoard, sharing.BoardChanges,
     "The notes that `read_board` finds for a query, as JSON. On a rolling board the best come first.",
+    role=Role.READ,
 )
 LIST_TOPICS = Operation(
     "list_topics", "GET", "/v1/topics", topics.ListTopics, topics.Topics,
-    "The tenant's topics that have notes.", needs_key=True,
+    "The tenant's topics that have notes.",
+    role=Role.READ, needs_key=True,
 )
 READ_TOPIC = Operation(
     "read_topic", "GET", "/v1/topics/notes", topics.ReadTopic, topics.TopicNotes,
-    "A topic's notes, with their evidence.", needs_key=True,
+    "A topic's notes, with their evidence.",
+    role=Role.READ, needs_key=True,
 )
 FORGET_TOPIC = Operation(
     "forget_topic", "DELETE", "/v1/topics/notes", topics.ForgetTopic, topics.Forgotten,
-    "Remove one note of a topic, or all of them.", needs_key=True,
+    "Remove one note of a topic, or all of them.",
+    role=Role.ADMIN, needs_key=True,
 )
 TAKE_UPDATE = _at(
     routes.TAKE_UPDATE, sharing.TakeUpdate, sharing.BoardUpdate,
     "Append the session's next snapshot or delta to its events, and give it.",
-    may_be_empty=True,
+    role=Role.ADMIN, may_be_empty=True,
 )
 APPEND_EVENT = _at(
     routes.APPEND_EVENT, sessions.NewEvent, sessions.Event,
     "Record an event, such as a log that a note's ref can point to.",
+    role=Role.RUNNER,
 )
 LIST_EVENTS = _at(
     routes.LIST_EVENTS, sessions.ListEvents, sessions.EventPage,
     "The session's events, oldest first.",
+    role=Role.READ,
 )
 RUN_COMMAND = Operation(
     "run_command", "POST", f"{SESSION}/commands", missions.RunCommand, missions.Mission,
-    "Start or control a mission or a research run.", needs_key=True,
+    "Start or control a mission or a research run.",
+    role=Role.ADMIN, needs_key=True,
 )
 GET_MISSION = Operation(
     "get_mission", "GET", f"{SESSION}/mission", Nothing, missions.Mission,
     "The latest mission that this session coordinates.",
+    role=Role.READ,
 )
 RECORD_ROUND_CHECK = Operation(
     "record_round_check", "POST", f"{SESSION}/mission/check", missions.RoundCheck, missions.Mission,
-    "Give the run of the mission's check for which a round waits.", needs_key=True,
+    "Give the run of the mission's check for which a round waits.",
+    role=Role.ADMIN, needs_key=True,
 )
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
     "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
-    needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+    role=Role.ADMIN, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_FANOUTS = Operation(
     "list_fanouts", "GET", "/v1/fanouts", watching.PageFanouts, watching.FanoutPage,
-    "The tenant's jobs, missions and plain fan-outs, newest first.", needs_key=True,
+    "The tenant's jobs, missions and plain fan-outs, newest first.",
+    role=Role.READ, needs_key=True,
 )
 GET_FANOUT = Operation(
     "get_fanout", "GET", f"{SESSION}/fanout", Nothing, watching.FanoutDetails,
-    "How a fan-out stands: its subtasks counted, and what a runner needs to take them.", needs_key=True,
+    "How a fan-out stands: its subtasks counted, and what a runner needs to take them.",
+    role=Role.READ, needs_key=True,
 )
 LIST_SUBTASKS = Operation(
     "list_subtasks", "GET", f"{SESSION}/subtasks", watching.PageSubtasks, watching.SubtaskPage,
-    "A page of the whole tree's subtasks, oldest first, with their time and cost.", needs_key=True,
+    "A page of the whole tree's subtasks, oldest first, with their time and cost.",
+    role=Role.READ, needs_key=True,
 )
 FIND_SUBTASK = Operation(
     "find_subtask", "GET", "/v1/subtask", watching.FindSubtask, watching.SubtaskHistory,
-    "One subtask, by id or by name, with its fan-out and its attempts.", needs_key=True,
+    "One subtask, by id or by name, with its fan-out and its attempts.",
+    role=Role.READ, needs_key=True,
 )
 TELL_TASK = Operation(
     "tell_task", "POST", f"{SESSION}/subtasks/tell", steering.TellTask, steering.Told,
-    "Send a subtask's worker a message from the operator. Later attempts get it too.", needs_key=True,
+    "Send a subtask's worker a message from the operator. Later attempts get it too.",
+    role=Role.ADMIN, needs_key=True,
 )
 RETRY_TASKS = Operation(
     "retry_tasks", "POST", f"{SESSION}/subtasks/retry", steering.RetryTasks, steering.Retried,
-    "Reopen subtasks with fresh attempts. What they held carries on.", needs_key=True,
+    "Reopen subtasks with fresh attempts. What they held carries on.",
+    role=Role.ADMIN, needs_key=True,
 )
 TAKE_WORK = Operation(
     "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,
-    "Take one piece of ready work under a lease.", needs_key=True, may_be_empty=True,
+    "Take one piece of ready work under a lease.",
+    role=Role.RUNNER, needs_key=True, may_be_empty=True,
 )
 RENEW_LEASE = Operation(
     "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,
-    "Keep a lease. A conflict means that the attempt is over, and must be stopped.", needs_key=True,
+    "Keep a lease. A conflict means that the attempt is over, and must be stopped.",
+    role=Role.RUNNER, needs_key=True,
 )
 RELEASE_LEASE = Operation(
     "release_lease", "DELETE", f"{SESSION}/lease", Nothing, subtasks.Queued,
-    "Hand work back without using up an attempt.", needs_key=True,
+    "Hand work back without using up an attempt.",
+    role=Role.RUNNER, needs_key=True,
 )
 APPEND_LOG = Operation(
     "append_log", "POST", f"{SESSION}/attempt/log", attempts.AppendLog, EventRef,
-    "Add to an attempt's output, which `fanboard logs` shows.", needs_key=True,
+    "Add to an attempt's output, which `fanboard logs` shows.",
+    role=Role.RUNNER, needs_key=True,
 )
 RECORD_CHECK = Operation(
     "record_check", "POST", f"{SESSION}/attempt/check", attempts.CheckRun, EventRef,
-    "Keep a runner's own run of its check, as evidence that a note can cite.", needs_key=True,
+    "Keep a runner's own run of its check, as evidence that a note can cite.",
+    role=Role.RUNNER, needs_key=True,
 )
 FINISH_ATTEMPT = Operation(
     "finish_attempt", "POST", f"{SESSION}/attempt/finish", attempts.FinishAttempt, attempts.Finished,
     "Say how an attempt ended. Where there is a check, it is done only if the last run passed.",
-    needs_key=True,
+    role=Role.RUNNER, needs_key=True,
 )
 GET_ATTEMPT = Operation(
     "get_attempt", "GET", f"{SESSION}/attempt", Nothing, attempts.AttemptDetails,
-    "An attempt's check, commit, diff and cost.", needs_key=True,
+    "An attempt's check, commit, diff and cost.",
+    role=Role.READ, needs_key=True,
 )
 QUEUE_TO_LAND = Operation(
     "queue_to_land", "POST", f"{SESSION}/landing", landing.QueueToLand, landing.QueuePlace,
-    "Join the fan-out's queue for the branch, or give a new candidate.", needs_key=True,
+    "Join the fan-out's queue for the branch, or give a new candidate.",
+    role=Role.RUNNER, needs_key=True,
 )
 WATCH_QUEUE = Operation(
     "watch_queue", "GET", f"{SESSION}/landing", landing.WatchQueue, landing.QueuePlace,
-    "Wait for a change in what is ahead of an attempt.", needs_key=True,
+    "Wait for a change in what is ahead of an attempt.",
+    role=Role.READ, needs_key=True,
 )
 LEAVE_QUEUE = Operation(
     "leave_queue", "DELETE", f"{SESSION}/landing", Nothing, landing.QueuePlace,
-    "Leave the queue, and vouch that nothing of the subtask has landed or still can.", needs_key=True,
+    "Leave the queue, and vouch that nothing of the subtask has landed or still can.",
+    role=Role.RUNNER, needs_key=True,
 )
 START_LANDING = Operation(
     "start_landing", "POST", f"{SESSION}/landing/start", landing.StartLanding, subtasks.Lease,
     "Ask leave to move the branch. It is given only under a live lease, for the commit that was checked.",
-    needs_key=True,
+    role=Role.RUNNER, needs_key=True,
 )
 ADD_SCHEDULE = Operation(
     "add_schedule", "POST", "/v1/schedules", schedules.NewSchedule, schedules.Schedule,
-    "Add or replace a job that starts on a cron line.", needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+    "Add or replace a job that starts on a cron line.",
+    role=Role.ADMIN, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_SCHEDULES = Operation(
     "list_schedules", "GET", "/v1/schedules", Nothing, schedules.Schedules,
-    "The tenant's schedules, each with its next times and its last run.", needs_key=True,
+    "The tenant's schedules, each with its next times and its last run.",
+    role=Role.READ, needs_key=True,
 )
 REMOVE_SCHEDULE = Operation(
     "remove_schedule", "DELETE", "/v1/schedules", schedules.ScheduleName, schedules.Schedule,
-    "Remove a schedule. A run that has started goes on.", needs_key=True,
+    "Remove a schedule. A run that has started goes on.",
+    role=Role.ADMIN, needs_key=True,
 )
 RUN_SCHEDULE = Operation(
     "run_schedule", "POST", "/v1/schedules/runs", schedules.ScheduleName, jobs.Job,
-    "Start a schedule's job now. It is a conflict while the last run is going.", needs_key=True,
+    "Start a schedule's job now. It is a conflict while the last run is going.",
+    role=Role.ADMIN, needs_key=True,
 )
 DEFINE_AGENT = Operation(
     "define_agent", "POST", "/v1/agents", agents.Agent, agents.Agent,
-    "Add or replace a sub-agent definition.", needs_key=True,
+    "Add or replace a sub-agent definition.",
+    role=Role.ADMIN, needs_key=True,
 )
 LIST_AGENTS = Operation(
     "list_agents", "GET", "/v1/agents", Nothing, agents.Agents,
-    "The tenant's sub-agent definitions.", needs_key=True,
+    "The tenant's sub-agent definitions.",
+    role=Role.READ, needs_key=True,
 )
 REMOVE_AGENT = Operation(
     "remove_agent", "DELETE", "/v1/agents", agents.AgentName, agents.Agent,
-    "Remove a sub-agent definition.", needs_key=True,
+    "Remove a sub-agent definition.",
+    role=Role.ADMIN, needs_key=True,
 )
 COORDINATION = Operation(
     "coordination", "POST", "/v1/coordination", Envelope, Envelope,
-    "One operation of the ledger.",
+    "One operation of the ledger. A key must be `admin` for one that changes it.",
+    role=Role.READ,
 )
 
 _FOR_THE_DASHBOARD = " It serves the web page, and may change with it."
 DASHBOARD_HEALTH = Operation(
     "page_health", "GET", "/v1/page/health", Nothing, dashboard.Health,
-    "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_DASHBOARD, needs_key=True,
+    "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
 )
 DASHBOARD_FANOUTS = Operation(
     "page_fanouts", "GET", "/v1/page/fanouts", dashboard.ListFanouts, dashboard.Fanouts,
-    "The tenant's running or ended fan-outs." + _FOR_THE_DASHBOARD, needs_key=True,
+    "The tenant's running or ended fan-outs." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
 )
 DASHBOARD_BOARD = Operation(
     "page_board", "GET", f"{SESSION}/page/board", dashboard.ShowBoard, dashboard.DashboardBoard,
-    "A fan-out's notes, and its rejections by reason." + _FOR_THE_DASHBOARD, needs_key=True,
+    "A fan-out's notes, and its rejections by reason." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
 )
 DASHBOARD_WORK = Operation(
     "page_work", "GET", f"{SESSION}/page/work", Nothing, dashboard.DashboardWork,
-    "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD, needs_key=True,
+    "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
 )
 
 SHARE_NOTE = _at(
@@ -348,73 +397,73 @@ SHARE_NOTE = _at(
     "you really hit, and what you saw. CLAIM: what you are taking on; one member wins it, and it lapses "
     "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a "
     "check that you ran and what it showed; it replaces your last RESULT.",
-    offered_to=_members,
+    role=Role.RUNNER, offered_to=_members,
 )
 READ_BOARD = _at(
     routes.READ_BOARD, sharing.ReadBoard, sharing.BoardPage,
     "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
     "stale. A large board shows only its newest notes, and a query searches them all.",
-    offered_to=_members,
+    role=Role.READ, offered_to=_members,
 )
 EXPAND_NOTE = _at(
     routes.EXPAND_NOTE, sharing.OneNote, sharing.Expanded,
     "The evidence behind a note that has a ref, 4,000 characters at most.",
-    offered_to=_members,
+    role=Role.READ, offered_to=_members,
 )
 RETRACT_NOTE = _at(
     routes.RETRACT_NOTE, sharing.OneNote, sharing.Retracted,
     "Withdraw a note of yours that proved wrong, or release a claim. The coordinator may retract any note.",
-    offered_to=_members,
+    role=Role.RUNNER, offered_to=_members,
 )
 SPAWN_WORKER = _at(
     routes.SPAWN_WORKER, subtasks.SpawnWorker, subtasks.Spawned,
     "Start a worker and go on at once. It shares a board with you and your other workers.",
-    offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners,
 )
 DELEGATE_TASK = _at(
     routes.DELEGATE_TASK, subtasks.DelegateTask, subtasks.Delegated,
     "Start a worker and wait for its result. If it is not done in time, follow it with wait_tasks.",
-    offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners,
 )
 SPAWN_TASK = _at(
     routes.SPAWN_TASK, subtasks.SpawnTask, subtasks.Queued,
     "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
-    offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners,
 )
 LIST_TASKS = _at(
     routes.LIST_TASKS, subtasks.ListTasks, subtasks.Subtasks,
     "Your subtasks and workers, with their results, and your mission if you have one.",
-    offered_to=_spawners,
+    role=Role.READ, offered_to=_spawners,
 )
 WAIT_TASKS = _at(
     routes.WAIT_TASKS, subtasks.WaitTasks, subtasks.Subtasks,
     "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
-    offered_to=_spawners,
+    role=Role.READ, offered_to=_spawners,
 )
 CANCEL_TASK = _at(
     routes.CANCEL_TASK, subtasks.CancelTask, subtasks.Subtask,
     "Cancel a subtask or a worker, and whatever it spawned.",
-    offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners,
 )
 UNBLOCK_TASK = _at(
     routes.UNBLOCK_TASK, subtasks.UnblockTask, subtasks.Unblocked,
     "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
-    offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners,
 )
 WORKER_CONTEXT = _at(
     routes.WORKER_CONTEXT, subtasks.AskContext, subtasks.WorkerContext,
     "Your task, its parents' results, earlier attempts, your claims and the board. Call it first, and "
     "whenever you lose track.",
-    offered_to=_spawned,
+    role=Role.READ, offered_to=_spawned,
 )
 WORKER_COMPLETE = _at(
     routes.WORKER_COMPLETE, subtasks.WorkerComplete, subtasks.Queued,
     "Finish your task and report to whoever spawned you. Post your notes first: you can write no more after.",
-    offered_to=_spawned,
+    role=Role.RUNNER, offered_to=_spawned,
 )
 WORKER_BLOCK = _at(
     routes.WORKER_BLOCK, subtasks.WorkerBlock, subtasks.Queued,
     "Stop until whoever spawned you supplies something that you cannot get yourself.",
-    offered_to=_spawned,
+    role=Role.RUNNER, offered_to=_spawned,
 )
 # fmt: on

@@ -34,6 +34,19 @@ def _named(*prefixes: str) -> ConfigDict:
     )
 
 
+def _encryption_keys(typed: str) -> str:
+    keys = [key.strip() for key in typed.split(",")]
+    if min(map(len, keys)) < 32:
+        raise ValueError("each key must have 32 characters or more. `openssl rand -hex 24` makes one")
+    return ",".join(keys)
+
+
+def _token(typed: str) -> str:
+    if len(typed.split()) != 1 or not typed.isascii():
+        raise ValueError("must be one word of ASCII. `openssl rand -hex 24` makes one")
+    return typed.strip()
+
+
 class BoardSettings(BaseModel):
     """How a board behaves. Where both prefixes are set, FANBOARD_BOARD_ wins."""
 
@@ -78,6 +91,10 @@ class Settings(BaseModel):
     """That model's key. It is never sent to a tenant's own endpoint."""
     summary_options: SecretStr | None = None
     """That model's [options](verifier.md#model-options), as a JSON object."""
+    encryption_key: Annotated[SecretStr, BeforeValidator(_encryption_keys)] | None = None
+    """[Encrypts tenants' provider keys](security.md#provider-keys). Older keys may follow, after commas."""
+    metrics_token: Annotated[SecretStr, BeforeValidator(_token)] | None = None
+    """If it is set, `/metrics` needs it as a bearer token."""
     database_pool_size: PositiveInt = 8
     """Database connections of one process, at most."""
     mutation_timeout_seconds: PositiveFloat = 10

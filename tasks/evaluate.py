@@ -29,9 +29,9 @@ def evaluate(mission_id: str) -> None:
         return  # The reconciler offers it again.
     if case is None:
         return
-    terms = runtime.autocommit(lambda connection: usage.terms_of(connection, case.tenant_id))
     evaluation, spent, retry_after = None, Usage(), RETRY_SECONDS
     try:
+        terms = runtime.autocommit(lambda db: usage.terms_of(db, runtime.settings, case.tenant_id))
         if terms.over_cap:
             raise Busy("The tenant has used its verifier tokens for today.", retry_after=60)
         with runtime.model_slots.take(case.tenant_id, wait_seconds=1):

@@ -28,7 +28,9 @@ def probe(reply_to: str, tenant: str) -> None:
 def _model_of(runtime: Runtime, tenant: str) -> SummaryModel:
     if not tenant:
         return runtime.settings.require_model()
-    terms = runtime.autocommit(lambda db: usage.terms_of(db, tenants.find_tenant(db, tenant)))
+    terms = runtime.autocommit(
+        lambda db: usage.terms_of(db, runtime.settings, tenants.find_tenant(db, tenant))
+    )
     if terms.over_cap:
         raise Invalid(f"Tenant {tenant!r} has spent today's tokens. `fanboard tenant set-cap` gives it more.")
     return terms.model or runtime.settings.require_model()

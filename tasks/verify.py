@@ -40,7 +40,9 @@ def verify(message: str) -> None:
 
 
 def _verify(runtime: Runtime, batch: ShareBatch) -> None:
-    terms = runtime.autocommit(lambda connection: usage.terms_of(connection, batch.tenant_id))
+    terms = runtime.autocommit(
+        lambda connection: usage.terms_of(connection, runtime.settings, batch.tenant_id)
+    )
     is_late = any(mutation.start_by - terms.now < _SOON for mutation in batch.mutations)
     batch = batch.started(terms.now)
     if not batch.shares:

@@ -1,5 +1,7 @@
 """The stack that tests share, and a tenant of its own for each."""
 
+import secrets
+
 import pytest
 
 from bench.stack import ROOT, Stack, Stub, Tenant, answers, bearer, clean_environment, eventually, running
@@ -20,7 +22,8 @@ __all__ = [
 
 @pytest.fixture(scope="session")
 def shared_stack(postgres, redis_server):
-    with running(postgres.new_database(), redis_server.url, apis=2, sweep_interval_seconds=3600) as stack:
+    settings = {"sweep_interval_seconds": 3600, "encryption_key": secrets.token_hex(24)}
+    with running(postgres.new_database(), redis_server.url, apis=2, **settings) as stack:
         yield stack
 
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
@@ -52,7 +52,11 @@ def create_app(service: Service) -> FastAPI:
         return {"status": "ready"}
 
     @app.get("/metrics")
-    async def scrape() -> Response:
+    async def scrape(http: Request) -> Response:
+        try:
+            metrics.require_token(service.settings.metrics_token, http.headers.get("authorization"))
+        except FanboardError as error:
+            return problems.refusal(error)
         return Response(await metrics.scrape(service), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -16,6 +16,12 @@ _REMEMBERED = 50_000
 _BURST_SECONDS = 2
 
 
+def bearer_secret(authorization: str | None) -> str:
+    """What a header of the form `Bearer SECRET` holds, or else nothing."""
+    scheme, _, secret = (authorization or "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
 @dataclass(slots=True)
 class _Known:
     caller: Caller
@@ -33,10 +39,9 @@ class Callers:
         self._boards: LRUCache[tuple[UUID, UUID], UUID] = LRUCache(_REMEMBERED)
 
     async def identify(self, authorization: str | None) -> Caller:
-        scheme, _, secret = (authorization or "").partition(" ")
-        if scheme.lower() != "bearer" or not secret.strip():
+        if not (secret := bearer_secret(authorization)):
             raise Unauthorized("Send an API key or a session token, as `Authorization: Bearer ...`.")
-        digest = digest_of(secret.strip())
+        digest = digest_of(secret)
         if (known := self._known.get(digest)) is None:
             caller = await self._database.autocommit(None, lambda db: credentials.authenticate(db, digest))
             known = self._known.setdefault(digest, _Known(caller))

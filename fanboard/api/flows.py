@@ -14,6 +14,7 @@ from fanboard.api.service import Service
 from fanboard.for_model import answer_for_model
 from fanboard_domain import operations
 from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeUpdate
+from fanboard_domain.credentials import Role
 from fanboard_domain.errors import Busy, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import attempt_wakeup, board_wakeup, ready_wakeup, work_wakeup
@@ -86,7 +87,7 @@ async def _show_notes(service: Service, request: Request, _: UUID, arguments: An
         return Answer(result.model_dump_json()), shown.not_yet_recorded(call, rendered)
 
     answer, newly_shown = await service.read(request, look)
-    if newly_shown:
+    if newly_shown and await service.may_write(request):
         await service.write(request, lambda call: shown.record(call.connection, newly_shown))
     return answer
 
@@ -101,6 +102,7 @@ async def _list_changes(service: Service, request: Request, board_id: UUID, aske
 
 async def _coordination(service: Service, request: Request, _: None, envelope: operations.Envelope) -> Answer:
     if parse_call(envelope.root).mutates:
+        request.caller.require(Role.ADMIN)
         return await service.queue(request, None)
     return await service.perform(request, envelope)
 
@@ -138,7 +140,7 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
         now, has_news = await service.read(request, survey)
         first = first or now
         if last or has_news or wait_is_over(first, now, for_all=bool(asked.task_ids)):
-            if asked.wants_news:
+            if asked.wants_news and await service.may_write(request):
                 news = await service.write(request, lambda call: listing.take_news(call, asked))
                 return Answer(news.model_dump_json())
             return await service.perform(request, asked)

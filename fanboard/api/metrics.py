@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from hmac import compare_digest
 from itertools import accumulate
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
+from pydantic import SecretStr
 
 from fanboard.api import health
+from fanboard.api.callers import bearer_secret
 from fanboard.api.service import Service
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Usage
-from fanboard_domain.errors import FanboardError
+from fanboard_domain.credentials import digest_of
+from fanboard_domain.errors import FanboardError, Unauthorized
 from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
 from store.tenants import usage
 
@@ -34,6 +38,12 @@ class _Scrape:
             yield from _queues(self.vitals)
             yield from _verifier(self.vitals.counts)
         yield from _bills(self.bills or {})
+
+
+def require_token(token: SecretStr | None, authorization: str | None) -> None:
+    given = digest_of(bearer_secret(authorization))
+    if token and not compare_digest(given, digest_of(token.get_secret_value())):
+        raise Unauthorized("Send FANBOARD_METRICS_TOKEN, as `Authorization: Bearer ...`.")
 
 
 async def scrape(service: Service) -> bytes:

@@ -17,6 +17,7 @@ from fanboard.api.queue.mutations import Mutations
 from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
 from fanboard.api.wakeups import Wakeups
+from fanboard_domain.credentials import Role
 from fanboard_domain.errors import FanboardError, Forbidden, NotFound
 from fanboard_domain.messages import PULSE_SECONDS, Queue
 from fanboard_domain.settings import Settings
@@ -63,12 +64,23 @@ class Service:
                 await self.callers.board_of(request.caller, request.session_id)
             raise Forbidden("This needs an API key. A session token cannot do it.")
         try:
-            return request.session_id and await self.callers.board_of(request.caller, request.session_id)
+            board_id = request.session_id and await self.callers.board_of(request.caller, request.session_id)
+            request.caller.require(request.operation.role)
+            if board_id and request.operation.role is not Role.READ and not await self.may_write(request):
+                raise Forbidden("A key with the role runner writes only as an attempt that was leased.")
+            return board_id
         except NotFound:
             # The session may have been deleted since, but a repeat still gets its first answer.
             if request.key and request.operation.mutates:
+                request.caller.require(request.operation.role)
                 return None
             raise
+
+    async def may_write(self, request: Request) -> bool:
+        """Whether the caller may change the session in the path. If not, it reads without leaving a trace."""
+        if request.caller.role is not Role.RUNNER:
+            return request.caller.role is Role.ADMIN
+        return await self.read(request, lambda call: call.session.is_open_to_runners)
 
     async def queue(self, request: Request, board_id: UUID | None) -> Answer:
         reply = await self.mutations.submit(request, board_id)

@@ -20,6 +20,10 @@ def say(text: str = "") -> None:
     click.echo(plain(text))
 
 
+def warn(text: str) -> None:
+    click.echo(plain(f"Warning: {text}"), err=True)
+
+
 def show(value: Any, text: str, as_json: bool) -> None:
     if as_json:
         say_json(value)

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO, Self
 from psycopg.conninfo import make_conninfo
 
 from fanboard.home import home
-from fanboard.local import discovery
+from fanboard.local import discovery, encryption_key
+from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying
 from fanboard.local.postgres import Postgres
 from fanboard.local.programs import programs_of
@@ -24,14 +25,22 @@ from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
 from fanboard_domain.settings import Settings
 from store.db.engine import connect, is_pooled, transact
 from store.db.schema import current_revision
+from store.tenants import models
 
 # The backup then fits any role on any server.
 _PORTABLE = ("--no-owner", "--no-privileges", "--no-comments")
 _SIGNATURE = b"PGDMP"
 
 
-def back_up(file: Path) -> None:
-    """Write one consistent snapshot while the service goes on. `file` is replaced only by a whole backup."""
+def key_file_of(backup: Path) -> Path:
+    return backup.with_name(f"{backup.name}.key")
+
+
+def back_up(file: Path) -> Path | None:
+    """Write one consistent snapshot while the service goes on. `file` is replaced only by a whole backup.
+
+    If the backup needs the home's own encryption key, that goes into a second file, which is returned.
+    """
     with _database(create=False) as database:
         if database.is_empty:
             raise NotFound("This database holds no Fanboard data, so there is nothing to back up.")
@@ -40,6 +49,11 @@ def back_up(file: Path) -> None:
             draft.touch(mode=0o600)
             database.run("pg_dump", "--format=custom", f"--file={draft}")
             draft.replace(file)
+        keys = encryption_key.find(home())
+        if not (keys and encryption_key.is_kept_in_home() and database.has_encrypted_secrets()):
+            return None
+        write_private(key_file_of(file), keys.get_secret_value())
+        return key_file_of(file)
 
 
 def restore(file: Path) -> None:
@@ -55,10 +69,13 @@ def restore(file: Path) -> None:
                     "Set FANBOARD_HOME to a new folder, or FANBOARD_DATABASE_URL to an empty database."
                 )
             database.run("pg_restore", "--single-transaction", stdin=backup)
+    if encryption_key.is_kept_in_home() and key_file_of(file).exists():
+        encryption_key.add(home(), key_file_of(file).read_text(encoding="utf-8-sig").strip())
 
 
 @dataclass(frozen=True)
 class _Database:
+    url: str
     login: dict[str, Any]
     major: int
     is_empty: bool
@@ -77,7 +94,14 @@ class _Database:
             engine.dispose()
         login = engine.url.translate_connect_args(username="user", database="dbname") | dict(engine.url.query)
         assert engine.dialect.server_version_info
-        return cls(login, int(engine.dialect.server_version_info[0]), is_empty=revision is None)
+        return cls(url, login, int(engine.dialect.server_version_info[0]), is_empty=revision is None)
+
+    def has_encrypted_secrets(self) -> bool:
+        engine = connect(self.url)
+        try:
+            return transact(engine, models.has_encrypted_secrets)
+        finally:
+            engine.dispose()
 
     def run(self, program: str, *arguments: str, stdin: BinaryIO | None = None) -> None:
         """Use the server's own major version: older programs refuse it, and newer ones' SQL may not load."""

@@ -13,6 +13,7 @@ from pydantic import SecretStr
 
 from fanboard.connection import Connection
 from fanboard.home import local_actor
+from fanboard.local import encryption_key
 from fanboard.local.commands import FANBOARD, Launcher
 from fanboard.local.files import write_private
 from fanboard.local.occupancy import occupying
@@ -114,8 +115,11 @@ def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, sa
         "FANBOARD_REDIS_URL": redis_url,
         "FANBOARD_SUMMARY_MODEL": model.name,
     }
+    if keys := encryption_key.find_or_make(home):
+        chosen["FANBOARD_ENCRYPTION_KEY"] = keys.get_secret_value()
     launcher = Launcher(home / "logs", {**os.environ, **chosen})
-    launcher.run("migrate")
+    # Processes elsewhere may share a database of the user's own, and not have the key yet.
+    launcher.run("migrate", *([] if settings.database_url else ["--encrypt"]))
 
     say(f"Starting the API, two workers and beat. Notes are verified by {model.name}.")
     port = free_port(port)

@@ -81,6 +81,11 @@ class SessionState:
         return self.status == SessionStatus.ACTIVE
 
     @property
+    def is_open_to_runners(self) -> bool:
+        """A worker that is under a lease, or has ended: a runner still says its last word about that one."""
+        return self.subtask_id is not None and (self.lease_expires_at is not None or not self.is_active)
+
+    @property
     def ref(self) -> SessionRef:
         return SessionRef(provider=self.ref_provider, session_id=self.ref_session_id)
 

@@ -33,7 +33,8 @@ _CHOOSING_SECONDS = 0.1
 
 _READERS = text("""
     SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id, b.mode,
-           EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL) AS is_valid,
+           EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL
+                   AND (expires_at > clock_timestamp()) IS NOT false) AS is_valid,
            CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
                     SELECT FROM topic_notes
                     WHERE b.topic IS NOT NULL AND tenant_id = b.tenant_id AND topic = b.topic

@@ -8,7 +8,17 @@ and claims have been given, and whoever takes its lock first extends them by the
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, Interval, Uuid, bindparam, func, literal_column, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Interval,
+    Uuid,
+    bindparam,
+    func,
+    literal_column,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.notes import NoteStatus, NoteType

@@ -25,6 +25,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
 from fanboard_domain.board.policy import BoardMode
+from fanboard_domain.credentials import Role
 from fanboard_domain.sessions.sessions import SessionStatus
 
 
@@ -73,6 +74,7 @@ class Tenant(Base):
     name: Mapped[str] = mapped_column(unique=True)
     summary_model: Mapped[str | None]
     summary_api_base: Mapped[str | None]
+    # With an encryption key, each of these two holds a string made by `store.tenants.encryption`.
     summary_api_key: Mapped[str | None]
     summary_options: Mapped[Json | None]
     daily_token_cap: Mapped[int | None]
@@ -83,6 +85,7 @@ class Credential(Base):
     """An API key, or with `session_id` a session token. Only the secret's SHA-256 is kept."""
 
     __tablename__ = "credentials"
+    __table_args__ = (one_of("role", Role),)
 
     id: Mapped[Key]
     tenant_id: Mapped[TenantId]
@@ -91,6 +94,8 @@ class Credential(Base):
     session_id: Mapped[UUID | None] = mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"), index=True)
     created_at: Mapped[Stamp]
     revoked_at: Mapped[datetime | None]
+    role: Mapped[str] = mapped_column(server_default=Role.ADMIN.value)
+    expires_at: Mapped[datetime | None]
 
 
 class Board(Base):

@@ -1,9 +1,10 @@
 """API keys and session tokens."""
 
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Connection, any_, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, any_, bindparam, case, func, insert, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.credentials import (
@@ -12,6 +13,7 @@ from fanboard_domain.credentials import (
     TOKEN_PREFIX,
     Caller,
     Identity,
+    Role,
     digest_of,
     new_secret,
 )
@@ -20,20 +22,29 @@ from fanboard_domain.sessions.sessions import Revoked
 from store.db.tables import Credential, Tenant
 from store.db.transaction import Call
 
-_VALID = Credential.revoked_at.is_(None)
+# The first release would take any key for an admin's that never expires. It cannot find one whose digest is
+# stored behind this mark, so it refuses the key instead.
+_LIMITED = b"limited:"
+
+_NOT_REVOKED = Credential.revoked_at.is_(None)
+_VALID = _NOT_REVOKED & (Credential.expires_at.is_(None) | (Credential.expires_at > func.clock_timestamp()))
 _BY_DIGEST = select(
-    Credential.id.label("credential_id"), Credential.tenant_id, Credential.actor, Credential.session_id
-).where(Credential.digest == bindparam("digest"), _VALID)
+    Credential.id.label("credential_id"),
+    Credential.tenant_id,
+    Credential.actor,
+    Credential.session_id,
+    Credential.role,
+).where(Credential.digest == any_(bindparam("digests")), _VALID)
 STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
 _INSERT = insert(Credential)
 
 
 def not_valid() -> Unauthorized:
-    return Unauthorized("The credential is unknown, or has been revoked.")
+    return Unauthorized("The credential is unknown, has expired, or has been revoked.")
 
 
 def authenticate(connection: Connection, digest: bytes) -> Caller:
-    found = connection.execute(_BY_DIGEST, {"digest": digest}).mappings().first()
+    found = connection.execute(_BY_DIGEST, {"digests": _as_stored(digest)}).mappings().first()
     if found is None:
         raise not_valid()
     return Caller.model_validate(found)
@@ -44,12 +55,23 @@ def is_still_valid(connection: Connection, caller: Caller) -> bool:
     return connection.scalar(STILL_VALID, {"ids": [caller.credential_id]}) is not None
 
 
-def create_key(connection: Connection, tenant_id: UUID, actor: str) -> str:
+def create_key(
+    connection: Connection,
+    tenant_id: UUID,
+    actor: str,
+    role: Role = Role.ADMIN,
+    life: timedelta | None = None,
+) -> str:
     if not actor.strip() or len(actor) > 200 or not actor.isprintable():
         raise Invalid("An actor's name is 1 to 200 printable characters.")
     if actor.startswith(SESSION_ACTOR_PREFIX):
         raise Invalid(f"Names that start with {SESSION_ACTOR_PREFIX!r} belong to session tokens.")
-    return _issue(connection, KEY_PREFIX, tenant_id=tenant_id, actor=actor, session_id=None)
+    key, mark = new_secret(KEY_PREFIX), b"" if role is Role.ADMIN and life is None else _LIMITED
+    terms = {"role": role, "expires_at": None if life is None else func.clock_timestamp() + life}
+    connection.execute(
+        _INSERT.values(id=uuid4(), tenant_id=tenant_id, digest=mark + digest_of(key), actor=actor, **terms)
+    )
+    return key
 
 
 def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tuple[str, Caller]:
@@ -57,20 +79,28 @@ def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tu
     actor = f"{SESSION_ACTOR_PREFIX}{session_id}"
     caller = Caller(credential_id=uuid4(), tenant_id=tenant_id, actor=actor, session_id=session_id)
     owner = {"id": caller.credential_id, "tenant_id": tenant_id, "actor": actor, "session_id": session_id}
-    return _issue(connection, TOKEN_PREFIX, **owner), caller
+    token = new_secret(TOKEN_PREFIX)
+    connection.execute(_INSERT, {"digest": digest_of(token), **owner})
+    return token, caller
 
 
 def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
-    keys = select(Credential.id, Credential.actor, Credential.created_at, Credential.revoked_at).where(
-        Credential.tenant_id == tenant_id, Credential.session_id.is_(None)
-    )
+    keys = select(
+        Credential.id,
+        Credential.actor,
+        Credential.role,
+        case((_VALID, "valid"), (_NOT_REVOKED, "expired"), else_="revoked").label("status"),
+        Credential.created_at,
+        Credential.expires_at,
+        Credential.revoked_at,
+    ).where(Credential.tenant_id == tenant_id, Credential.session_id.is_(None))
     return [dict(key) for key in connection.execute(keys.order_by(Credential.created_at)).mappings()]
 
 
 def revoke_keys(connection: Connection, tenant_id: UUID, which: str) -> int:
     """`which` is a key, a key's id, or an actor, all of whose keys go."""
     named = (
-        (Credential.digest == digest_of(which))
+        Credential.digest.in_(_as_stored(digest_of(which)))
         | (Credential.actor == which)
         | (func.text(Credential.id) == which)
     )
@@ -85,16 +115,22 @@ def revoke_tokens(call: Call) -> Revoked:
 
 def whoami(call: Call, _: operations.Nothing) -> Identity:
     caller = call.caller
-    tenant = call.connection.execute(select(Tenant.name).where(Tenant.id == caller.tenant_id)).scalar_one()
-    return Identity(tenant=tenant, actor=caller.actor, session_id=caller.session_id)
+    own = (
+        select(Tenant.name, Credential.expires_at)
+        .join(Credential)
+        .where(Credential.id == caller.credential_id)
+    )
+    tenant, expires_at = call.connection.execute(own).one()
+    role = None if caller.session_id else caller.role
+    return Identity(
+        tenant=tenant, actor=caller.actor, session_id=caller.session_id, role=role, expires_at=expires_at
+    )
 
 
-def _issue(connection: Connection, prefix: str, **owner: object) -> str:
-    secret = new_secret(prefix)
-    connection.execute(_INSERT, {"id": uuid4(), "digest": digest_of(secret), **owner})
-    return secret
+def _as_stored(digest: bytes) -> list[bytes]:
+    return [digest, _LIMITED + digest]
 
 
 def _revoke(connection: Connection, which: ColumnElement[bool]) -> int:
-    revoking = update(Credential).where(which, _VALID).values(revoked_at=func.clock_timestamp())
+    revoking = update(Credential).where(which, _NOT_REVOKED).values(revoked_at=func.clock_timestamp())
     return connection.execute(revoking).rowcount

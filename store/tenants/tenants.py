@@ -1,11 +1,10 @@
-"""Tenants, and the summary model and token cap that the operator sets for each."""
+"""Tenants, and the token cap that the operator sets for each."""
 
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Conflict, Invalid, NotFound
 from store.db.tables import Tenant
 
@@ -44,20 +43,6 @@ def find_tenant(connection: Connection, name: str | None) -> UUID:
 def list_tenants(connection: Connection) -> list[dict[str, object]]:
     shown = select(Tenant.name, Tenant.summary_model, Tenant.summary_api_base, Tenant.daily_token_cap)
     return [dict(row) for row in connection.execute(shown.order_by(Tenant.name)).mappings()]
-
-
-def set_model(connection: Connection, tenant_id: UUID, model: SummaryModel | None) -> None:
-    """All of a model changes together, so a key never follows a tenant to another endpoint."""
-    connection.execute(
-        update(Tenant)
-        .where(Tenant.id == tenant_id)
-        .values(
-            summary_model=model and model.name,
-            summary_api_base=model and model.api_base,
-            summary_api_key=model and model.api_key and model.api_key.get_secret_value(),
-            summary_options=model and model.options,
-        )
-    )
 
 
 def set_token_cap(connection: Connection, tenant_id: UUID, tokens: int | None) -> None:

@@ -8,8 +8,10 @@ from sqlalchemy import Connection, Date, bindparam, case, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.verdicts import SummaryModel, Usage
+from fanboard_domain.settings import Settings
 from store.db.tables import ModelUsage, Tenant
 from store.db.transaction import Transaction
+from store.tenants import models
 
 _TODAY = cast(func.timezone("UTC", func.now()), Date)
 _SPENT = (
@@ -17,14 +19,10 @@ _SPENT = (
     .where(ModelUsage.tenant_id == Tenant.id, ModelUsage.day == _TODAY)
     .scalar_subquery()
 )
-_TERMS = select(
-    Tenant.summary_model,
-    Tenant.summary_api_base,
-    Tenant.summary_api_key,
-    Tenant.summary_options,
-    case((Tenant.daily_token_cap.is_(None), False), else_=Tenant.daily_token_cap <= _SPENT),
-    func.clock_timestamp(),
-).where(Tenant.id == bindparam("id"))
+OVER_CAP = case((Tenant.daily_token_cap.is_(None), False), else_=Tenant.daily_token_cap <= _SPENT)
+_TERMS = select(*models.COLUMNS, OVER_CAP.label("over_cap"), func.clock_timestamp().label("now")).where(
+    Tenant.id == bindparam("id")
+)
 _NEW = insert(ModelUsage)
 _CHARGE = _NEW.on_conflict_do_update(
     index_elements=["tenant_id", "day", "board_id"],
@@ -41,12 +39,9 @@ class ModelTerms:
     now: datetime
 
 
-def terms_of(connection: Connection, tenant_id: UUID) -> ModelTerms:
-    name, api_base, api_key, options, over_cap, now = connection.execute(_TERMS, {"id": tenant_id}).one()
-    model = (
-        SummaryModel(name=name, api_base=api_base, api_key=api_key, options=options or {}) if name else None
-    )
-    return ModelTerms(model, over_cap, now)
+def terms_of(connection: Connection, settings: Settings, tenant_id: UUID) -> ModelTerms:
+    row = connection.execute(_TERMS, {"id": tenant_id}).one()
+    return ModelTerms(models.model_in(row, settings.encryption_key), row.over_cap, row.now)
 
 
 def charge(txn: Transaction, tenant_id: UUID, board_id: UUID, usage: Usage) -> None:

@@ -46,19 +46,21 @@ def settings():
 def api():
     yield "## Routes"
     yield f"`~` stands for `{SESSION}`. A route marked *key* refuses a session's token."
+    yield "*Role* is the least [role](security.md#roles) that an API key must have."
     routes = [
         [
             f"`{each.method} {each.path.replace(SESSION, '~')}`" + " *key*" * each.needs_key,
+            each.role,
             *operation(each),
         ]
         for each in OPERATIONS.values()
         if each.name not in TOOLS
     ]
-    yield table(["Route", "Purpose", "Arguments", "Answer"], routes)
+    yield table(["Route", "Role", "Purpose", "Arguments", "Answer"], routes)
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an [MCP](mcp.md) tool, and a method of [the client](client.md)."
-    tools = [[f"`{name}`", *operation(tool)] for name, tool in TOOLS.items()]
-    yield table(["Tool", "What a model is told", "Arguments", "Answer"], tools)
+    tools = [[f"`{name}`", tool.role, *operation(tool)] for name, tool in TOOLS.items()]
+    yield table(["Tool", "Role", "What a model is told", "Arguments", "Answer"], tools)
 
 
 def operation(each):

@@ -21,10 +21,12 @@ def backup(file: Path) -> None:
     if file.exists() and not file.is_file():
         raise click.BadParameter("It must be an ordinary file.", param_hint="FILE")
     try:
-        backup.back_up(file)
+        key_file = backup.back_up(file)
     except OSError as error:
         raise click.ClickException(f"Could not write {file}: {error.strerror}.") from None
     say(f"Saved to {file}. Keep it private: it holds every tenant's data and model keys.")
+    if key_file:
+        say(f"{key_file} opens those keys. Store it apart, and put it back beside the backup to restore.")
 
 
 @click.command()

@@ -6,6 +6,7 @@ import warnings
 import click
 
 import fanboard_tracing as tracing
+from fanboard.cli.output import warn
 from fanboard.local.ports import DEFAULT_PORT
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
@@ -54,13 +55,34 @@ def beat() -> None:
 
 
 @click.command()
-def migrate() -> None:
+@click.option("--encrypt", is_flag=True, help="Also put stored provider keys under FANBOARD_ENCRYPTION_KEY.")
+def migrate(encrypt: bool) -> None:
     """Bring the database's schema up to this release."""
+    from fanboard.home import home
+    from fanboard.local import encryption_key
     from fanboard.local.discovery import database_url
     from store.db import engine, schema
+    from store.tenants import models
 
-    schema.migrate(engine.connect(database_url()))
+    database, keys = engine.connect(database_url()), encryption_key.find(home())
+    click.get_current_context().call_on_close(database.dispose)
+    if encrypt and not keys:
+        raise click.UsageError("--encrypt needs FANBOARD_ENCRYPTION_KEY. Give it to every worker first.")
+    schema.migrate(database)
     click.echo(f"The schema is at {schema.revisions()[-1]}.")
+    if encrypt and keys:
+        if unreadable := engine.transact(database, lambda db: models.encrypt_all(db, keys)):
+            warn(
+                f"FANBOARD_ENCRYPTION_KEY does not open the provider keys of {', '.join(unreadable)}. "
+                "Add their key after a comma, or run `fanboard tenant set-model` again."
+            )
+        else:
+            click.echo("Every provider key is encrypted.")
+    elif clear := engine.transact(database, models.tenants_in_the_clear):
+        warn(
+            f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker is of this "
+            "release and has FANBOARD_ENCRYPTION_KEY, run `fanboard migrate --encrypt`."
+        )
 
 
 def _celery(*arguments: str) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from datetime import UTC, timedelta
 from typing import TYPE_CHECKING, TextIO, TypeVar
 from uuid import UUID
 
@@ -9,10 +10,13 @@ import click
 from pydantic import SecretStr
 
 from fanboard.cli.ledger.access import tenant_option
-from fanboard.cli.output import json_option, say, say_json, show
-from fanboard.home import local_actor
+from fanboard.cli.operator.durations import Duration
+from fanboard.cli.output import json_option, say, say_json, show, warn
+from fanboard.home import home, local_actor
+from fanboard.local import encryption_key
 from fanboard.local.discovery import database_url
 from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.credentials import Role
 
 if TYPE_CHECKING:
     from store.db.engine import Connection
@@ -73,13 +77,16 @@ def list_tenants(as_json: bool) -> None:
 def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | None, options: str) -> None:
     """Verify a tenant's notes with MODEL: any litellm name, or `default`."""
     from fanboard_domain.model_options import read_options
-    from store.tenants import tenants
+    from store.tenants import models
 
     secret = SecretStr(api_key.read().strip()) if api_key else None
     read = read_options(sys.stdin.read() if options == "-" else options, "--options")
     given = SummaryModel(name=model, api_base=api_base, api_key=secret, options=read)
     chosen = None if model == "default" else given
-    _for_tenant(name, lambda connection, tenant_id: tenants.set_model(connection, tenant_id, chosen))
+    keys = encryption_key.find(home())
+    _for_tenant(name, lambda connection, tenant_id: models.set_model(connection, tenant_id, chosen, keys))
+    if chosen and (secret or read) and not keys:
+        warn("FANBOARD_ENCRYPTION_KEY is not set, so the model's key and options are stored in the clear.")
     say(f"{name} now uses {model if chosen else 'the default model'}.")
 
 
@@ -96,26 +103,40 @@ def set_cap(name: str, tokens: int | None) -> None:
 
 @key.command("create")
 @click.argument("actor")
+@click.option(
+    "--role",
+    type=click.Choice([role.value for role in reversed(Role)]),
+    default=Role.ADMIN.value,
+    show_default=True,
+    help="read changes nothing. runner also takes work and reports on it.",
+)
+@click.option("--expires", type=Duration(), help="Its life, such as 30d or 12h.  [default: no end]")
 @tenant_option
-def create_key(actor: str, tenant: str | None) -> None:
+def create_key(actor: str, role: str, expires: timedelta | None, tenant: str | None) -> None:
     """Print a new API key for ACTOR. It is shown only this once."""
     from store.tenants import credentials
 
     made = _for_tenant(
-        tenant, lambda connection, tenant_id: credentials.create_key(connection, tenant_id, actor)
+        tenant,
+        lambda connection, tenant_id: credentials.create_key(
+            connection, tenant_id, actor, Role(role), expires
+        ),
     )
-    say_json({"actor": actor, "api_key": made})
+    say_json({"actor": actor, "api_key": made, "role": role})
 
 
 @key.command("list")
 @tenant_option
 @json_option
 def list_keys(tenant: str | None, as_json: bool) -> None:
-    """Each key's id and actor."""
+    """Each key's id, actor, role and expiry."""
     from store.tenants import credentials
 
     rows = _for_tenant(tenant, credentials.list_keys)
-    lines = (f"{row['id']}  {'revoked' if row['revoked_at'] else 'valid':7}  {row['actor']}" for row in rows)
+    lines = []
+    for row in rows:
+        until = f", until {row['expires_at'].astimezone(UTC):%Y-%m-%d %H:%M} UTC" if row["expires_at"] else ""
+        lines.append(f"{row['id']}  {row['status']:7}  {row['actor']}  ({row['role']}{until})")
     show(rows, "\n".join(lines), as_json)
 
 

@@ -17,7 +17,7 @@ from fanboard_domain.work.variables import check_names
 
 _WITHHELD = {
     *("FANBOARD_API_KEY", "FANBOARD_TOKEN", "FANBOARD_SUMMARY_API_KEY", "FANBOARD_SUMMARY_OPTIONS"),
-    *("FANBOARD_DATABASE_URL", "FANBOARD_REDIS_URL"),
+    *("FANBOARD_DATABASE_URL", "FANBOARD_REDIS_URL", "FANBOARD_ENCRYPTION_KEY", "FANBOARD_METRICS_TOKEN"),
     # Claude Code marks its children with these, and refuses to start as one.
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"),
 }

@@ -16,6 +16,7 @@ PRIVATE = "private-to-the-owner"
 ON_A_SESSION = {name: op for name, op in OPERATIONS.items() if "{session_id}" in op.path}
 ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A_SESSION}
 OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
+WRITING_WITHOUT_THE_QUEUE = ("create_token", "revoke_tokens", "take_update")
 NAMING_IDS = (*OF_OTHERS, "expand_note", "spawn_task", "wait_tasks")
 
 
@@ -84,6 +85,7 @@ def owner(shared_stack):
             "worker_block": {"reason": "Stuck"},
         }
         yield SimpleNamespace(
+            tenant=tenant,
             root=root,
             worker=worker,
             sibling=sibling,
@@ -98,7 +100,7 @@ def ask(owner):
     """Sends an operation with and without a request id, which take different paths, and gives the answers."""
     before = owner.state()
 
-    def send(http, operation, session_id=None):
+    def send(http, operation, session_id=None, may_see=False):
         arguments = owner.arguments.get(operation.name, {})
         operation.parse(arguments)  # If a new operation needs arguments, add them above.
         payload = {"json" if operation.method == "POST" else "params": arguments}
@@ -107,7 +109,7 @@ def ask(owner):
             http.request(operation.method, path, headers=headers, **payload)
             for headers in ({}, {"Idempotency-Key": str(uuid4())})
         ]
-        assert all(PRIVATE not in answer.text for answer in answers)
+        assert may_see or all(PRIVATE not in answer.text for answer in answers)
         return answers
 
     yield send
@@ -163,6 +165,27 @@ def test_nothing_answers_to_an_unknown_credential(stack, owner, ask):
     with bearer(stack.url, "fbk_unknown") as http:
         for name, operation in OPERATIONS.items():
             assert statuses(ask(http, operation, owner.worker.id)) == {401}, name
+
+
+def test_read_key_sees_what_an_admin_sees_and_is_refused_the_rest(stack, owner, ask):
+    read_key = stack.new_key(owner.tenant, "page", "read")
+    with bearer(stack.url, read_key) as reader, bearer(stack.url, owner.tenant.api_key) as admin:
+        for name, operation in OPERATIONS.items():
+            for session in (owner.root, owner.worker):
+                seen = statuses(ask(reader, operation, session.id, may_see=True))
+                only_reads = not operation.mutates and name not in WRITING_WITHOUT_THE_QUEUE
+                if only_reads or name == "coordination":
+                    assert seen == statuses(ask(admin, operation, session.id, may_see=True)), name
+                else:
+                    assert seen == {403}, name
+
+
+def test_runner_key_changes_nothing_that_it_has_not_leased(stack, owner, ask):
+    writes = {name for name, operation in OPERATIONS.items() if operation.role != "read"} - {"take_work"}
+    with bearer(stack.url, stack.new_key(owner.tenant, "ci", "runner")) as http:
+        for name in writes:
+            for session in (owner.root, owner.worker):
+                assert statuses(ask(http, OPERATIONS[name], session.id)) == {403}, name
 
 
 def refusal_code(result):

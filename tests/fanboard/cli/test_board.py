@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from fanboard.cli import main
+from fanboard_domain.settings import Settings
 from store.tenants import tenants, usage
 
 
@@ -100,9 +101,8 @@ def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
     own = ["openai/own", "--api-key", "-", "--options", '{"seed": 7}']
     fanboard("tenant", "set-model", "acme", *own, input="sk-own\n", **direct)
     with stack.engine.connect() as connection:
-        assert usage.terms_of(connection, tenants.find_tenant(connection, "acme")).model.options == {
-            "seed": 7
-        }
+        terms = usage.terms_of(connection, Settings.read({}), tenants.find_tenant(connection, "acme"))
+    assert terms.model.options == {"seed": 7}
     fanboard("tenant", "set-cap", "acme", "5000", **direct)
 
     assert "acme: openai/own, 5000 tokens a day" in fanboard("tenant", "list", **direct)

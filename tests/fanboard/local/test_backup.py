@@ -4,15 +4,20 @@ import sys
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
-from fanboard.local import programs
-from fanboard.local.backup import back_up, restore
+from fanboard.local import encryption_key, programs
+from fanboard.local.backup import back_up, key_file_of, restore
 from fanboard.local.postgres import PACKAGE
+from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Conflict, Invalid, NotFound, Unavailable
 from store.db.engine import connect, transact
 from store.db.schema import migrate
+from store.tenants.models import set_model
 from store.tenants.tenants import create_tenant, list_tenants
 from tests.docs.pages import ROOT, tokens
+
+KEY = "1" * 48
 
 
 def tenants_in(url):
@@ -28,7 +33,8 @@ def filled(postgres):
     url = postgres.new_database()
     engine = connect(url)
     migrate(engine)
-    transact(engine, lambda connection: create_tenant(connection, "café"))
+    own = SummaryModel(name="openai/own", api_key="sk-own")
+    transact(engine, lambda db: set_model(db, create_tenant(db, "café"), own, SecretStr(KEY)))
     engine.dispose()
     return url
 
@@ -55,8 +61,10 @@ def saved(filled, use, tmp_path):
 def test_backup_is_private_and_moves_through_a_stopped_local_stack(saved, use, postgres, tmp_path):
     assert saved.stat().st_mode & 0o777 == 0o600
     use("")
+    key_file_of(saved).write_text(f"\ufeff{KEY}\r\n")
     restore(saved)
-    back_up(tmp_path / "again")
+    assert back_up(tmp_path / "again").read_text() == KEY
+    assert encryption_key.find(tmp_path / "home").get_secret_value() == KEY
     target = use(postgres.new_database())
     restore(tmp_path / "again")
     assert tenants_in(target) == ["café"]

@@ -1,0 +1,50 @@
+"""Encrypting the secrets that an operator gives for a tenant, and that the service must read back."""
+
+import base64
+import hashlib
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from fanboard_domain.errors import Unavailable
+
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
+
+# A secret stays in its column, so whatever replaces it, even the first release, leaves no old one behind.
+_MARK = "fernet:"
+
+
+def is_encrypted(stored: object) -> bool:
+    return isinstance(stored, str) and stored.startswith(_MARK)
+
+
+def encrypt(secret: str, keys: SecretStr | None) -> str:
+    """`keys` is FANBOARD_ENCRYPTION_KEY, whose first key encrypts. Without it the secret stays as it is."""
+    return _MARK + _cipher(keys).encrypt(secret.encode()).decode() if keys else secret
+
+
+def decrypt(stored: str, keys: SecretStr | None) -> str:
+    """Any of the keys will do. A secret that was stored in the clear needs none."""
+    if not is_encrypted(stored):
+        return stored
+    from cryptography.fernet import InvalidToken
+
+    try:
+        if keys:
+            return _cipher(keys).decrypt(stored.removeprefix(_MARK)).decode()
+    except InvalidToken:
+        pass
+    fault = "is not its key" if keys else "is not set"
+    raise Unavailable(
+        f"A secret of this tenant is encrypted, and FANBOARD_ENCRYPTION_KEY {fault}. "
+        "The operator must set that key, or give the secret again."
+    )
+
+
+def _cipher(keys: SecretStr) -> "MultiFernet":
+    """The keys are random, so a fast hash is enough to give them the size that Fernet wants."""
+    from cryptography.fernet import Fernet, MultiFernet
+
+    digests = (hashlib.sha256(key.encode()).digest() for key in keys.get_secret_value().split(","))
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
