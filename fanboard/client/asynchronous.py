@@ -9,7 +9,7 @@ import httpx
 from fanboard.client.claims import DEFAULT_TTL_SECONDS, Claim
 from fanboard.client.endpoint import Endpoint
 from fanboard.client.methods import ClientMethods, Id, SessionMethods
-from fanboard.client.steps import R, Steps
+from fanboard.client.steps import R, Steps, run_awaiting
 
 
 class AsyncSession(SessionMethods):
@@ -67,17 +67,4 @@ class AsyncClient(ClientMethods[AsyncSession]):
         await self.close()
 
     async def _run(self, steps: Steps[R]) -> R:
-        import asyncio
-
-        outcome: httpx.Response | httpx.TransportError | None = None
-        while True:
-            try:
-                step = steps.send(outcome)
-                outcome = await (
-                    self._http.send(step) if isinstance(step, httpx.Request) else asyncio.sleep(step)
-                )
-            except httpx.TransportError as error:
-                outcome = error
-            except StopIteration as finished:
-                result: R = finished.value
-                return result
+        return await run_awaiting(steps, self._http)

@@ -68,3 +68,18 @@ def run_blocking(steps: Steps[R], http: httpx.Client) -> R:
         except StopIteration as finished:
             result: R = finished.value
             return result
+
+
+async def run_awaiting(steps: Steps[R], http: httpx.AsyncClient) -> R:
+    import asyncio  # Late, so that a blocking program does not wait for it.
+
+    outcome: httpx.Response | httpx.TransportError | None = None
+    while True:
+        try:
+            step = steps.send(outcome)
+            outcome = await (http.send(step) if isinstance(step, httpx.Request) else asyncio.sleep(step))
+        except httpx.TransportError as error:
+            outcome = error
+        except StopIteration as finished:
+            result: R = finished.value
+            return result
