@@ -22,6 +22,7 @@ from tests.stack import ROOT, clean_environment
 from tests.wheel import install
 
 ADVICE = "needs the whole of Fanboard, and only fanboard-client is installed"
+FRAMEWORKS = ["langgraph", "openai-agents", "pydantic-ai"]
 PACKAGES = ["fanboard", "fanboard_domain", "fanboard_secrets"]
 
 
@@ -86,6 +87,8 @@ def test_it_asks_for_the_versions_that_the_whole_product_does():
     light = project(ROOT / "client")
     wanted = {*light["dependencies"], *light["optional-dependencies"]["secrets"]}
     assert wanted <= set(project(ROOT)["dependencies"])
+    tested = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
+    assert {each for name in FRAMEWORKS for each in light["optional-dependencies"][name]} <= set(tested)
 
 
 def test_wheel_has_no_server(archive):
@@ -101,6 +104,7 @@ def test_every_module_imports_with_only_the_declared_dependencies(archive, run):
     files = {name.removesuffix(".py") for name in archive.namelist() if name.endswith(".py")}
     modules = {name.removesuffix("/__init__").replace("/", ".") for name in files}
     assert "fanboard.harness.runner.runner" in modules
+    modules -= {f"fanboard.adapters.{name.replace('-', '_')}" for name in FRAMEWORKS}
     program = "import sys\nfor name in sys.argv[1:]: __import__(name)"
     done = run("-c", program, *sorted(modules - {"fanboard.__main__", "fanboard.coordination"}))
     assert done.returncode == 0, done.stderr

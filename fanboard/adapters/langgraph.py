@@ -1,0 +1,164 @@
+"""LangGraph: each invocation of an agent is a worker. The hooks are LangChain's agent middleware."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage, convert_to_messages
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.errors import GraphBubbleUp, ParentCommand
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from fanboard.adapters.fanout import BaseFanout
+from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Worker
+from fanboard.client.steps import Steps
+from fanboard_domain.sessions.toolsets import Tool
+
+__all__ = ["BoardMiddleware", "Fanout"]
+
+_ToolResult: TypeAlias = ToolMessage | Command[Any]
+
+
+class Fanout(BaseFanout):
+    def create_agent(
+        self, model: Any, tools: Sequence[Any] = (), *, middleware: Sequence[Any] = (), **options: Any
+    ) -> Runnable[Any, Any]:
+        """LangChain's `create_agent`, with the board."""
+        # First is outermost, so the evidence is what other middleware has made of a tool's output.
+        return self.as_worker(
+            create_agent(model, tools, middleware=[BoardMiddleware(), *middleware], **options)
+        )
+
+    def as_worker(self, graph: Runnable[Any, Any]) -> Runnable[Any, Any]:
+        """Each invocation of `graph` is a worker. Middleware cannot end one: it never sees a run fail."""
+
+        def invoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
+            with Worker(self.root, _goal(state)) as worker, _jumps_noted(worker):
+                return _noted(worker, graph.invoke(state, config, **options))
+
+        async def ainvoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
+            async with Worker(self.root, _goal(state)) as worker:
+                with _jumps_noted(worker):
+                    return _noted(worker, await graph.ainvoke(state, config, **options))
+
+        return RunnableLambda(invoke, ainvoke, name=graph.get_name())
+
+
+def _board_tool(tool: Tool) -> BaseTool:
+    def call(**arguments: Any) -> str:
+        worker = Worker.current()
+        return worker.run(worker.call_tool(tool.name, arguments))
+
+    async def acall(**arguments: Any) -> str:
+        worker = Worker.current()
+        return await worker.arun(worker.call_tool(tool.name, arguments))
+
+    return StructuredTool(
+        name=tool.name, description=tool.description, args_schema=tool.parameters, func=call, coroutine=acall
+    )
+
+
+class BoardMiddleware(AgentMiddleware[Any, Any]):
+    """The board's tools, updates and evidence, for a graph that runs under `Fanout.as_worker`."""
+
+    tools = tuple(map(_board_tool, TOOLS.values()))
+    instructions = INSTRUCTIONS
+
+    def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        worker = Worker.current()
+        return worker.run(_update(worker))
+
+    async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        worker = Worker.current()
+        return await worker.arun(_update(worker))
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._instructed(request))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        return await handler(self._instructed(request))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolResult]
+    ) -> _ToolResult:
+        worker = Worker.current()
+        return worker.run(_with_ref(worker, request, handler(request)))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolResult]]
+    ) -> _ToolResult:
+        worker = Worker.current()
+        return await worker.arun(_with_ref(worker, request, await handler(request)))
+
+    def _instructed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        system = request.system_message or SystemMessage("")
+        content = _extended(system.content, self.instructions)
+        return request.override(system_message=system.model_copy(update={"content": content}))
+
+
+def _update(worker: Worker) -> Steps[dict[str, Any] | None]:
+    update = yield from worker.take_update()
+    return {"messages": [HumanMessage(update)]} if update else None
+
+
+def _with_ref(worker: Worker, request: ToolCallRequest, result: _ToolResult) -> Steps[_ToolResult]:
+    """A tool that returns a command has its message among the command's updates."""
+    call = request.tool_call
+    for message in _messages(result.update) if isinstance(result, Command) else [result]:
+        is_answer = isinstance(message, ToolMessage) and message.tool_call_id == call["id"]
+        if is_answer and (ref := (yield from worker.record(call["name"], call["args"], message.text))):
+            message.content = _extended(message.content, ref)
+    return result
+
+
+def _extended(content: str | list[Any], text: str) -> str | list[Any]:
+    if isinstance(content, str):
+        return f"{content}\n\n{text}" if content else text
+    return [*content, {"type": "text", "text": text}]
+
+
+def _messages(state: Any) -> list[Any]:
+    found = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)
+    return found if isinstance(found, list) else [found] if found else []
+
+
+def _goal(state: Any) -> str:
+    asked = [message.text for message in convert_to_messages(_messages(state)) if message.type == "human"]
+    return asked[-1] if asked else ""
+
+
+def _noted(worker: Worker, output: Any) -> Any:
+    state = getattr(output, "value", output)  # With `version="v2"` the state comes wrapped.
+    members = state if isinstance(state, Mapping) else {}
+    last = next(iter(convert_to_messages(_messages(state)[-1:])), None)
+    is_waiting = getattr(last, "tool_calls", None)  # `interrupt_before` leaves no other sign in the output.
+    if is_waiting or members.get("__interrupt__") or getattr(output, "interrupts", None):
+        worker.ending = PAUSED
+    elif (structured := members.get("structured_response")) is not None:
+        worker.complete(structured)
+    else:
+        worker.complete(last.text if last else state)
+    return output
+
+
+@contextmanager
+def _jumps_noted(worker: Worker) -> Iterator[None]:
+    """A subgraph raises to hand over to its parent, or to pause. Neither is a failure."""
+    try:
+        yield
+    except ParentCommand:
+        worker.complete("It handed over to the parent graph.")
+        raise
+    except GraphBubbleUp:
+        worker.ending = PAUSED
+        raise

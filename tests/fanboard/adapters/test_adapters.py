@@ -1,0 +1,194 @@
+"""The same stories on every framework. They share a file so that one process imports the frameworks."""
+
+import asyncio
+import inspect
+import json
+import re
+import runpy
+import threading
+from importlib import import_module
+
+import pytest
+
+from fanboard.client import Conflict
+from tests.fanboard.adapters.frameworks import LangGraph, OpenAIAgents, PydanticAI, StreamedOpenAIAgents
+from tests.stack import ROOT
+
+FRAMEWORKS = [LangGraph(), OpenAIAgents(), PydanticAI()]
+KEY = "ghp_" + "Zr8vQ2mLx9Tk4wPb" * 2 + "a1B2"
+
+
+def each(*frameworks):
+    return pytest.mark.parametrize("framework", frameworks, ids=lambda each: type(each).__name__)
+
+
+def fanout_on(framework, client):
+    return import_module(f"fanboard.adapters.{framework.name}").Fanout("Look around", client=client)
+
+
+def endings(root):
+    return {task.goal: (task.status, task.result or task.reason) for task in root.list_tasks().tasks}
+
+
+def evidence(client, task):
+    return [event.data["content"] for event in client.session(task.session_id).events(type="evidence")]
+
+
+@each(*FRAMEWORKS)
+def test_branches_of_the_example_cite_their_tools_and_hear_each_other(
+    framework, stack, tenant, client, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FANBOARD_TOKEN", raising=False)
+    monkeypatch.setenv("FANBOARD_URL", stack.url)
+    monkeypatch.setenv("FANBOARD_API_KEY", tenant.api_key)
+    files, last_shown, both_shared = ["a.py", "b.py"], {}, threading.Barrier(2)
+    for name in files:
+        (tmp_path / name).write_text(f"round(x)\0 {KEY}")
+
+    def script(shown):
+        name = shown.prompts[0].removeprefix("Review ")
+        last_shown[name] = shown
+        match len(shown.results):
+            case 0:
+                return "read_file", {"name": name}
+            case 1:
+                ref = re.search(r"^ref: (.*)", shown.results[0], re.MULTILINE)[1]
+                return "share_note", {"notes": [{"type": "FACT", "content": f"{name} rounds x", "ref": ref}]}
+            case 2:
+                both_shared.wait(60)
+                return "expand_note", {"note_id": 0}
+            case 3:
+                return "read_board", {"types": "FAIL"}
+        return f"{name} is wrong"
+
+    example = ROOT / "examples" / "frameworks" / f"with_{framework.name}.py"
+    findings = runpy.run_path(str(example))["review"](framework.model(script), files)
+
+    assert (asyncio.run(findings) if inspect.iscoroutine(findings) else findings) == [
+        *("a.py is wrong", "b.py is wrong")
+    ]
+    (fanout,) = client.fanouts().items
+    root = client.session(fanout.group_id)
+    assert (root.get().status, root.board().mode) == ("completed", "rolling")
+    assert endings(root) == {f"Review {name}": ("done", f"{name} is wrong") for name in files}
+    assert [note.grounded for note in root.board().notes] == [True, True]
+    for task in root.list_tasks().tasks:
+        (kept,) = evidence(client, task)
+        assert re.fullmatch(rf'read_file {{"name": ?"{task.goal[-4:]}"}}\nround\(x\)\ufffd \[secret\]', kept)
+    for name, other in zip(files, reversed(files), strict=True):
+        shown = last_shown[name]
+        assert "".join(shown.prompts).count(f"{other} rounds x") == 1
+        assert shown.tools == {"read_file", "share_note", "read_board", "expand_note", "retract_note"}
+        assert re.match(r"You look for bugs\.\s+Other agents", shown.instructions)
+        assert json.loads(shown.results[1])["admitted"]
+        assert shown.results[2].startswith("Error: ")
+    assert example.read_text().count("  # board\n") == 3
+
+
+@each(*FRAMEWORKS, StreamedOpenAIAgents())
+def test_worker_is_ended_as_its_run_ends_and_holds_no_claim_after(framework, client):
+    async def story(fanout):
+        waiting = asyncio.Event()
+
+        async def look(how: str) -> dict:
+            """Look."""
+            if how == "Be cancelled":
+                waiting.set()
+                await asyncio.Future()
+            if how == "Be stopped":
+                (task,) = [task for task in fanout.root.list_tasks().tasks if task.goal == how]
+                fanout.root.cancel_task(task.task_id, "Not needed.")
+            return {"seen": 1}
+
+        def script(shown):
+            goal = shown.prompts[0]
+            if not shown.results:
+                return "share_note", {"notes": [{"type": "CLAIM", "content": f"{goal} in a.py", "key": goal}]}
+            assert json.loads(shown.results[0])["admitted"]
+            if goal == "Fail":
+                raise OSError(f"No model\0 at {KEY}")
+            return ("look", {"how": goal}) if len(shown.results) == 1 else shown.results[1]
+
+        await framework.run(fanout, script, "Succeed", look)
+        with pytest.raises(OSError, match="No model"):
+            await framework.run(fanout, script, "Fail", look)
+        with pytest.raises(Conflict):
+            await framework.run(fanout, script, "Be stopped", look)
+        run = asyncio.create_task(framework.run(fanout, script, "Be cancelled", look))
+        await waiting.wait()
+        run.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await run
+
+    with fanout_on(framework, client) as fanout:
+        asyncio.run(story(fanout))
+        ended = endings(fanout.root)
+        assert fanout.root.board().notes == []
+
+    status, result = ended.pop("Succeed")
+    assert (status, bool(re.search(r"seen.*ref: .*event_id", result, re.DOTALL))) == ("done", True)
+    assert ended == {
+        "Fail": ("failed", "OSError: No model\ufffd at [secret]"),
+        "Be stopped": ("cancelled", "Not needed."),
+        "Be cancelled": ("cancelled", "The run was cancelled."),
+    }
+
+
+def test_run_that_is_cancelled_as_it_starts_leaves_no_worker_for_a_runner(client):
+    from fanboard.adapters.worker import Worker
+
+    async def work():
+        async with Worker(root, "Start"):
+            pytest.fail("It began.")
+
+    async def story():
+        run = asyncio.create_task(work())
+        await asyncio.sleep(0)
+        run.cancel()
+        await asyncio.wait([run])
+
+    root = client.create_session()
+    asyncio.run(story())
+    assert endings(root) == {"Start": ("cancelled", "The run was cancelled.")}
+
+
+def test_graph_built_by_hand_is_a_worker_and_its_pause_is_no_failure(client):
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
+    from langgraph.types import Command, interrupt
+
+    from fanboard.adapters.langgraph import BoardMiddleware
+
+    def ask() -> str:
+        """Ask the user."""
+        return interrupt("May I?")
+
+    board = BoardMiddleware()
+    model = LangGraph().model(lambda shown: shown.results[0] if shown.results else ("ask", {}))
+    graph = StateGraph(MessagesState)
+    graph.add_node("update", board.before_model)
+    graph.add_node("model", lambda state: {"messages": model.invoke(state["messages"])})
+    graph.add_node("tools", ToolNode([ask, *board.tools], wrap_tool_call=board.wrap_tool_call))
+    graph.add_edge(START, "update").add_edge("update", "model").add_edge("tools", "update")
+    graph.add_conditional_edges("model", tools_condition)
+
+    with fanout_on(LangGraph(), client) as fanout:
+        outer = StateGraph(MessagesState).add_node("branch", fanout.as_worker(graph.compile()))
+        outer = outer.add_edge(START, "branch").compile(InMemorySaver())
+        thread = {"configurable": {"thread_id": "1"}}
+        assert outer.invoke({"messages": "Ask"}, thread)["__interrupt__"]
+        outer.invoke(Command(resume="You may"), thread)
+        paused, resumed = fanout.root.list_tasks().tasks
+
+    assert (paused.goal, paused.status, resumed.status) == ("Ask", "cancelled", "done")
+    assert resumed.result.startswith("You may\n\nref: ")
+    assert evidence(client, resumed) == ["ask {}\nYou may"]
+
+
+def test_graph_that_stops_before_its_tools_is_not_done(client):
+    model = LangGraph().model(lambda shown: ("read_board", {}))
+    with fanout_on(LangGraph(), client) as fanout:
+        fanout.create_agent(model, interrupt_before=["tools"]).invoke({"messages": "Look"})
+        assert [task.status for task in fanout.root.list_tasks().tasks] == ["cancelled"]
