@@ -5,6 +5,7 @@ from functools import partial
 from store.board import outdating
 from store.db.transaction import Effects
 from store.missions import evaluations
+from store.webhooks import deliveries
 from store.work import leases
 from tasks.runtime.process import current
 
@@ -16,4 +17,5 @@ def reconcile() -> None:
     for board_id in runtime.autocommit(outdating.boards_corrected_elsewhere):
         runtime.tidy_board(board_id, partial(outdating.apply_corrections, board_id=board_id))
     runtime.notifier.send(effects=Effects(missions_to_evaluate=set(runtime.autocommit(evaluations.due))))
+    runtime.notifier.send(effects=Effects(webhooks_to_send=set(runtime.autocommit(deliveries.due))))
     runtime.notifier.mark_reconciled()

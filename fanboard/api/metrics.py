@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hmac import compare_digest
 from itertools import accumulate
 
@@ -19,7 +19,10 @@ from fanboard_domain.board.verdicts import Usage
 from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import FanboardError, Unauthorized
 from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
+from fanboard_domain.work.subtasks import SubtaskStatus
 from store.tenants import usage
+from store.webhooks import deliveries
+from store.work import census
 
 
 @dataclass
@@ -28,6 +31,8 @@ class _Scrape:
 
     vitals: health.Vitals | None = None
     bills: dict[str, Usage] | None = None
+    subtasks: dict[str, census.Census] = field(default_factory=dict)
+    webhook_ages: dict[str, float] = field(default_factory=dict)
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("fanboard_up", "Whether the API can reach a server.", labels=["server"])
@@ -38,6 +43,8 @@ class _Scrape:
             yield from _queues(self.vitals)
             yield from _verifier(self.vitals.counts)
         yield from _bills(self.bills or {})
+        yield from _subtasks(self.subtasks)
+        yield _webhooks(self.webhook_ages)
 
 
 def require_token(token: SecretStr | None, authorization: str | None) -> None:
@@ -52,6 +59,8 @@ async def scrape(service: Service) -> bytes:
         found.vitals = await health.vitals(service)
     with suppress(FanboardError):
         found.bills = await service.database.read(None, usage.totals)
+        found.subtasks = await service.database.read(None, census.take)
+        found.webhook_ages = await service.database.read(None, deliveries.waiting_seconds)
     return generate_latest(found)
 
 
@@ -100,3 +109,26 @@ def _bills(bills: dict[str, Usage]) -> Iterator[Metric]:
         tokens.add_metric([tenant, "completion"], bill.completion_tokens)
         cost.add_metric([tenant], bill.cost)
     yield from (calls, tokens, cost)
+
+
+def _subtasks(tenants: dict[str, census.Census]) -> Iterator[Metric]:
+    counts = GaugeMetricFamily("fanboard_subtasks", "Subtasks by status.", labels=["tenant", "status"])
+    oldest = GaugeMetricFamily(
+        "fanboard_oldest_blocked_seconds", "The longest that a subtask has been blocked.", labels=["tenant"]
+    )
+    for tenant, found in tenants.items():
+        for status in SubtaskStatus:
+            counts.add_metric([tenant, status], found.counts[status])
+        oldest.add_metric([tenant], found.oldest_blocked_seconds)
+    yield from (counts, oldest)
+
+
+def _webhooks(ages: dict[str, float]) -> Metric:
+    age = GaugeMetricFamily(
+        "fanboard_webhook_age_seconds",
+        "How long the oldest undelivered message has waited.",
+        labels=["tenant"],
+    )
+    for tenant, seconds in ages.items():
+        age.add_metric([tenant], seconds)
+    return age

@@ -51,6 +51,7 @@ COMMANDS = {
     "migrate": "operator.processes:migrate",
     "tenant": "operator.tenants:tenant",
     "key": "operator.tenants:key",
+    "webhook": "operator.webhooks:webhook",
     "verifier": "operator.verifier:verifier",
     "capture": "ledger.capture:capture",
     "coordination": "ledger.units:coordination",

@@ -18,6 +18,7 @@ class Effects:
 
     wakeups: set[str] = field(default_factory=set)
     missions_to_evaluate: set[UUID] = field(default_factory=set)
+    webhooks_to_send: set[UUID] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
     # By tenant: why a call to its model gave no verdict, or None if it gave one.
     model_failures: dict[UUID, str | None] = field(default_factory=dict)

@@ -19,10 +19,12 @@ from fanboard_domain.missions.missions import (
     read_command,
 )
 from fanboard_domain.missions.research import HYPOTHESES_AT_ONCE
+from fanboard_domain.webhooks.webhooks import WebhookEvent
 from store.db.tables import Board, Session
 from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events
+from store.webhooks import outbox
 from store.work import transitions
 from store.work.tables import Mission, Subtask
 
@@ -66,6 +68,8 @@ def conclude(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None
     transitions.cancel(
         txn, mission.board_id, Subtask.mission_id == mission.id, f"The mission ended ({status})."
     )
+    data = {"group_id": mission.board_id, "mission_id": mission.id, "kind": mission.kind, "status": status}
+    outbox.record(txn, mission.tenant_id, WebhookEvent.MISSION_FINISHED, data)
 
 
 def _start(call: Call, start: Start, request: RunCommand) -> None:

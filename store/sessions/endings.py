@@ -13,7 +13,8 @@ from store.db.tables import Board, Session
 from store.db.transaction import Call, Transaction
 from store.missions import commands, missions
 from store.sessions import sessions
-from store.work import attempts, transitions
+from store.webhooks import outbox
+from store.work import attempts, job_roots, transitions
 from store.work.tables import Subtask
 
 # A board with no root is due for its purge at once.
@@ -35,6 +36,7 @@ def delete_session(call: Call, _: operations.Nothing) -> Deleted:
         end(call.txn, session, SessionStatus.CANCELLED, reason)
     spawned = Subtask.board_id == session.id if session.is_root else Subtask.spawner_id == session.id
     transitions.cancel(call.txn, session.board_id, spawned, reason)
+    outbox.forget_session(call.txn, session.tenant_id, session.id)
     call.connection.execute(delete(Session).where(Session.id == session.id))
     orphaned = update(Board).where(Board.id == session.board_id, ~exists().where(Session.id == Board.id))
     call.connection.execute(orphaned.values(closed_at=_LONG_AGO))
@@ -52,7 +54,9 @@ def end(
     """Only a durable subtask is retried when it fails, but any work is when its runner vanishes."""
     stop_attempt(txn, session, status, outcome)
     if session.is_root:
-        txn.connection.execute(update(Board).where(Board.id == session.id).values(closed_at=txn.now))
+        closing = update(Board).where(Board.id == session.id).values(closed_at=txn.now)
+        if txn.connection.scalar(closing.returning(Board.is_job)):
+            job_roots.tell_webhooks(txn, session.tenant_id, session.id, status)
         if (mission := missions.latest(txn, session.id)) and mission.ended_at is None:
             commands.conclude(txn, mission, MissionStatus.CANCELLED)
         return

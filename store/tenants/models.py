@@ -54,8 +54,10 @@ def tenants_in_the_clear(connection: Connection) -> list[str]:
 
 
 def has_encrypted_secrets(connection: Connection) -> bool:
-    """It names no column, since a backup may be of any release's schema."""
-    rows = connection.scalars(select(func.to_jsonb(table(Tenant.__tablename__).table_valued(), type_=JSON)))
+    """Of a model or a webhook. It names no column, since a backup may be of any release's schema."""
+    names = [name for name in ("tenants", "webhooks") if connection.scalar(select(func.to_regclass(name)))]
+    whole_rows = (select(func.to_jsonb(table(name).table_valued(), type_=JSON)) for name in names)
+    rows = (row for each in whole_rows for row in connection.scalars(each).all())
     return any(is_encrypted(value) for row in rows for value in row.values())
 
 

@@ -5,10 +5,12 @@ from uuid import UUID
 from sqlalchemy import bindparam, exists, func, or_, select, update
 
 from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.webhooks.webhooks import WebhookEvent
 from fanboard_domain.work.subtasks import SubtaskStatus
 from store.db.tables import Board, Session, fixed
 from store.db.transaction import Transaction
 from store.sessions import sessions
+from store.webhooks import outbox
 from store.work.tables import Subtask
 
 _HERE = (Subtask.board_id == bindparam("board")) & (Subtask.tenant_id == bindparam("tenant"))
@@ -16,6 +18,7 @@ _HERE = (Subtask.board_id == bindparam("board")) & (Subtask.tenant_id == bindpar
 _OPEN = (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)
 _GOES_ON = select(or_(*(exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN)))
 _TALLY = select(func.count().filter(Subtask.status == SubtaskStatus.DONE), func.count()).where(_HERE)
+_ROOT_IS_ACTIVE = select(exists().where(Session.id == bindparam("board"), Session.ended_at.is_(None)))
 
 
 def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
@@ -24,8 +27,16 @@ def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
         return
     done, total = txn.connection.execute(_TALLY, here).one()
     status = SessionStatus.COMPLETED if done == total else SessionStatus.FAILED
+    if txn.connection.scalar(_ROOT_IS_ACTIVE, here):
+        tell_webhooks(txn, tenant_id, board_id, status)
     sessions.close(txn, board_id, [board_id], status, f"{done} of {total} tasks are done.")
     txn.connection.execute(update(Board).where(Board.id == board_id).values(closed_at=txn.now))
+
+
+def tell_webhooks(txn: Transaction, tenant_id: UUID, board_id: UUID, status: SessionStatus) -> None:
+    done, total = txn.connection.execute(_TALLY, {"tenant": tenant_id, "board": board_id}).one()
+    data = {"group_id": board_id, "status": status, "done": done, "tasks": total}
+    outbox.record(txn, tenant_id, WebhookEvent.JOB_FINISHED, data)
 
 
 def reopen(txn: Transaction, board_id: UUID) -> None:

@@ -40,6 +40,8 @@ class Subtask(Base):
             postgresql_where=text("status = 'ready'"),
         ),
         Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
+        Index("subtasks_blocked_idx", "board_id", postgresql_where=text("status = 'blocked'")),
+        Index("subtasks_over_idx", "tenant_id", "status", postgresql_where=text("ended_at IS NOT NULL")),
     )
 
     id: Mapped[Key]
@@ -67,6 +69,8 @@ class Subtask(Base):
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
+    # When it last became blocked. The first release does not set it.
+    blocked_at: Mapped[datetime | None]
     # Its latest change, numbered from the sequence of `position`, and the latest that its spawner knows of.
     changed: Mapped[int | None] = mapped_column(onupdate=text("nextval('subtasks_position_seq')"))
     told: Mapped[int | None]

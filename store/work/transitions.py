@@ -10,6 +10,7 @@ from sqlalchemy.orm import aliased
 
 from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.webhooks.webhooks import WebhookEvent
 from fanboard_domain.work.attempts import FORGIVEN_LAPSES
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, holders
 from store.db.tables import Session, fixed
@@ -17,6 +18,7 @@ from store.db.transaction import Transaction
 from store.missions import missions
 from store.sessions import events, sessions
 from store.sessions.events import Entry
+from store.webhooks import outbox
 from store.work import job_roots
 from store.work.tables import Subtask
 
@@ -95,6 +97,7 @@ def complete(
         "commit": commit,
         "now": txn.now,
     }
+    _tell_webhooks(txn, task, WebhookEvent.TASK_DONE, checked=checked, commit=commit)
     if txn.connection.scalar(_FINISH, done):
         txn.effects.wakeups.add(ready_wakeup(task.tenant_id))
     else:
@@ -102,6 +105,14 @@ def complete(
     txn.effects.wakeups.add(work_wakeup(task.board_id))
     proof = {"checked": checked, "commit": commit} if checked or commit else {}
     events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata, **proof)])
+
+
+def block(txn: Transaction, task: Task, reason: str) -> None:
+    """The attempt is not counted."""
+    used = max(task.attempts - 1, 0)
+    rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=reason, attempts=used, blocked_at=txn.now)
+    events.tell(txn, [report(task, "task.blocked", reason=reason)])
+    _tell_webhooks(txn, task, WebhookEvent.TASK_BLOCKED, reason)
 
 
 def is_retried(task: Task) -> bool:
@@ -120,6 +131,7 @@ def fail_attempt(
         return True
     rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now, **NOT_POSTPONED)
     events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
+    _tell_webhooks(txn, task, WebhookEvent.TASK_FAILED, reason, attempts=attempts)
     _end_job_if_over(txn, task)
     return False
 
@@ -168,6 +180,13 @@ def held_events(task: Row[*tuple[Any, ...]], lost_parents: list[UUID]) -> list[E
     """For its spawner, and for the coordinator if that is someone else."""
     data = {"task_id": task.id, "held_by": lost_parents}
     return [Entry(session_id, "task.held", data) for session_id in {task.spawner_id, task.board_id}]
+
+
+def _tell_webhooks(
+    txn: Transaction, task: Task, event: WebhookEvent, reason: str | None = None, **more: Any
+) -> None:
+    data = {"group_id": task.board_id, "task_id": task.id, "name": task.name, **more}
+    outbox.record(txn, task.tenant_id, event, data, reason=reason, session_id=task.session_id)
 
 
 def _end_job_if_over(txn: Transaction, ended: Task) -> None:

@@ -24,7 +24,7 @@ from store.board import boards
 from store.board.rolling import Chooser
 from store.db.tables import Session
 from store.db.transaction import Call
-from store.sessions import endings, events
+from store.sessions import endings
 from store.work import agents, attempts, operator_messages, transitions
 from store.work.tables import Attempt, Subtask
 
@@ -120,9 +120,7 @@ def worker_block(call: Call, request: WorkerBlock) -> Queued:
         endings.stop_attempt(txn, worker, SessionStatus.CANCELLED, f"Blocked: {request.reason}")
     else:
         boards.release_claims(txn, worker.board_id, [worker.id])
-    used = max(task.attempts - 1, 0)
-    transitions.rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=request.reason, attempts=used)
-    events.tell(txn, [transitions.report(task, "task.blocked", reason=request.reason)])
+    transitions.block(txn, task, request.reason)
     return Queued(task_id=task.id, status=SubtaskStatus.BLOCKED)
 
 

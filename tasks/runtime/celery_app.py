@@ -29,6 +29,7 @@ class Task(StrEnum):
     EVALUATE = "tasks.evaluate"
     RECONCILE = "tasks.reconcile"
     START_SCHEDULES = "tasks.start_schedules"
+    SEND_WEBHOOK = "tasks.send_webhook"
     SWEEP = "tasks.sweep"
     PROBE = "tasks.probe"
     PULSE = "tasks.pulse"
@@ -66,7 +67,8 @@ app.conf.update(
     task_default_queue=Queue.MUTATIONS.value,
     task_queues={queue.value: {"routing_key": queue.value} for queue in Queue},
     task_routes={
-        task.value: {"queue": Queue.VERIFICATION.value} for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE)
+        task.value: {"queue": Queue.VERIFICATION.value}
+        for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE, Task.SEND_WEBHOOK)
     },
     include=["tasks.runtime.worker"],
     worker_pool="threads",
@@ -87,7 +89,7 @@ def enqueue(task: Task, *arguments: str) -> None:
 
 
 def enqueue_or_log(task: Task, message: str) -> None:
-    """For a batch, which its API sends again if no answer comes."""
+    """For what is sent again if it is lost: a batch by its API, and background work by the reconciler."""
     try:
         enqueue(task, message)
     except Exception:

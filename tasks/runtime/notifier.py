@@ -72,6 +72,8 @@ class Notifier:
             pipe.execute()
             for mission_id in effects.missions_to_evaluate:
                 enqueue(Task.EVALUATE, str(mission_id))
+            for webhook_id in effects.webhooks_to_send:
+                enqueue(Task.SEND_WEBHOOK, str(webhook_id))
 
     def before_asking(self, model: SummaryModel, mutations: Sequence[Mutation]) -> tuple[set[UUID], float]:
         """The mutations whose callers have hung up, and the seconds left of the provider's Retry-After."""

@@ -12,7 +12,18 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 from store.db import schema
-from tasks import admit, evaluate, mutate, probe, pulse, reconcile, start_schedules, sweep, verify
+from tasks import (
+    admit,
+    evaluate,
+    mutate,
+    probe,
+    pulse,
+    reconcile,
+    send_webhook,
+    start_schedules,
+    sweep,
+    verify,
+)
 from tasks.runtime import process
 from tasks.runtime.celery_app import Task, app
 from tasks.runtime.logs import log
@@ -25,6 +36,7 @@ for _name, _function in {
     Task.EVALUATE: evaluate.evaluate,
     Task.RECONCILE: reconcile.reconcile,
     Task.START_SCHEDULES: start_schedules.start_schedules,
+    Task.SEND_WEBHOOK: send_webhook.send_webhook,
     Task.SWEEP: sweep.sweep,
     Task.PROBE: probe.probe,
     Task.PULSE: pulse.pulse,

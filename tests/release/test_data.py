@@ -10,6 +10,7 @@ import pytest
 from bench.stack import own_redis
 from fanboard.client import ClaimRefused, Client
 from fanboard.coordination import Coordination
+from tests.groups import sql
 from tests.release import database
 from tests.release.exchanges import losses, send
 from tests.release.programs import fanboard
@@ -52,6 +53,13 @@ def test_every_row_and_column_survives_the_migration(old):
     for table, rows in old.rows.items():
         assert rows, f"the recording leaves {table} empty"
         assert rows <= old.rows_today[table], table
+
+
+def test_task_that_the_release_blocked_is_blocked_since_it_said_so(old):
+    since = sql(old.stack, "SELECT blocked_at FROM subtasks WHERE status = 'blocked'")
+
+    assert since
+    assert set(since) <= set(sql(old.stack, "SELECT created_at FROM events WHERE type = 'task.blocked'"))
 
 
 def test_reads_get_the_answers_that_the_release_gave(old):

@@ -55,7 +55,7 @@ def beat() -> None:
 
 
 @click.command()
-@click.option("--encrypt", is_flag=True, help="Also put stored provider keys under FANBOARD_ENCRYPTION_KEY.")
+@click.option("--encrypt", is_flag=True, help="Also put stored secrets under FANBOARD_ENCRYPTION_KEY.")
 def migrate(encrypt: bool) -> None:
     """Bring the database's schema up to this release."""
     from fanboard.home import home
@@ -63,6 +63,7 @@ def migrate(encrypt: bool) -> None:
     from fanboard.local.discovery import database_url
     from store.db import engine, schema
     from store.tenants import models
+    from store.webhooks import webhooks
 
     database, keys = engine.connect(database_url()), encryption_key.find(home())
     click.get_current_context().call_on_close(database.dispose)
@@ -78,6 +79,8 @@ def migrate(encrypt: bool) -> None:
             )
         else:
             click.echo("Every provider key is encrypted.")
+        for webhook_id in engine.transact(database, lambda db: webhooks.encrypt_all(db, keys)):
+            warn(f"FANBOARD_ENCRYPTION_KEY does not open the secret of webhook {webhook_id}. Add it again.")
     elif clear := engine.transact(database, models.tenants_in_the_clear):
         warn(
             f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker is of this "

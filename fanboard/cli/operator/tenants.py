@@ -1,27 +1,23 @@
 """The operator's commands for tenants and keys. They go straight to the database."""
 
 import sys
-from collections.abc import Callable
 from datetime import UTC, timedelta
-from typing import TYPE_CHECKING, TextIO, TypeVar
-from uuid import UUID
+from typing import TYPE_CHECKING, TextIO
 
 import click
 from pydantic import SecretStr
 
 from fanboard.cli.ledger.access import tenant_option
+from fanboard.cli.operator.database import for_tenant, transact
 from fanboard.cli.operator.durations import Duration
 from fanboard.cli.output import json_option, say, say_json, show, warn
 from fanboard.home import home, local_actor
 from fanboard.local import encryption_key
-from fanboard.local.discovery import database_url
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Role
 
 if TYPE_CHECKING:
     from store.db.engine import Connection
-
-T = TypeVar("T")
 
 
 @click.group()
@@ -46,7 +42,7 @@ def create_tenant(name: str, actor: str | None, exist_ok: bool) -> None:
         tenant_id = tenants.create_tenant(connection, name, exist_ok=exist_ok)
         return credentials.create_key(connection, tenant_id, actor or local_actor())
 
-    say_json({"tenant": name, "api_key": _transact(create)})
+    say_json({"tenant": name, "api_key": transact(create)})
 
 
 @tenant.command("list")
@@ -55,7 +51,7 @@ def list_tenants(as_json: bool) -> None:
     """Each tenant's model and daily cap."""
     from store.tenants import tenants
 
-    rows = _transact(tenants.list_tenants)
+    rows = transact(tenants.list_tenants)
     lines = []
     for row in rows:
         cap = f", {row['daily_token_cap']} tokens a day" if row["daily_token_cap"] is not None else ""
@@ -84,7 +80,7 @@ def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | Non
     given = SummaryModel(name=model, api_base=api_base, api_key=secret, options=read)
     chosen = None if model == "default" else given
     keys = encryption_key.find(home())
-    _for_tenant(name, lambda connection, tenant_id: models.set_model(connection, tenant_id, chosen, keys))
+    for_tenant(name, lambda connection, tenant_id: models.set_model(connection, tenant_id, chosen, keys))
     if chosen and (secret or read) and not keys:
         warn("FANBOARD_ENCRYPTION_KEY is not set, so the model's key and options are stored in the clear.")
     say(f"{name} now uses {model if chosen else 'the default model'}.")
@@ -97,7 +93,7 @@ def set_cap(name: str, tokens: int | None) -> None:
     """Limit a tenant's verifier tokens a day (UTC). Without TOKENS, lift the limit."""
     from store.tenants import tenants
 
-    _for_tenant(name, lambda connection, tenant_id: tenants.set_token_cap(connection, tenant_id, tokens))
+    for_tenant(name, lambda connection, tenant_id: tenants.set_token_cap(connection, tenant_id, tokens))
     say(f"{name} now has {'no cap' if tokens is None else f'{tokens} tokens a day'}.")
 
 
@@ -116,7 +112,7 @@ def create_key(actor: str, role: str, expires: timedelta | None, tenant: str | N
     """Print a new API key for ACTOR. It is shown only this once."""
     from store.tenants import credentials
 
-    made = _for_tenant(
+    made = for_tenant(
         tenant,
         lambda connection, tenant_id: credentials.create_key(
             connection, tenant_id, actor, Role(role), expires
@@ -132,7 +128,7 @@ def list_keys(tenant: str | None, as_json: bool) -> None:
     """Each key's id, actor, role and expiry."""
     from store.tenants import credentials
 
-    rows = _for_tenant(tenant, credentials.list_keys)
+    rows = for_tenant(tenant, credentials.list_keys)
     lines = []
     for row in rows:
         until = f", until {row['expires_at'].astimezone(UTC):%Y-%m-%d %H:%M} UTC" if row["expires_at"] else ""
@@ -147,27 +143,7 @@ def revoke_key(which: str, tenant: str | None) -> None:
     """Revoke a key, named by its id or its value, or all the keys of an actor."""
     from store.tenants import credentials
 
-    count = _for_tenant(
+    count = for_tenant(
         tenant, lambda connection, tenant_id: credentials.revoke_keys(connection, tenant_id, which)
     )
     say(f"Revoked {count}.")
-
-
-def _for_tenant(name: str | None, work: Callable[["Connection", UUID], T]) -> T:
-    from store.tenants.tenants import find_tenant
-
-    return _transact(lambda connection: work(connection, find_tenant(connection, name)))
-
-
-def _transact(work: Callable[["Connection"], T]) -> T:
-    from store.db import engine, schema
-
-    def checked(connection: "Connection") -> T:
-        schema.require_current(connection)
-        return work(connection)
-
-    database = engine.connect(database_url())
-    try:
-        return engine.transact(database, checked)
-    finally:
-        database.dispose()

@@ -16,6 +16,7 @@ from fanboard_domain.board.verdicts import SummaryModel
 from tasks import app
 from tests.groups import admitted, codes, form_group, sql
 from tests.stack import bearer, clean_environment, eventually
+from tests.work import take
 
 FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}
 
@@ -149,6 +150,33 @@ def test_metrics_count_admissions_by_reason_and_the_models_time_and_each_tenants
     assert after["fanboard_model_tokens_total", "prompt", tenant.name] > 0
     assert after["fanboard_model_cost_dollars_total", tenant.name] == 0  # The stand-in has no price.
     assert ("fanboard_last_sweep_age_seconds",) in after
+
+
+def test_metrics_count_subtasks_by_status_and_say_how_long_the_oldest_has_been_blocked(
+    stack, tenant, client, http
+):
+    tasks = [{"name": name, "goal": "Do it", "max_attempts": 1} for name in "abcdef"]
+    root = client.create_job([*tasks, {"name": "g", "goal": "Then", "after": ["f"]}])
+    sql(
+        stack,
+        "UPDATE subtasks SET created_at = created_at - interval '1 day' WHERE board_id = :id",
+        id=root.id,
+    )
+    take(client).worker_complete("Done")
+    take(client).end("failed")
+    for _ in range(2):
+        take(client).worker_block("Which file?")
+    take(client)
+    earlier = "blocked_at = blocked_at - interval '1 hour' WHERE board_id = :id AND name = 'c'"
+    sql(stack, f"UPDATE subtasks SET {earlier}", id=root.id)
+
+    found = metrics(http)
+
+    counts = {"todo": 1, "ready": 1, "running": 1, "blocked": 2, "done": 1, "failed": 1, "cancelled": 0}
+    assert {status: found["fanboard_subtasks", *sorted([status, tenant.name])] for status in counts} == counts
+    assert 3600 < found["fanboard_oldest_blocked_seconds", tenant.name] < 7200
+    root.end("cancelled")
+    assert metrics(http)["fanboard_oldest_blocked_seconds", tenant.name] == 0
 
 
 def test_missing_workers_show_in_readiness_in_the_metrics_and_to_the_doctor(stack, http):

@@ -1,0 +1,1 @@
+"""Webhooks: what they tell of, and when a message is tried again."""

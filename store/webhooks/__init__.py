@@ -1,0 +1,1 @@
+"""Webhooks: the operator's commands, recording messages, and their delivery."""
