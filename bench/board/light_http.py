@@ -47,9 +47,8 @@ class _Connection(asyncio.Protocol):
 
     def on_message_complete(self) -> None:
         assert self._answer is not None
-        self._answer.set_result(
-            HttpResponse(self._parser.get_status_code(), self._retry_after, json.loads(self._body))
-        )
+        body = json.loads(self._body or b"null")
+        self._answer.set_result(HttpResponse(self._parser.get_status_code(), self._retry_after, body))
 
 
 class ConnectionPool:

@@ -53,10 +53,11 @@ class Web:
             reply.raise_for_status()
             return await reply.json() if reply.status == 200 else None
 
-    async def group(self, workers: int) -> tuple[Member, list[Member]]:
+    async def group(self, workers: int, mode: str = "fixed") -> tuple[Member, list[Member]]:
         """A root and its workers, each with its own token."""
         sessions = Member("/v1/sessions", self._key)
-        root = Member(f"/v1/sessions/{(await self.post(sessions, ''))['id']}", self._key)
+        created = await self.post(sessions, "", None if mode == "fixed" else {"board": {"mode": mode}})
+        root = Member(f"/v1/sessions/{created['id']}", self._key)
         some = asyncio.Semaphore(16)
 
         async def spawn() -> Member:

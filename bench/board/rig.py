@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from bench import cpu
-from bench.stack import Stub, answers, eventually
+from bench.stack import ROOT, Stub, answers, eventually
 from fanboard.connection import Connection
 from fanboard.local.stack import running_stack
 from fanboard.local.state import State
@@ -56,8 +56,8 @@ class Rig:
 
 
 @contextmanager
-def rig(**settings: object) -> Iterator[Rig]:
-    """`settings` are FANBOARD_ variables, in lower case and without the prefix."""
+def rig(source: Path = ROOT, /, **settings: object) -> Iterator[Rig]:
+    """Runs the code in `source`. `settings` are FANBOARD_ variables, in lower case and with no prefix."""
     with tempfile.TemporaryDirectory(prefix="fanboard-bench-") as folder:
         model, home = Stub(Path(folder)), Path(folder) / "home"
         settings = {"summary_model": "openai/stub", "summary_api_base": f"{model.url}/v1"} | settings
@@ -65,7 +65,7 @@ def rig(**settings: object) -> Iterator[Rig]:
         model.process.spawn()
         try:
             env = {f"FANBOARD_{name.upper()}": str(value) for name, value in settings.items()}
-            with running_stack(home, env=env) as connection:
+            with running_stack(home, env=env | {"PYTHONPATH": str(source)}) as connection:
                 eventually(lambda: answers(f"{model.url}/stats"))
                 state = State.read(home)
                 assert state is not None

@@ -1,0 +1,21 @@
+"""The first release's source, from git's history, to run beside today's."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.stack import ROOT
+
+FIRST_RELEASE = "ae00e94"
+
+
+@contextmanager
+def unpacked() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="fanboard-release-") as folder:
+        archive = subprocess.run(
+            ["git", "archive", FIRST_RELEASE], cwd=ROOT, stdout=subprocess.PIPE, check=True
+        )
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        yield Path(folder)
