@@ -217,6 +217,11 @@ APPEND_EVENT = _at(
     "Record an event, such as a log that a note's ref can point to.",
     role=Role.RUNNER,
 )
+TAKE_TURN = Operation(
+    "take_turn", "POST", f"{SESSION}/turns", sharing.TakeTurn, sharing.Turn,
+    "Record an event and take the next update, in one request.",
+    role=Role.ADMIN,
+)
 LIST_EVENTS = _at(
     routes.LIST_EVENTS, sessions.ListEvents, sessions.EventPage,
     "The session's events, oldest first.",

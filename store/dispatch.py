@@ -1,38 +1,40 @@
 """Carrying out operations: a batch of mutations under its lock, or one call that skips the queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Reply
-from fanboard_domain.operations import OPERATIONS, A, Operation, R
+from fanboard_domain.operations import APPEND_EVENT, OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
 from store.db import locks
 from store.db.transaction import Call, Effects, Transaction
 from store.handlers import HANDLERS
 from store.idempotency import Replies
-from store.sessions import sessions
+from store.sessions import appending, sessions
 from store.tenants import credentials
 
 
-def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[list[Reply], Effects]:
-    """One lock and one commit serve the whole batch. A savepoint keeps each refusal to itself."""
-    txn = _lock(connection, settings, batch)
-    replies = Replies(txn, batch.mutations)
-    for mutation in batch.mutations:
+def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Effects]:
+    """Under the batches' locks. One commit serves them all, and a savepoint keeps each refusal to itself."""
+    mutations = [mutation for batch in batches for mutation in batch.mutations]
+    replies = Replies(txn, mutations)
+    appending.append_events(txn, replies, [m for m in mutations if m.operation == APPEND_EVENT.name])
+    for mutation in mutations:
         if replies.answered(mutation):
             continue
         try:
             operation = OPERATIONS[mutation.operation]
             arguments = operation.parse(read_json(mutation.arguments))
-            with _undone_if_refused(connection):
+            with _undone_if_refused(txn.connection):
                 result = _handle(txn, mutation.caller, operation, mutation.session_id, arguments)
         except FanboardError as error:
             replies.refuse(mutation, error)
@@ -47,7 +49,7 @@ def mutate(connection: Connection, settings: Settings, batch: Batch) -> tuple[li
 
 def refuse(connection: Connection, settings: Settings, batch: Batch, error: FanboardError) -> list[Reply]:
     """Even a refusal is committed, so that a stray copy of the mutation cannot take effect after it."""
-    replies = Replies(_lock(connection, settings, batch), batch.mutations)
+    replies = Replies(lock_for(connection, settings, batch), batch.mutations)
     for mutation in batch.mutations:
         if not replies.answered(mutation):
             replies.refuse(mutation, error)
@@ -55,7 +57,13 @@ def refuse(connection: Connection, settings: Settings, batch: Batch, error: Fanb
     return replies.all
 
 
-def tenant_locks(batch: Batch) -> frozenset[TenantLock]:
+def lock_for(connection: Connection, settings: Settings, batch: Batch | ShareBatch) -> Transaction:
+    if batch.board_id is None:
+        return locks.with_tenant(connection, settings, batch.tenant_id, tenant_locks(batch))
+    return locks.with_board(connection, settings, batch.board_id)
+
+
+def tenant_locks(batch: Batch | ShareBatch) -> frozenset[TenantLock]:
     """For a batch with no board. It needs more than one only if an API of the first release made it."""
     return frozenset(TenantLock.needed_by(mutation.operation) for mutation in batch.mutations)
 
@@ -94,9 +102,3 @@ def _call(txn: Transaction, caller: Caller, session_id: UUID | None) -> Call:
     return Call(
         txn, caller, sessions.load(txn.connection, caller.tenant_id, session_id) if session_id else None
     )
-
-
-def _lock(connection: Connection, settings: Settings, batch: Batch) -> Transaction:
-    if batch.board_id is None:
-        return locks.with_tenant(connection, settings, batch.tenant_id, tenant_locks(batch))
-    return locks.with_board(connection, settings, batch.board_id)

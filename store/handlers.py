@@ -45,7 +45,6 @@ HANDLERS = dict(
         _handler(operations.WHOAMI, credentials.whoami),
         _handler(operations.END_SESSION, endings.end_session),
         _handler(operations.DELETE_SESSION, endings.delete_session),
-        _handler(operations.APPEND_EVENT, events.append_event),
         _handler(operations.LIST_EVENTS, events.list_events),
         _handler(operations.CREATE_SESSION, sessions.create_session),
         _handler(operations.GET_SESSION, sessions.get_session),

@@ -1,9 +1,11 @@
-"""Exactly once. A mutation is closed, and its result recorded, in the mutation's own transaction."""
+"""Exactly once. A mutation is closed, and its result recorded, in the mutation's own transaction.
+
+A copy of its message then finds its reply, or the whole result under its request id, which says the same.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import any_, bindparam, null, select, update
@@ -68,7 +70,8 @@ class Replies:
             self._records = {(row.actor, row.request_id): KeptResult(**row._mapping) for row in found}
         self._new_records: list[KeptResult] = []
         self._completed: list[KeptResult] = []
-        self._closing: list[dict[str, Any]] = []
+        self._closing: list[tuple[Mutation, Reply]] = []
+        self._remembered: set[UUID] = set()
 
     @property
     def all(self) -> list[Reply]:
@@ -97,17 +100,25 @@ class Replies:
     def record_of(self, mutation: Mutation) -> KeptResult | None:
         return self._records.get((mutation.caller.actor, mutation.request_id))
 
+    def result_of(self, mutation: Mutation) -> str | None:
+        """Of one that has been answered. None for a refusal."""
+        return self._replies[mutation.id].result
+
+    def send_instead(self, mutation: Mutation, result: str) -> None:
+        """What is stored stays as it is."""
+        self._replies[mutation.id] = Reply(mutation_id=mutation.id, result=result)
+
     def refuse(self, mutation: Mutation, error: FanboardError) -> None:
         self.close(mutation, Reply.refusing(mutation, error))
 
     def close(self, mutation: Mutation, reply: Reply) -> None:
         self._replies[mutation.id] = reply
-        self._closing.append(
-            {"id": mutation.id, "reply": reply.model_dump_json(), "deadline": mutation.deadline}
-        )
+        self._closing.append((mutation, reply))
 
     def remember(self, mutation: Mutation, result: str, *, complete: bool = True) -> None:
         """Keep a result under the mutation's request id, if it has one."""
+        if mutation.request_id and complete:
+            self._remembered.add(mutation.id)
         if record := self.record_of(mutation):
             record.result, record.complete = result, complete
             self._completed.append(record)
@@ -127,4 +138,11 @@ class Replies:
         for record in self._completed:
             key = {"tenant": record.tenant_id, "by": record.actor, "id": record.request_id}
             connection.execute(_REWRITE, key | {"result": record.result, "complete": record.complete})
-        _store_replies(connection, self._closing)
+        # The reply with the first deadline is stored in any case, so that its CHECK guards the commit.
+        first = min((mutation for mutation, _ in self._closing), key=lambda m: m.deadline, default=None)
+        replies = [
+            {"id": mutation.id, "reply": reply.model_dump_json(), "deadline": mutation.deadline}
+            for mutation, reply in self._closing
+            if mutation is first or mutation.id not in self._remembered
+        ]
+        _store_replies(connection, replies)

@@ -1,13 +1,16 @@
 """The first half of `share_note`: settle what needs no model, and pass the rest to verification."""
 
+from collections import defaultdict
+
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.notes import EventRef, Ref
 from fanboard_domain.board.shares import Share, ShareBatch
+from fanboard_domain.bundles import Bundle
 from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Mutation
 from fanboard_domain.operations import SHARE_NOTE
 from store.board import admission, evidence
-from store.db import locks
+from tasks.runtime.bundling import under_locks
 from tasks.runtime.celery_app import Task, enqueue_or_log
 from tasks.runtime.process import Runtime
 from tasks.runtime.serving import serve
@@ -15,31 +18,29 @@ from verifier import prechecks
 
 
 def admit(message: str) -> None:
-    serve(Task.ADMIT, Batch.model_validate_json(message), _admit)
+    serve(Task.ADMIT, Bundle[Batch].model_validate_json(message), _admit)
 
 
-def _admit(runtime: Runtime, received: Batch) -> None:
-    assert received.board_id is not None
+def _admit(runtime: Runtime, received: Bundle[Batch]) -> None:
     settings = runtime.settings
-    shares = [_screen(mutation, settings.board.claim_ttl_seconds) for mutation in received.mutations]
-    batch = ShareBatch(
-        tenant_id=received.tenant_id,
-        board_id=received.board_id,
-        reply_to=received.reply_to,
-        shares=shares,
-    )
-    _attach_evidence(runtime, batch)
+    batches = [_screened(batch, settings.board.claim_ttl_seconds) for batch in received.batches]
+    bundle = Bundle[ShareBatch](batches=batches)
+    _attach_evidence(runtime, bundle)
 
-    decision = runtime.autocommit(lambda connection: admission.preview(connection, settings, batch))
-    decision = decision or runtime.in_turn(
-        batch.tenant_id,
-        batch.board_id,
-        lambda connection: admission.commit(
-            locks.with_board(connection, settings, batch.board_id), batch, {}
-        ),
+    preview = runtime.autocommit(lambda connection: admission.preview(connection, settings, batches))
+    commits = under_locks(runtime, bundle, lambda txn, free: admission.commit(txn, free, verdicts={}))
+    for decision in [preview] if preview else commits:
+        runtime.notifier.send(bundle.reply_to, decision.replies.all, decision.effects)
+        for batch in decision.unjudged:
+            _pass_on(batch)
+
+
+def _screened(batch: Batch, default_ttl_seconds: int) -> ShareBatch:
+    assert batch.board_id is not None
+    shares = [_screen(mutation, default_ttl_seconds) for mutation in batch.mutations]
+    return ShareBatch(
+        tenant_id=batch.tenant_id, board_id=batch.board_id, reply_to=batch.reply_to, shares=shares
     )
-    runtime.notifier.send(batch.reply_to, decision.replies.all, decision.effects)
-    _pass_on(batch.only(decision.unjudged))
 
 
 def _screen(mutation: Mutation, default_ttl_seconds: int) -> Share:
@@ -58,22 +59,31 @@ def _screen(mutation: Mutation, default_ttl_seconds: int) -> Share:
     return share
 
 
-def _attach_evidence(runtime: Runtime, batch: ShareBatch) -> None:
-    cited = [(s, index, draft.ref) for s in batch.shares for index, draft in s.drafts.items() if draft.ref]
+def _attach_evidence(runtime: Runtime, bundle: Bundle[ShareBatch]) -> None:
+    cited = [
+        (batch.board_id, share, index, draft.ref)
+        for batch in bundle.batches
+        for share in batch.shares
+        for index, draft in share.drafts.items()
+        if draft.ref
+    ]
     if not cited:
         return
-    refs = {ref for _, _, ref in cited}
-    of_others = {ref for share, _, ref in cited if not _may_read(share, ref)}
+    refs, of_others = defaultdict(set), defaultdict(set)
+    for board_id, share, _, ref in cited:
+        refs[board_id].add(ref)
+        if not _may_read(share, ref):
+            of_others[board_id].add(ref)
     found, private = runtime.read(
         lambda db: (
-            evidence.sources(db, batch.tenant_id, batch.board_id, refs),
-            evidence.private_events(db, batch.board_id, of_others),
+            evidence.sources(db, bundle.tenant_id, refs),
+            {board_id: evidence.private_events(db, board_id, of_others[board_id]) for board_id in of_others},
         )
     )
-    for share, index, ref in cited:
+    for board_id, share, index, ref in cited:
         # What the writer may not read is refused like what does not exist, before any scan can tell of it.
-        is_hidden = ref in private and not _may_read(share, ref)
-        checked = prechecks.check_source(None if is_hidden else found.get(ref), share.drafts[index])
+        is_hidden = not _may_read(share, ref) and ref in private[board_id]
+        checked = prechecks.check_source(None if is_hidden else found[board_id].get(ref), share.drafts[index])
         if isinstance(checked, Refusal):
             share.reject(index, checked)
         else:

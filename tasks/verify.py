@@ -99,7 +99,7 @@ def _commit(runtime: Runtime, judged: _Judged) -> None:
     def decide(connection: Connection, part: ShareBatch) -> admission.Decision:
         txn = locks.with_board(connection, runtime.settings, part.board_id)
         usage.charge(txn, part.tenant_id, part.board_id, judged.usage)
-        return admission.commit(txn, part, judged.verdicts, math.ceil(judged.retry_after or 1))
+        return admission.commit(txn, [part], judged.verdicts, math.ceil(judged.retry_after or 1))
 
     if judged.batch.shares:
         isolating_faults(runtime, Task.VERIFY, judged.batch, commit_part)

@@ -13,12 +13,13 @@ from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard.for_model import answer_for_model
 from fanboard_domain import operations
-from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeUpdate
+from fanboard_domain.board.notes import EventRef
+from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeTurn, TakeUpdate, Turn
 from fanboard_domain.credentials import Role
-from fanboard_domain.errors import Busy, Invalid, Unavailable
+from fanboard_domain.errors import Busy, Invalid, NotFound, Unavailable
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import attempt_wakeup, board_wakeup, ready_wakeup, work_wakeup
-from fanboard_domain.sessions.sessions import Token
+from fanboard_domain.sessions.sessions import Event, Token
 from fanboard_domain.work.landing import WatchQueue
 from fanboard_domain.work.subtasks import (
     OVER,
@@ -75,6 +76,19 @@ async def _take_update(service: Service, request: Request, board_id: UUID, wante
     assert request.session_id is not None
     update = await service.updates.take(request.caller, board_id, request.session_id, wanted)
     return Answer(update.model_dump_json() if update else None)
+
+
+async def _take_turn(service: Service, request: Request, board_id: UUID | None, asked: TakeTurn) -> Answer:
+    """A repeat records nothing, and `after` brings back an update whose reply was lost."""
+    event = {"type": asked.type, "data": asked.data}
+    recorded = await service.queue(replace(request, operation=operations.APPEND_EVENT, body=event), board_id)
+    stored, update = Event.model_validate_json(recorded.json or ""), None
+    with suppress(NotFound):  # There is no board before the first spawn.
+        if board_id:
+            wanted = TakeUpdate(after=asked.after)
+            update = await service.updates.take(request.caller, board_id, stored.session_id, wanted)
+    turn = Turn(ref=EventRef(session_id=stored.session_id, event_id=stored.id), update=update)
+    return Answer(turn.model_dump_json())
 
 
 async def _show_notes(service: Service, request: Request, _: UUID, arguments: Any) -> Answer:
@@ -195,6 +209,7 @@ async def _dashboard_health(service: Service, request: Request, _: None, __: obj
 _FLOWS: dict[str, _Flow] = {
     operations.SHARE_NOTE.name: _share_note,
     operations.TAKE_UPDATE.name: _take_update,
+    operations.TAKE_TURN.name: _take_turn,
     operations.READ_BOARD.name: _show_notes,
     operations.WORKER_CONTEXT.name: _show_notes,
     operations.LIST_CHANGES.name: _list_changes,

@@ -34,7 +34,7 @@ _Serve = Callable[[Service, fastapi.Request, UUID], Awaitable[Answer]]
 
 def add_routes(app: FastAPI, service: Service) -> None:
     """Routes are tried in order, so the busiest go first."""
-    busiest = (operations.SHARE_NOTE, operations.TAKE_UPDATE)
+    busiest = (operations.TAKE_TURN, operations.APPEND_EVENT, operations.TAKE_UPDATE, operations.SHARE_NOTE)
     for operation in sorted(OPERATIONS.values(), key=lambda operation: operation not in busiest):
         app.add_route(
             operation.path, _endpoint(service, operation.name, _serving(operation)), [operation.method]

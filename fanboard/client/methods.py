@@ -193,6 +193,18 @@ class SessionMethods(_Methods):
             self._last_update_id = update.event_id
         return update
 
+    @method
+    def record_and_update(self, content: str) -> Steps[sharing.Turn]:
+        """`record` and then `update`, in one request."""
+        if self._last_update_id is None:
+            self._last_update_id = (yield from self._ask(ops.GET_SESSION)).last_update_id
+        turn = yield from self._ask(
+            ops.TAKE_TURN, type="evidence", data={"content": content}, after=self._last_update_id
+        )
+        if turn.update:
+            self._last_update_id = turn.update.event_id
+        return turn
+
     # Spawning.
 
     @method

@@ -7,10 +7,11 @@ from pydantic import Field, WithJsonSchema
 
 from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSeconds
 from fanboard_domain.board.drafts import Refusal
-from fanboard_domain.board.notes import ChangeKind, Note, NoteId, NoteType
+from fanboard_domain.board.notes import ChangeKind, EventRef, Note, NoteId, NoteType
 from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.models import BaseModel
+from fanboard_domain.sessions.sessions import NewEvent
 
 MAX_NOTES_PER_SHARE = 20
 
@@ -157,11 +158,14 @@ class BoardChanges(BaseModel):
     last: int
 
 
+LastUpdate = Annotated[
+    RowId | None, Field(description="The last `event_id` received, or 0. A later update is given again.")
+]
+
+
 class TakeUpdate(Arguments):
     wait_seconds: WaitSeconds = 0
-    after: RowId | None = Field(
-        default=None, description="The last `event_id` received, or 0. A later update is given again."
-    )
+    after: LastUpdate = None
 
 
 class BoardUpdate(BaseModel):
@@ -169,3 +173,12 @@ class BoardUpdate(BaseModel):
     kind: Literal["snapshot", "delta"]
     content: str
     from_operator: bool = Field(default=False, description="It holds the operator's messages, and no note.")
+
+
+class TakeTurn(NewEvent):
+    after: LastUpdate = None
+
+
+class Turn(BaseModel):
+    ref: EventRef = Field(description="By which a note can cite the event.")
+    update: BoardUpdate | None

@@ -1,7 +1,7 @@
 """Deciding `share_note` calls against the board, before the model is asked and again after."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.board import Board
+from fanboard_domain.board.drafts import Draft
 from fanboard_domain.board.notes import ChangeKind
 from fanboard_domain.board.shares import Share, ShareBatch
 from fanboard_domain.board.sharing import Admitted, Outcome, Rejected, Shared
@@ -35,69 +36,83 @@ _COUNT_REJECTIONS = _COUNT.on_conflict_do_update(
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """What a batch comes to. None of it is written until `commit`."""
+    """What some batches come to. None of it is written until `commit`."""
 
-    board: Board
+    boards: dict[UUID, Board]
     replies: Replies
     effects: Effects
     # The shares that still have notes in need of a verdict.
-    unjudged: list[Share] = field(default_factory=list)
-    rejections: Counter[str] = field(default_factory=Counter)
+    unjudged: list[ShareBatch] = field(default_factory=list)
+    # By board and code.
+    rejections: Counter[tuple[UUID, str]] = field(default_factory=Counter)
 
 
-def preview(connection: Connection, settings: Settings, batch: ShareBatch) -> Decision | None:
-    """Look without the lock. Returns None if that shows something to commit before the model is asked."""
-    decision = _decide(locks.unlocked(connection, settings), batch, {}, retry_after=1)
-    return None if decision.replies.has_writes or decision.board.changes else decision
+def preview(connection: Connection, settings: Settings, batches: Sequence[ShareBatch]) -> Decision | None:
+    """Look without the locks. Returns None if that shows something to commit before the model is asked."""
+    decision = _decide(locks.unlocked(connection, settings), batches, {}, retry_after=1)
+    has_changes = any(board.changes for board in decision.boards.values())
+    return None if decision.replies.has_writes or has_changes else decision
 
 
 def commit(
-    txn: Transaction, batch: ShareBatch, verdicts: Mapping[Candidate, Verdict], retry_after: int = 1
+    txn: Transaction,
+    batches: Sequence[ShareBatch],
+    verdicts: Mapping[Candidate, Verdict],
+    retry_after: int = 1,
 ) -> Decision:
-    """Under the board's lock, write all that `verdicts` allow. Renewals and refusals need none."""
-    decision = _decide(txn, batch, verdicts, retry_after)
-    boards.save(txn, batch.board_id, decision.board)
-    events.record(txn, list(_audit_events(batch.board_id, decision.board)))
+    """Under their boards' locks, write all that `verdicts` allow. Renewals and refusals need none."""
+    decision = _decide(txn, batches, verdicts, retry_after)
+    boards.save(txn, decision.boards)
+    events.record(txn, [event for each in decision.boards.items() for event in _audit_events(*each)])
     if counts := decision.rejections:
-        rows = [{"board_id": batch.board_id, "reason": code, "count": n} for code, n in counts.items()]
+        rows = [{"board_id": board_id, "reason": code, "count": n} for (board_id, code), n in counts.items()]
         txn.connection.execute(_COUNT_REJECTIONS, rows)
     decision.replies.flush()
     return decision
 
 
 def _decide(
-    txn: Transaction, batch: ShareBatch, verdicts: Mapping[Candidate, Verdict], retry_after: int
+    txn: Transaction, batches: Sequence[ShareBatch], verdicts: Mapping[Candidate, Verdict], retry_after: int
 ) -> Decision:
-    """In memory and in order, so that each note meets the board as those before it left it."""
-    replies = Replies(txn, batch.mutations)
-    writer_ids = {mutation.session_id for mutation in batch.mutations if mutation.session_id}
-    writers = sessions.load_many(txn.connection, batch.tenant_id, writer_ids)
-    drafts = [draft for share in batch.shares for draft in share.drafts.values()]
-    board = boards.load_for(txn, batch.board_id, writers, drafts)
-    note_ids = iter(boards.new_note_ids(txn, len(drafts) if ADMIT in verdicts.values() else 0))
-    decision = Decision(board, replies, txn.effects)
+    """In memory and in order, so that each note meets its board as those before it left it."""
+    mutations = [mutation for batch in batches for mutation in batch.mutations]
+    replies = Replies(txn, mutations)
+    writer_ids = {mutation.session_id for mutation in mutations if mutation.session_id}
+    writers = sessions.load_many(txn.connection, batches[0].tenant_id, writer_ids)
+    drafts: dict[UUID, list[Draft]] = defaultdict(list)
+    for batch in batches:
+        drafts[batch.board_id] += [draft for share in batch.shares for draft in share.drafts.values()]
+    decision = Decision(boards.load_for(txn, drafts, writers), replies, txn.effects)
+    note_ids = iter(
+        boards.new_note_ids(txn, sum(map(len, drafts.values())) if ADMIT in verdicts.values() else 0)
+    )
 
-    for share in batch.shares:
+    def still_open(board_id: UUID, share: Share) -> Share | None:
         mutation = share.mutation
         if replies.answered(mutation):
-            continue
+            return None
         try:
             writer = _writer(txn, writers, mutation)
         except FanboardError as refusal:
             replies.refuse(mutation, refusal)
-            continue
+            return None
 
         # A retry keeps what an earlier try settled, and that try's place in the writer's order.
         earlier = replies.record_of(mutation)
         settled = _OUTCOMES.validate_json(earlier.result) if earlier else []
         share = share.without(settled)
-        share.post_to(board, writer, (earlier or mutation).received_at, verdicts, note_ids)
-
+        share.post_to(
+            decision.boards[board_id], writer, (earlier or mutation).received_at, verdicts, note_ids
+        )
         if share.drafts:
-            decision.unjudged.append(share)
-        else:
-            _reply(replies, share, retry_after)
-            _count(decision, [outcome for outcome in share.outcomes.values() if outcome not in settled])
+            return share
+        _reply(replies, share, retry_after)
+        _count(decision, board_id, [outcome for outcome in share.outcomes.values() if outcome not in settled])
+        return None
+
+    for batch in batches:
+        if unjudged := [left for share in batch.shares if (left := still_open(batch.board_id, share))]:
+            decision.unjudged.append(batch.only(unjudged))
     return decision
 
 
@@ -123,10 +138,10 @@ def _reply(replies: Replies, share: Share, retry_after: int) -> None:
         replies.remember(mutation, _OUTCOMES.dump_json(final).decode(), complete=False)
 
 
-def _count(decision: Decision, outcomes: list[Outcome]) -> None:
+def _count(decision: Decision, board_id: UUID, outcomes: list[Outcome]) -> None:
     for outcome in outcomes:
         if isinstance(outcome, Rejected):
-            decision.rejections[outcome.code] += 1
+            decision.rejections[board_id, outcome.code] += 1
             name: str = outcome.code
         else:
             name = "admitted" if isinstance(outcome, Admitted) else "renewed"

@@ -1,6 +1,6 @@
 """Loading the part of a board that a decision needs, and writing back what changed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 from uuid import UUID
@@ -10,6 +10,7 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
+    Executable,
     Row,
     Text,
     any_,
@@ -19,7 +20,6 @@ from sqlalchemy import (
     func,
     select,
     text,
-    true,
     union_all,
     update,
 )
@@ -43,6 +43,8 @@ ACTIVE = Note.status == fixed(NoteStatus.ACTIVE)
 ACTIVE_CLAIM = ACTIVE & (Note.type == fixed(NoteType.CLAIM))
 
 _HERE = select(*NOTE).where(Note.board_id == bindparam("board"))
+_ANYWHERE = select(Note.board_id, *NOTE)
+_ON_THESE = _ANYWHERE.where(Note.board_id == any_(bindparam("boards")))
 _LAPSED = Note.expires_at <= bindparam("now")
 _BY_WRITERS = Note.writer_id == any_(bindparam("writers"))
 _NEAR_KEYS = (Note.key == any_(bindparam("folders", type_=ARRAY(Text)))) | Note.key.bool_op("^@")(
@@ -51,16 +53,16 @@ _NEAR_KEYS = (Note.key == any_(bindparam("folders", type_=ARRAY(Text)))) | Note.
 _RIVAL_KEYS = _NEAR_KEYS | (bindparam("has_keys", False) & Note.key.regexp_match(NOT_A_PLAIN_PATH))
 # Each part is one index's work, so a share costs the same however many notes the board holds.
 _IN_PLAY = union_all(
-    _HERE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),
-    _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _RIVAL_KEYS),
-    _HERE.where(ACTIVE, Note.id == any_(bindparam("corrected", type_=ARRAY(BigInteger)))),
-    select(*NOTE).where(ACTIVE, Note.type == fixed(NoteType.RESULT), _BY_WRITERS),
+    _ON_THESE.where(ACTIVE, Note.digest == any_(bindparam("digests"))),
+    _ON_THESE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS | _RIVAL_KEYS),
+    _ON_THESE.where(ACTIVE, Note.id == any_(bindparam("corrected", type_=ARRAY(BigInteger)))),
+    _ANYWHERE.where(ACTIVE, Note.type == fixed(NoteType.RESULT), _BY_WRITERS),
 ).subquery()
 _POLICY = [tables.Board.tenant_id, tables.Board.mode, tables.Board.topic]
-_SIZE_AND_IN_PLAY = (
-    select(tables.Board.active_notes, *_POLICY, _IN_PLAY)
-    .outerjoin_from(tables.Board, _IN_PLAY, true())
-    .where(tables.Board.id == bindparam("board"))
+_SIZES_AND_IN_PLAY = (
+    select(tables.Board.id.label("of_board"), tables.Board.active_notes, *_POLICY, _IN_PLAY)
+    .outerjoin_from(tables.Board, _IN_PLAY, _IN_PLAY.c.board_id == tables.Board.id)
+    .where(tables.Board.id == any_(bindparam("boards")))
 )
 _CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.id)
 _THIS_BOARD = tables.Board.id == bindparam("board")
@@ -83,11 +85,12 @@ _LIVE_AMONG = _UNLAPSED.where(Note.id == any_(bindparam("ids", type_=ARRAY(BigIn
 _POLICY_AND_SIZE = select(tables.Board.active_notes, *_POLICY).where(_THIS_BOARD)
 _NEW_IDS = select(func.nextval("notes_id_seq")).select_from(func.generate_series(1, bindparam("count", 1)))
 _CHANGES = text(f"""
-    SELECT c.number, c.kind, {", ".join(f"n.{column.name}" for column in NOTE)}
+    SELECT c.board_id, c.number, c.kind, {", ".join(f"n.{column.name}" for column in NOTE)}
     FROM (SELECT DISTINCT following.*
-          FROM unnest(CAST(:cursors AS bigint[])) AS r(cursor),
-               LATERAL (SELECT number, kind, note_id FROM changes
-                        WHERE board_id = :board AND number > r.cursor ORDER BY number LIMIT :most) following
+          FROM unnest(CAST(:boards AS uuid[]), CAST(:cursors AS bigint[])) AS r(board_id, cursor),
+               LATERAL (SELECT board_id, number, kind, note_id FROM changes
+                        WHERE board_id = r.board_id AND number > r.cursor
+                        ORDER BY number LIMIT :most) following
          ) c
     JOIN notes n ON n.id = c.note_id
     ORDER BY c.number
@@ -95,14 +98,18 @@ _CHANGES = text(f"""
 _LAST_CHANGE = select(tables.Board.last_change).where(tables.Board.id == bindparam("board"))
 _REWRITE = update(Note).where(Note.id == bindparam("note_id"))
 _NUMBER_CHANGES = text("""
-    WITH board AS (
-        UPDATE boards SET last_change = last_change + :count, active_notes = active_notes + :growth
-        WHERE id = :board RETURNING id, last_change - :count AS before
+    WITH new AS (
+        SELECT * FROM json_to_recordset(CAST(:changes AS json))
+            AS c(board_id uuid, number bigint, note_id bigint, kind text, caused_by uuid, growth int)
+    ), counted AS (
+        UPDATE boards SET last_change = last_change + n.count, active_notes = active_notes + n.growth
+        FROM (SELECT board_id, count(*), sum(growth) AS growth FROM new GROUP BY board_id) n
+        WHERE id = ANY(:boards) AND id = n.board_id RETURNING id, last_change - n.count AS before
     )
     INSERT INTO changes (board_id, number, note_id, kind, caused_by)
-    SELECT board.id, board.before + c.number, c.note_id, c.kind, c.caused_by
-    FROM board, json_populate_recordset(CAST(NULL AS changes), CAST(:changes AS json)) c
+    SELECT board_id, before + number, note_id, kind, caused_by FROM new JOIN counted ON id = board_id
 """)
+_GROWTH = {ChangeKind.ADDED: 1, ChangeKind.RENEWED: 0}
 # Only a claim's latest renewal is kept. Otherwise a slow reader's news would sink under them for good.
 _FORGET_RENEWALS = delete(Change).where(
     Change.note_id == any_(bindparam("notes")), Change.kind == fixed(ChangeKind.RENEWED)
@@ -126,7 +133,7 @@ def numbered_change(row: Sequence[Any]) -> NumberedChange:
 
 def policy_of(txn: Transaction, board_id: UUID) -> Policy:
     board = txn.connection.execute(_POLICY_AND_SIZE, {"board": board_id}).first()
-    return _policy(board) if board else FIXED
+    return policy(board) if board else FIXED
 
 
 def size(txn: Transaction, board_id: UUID) -> int:
@@ -148,10 +155,21 @@ def last_change(txn: Transaction, board_id: UUID) -> int:
     return txn.connection.scalar(_LAST_CHANGE, {"board": board_id}) or 0
 
 
-def changes_after(txn: Transaction, board_id: UUID, cursors: list[int], most: int) -> list[NumberedChange]:
-    """In order, the first `most` changes after each of the cursors."""
-    rows = txn.connection.execute(_CHANGES, {"board": board_id, "cursors": cursors, "most": most})
-    return [numbered_change(row) for row in rows]
+def changes_after(
+    txn: Transaction, cursors: Collection[tuple[UUID, int]], most: int
+) -> dict[UUID, list[NumberedChange]]:
+    """By board and in order, the first `most` changes after each of the cursors."""
+    return changes_by_board(txn, _CHANGES, cursors, most)
+
+
+def changes_by_board(
+    txn: Transaction, query: Executable, cursors: Collection[tuple[UUID, int]], most: int
+) -> dict[UUID, list[NumberedChange]]:
+    found: dict[UUID, list[NumberedChange]] = {board_id: [] for board_id, _ in cursors}
+    asked = {"boards": [board for board, _ in cursors], "cursors": [at for _, at in cursors], "most": most}
+    for board_id, *change in txn.connection.execute(query, asked) if cursors else ():
+        found[board_id].append(numbered_change(change))
+    return found
 
 
 def count_changes_after(txn: Transaction, board_id: UUID, cursor: int) -> int:
@@ -163,54 +181,65 @@ def find_note(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> S
     return stored_note(row) if row else None
 
 
-def load_for(txn: Transaction, board_id: UUID, writers: Collection[UUID], drafts: Sequence[Draft]) -> Board:
-    keys = {draft.key for draft in drafts if draft.key}
-    corrected = [draft.corrects for draft in drafts if draft.corrects is not None]
+def load_for(
+    txn: Transaction, drafts: Mapping[UUID, Sequence[Draft]], writers: Collection[UUID]
+) -> dict[UUID, Board]:
+    """`drafts` are by board. One that has been purged is given as an empty board."""
+    every = [draft for of_board in drafts.values() for draft in of_board]
+    keys = {draft.key for draft in every if draft.key}
     sought = {
-        "board": board_id,
+        "boards": list(drafts),
         "now": txn.now,
         "writers": list(writers),
-        "digests": list({digest for draft in drafts for digest in (draft.digest, draft.loose_digest)}),
+        "digests": list({digest for draft in every for digest in (draft.digest, draft.loose_digest)}),
         "folders": [folder for key in keys for folder in folders_over(key)],
         "stems": [literal_start(key) for key in keys],
         "has_keys": bool(keys),
-        "corrected": corrected,
+        "corrected": _corrected_by(every),
     }
-    rows = txn.connection.execute(_SIZE_AND_IN_PLAY, sought).all()
-    notes = [stored_note(row[-len(NOTE) :]) for row in rows if row.id is not None]
-    size, policy = (rows[0].active_notes, _policy(rows[0])) if rows else (0, FIXED)
-    remembered = [note.id for note in topics.load(txn, policy.topic, corrected)]
-    return Board(notes, size, txn.now, txn.settings.board, policy, remembered)
+    found: dict[UUID, list[Row[*tuple[Any, ...]]]] = {board_id: [] for board_id in drafts}
+    for row in txn.connection.execute(_SIZES_AND_IN_PLAY, sought):
+        found[row.of_board].append(row)
+
+    def board_of(rows: list[Row[*tuple[Any, ...]]], own_drafts: Sequence[Draft]) -> Board:
+        notes = [stored_note(row[-len(NOTE) :]) for row in rows if row.id is not None]
+        size, rules = (rows[0].active_notes, policy(rows[0])) if rows else (0, FIXED)
+        remembered = [note.id for note in topics.load(txn, rules.topic, _corrected_by(own_drafts))]
+        return Board(notes, size, txn.now, txn.settings.board, rules, remembered)
+
+    return {board_id: board_of(rows, drafts[board_id]) for board_id, rows in found.items()}
+
+
+def _corrected_by(drafts: Sequence[Draft]) -> list[int]:
+    return [draft.corrects for draft in drafts if draft.corrects is not None]
 
 
 def new_note_ids(txn: Transaction, count: int) -> list[int]:
     return sorted(txn.connection.scalars(_NEW_IDS, {"count": count})) if count else []
 
 
-def save(txn: Transaction, board_id: UUID, board: Board) -> None:
+def save(txn: Transaction, boards: Mapping[UUID, Board]) -> None:
     """Old notes are rewritten before new ones are added, which is the order that the unique indexes need."""
-    changes, connection = board.changes, txn.connection
-    if not changes:
+    connection, changed = txn.connection, {key: board for key, board in boards.items() if board.changes}
+    if not changed:
         return
-    added = {change.note.id: change.note for change in changes if change.kind is ChangeKind.ADDED}
-    altered = {change.note.id: change.note for change in changes if change.note.id not in added}
-    if altered:
-        connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered.values()])
-    _add_notes(connection, [_row(board_id, note) for note in added.values()])
-    _keep_searchable(txn, board_id, board, list(added.values()), list(altered.values()))
+    if altered := [note for board in changed.values() for note in _altered(board)]:
+        connection.execute(_REWRITE, [{"note_id": note.id, **_state(note)} for note in altered])
+    _add_notes(connection, [_row(key, note) for key, board in changed.items() for note in _added(board)])
+    _keep_searchable(txn, changed)
 
-    if renewed := [change.note.id for change in changes if change.kind is ChangeKind.RENEWED]:
-        connection.execute(_FORGET_RENEWALS, {"notes": renewed})
-
-    news = [change for change in changes if change.kind is not ChangeKind.RENEWED]
-    counts = {"board": board_id, "count": len(changes), "growth": 2 * len(added) - len(news)}
-    numbered = [
-        {"number": n, "note_id": c.note.id, "kind": c.kind, "caused_by": c.caused_by}
-        for n, c in enumerate(changes, 1)
+    changes = [
+        (key, n, change) for key, board in changed.items() for n, change in enumerate(board.changes, 1)
     ]
-    connection.execute(_NUMBER_CHANGES, counts | {"changes": to_json(numbered).decode()})
-    if news:
-        txn.effects.wakeups.add(board_wakeup(board_id))
+    if renewed := [change.note.id for _, _, change in changes if change.kind is ChangeKind.RENEWED]:
+        connection.execute(_FORGET_RENEWALS, {"notes": renewed})
+    numbered = [
+        {"board_id": key, "number": n, "note_id": c.note.id, "kind": c.kind, "caused_by": c.caused_by}
+        | {"growth": _GROWTH.get(c.kind, -1)}
+        for key, n, c in changes
+    ]
+    connection.execute(_NUMBER_CHANGES, {"boards": list(changed), "changes": to_json(numbered).decode()})
+    txn.effects.wakeups.update(board_wakeup(key) for key, _, c in changes if c.kind is not ChangeKind.RENEWED)
 
 
 def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] = ()) -> int:
@@ -222,27 +251,43 @@ def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] =
     board = Board(claims, len(claims), txn.now, txn.settings.board)
     for claim in board.notes:
         board.withdraw(claim, NoteStatus.RETRACTED, caused_by=None)
-    save(txn, board_id, board)
+    save(txn, {board_id: board})
     return len(claims)
 
 
-def _keep_searchable(
-    txn: Transaction, board_id: UUID, board: Board, added: list[StoredNote], altered: list[StoredNote]
-) -> None:
+def _added(board: Board) -> list[StoredNote]:
+    return [change.note for change in board.changes if change.kind is ChangeKind.ADDED]
+
+
+def _altered(board: Board) -> list[StoredNote]:
+    """Those that were stored already."""
+    new = {note.id for note in _added(board)}
+    return list(
+        {change.note.id: change.note for change in board.changes if change.note.id not in new}.values()
+    )
+
+
+def _keep_searchable(txn: Transaction, boards: Mapping[UUID, Board]) -> None:
     """The index and the topic hold the notes that stand. On a fixed board there is nothing to take out."""
-    ended = [note for note in altered if note.status is not NoteStatus.ACTIVE]
-    term_index.remove(txn.connection, [*(note.id for note in ended), *board.corrected_elsewhere])
-    ended_here = {note.id: note.corrected_by for note in ended if note.type in REMEMBERED_TYPES}
-    topics.end(txn, ended_here | board.corrected_elsewhere)
-    if board.policy.is_rolling:
-        standing = [note for note in added if note.status is NoteStatus.ACTIVE]
-        term_index.add(txn.connection, board_id, board.policy, standing)
-        if topic := board.policy.topic:
-            lasting = [note for note in standing if note.type in REMEMBERED_TYPES]
-            topics.remember(txn, topic, board_id, lasting)
+    ended = [n for board in boards.values() for n in _altered(board) if n.status is not NoteStatus.ACTIVE]
+    elsewhere = {old: new for board in boards.values() for old, new in board.corrected_elsewhere.items()}
+    term_index.remove(txn.connection, [*(note.id for note in ended), *elsewhere])
+    topics.end(
+        txn, {note.id: note.corrected_by for note in ended if note.type in REMEMBERED_TYPES} | elsewhere
+    )
+
+    standing = {
+        board_id: [note for note in _added(board) if note.status is NoteStatus.ACTIVE]
+        for board_id, board in boards.items()
+        if board.policy.is_rolling
+    }
+    term_index.add(txn.connection, [(key, boards[key].policy, n) for key in standing for n in standing[key]])
+    for board_id, notes in standing.items():
+        if topic := boards[board_id].policy.topic:
+            topics.remember(txn, topic, board_id, [note for note in notes if note.type in REMEMBERED_TYPES])
 
 
-def _policy(board: Row[*tuple[Any, ...]]) -> Policy:
+def policy(board: Row[*tuple[Any, ...]]) -> Policy:
     topic = Topic(board.tenant_id, board.topic) if board.topic else None
     return Policy(board.mode == BoardMode.ROLLING, topic)
 

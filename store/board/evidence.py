@@ -1,9 +1,9 @@
 """Following refs, within one group."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from uuid import UUID
 
-from sqlalchemy import Connection, Text, cast, exists, select
+from sqlalchemy import Connection, Text, any_, bindparam, cast, exists, select
 
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.citations import expansion
@@ -15,28 +15,37 @@ from store.db.tables import Event, Note, Session
 from store.ledger import artifact_evidence
 
 _OFFERED = ["evidence", CHECK_EVENT]
+_EVENTS = (
+    select(Session.board_id, Event.session_id, Event.id, Event.data)
+    .join_from(Event, Session)
+    .where(Event.id == any_(bindparam("events")), Session.board_id == any_(bindparam("boards")))
+)
 
 
 def expansions(
     connection: Connection, tenant_id: UUID, board_id: UUID, notes: Collection[StoredNote]
 ) -> dict[int, str]:
     """By note: what `expand_note` shows. A note is left out if it has no ref, or its source is gone."""
-    found = sources(connection, tenant_id, board_id, [note.ref for note in notes if note.ref])
+    found = sources(connection, tenant_id, {board_id: [note.ref for note in notes if note.ref]})[board_id]
     return {note.id: expansion(found[note.ref], note.passages) for note in notes if note.ref in found}
 
 
-def sources(connection: Connection, tenant_id: UUID, board_id: UUID, refs: Collection[Ref]) -> dict[Ref, str]:
-    """A ref is left out alike whether it names nothing or something outside the group."""
-    found: dict[Ref, str] = {}
-    if event_ids := [ref.event_id for ref in refs if isinstance(ref, EventRef)]:
-        events = select(Event.session_id, Event.id, Event.data).join(Session)
-        for row in connection.execute(events.where(Event.id.in_(event_ids), Session.board_id == board_id)):
-            found[EventRef(session_id=row.session_id, event_id=row.id)] = event_evidence(row.data)
-    if artifact_ids := [ref.artifact_id for ref in refs if isinstance(ref, ArtifactRef)]:
-        members = set(member_refs(connection, board_id))
-        for artifact_id, (owner, text) in artifact_evidence(connection, tenant_id, artifact_ids).items():
-            if owner in members:
-                found[ArtifactRef(artifact_id=artifact_id)] = text
+def sources(
+    connection: Connection, tenant_id: UUID, refs: Mapping[UUID, Collection[Ref]]
+) -> dict[UUID, dict[Ref, str]]:
+    """By board. A ref is left out alike whether it names nothing or something outside that group."""
+    found: dict[UUID, dict[Ref, str]] = {board_id: {} for board_id in refs}
+    if event_ids := [ref.event_id for cited in refs.values() for ref in cited if isinstance(ref, EventRef)]:
+        for row in connection.execute(_EVENTS, {"events": event_ids, "boards": list(refs)}):
+            found[row.board_id][EventRef(session_id=row.session_id, event_id=row.id)] = event_evidence(
+                row.data
+            )
+    for board_id, cited in refs.items():
+        if artifact_ids := [ref.artifact_id for ref in cited if isinstance(ref, ArtifactRef)]:
+            members = set(member_refs(connection, board_id))
+            for artifact_id, (owner, text) in artifact_evidence(connection, tenant_id, artifact_ids).items():
+                if owner in members:
+                    found[board_id][ArtifactRef(artifact_id=artifact_id)] = text
     return found
 
 

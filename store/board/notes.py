@@ -53,7 +53,7 @@ def list_changes(call: Call, request: ListChanges) -> BoardChanges:
         last = boards.last_change(txn, board_id)
         changes = [NumberedChange(last, ChangeKind.ADDED, note) for note in boards.live_notes(txn, board_id)]
     else:
-        changes = boards.changes_after(txn, board_id, [request.after], _CHANGES_A_PAGE)
+        changes = boards.changes_after(txn, [(board_id, request.after)], _CHANGES_A_PAGE)[board_id]
         last = changes[-1].number if changes else request.after
     return _as_changes(txn, changes, last)
 
@@ -104,7 +104,7 @@ def retract_note(call: Call, request: OneNote) -> Retracted:
         board = Board([note], 1, call.txn.now, call.txn.settings.board)
         for live in board.notes:
             board.withdraw(live, NoteStatus.RETRACTED, caused_by=writer.id)
-        boards.save(call.txn, writer.board_id, board)
+        boards.save(call.txn, {writer.board_id: board})
     return Retracted(note_id=note.id, status=note.status)
 
 

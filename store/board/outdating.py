@@ -60,4 +60,4 @@ def apply_corrections(txn: Transaction, board_id: UUID) -> None:
     for note in board.notes:
         note.corrected_by = corrected_by[note.id]
         board.withdraw(note, NoteStatus.SUPERSEDED, caused_by=None)
-    boards.save(txn, board_id, board)
+    boards.save(txn, {board_id: board})

@@ -1,7 +1,6 @@
 """A rolling board's snapshots and deltas, each chosen for its reader."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from uuid import UUID
 
@@ -11,7 +10,7 @@ from fanboard_domain.board import choosing, windows
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
 from fanboard_domain.board.policy import Policy
-from fanboard_domain.board.relevance import Interest, Scorer, interest_in, terms_to_follow
+from fanboard_domain.board.relevance import Interest, Scorer, terms_to_follow
 from fanboard_domain.board.render import NumberedChange, Window
 from fanboard_domain.board.terms import is_file
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
@@ -27,16 +26,6 @@ _MATCHES = 60
 _LATEST_CHANGES = 200
 _NEWEST_OF_TOPIC = 40
 
-_WORK = text("""
-    SELECT s.id,
-           left(coalesce(t.goal, (SELECT goal FROM missions WHERE board_id = s.id AND ended_at IS NULL),
-                         s.title, ''), 2000),
-           t.name, t.vars, left(t.context, 2000)
-    FROM sessions s LEFT JOIN subtasks t ON t.id = s.subtask_id WHERE s.id = ANY(:readers)
-""")
-_CLAIMS = select(Note.writer_id, Note.content, Note.key).where(
-    Note.board_id == bindparam("board"), boards.ACTIVE_CLAIM, Note.writer_id == any_(bindparam("readers"))
-)
 _BY_COORDINATOR = Note.writer_label == fixed(COORDINATOR_LABEL)
 _COORDINATORS_NOTES = (
     select(*boards.NOTE)
@@ -46,24 +35,41 @@ _COORDINATORS_NOTES = (
 )
 _SINCE = (Change.board_id == bindparam("board")) & (Change.number > bindparam("cursor"))
 _CHANGES = select(Change.number, Change.kind, *boards.NOTE).join(Note).where(_SINCE)
-_LATEST = _CHANGES.order_by(Change.number.desc()).limit(_LATEST_CHANGES)
+_LATEST = text(f"""
+    SELECT r.board_id, c.number, c.kind, {", ".join(f"n.{column.name}" for column in boards.NOTE)}
+    FROM unnest(CAST(:boards AS uuid[]), CAST(:cursors AS bigint[])) AS r(board_id, cursor),
+         LATERAL (SELECT number, kind, note_id FROM changes
+                  WHERE board_id = r.board_id AND number > r.cursor ORDER BY number DESC LIMIT :most) c
+    JOIN notes n ON n.id = c.note_id
+    ORDER BY c.number DESC
+""")
 _IS_NEW = (Change.kind == fixed(ChangeKind.ADDED)) & boards.ACTIVE
 _IS_ENDING = Change.kind.not_in([ChangeKind.ADDED, ChangeKind.RENEWED])
 _IS_FOR_READER = (
     _BY_COORDINATOR | (Note.id == any_(bindparam("matches"))) | Note.corrects.in_(shown.TO_READER)
 )
 _MATTERS = (_IS_NEW & _IS_FOR_READER) | (_IS_ENDING & Note.id.in_(shown.TO_READER))
-_EARLIER = _LATEST.where(Change.number < bindparam("before"), _MATTERS)
+_EARLIER = (
+    _CHANGES.where(Change.number < bindparam("before"), _MATTERS)
+    .order_by(Change.number.desc())
+    .limit(_LATEST_CHANGES)
+)
 _COUNT_NEW = select(func.count()).join_from(Change, Note).where(_SINCE, _IS_NEW)
 
 
-class Chooser:
-    """For one transaction, whose readers share what is the same for them all."""
+def latest_changes(txn: Transaction, cursors: Iterable[tuple[UUID, int]]) -> dict[UUID, list[NumberedChange]]:
+    """By board, newest first. What is read for the reader furthest behind serves the others too."""
+    earliest = dict(sorted(cursors, key=lambda cursor: -cursor[1]))
+    return boards.changes_by_board(txn, _LATEST, earliest.items(), _LATEST_CHANGES)
 
-    def __init__(self, txn: Transaction, board_id: UUID, policy: Policy, readers: Collection[UUID]) -> None:
-        self._txn, self._board_id, self._policy = txn, board_id, policy
-        self._here = {"board": board_id, "readers": list(readers)}
-        self._latest: dict[int, list[NumberedChange]] = {}
+
+class Chooser:
+    """For one board in one transaction, whose readers share what is the same for them all."""
+
+    def __init__(
+        self, txn: Transaction, board_id: UUID, policy: Policy, interests: Mapping[UUID, Interest]
+    ) -> None:
+        self._txn, self._board_id, self._policy, self._interests = txn, board_id, policy, interests
 
     def first_update(self, reader_id: UUID) -> Window:
         """A snapshot. The reader may have met notes already, in its prompt or in a search."""
@@ -82,10 +88,10 @@ class Chooser:
         tokens = self._txn.settings.board.snapshot_window_tokens
         return windows.snapshot(ranked, self._searchable.size, self._txn.now, tokens, withdrawn)
 
-    def delta(self, reader_id: UUID, cursor: int) -> Window | None:
+    def delta(self, reader_id: UUID, cursor: int, latest: Sequence[NumberedChange]) -> Window | None:
         """It brings the reader up to date. None if nothing is worth telling."""
         connection, interest = self._txn.connection, self._interests[reader_id]
-        changes = self._latest_after(cursor)
+        changes = [change for change in latest if change.number > cursor]
         since = {"board": self._board_id, "cursor": cursor, "reader": reader_id}
         if len(changes) < _LATEST_CHANGES:
             new_notes = _count_new(changes)
@@ -106,14 +112,6 @@ class Chooser:
         limit = self._txn.settings.board.delta_max_chars
         return windows.delta(ranked, new_notes, self._txn.now, limit) if ranked or new_notes else None
 
-    def _latest_after(self, cursor: int) -> list[NumberedChange]:
-        """Newest first. What was read for one reader serves all who are no further behind."""
-        known = next((changes for start, changes in self._latest.items() if start <= cursor), None)
-        if known is None:
-            rows = self._txn.connection.execute(_LATEST, {"board": self._board_id, "cursor": cursor})
-            known = self._latest[cursor] = [boards.numbered_change(row) for row in rows]
-        return [change for change in known if change.number > cursor]
-
     def _news_from_other_boards(self, reader_id: UUID, changes: list[NumberedChange]) -> list[NumberedChange]:
         """The endings of the topic's notes that the reader was shown, and corrections from other runs."""
         txn, topic = self._txn, self._policy.topic
@@ -133,23 +131,11 @@ class Chooser:
     @cached_property
     def _for_everyone(self) -> list[StoredNote]:
         txn, topic = self._txn, self._policy.topic
-        coordinators = map(boards.stored_note, txn.connection.execute(_COORDINATORS_NOTES, self._here))
+        theirs = txn.connection.execute(_COORDINATORS_NOTES, {"board": self._board_id})
+        coordinators = map(boards.stored_note, theirs)
         remembered = topics.newest(txn, topic, self._board_id, _NEWEST_OF_TOPIC) if topic else []
         live = (note for note in coordinators if not note.has_lapsed(txn.now))
         return [*remembered, *live, *boards.live_notes(txn, self._board_id)]
-
-    @cached_property
-    def _interests(self) -> dict[UUID, Interest]:
-        """From each reader's goal, name, variables, context and claims."""
-        claims: dict[UUID, list[str]] = defaultdict(list)
-        for writer_id, content, key in self._txn.connection.execute(_CLAIMS, self._here):
-            claims[writer_id] += [content, key or ""]
-        return {
-            reader: interest_in(
-                [goal, name or "", *(variables or {}).values(), *claims[reader]], context or ""
-            )
-            for reader, goal, name, variables, context in self._txn.connection.execute(_WORK, self._here)
-        }
 
 
 def _corrections_of(changes: Iterable[NumberedChange]) -> set[int]:

@@ -30,15 +30,12 @@ _LOOK_UP = text("""
 """)
 
 
-def add(connection: Connection, board_id: UUID, policy: Policy, notes: Iterable[StoredNote]) -> None:
-    def scope(note: StoredNote) -> UUID:
-        return policy.topic.scope if policy.topic and note.type in REMEMBERED_TYPES else board_id
-
-    rows = [
-        {"scope": scope(note), "term": term, "note_id": note.id, "type": note.type}
-        for note in notes
-        for term in note_terms(note)
-    ]
+def add(connection: Connection, notes: Iterable[tuple[UUID, Policy, StoredNote]]) -> None:
+    """Each with its board, and that board's policy."""
+    rows = []
+    for board_id, policy, note in notes:
+        scope = policy.topic.scope if policy.topic and note.type in REMEMBERED_TYPES else board_id
+        rows += [{"scope": scope, "term": t, "note_id": note.id, "type": note.type} for t in note_terms(note)]
     _add(connection, rows)
 
 

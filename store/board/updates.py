@@ -1,27 +1,28 @@
-"""Giving readers their snapshots and deltas. One transaction serves every reader of a board who is asking."""
+"""Giving readers their snapshots and deltas. One transaction serves all who are asking, on many boards."""
 
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, bindparam, select, text, update
+from sqlalchemy import Connection, Row, any_, bindparam, select, text, update
 
 from fanboard_domain.board.policy import BoardMode
-from fanboard_domain.board.render import delta, window
+from fanboard_domain.board.render import Window, delta, window
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.sessions.sessions import not_a_member
-from fanboard_domain.settings import Settings
 from fanboard_domain.work.steering import render_messages
-from store.board import boards, shown
+from store.board import boards, rolling, shown
+from store.board.interests import interests_of
 from store.board.rolling import Chooser
-from store.db import locks
-from store.db.tables import Event, Session
-from store.db.transaction import Effects, Transaction
+from store.db.tables import Board, Event, Session
+from store.db.transaction import Transaction
 from store.sessions import events, sessions
 from store.tenants import credentials
 from store.work import operator_messages
@@ -32,7 +33,8 @@ _SHORTEST_LINE = 20
 _CHOOSING_SECONDS = 0.1
 
 _READERS = text("""
-    SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id, b.mode,
+    SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
+           r.board_id, b.tenant_id, b.mode, b.topic, b.last_change,
            EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL
                    AND (expires_at > clock_timestamp()) IS NOT false) AS is_valid,
            CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
@@ -48,12 +50,13 @@ _READERS = text("""
                SELECT FROM shown_notes JOIN topic_notes t ON t.id = note_id
                WHERE session_id = s.id AND t.ended_at IS NOT NULL AND t.board_id <> b.id)) AS is_due,
            EXISTS (SELECT FROM operator_messages WHERE pending_for = s.id) AS is_told,
-           EXISTS (SELECT FROM notes WHERE board_id = :board AND status = 'active' AND type = 'CLAIM'
+           EXISTS (SELECT FROM notes WHERE board_id = b.id AND status = 'active' AND type = 'CLAIM'
                                        AND expires_at <= statement_timestamp()) AS has_lapsed_claims
-    FROM unnest(CAST(:sessions AS uuid[]), CAST(:credentials AS uuid[]), CAST(:take_all AS boolean[]))
-             WITH ORDINALITY AS r(session_id, credential_id, take_all, position)
+    FROM unnest(CAST(:boards AS uuid[]), CAST(:sessions AS uuid[]), CAST(:credentials AS uuid[]),
+                CAST(:take_all AS boolean[]))
+             WITH ORDINALITY AS r(board_id, session_id, credential_id, take_all, position)
     LEFT JOIN sessions s ON s.id = r.session_id
-    LEFT JOIN boards b ON b.id = :board
+    LEFT JOIN boards b ON b.id = r.board_id
     ORDER BY r.position
 """)
 _GIVE = text("""
@@ -71,6 +74,11 @@ _GIVE = text("""
     FROM given JOIN appended USING (session_id) WHERE sessions.id = given.session_id
     RETURNING sessions.id, appended.id
 """)
+_CATCH_UP = (
+    update(Session)
+    .where(Session.id == any_(bindparam("readers")), Board.id == Session.board_id)
+    .values(board_cursor=Board.last_change)
+)
 _MISSED = (
     select(Event.id, Event.data)
     .where(
@@ -86,6 +94,7 @@ class Reader:
     """With `take_all`, renewals and its own changes are reason enough for a delta."""
 
     caller: Caller
+    board_id: UUID
     session_id: UUID
     after: int | None
     take_all: bool
@@ -98,57 +107,56 @@ class _Text:
     through: int
 
 
-class AskAgain:
-    """The reader is due an update, but others had used up the time for which a board may be held."""
+class Due(Enum):
+    """Why a reader who is due an update was not given it."""
+
+    NEEDS_THE_LOCK = auto()
+    BOARD_IS_HELD = auto()
+    # Others had used up the time for which a board may be held.
+    OUT_OF_TIME = auto()
 
 
-UpdateOrRefusal = BoardUpdate | FanboardError | AskAgain | None
+UpdateOrRefusal = BoardUpdate | FanboardError | Due | None
 
 
-def answer_without_lock(
-    connection: Connection, board_id: UUID, readers: Sequence[Reader]
-) -> list[UpdateOrRefusal] | None:
-    """Answer without the lock, if no reader is due a new update. That is the common case."""
-    rows = _look_up(connection, board_id, readers)
-    answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
-    due = (
-        row.is_due or row.is_told or row.has_lapsed_claims
-        for row, a in zip(rows, answers, strict=True)
-        if a is None
-    )
-    return None if any(due) else answers
-
-
-def give(
-    connection: Connection, settings: Settings, board_id: UUID, readers: Sequence[Reader]
-) -> tuple[list[UpdateOrRefusal], Effects]:
-    """No session may appear twice among `readers`."""
-    txn = locks.with_board(connection, settings, board_id)
-    boards.release_claims(txn, board_id)
-    rows = _look_up(connection, board_id, readers)
-    answers = [_old_news(connection, reader, row) for reader, row in zip(readers, rows, strict=True)]
-    # The operator's messages go alone, so that no note shares their update. The board's news comes next.
-    answers = [
-        a or (_tell(txn, row.id) if row.is_told else None) for row, a in zip(rows, answers, strict=True)
+def answer_without_lock(connection: Connection, readers: Sequence[Reader]) -> list[UpdateOrRefusal]:
+    """This settles those who are due no new update."""
+    return [
+        _old_news(connection, reader, row)
+        or (Due.NEEDS_THE_LOCK if row.is_due or row.is_told or row.has_lapsed_claims else None)
+        for reader, row in zip(readers, _look_up(connection, readers), strict=True)
     ]
-    cursors = {row.id: row.board_cursor for row, a in zip(rows, answers, strict=True) if row.is_due and not a}
-    given: dict[UUID, BoardUpdate | AskAgain] = {}
-    if cursors and rows[0].mode == BoardMode.ROLLING:
-        texts, waiting = _choose(txn, board_id, cursors)
-        given = {**_append(txn, texts), **dict.fromkeys(waiting, AskAgain())}
-    elif cursors:
-        by_cursor = _render(txn, board_id, set(cursors.values()))
-        given = {**_append(txn, {reader: by_cursor[at] for reader, at in cursors.items() if at in by_cursor})}
-    return [a or given.get(r.session_id) for r, a in zip(readers, answers, strict=True)], txn.effects
 
 
-def _look_up(connection: Connection, board_id: UUID, readers: Sequence[Reader]) -> Sequence[Row[Any]]:
+def give(txn: Transaction, readers: Sequence[Reader]) -> dict[UUID, UpdateOrRefusal]:
+    """Under the locks of their boards. The answers are by session, so none may be among `readers` twice."""
+    if not readers:
+        return {}
+    rows = _look_up(txn.connection, readers)
+    if lapsing := {row.board_id for row in rows if row.has_lapsed_claims}:
+        for board_id in lapsing:
+            boards.release_claims(txn, board_id)
+        rows = _look_up(txn.connection, readers)
+    answers, due = dict[UUID, UpdateOrRefusal](), list[Row[Any]]()
+    for reader, row in zip(readers, rows, strict=True):
+        # The operator's messages go alone, so that no note shares their update. The board's news comes next.
+        answer = _old_news(txn.connection, reader, row) or (_tell(txn, row.id) if row.is_told else None)
+        answers[reader.session_id] = answer
+        if row.is_due and not answer:
+            due.append(row)
+    chosen, waiting = _choose(txn, [row for row in due if row.mode == BoardMode.ROLLING])
+    rendered = _render(txn, [row for row in due if row.mode == BoardMode.FIXED])
+    return answers | _append(txn, chosen | rendered) | dict.fromkeys(waiting, Due.OUT_OF_TIME)
+
+
+def _look_up(connection: Connection, readers: Sequence[Reader]) -> Sequence[Row[Any]]:
     asking = {
+        "boards": [reader.board_id for reader in readers],
         "sessions": [reader.session_id for reader in readers],
         "credentials": [reader.caller.credential_id for reader in readers],
         "take_all": [reader.take_all for reader in readers],
     }
-    return connection.execute(_READERS, asking | {"board": board_id}).all()
+    return connection.execute(_READERS, asking).all()
 
 
 def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> UpdateOrRefusal:
@@ -175,6 +183,8 @@ def _tell(txn: Transaction, session_id: UUID) -> BoardUpdate:
 
 def _append(txn: Transaction, texts: dict[UUID, _Text]) -> dict[UUID, BoardUpdate]:
     """A text that several readers get is sent to the database once."""
+    if not texts:
+        return {}
     position = {text: number for number, text in enumerate(dict.fromkeys(texts.values()), 1)}
     giving = {
         "now": txn.now,
@@ -192,44 +202,53 @@ def _append(txn: Transaction, texts: dict[UUID, _Text]) -> dict[UUID, BoardUpdat
     }
 
 
-def _choose(
-    txn: Transaction, board_id: UUID, cursors: dict[UUID, int | None]
-) -> tuple[dict[UUID, _Text], list[UUID]]:
+def _choose(txn: Transaction, readers: Sequence[Row[Any]]) -> tuple[dict[UUID, _Text], list[UUID]]:
     """On a rolling board each reader gets a text of its own. Also gives those for whom there was no time."""
-    chooser = Chooser(txn, board_id, boards.policy_of(txn, board_id), cursors)
-    last = boards.last_change(txn, board_id)
+    if not readers:
+        return {}, []
+    interests = interests_of(txn.connection, {row.id: row.board_id for row in readers})
+    latest = rolling.latest_changes(txn, _cursors(readers))
+    choosers = {row.board_id: Chooser(txn, row.board_id, boards.policy(row), interests) for row in readers}
     texts, given, with_no_news = dict[UUID, _Text](), list[tuple[UUID, int]](), list[UUID]()
-    waiting, stop_at = list(reversed(cursors)), time.monotonic() + _CHOOSING_SECONDS
+    waiting, stop_at = list(reversed(readers)), time.monotonic() + _CHOOSING_SECONDS
     while waiting and time.monotonic() < stop_at:
-        cursor = cursors[reader := waiting.pop()]
-        if chosen := chooser.first_update(reader) if cursor is None else chooser.delta(reader, cursor):
-            texts[reader] = _Text("snapshot" if cursor is None else "delta", chosen.text, last)
-            given += [(reader, note.id) for note in chosen.shown]
+        row = waiting.pop()
+        if (cursor := row.board_cursor) is None:
+            chosen: Window | None = choosers[row.board_id].first_update(row.id)
         else:
-            with_no_news.append(reader)
+            chosen = choosers[row.board_id].delta(row.id, cursor, latest[row.board_id])
+        if chosen:
+            texts[row.id] = _Text("snapshot" if cursor is None else "delta", chosen.text, row.last_change)
+            given += [(row.id, note.id) for note in chosen.shown]
+        else:
+            with_no_news.append(row.id)
     shown.record(txn.connection, given)
     if with_no_news:
-        txn.connection.execute(update(Session).where(Session.id.in_(with_no_news)).values(board_cursor=last))
-    return texts, waiting
+        txn.connection.execute(_CATCH_UP, {"readers": with_no_news})
+    return texts, [row.id for row in waiting]
 
 
-def _render(txn: Transaction, board_id: UUID, cursors: set[int | None]) -> dict[int | None, _Text]:
-    limits, texts = txn.settings.board, dict[int | None, _Text]()
-    if None in cursors:
-        snapshot = window(boards.live_notes(txn, board_id), txn.now, limits.snapshot_window_tokens)
-        texts[None] = _Text("snapshot", snapshot.text, boards.last_change(txn, board_id))
-    if behind := [cursor for cursor in cursors if cursor is not None]:
-        most = limits.delta_max_chars // _SHORTEST_LINE + 1
-        changes = boards.changes_after(txn, board_id, behind, most)
-        for cursor in behind:
-            start = bisect_right(changes, cursor, key=lambda change: change.number)
-            # Empty if the sweeper purged them a moment ago.
-            if following := changes[start : start + most]:
-                due = (
-                    len(following)
-                    if len(following) < most
-                    else boards.count_changes_after(txn, board_id, cursor)
-                )
-                rendered = delta(following, due, txn.now, limits.delta_max_chars)
-                texts[cursor] = _Text("delta", rendered.text, rendered.through)
-    return texts
+def _render(txn: Transaction, readers: Sequence[Row[Any]]) -> dict[UUID, _Text]:
+    """On a fixed board, readers at the same cursor get the same text."""
+    limits = txn.settings.board
+    most = limits.delta_max_chars // _SHORTEST_LINE + 1
+    changes = boards.changes_after(txn, _cursors(readers), most)
+
+    @cache
+    def text_at(board_id: UUID, cursor: int | None, last_change: int) -> _Text | None:
+        if cursor is None:
+            snapshot = window(boards.live_notes(txn, board_id), txn.now, limits.snapshot_window_tokens)
+            return _Text("snapshot", snapshot.text, last_change)
+        start = bisect_right(changes[board_id], cursor, key=lambda change: change.number)
+        if not (following := changes[board_id][start : start + most]):
+            return None  # The sweeper purged them a moment ago.
+        due = len(following) if len(following) < most else boards.count_changes_after(txn, board_id, cursor)
+        rendered = delta(following, due, txn.now, limits.delta_max_chars)
+        return _Text("delta", rendered.text, rendered.through)
+
+    return {row.id: t for row in readers if (t := text_at(row.board_id, row.board_cursor, row.last_change))}
+
+
+def _cursors(readers: Sequence[Row[Any]]) -> set[tuple[UUID, int]]:
+    """Each with its board. A reader has none before its snapshot."""
+    return {(row.board_id, row.board_cursor) for row in readers if row.board_cursor is not None}

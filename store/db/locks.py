@@ -1,6 +1,6 @@
 """The locks. A write holds its board's, or else one of its tenant's three, which come before any board's.
 
-Only leasing holds several boards at once, and it does so under its own lock, so no two writes wait for each
+Only leasing waits for several boards, and it does so under its own lock, so no two writes wait for each
 other. A process of the first release takes the ledger's lock for all three. Beside it, primary keys keep a
 mutation to one effect, and `engine.write` gives way if the two want boards in opposite orders.
 Nothing keeps the two from each making a root with the same ref at the same moment.
@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from hashlib import blake2b
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Select, bindparam, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, any_, bindparam, func, select
 
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
@@ -24,15 +24,22 @@ _NOW = select(func.clock_timestamp())
 _LOCK_KEY = select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger)))
 
 
-def locking_board(board_id: ColumnElement[UUID]) -> Select[UUID, datetime, timedelta]:
+def locking_board(
+    which: ColumnElement[bool], *, skip_held: bool = False
+) -> Select[UUID, datetime, timedelta]:
     """Gives its `id`, the time `now`, and what it is `owed`, which the caller must pass to `make_up`."""
-    locked = select(Board.id, Board.downtime).where(Board.id == board_id).with_for_update(key_share=True)
+    board = select(Board.id, Board.downtime).where(which)
+    locked = board.with_for_update(key_share=True, skip_locked=skip_held)
     # The clock is read outside that subquery, and so after any wait for the lock.
     timed = select(locked.subquery(), func.clock_timestamp().label("now")).subquery()
     return select(timed.c.id, timed.c.now, downtime.owed(timed.c.downtime, timed.c.now).label("owed"))
 
 
-_LOCK_BOARD = locking_board(bindparam("id"))
+_LOCK_BOARD = locking_board(Board.id == bindparam("id"))
+_LOCK_FREE_BOARDS = locking_board(Board.id == any_(bindparam("ids")), skip_held=True)
+
+# Seconds before each new try for the boards that were held. After the last, each is waited for by itself.
+PAUSES_FOR_HELD_BOARDS = (0.01, 0.02, 0.04, 0.08)
 
 
 def unlocked(connection: Connection, settings: Settings) -> Transaction:
@@ -45,6 +52,17 @@ def with_board(connection: Connection, settings: Settings, board_id: UUID) -> Tr
         return unlocked(connection, settings)
     downtime.make_up(connection, board_id, board.owed)
     return Transaction(connection, settings, board.now)
+
+
+def with_free_boards(
+    connection: Connection, settings: Settings, board_ids: Collection[UUID]
+) -> tuple[Transaction, set[UUID]]:
+    """It never waits, so a held board holds up no other. Also gives those that are held, or gone."""
+    free = connection.execute(_LOCK_FREE_BOARDS, {"ids": list(board_ids)}).all()
+    for board in free:
+        downtime.make_up(connection, board.id, board.owed)
+    txn = Transaction(connection, settings, free[-1].now) if free else unlocked(connection, settings)
+    return txn, set(board_ids) - {board.id for board in free}
 
 
 def with_tenant(

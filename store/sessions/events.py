@@ -10,7 +10,7 @@ from sqlalchemy import Text, bindparam, cast, func, insert, select
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.sessions.sessions import Event as EventView
-from fanboard_domain.sessions.sessions import EventPage, ListEvents, NewEvent
+from fanboard_domain.sessions.sessions import EventPage, ListEvents
 from store.db.bulk import BulkInsert
 from store.db.tables import Event, Session
 from store.db.transaction import Call, Transaction
@@ -55,11 +55,6 @@ def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
     ]
     if rows:
         txn.connection.execute(_TELL, rows)
-
-
-def append_event(call: Call, event: NewEvent) -> EventView:
-    ref = append(call.txn, Entry(call.writer.id, event.type, event.data))
-    return EventView(id=ref.event_id, session_id=ref.session_id, created_at=call.txn.now, **dict(event))
 
 
 def list_events(call: Call, request: ListEvents) -> EventPage:

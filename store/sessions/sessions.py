@@ -1,7 +1,8 @@
 """Finding, making and closing sessions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -66,6 +67,13 @@ def load(connection: Connection, tenant_id: UUID, session_id: UUID) -> SessionSt
     if row := connection.execute(_LOAD_ONE, {"id": session_id, "tenant": tenant_id}).first():
         return SessionState(*row)
     raise not_found(session_id)
+
+
+def active_among(loaded: Mapping[UUID, SessionState], session_id: UUID | None, now: datetime) -> SessionState:
+    if session_id is None or session_id not in loaded:
+        raise not_found(session_id)
+    loaded[session_id].require_active(now)
+    return loaded[session_id]
 
 
 def add(txn: Transaction, session_id: UUID, ref: SessionRef | None = None, **columns: Any) -> SessionState:

@@ -81,7 +81,9 @@ _LIKELY_BOARD = func.coalesce(
     _NEXT.with_only_columns(Subtask.board_id).correlate(None).scalar_subquery(),
 )
 _HAS_WORK = select(_LIKELY_BOARD.is_not(None))
-_LOCK_LIKELY = locks.locking_board(_LIKELY_BOARD).add_columns(_LAPSED_BOARD.exists().label("lapsed"))
+_LOCK_LIKELY = locks.locking_board(Board.id == _LIKELY_BOARD).add_columns(
+    _LAPSED_BOARD.exists().label("lapsed")
+)
 # A worker or a delegate has its first session from the start.
 _UNTAKEN_SESSION = select(Session.id).where(Session.id == Subtask.session_id, Session.ended_at.is_(None))
 _START = (

@@ -21,6 +21,7 @@ from fanboard_domain.work.subtasks import (
     WorkerContext,
 )
 from store.board import boards
+from store.board.interests import interests_of
 from store.board.rolling import Chooser
 from store.db.tables import Session
 from store.db.transaction import Call
@@ -58,7 +59,8 @@ def _whole_context(call: Call) -> WorkerContext:
     session, txn, task = call.session, call.txn, _own_task(call)
     notes = boards.live_notes(txn, session.board_id)
     if (policy := boards.policy_of(txn, session.board_id)).is_rolling:
-        board = Chooser(txn, session.board_id, policy, [session.id]).snapshot(session.id)
+        interests = interests_of(txn.connection, {session.id: session.board_id})
+        board = Chooser(txn, session.board_id, policy, interests).snapshot(session.id)
     else:
         board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
     parents = select(

@@ -1,19 +1,29 @@
 """What every task that serves callers has around it."""
 
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import fanboard_tracing as tracing
-from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.errors import FanboardError, Unavailable
-from fanboard_domain.messages import Batch, Reply
+from fanboard_domain.messages import Mutation, Reply
 from tasks.runtime.celery_app import Task
 from tasks.runtime.logs import log
 from tasks.runtime.process import Runtime, current
 from tasks.runtime.turns import Crowded
 
-B = TypeVar("B", Batch, ShareBatch)
+
+class Requests(Protocol):
+    """A batch or a bundle."""
+
+    @property
+    def reply_to(self) -> str: ...
+    @property
+    def mutations(self) -> list[Mutation]: ...
+    def halves(self) -> Sequence[Any]: ...
+
+
+B = TypeVar("B", bound=Requests)
 
 
 def serve(task: Task, batch: B, work: Callable[[Runtime, B], None]) -> None:
@@ -52,5 +62,5 @@ def isolating_faults(runtime: Runtime, task: Task, batch: B, work: Callable[[Run
     runtime.notifier.send(batch.reply_to, [Reply.refusing(mutation, failure) for mutation in batch.mutations])
 
 
-def _about(task: Task, batch: Batch | ShareBatch) -> dict[str, object]:
+def _about(task: Task, batch: Requests) -> dict[str, object]:
     return {"task": task, "request_ids": [str(mutation.id) for mutation in batch.mutations]}

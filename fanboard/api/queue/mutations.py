@@ -15,10 +15,11 @@ from fanboard.api.database import Database
 from fanboard.api.queue.batching import Batcher, Load, in_batches, size_of
 from fanboard.api.queue.broker import Broker
 from fanboard.api.requests import Request
+from fanboard_domain.bundles import Bundle
 from fanboard_domain.errors import Busy, Unavailable
 from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Queue, Reply
-from fanboard_domain.operations import SHARE_NOTE
+from fanboard_domain.operations import APPEND_EVENT, SHARE_NOTE
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
 from tasks.runtime.celery_app import Task
@@ -32,11 +33,12 @@ class _Kind(Enum):
 
     NOTES = auto()
     CLAIMS = auto()
+    EVENTS = auto()
     OTHER = auto()
 
 
 class _Route(NamedTuple):
-    """What the mutations of one batch have in common."""
+    """What the mutations of one message have in common. Only those of `_Kind.OTHER` must share a board."""
 
     tenant_id: UUID
     board_id: UUID | None
@@ -58,6 +60,7 @@ class _Route(NamedTuple):
 class _Pending:
     mutation: Mutation
     route: _Route
+    board_id: UUID | None
     size: int
     reply: asyncio.Future[Reply] = field(default_factory=asyncio.Future)
     # On the monotonic clock. None until it has been sent.
@@ -83,7 +86,8 @@ class Mutations:
         if not load.lets_in(joins_a_batch=joins) or self._broker.is_full(route.queues):
             raise Busy("Too many requests are waiting for the workers.", retry_after=load.retry_after)
 
-        pending, started = _Pending(self._mutation(request, route, arguments), route, size), time.monotonic()
+        pending = _Pending(self._mutation(request, route, arguments), route, board_id, size)
+        started = time.monotonic()
         self._pending[request.id] = pending
         load.in_flight += 1
         try:
@@ -127,9 +131,10 @@ class Mutations:
                 if now >= pending.mutation.start_by:
                     pending.reply.set_exception(self._no_answer())
                 elif self._seems_lost(pending, tick):
-                    # By age too, since a batch has only as long as its oldest mutation.
-                    silent[pending.route, pending.sends].append(pending)
-            for (route, _), group in silent.items():
+                    # By age, since a batch has only as long as its oldest mutation. And by board, since the
+                    # worker that dropped it may be of the first release, which reads no bundle.
+                    silent[pending.route, pending.sends, pending.board_id].append(pending)
+            for (route, *_), group in silent.items():
                 for batch in in_batches(group):
                     self._send(route, batch)
 
@@ -141,16 +146,19 @@ class Mutations:
 
     def _send(self, route: _Route, group: list[_Pending]) -> None:
         """Each repeat waits twice as long, so that a backlog is not made worse."""
+        by_board = defaultdict(list)
         for pending in group:
             pending.resend_at = time.monotonic() + _SILENCE_SECONDS * 2 ** min(pending.sends, 2)
             pending.sends += 1
-        batch = Batch(
-            tenant_id=route.tenant_id,
-            board_id=route.board_id,
-            reply_to=self._broker.reply_to,
-            mutations=[pending.mutation for pending in group],
-        )
-        self._broker.enqueue(Task.ADMIT if route.is_share else Task.MUTATE, batch.model_dump_json())
+            by_board[pending.board_id].append(pending.mutation)
+        batches = [
+            Batch(
+                tenant_id=route.tenant_id, board_id=board_id, reply_to=self._broker.reply_to, mutations=sent
+            )
+            for board_id, sent in by_board.items()
+        ]
+        message = Bundle[Batch](batches=batches).as_json()
+        self._broker.enqueue(Task.ADMIT if route.is_share else Task.MUTATE, message)
 
     def _mutation(self, request: Request, route: _Route, arguments: str) -> Mutation:
         now, settings = self._database.now(), self._settings
@@ -181,11 +189,13 @@ def _route(request: Request, board_id: UUID | None) -> _Route:
     if board_id is None:
         lock = TenantLock.needed_by(request.operation.name)
         return _Route(caller.tenant_id, None, lock, caller.session_id)
+    if request.operation is APPEND_EVENT:
+        return _Route(caller.tenant_id, None, _Kind.EVENTS)
     if request.operation is not SHARE_NOTE:
         return _Route(caller.tenant_id, board_id, _Kind.OTHER)
     types = (note.get("type") if isinstance(note, dict) else None for note in request.body["notes"])
     claims = all(isinstance(kind, str) and kind.strip().upper() == "CLAIM" for kind in types)
-    return _Route(caller.tenant_id, board_id, _Kind.CLAIMS if claims else _Kind.NOTES)
+    return _Route(caller.tenant_id, None, _Kind.CLAIMS if claims else _Kind.NOTES)
 
 
 def _fingerprint(request: Request) -> str:

@@ -51,6 +51,7 @@ def owner(shared_stack):
         arguments = {
             "end_session": {"status": "cancelled"},
             "append_event": {"type": "log"},
+            "take_turn": {"type": "log"},
             "run_command": {"text": "/mission Win Rubric: won"},
             "create_job": {"tasks": [{"name": "a", "goal": "Go"}]},
             "find_subtask": {"task": task_id},

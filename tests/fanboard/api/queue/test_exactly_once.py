@@ -123,7 +123,7 @@ def batch_for(stack, tenant):
 
 def deliver(stack, batch):
     with stack.engine.begin() as connection:
-        return dispatch.mutate(connection, Settings(), batch)[0]
+        return dispatch.mutate(dispatch.lock_for(connection, Settings(), batch), [batch])[0]
 
 
 def test_message_delivered_twice_changes_nothing(stack, client, batch_for):

@@ -1,0 +1,48 @@
+"""Batches of several boards, which share one task and one commit."""
+
+from typing import Any, Generic, Self, TypeVar
+from uuid import UUID
+
+from pydantic import model_validator
+
+from fanboard_domain.board.shares import ShareBatch
+from fanboard_domain.messages import Batch, Message, Mutation
+
+B = TypeVar("B", Batch, ShareBatch)
+
+
+class Bundle(Message, Generic[B]):
+    """One batch for each board, all of one tenant and from one API.
+
+    A bundle of one travels as that batch, which a worker of the first release can read too.
+    """
+
+    batches: list[B]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_one(cls, given: Any) -> Any:
+        return given if "batches" in given else {"batches": [given]}
+
+    def as_json(self) -> str:
+        return (self.batches[0] if len(self.batches) == 1 else self).model_dump_json()
+
+    @property
+    def tenant_id(self) -> UUID:
+        return self.batches[0].tenant_id
+
+    @property
+    def reply_to(self) -> str:
+        return self.batches[0].reply_to
+
+    @property
+    def mutations(self) -> list[Mutation]:
+        return [mutation for batch in self.batches for mutation in batch.mutations]
+
+    def halves(self) -> list[Self]:
+        if middle := len(self.batches) // 2:
+            return [self.only(self.batches[:middle]), self.only(self.batches[middle:])]
+        return [self.only([half]) for half in self.batches[0].halves()]
+
+    def only(self, batches: list[B]) -> Self:
+        return self.model_copy(update={"batches": batches})
