@@ -233,7 +233,7 @@ def test_any_note_is_refused_or_read_into_a_form_that_reads_as_itself(note):
     if isinstance(draft, Draft):
         assert 0 < len(storable_text(draft.content)) <= draft.type.max_chars
         assert len(draft.content.splitlines()) == 1
-        assert read_draft(draft.model_dump(mode="json")).content == draft.content
+        assert read_draft(draft.model_dump(mode="json", exclude={"passages"})).content == draft.content
     else:
         assert draft.message.isascii()
 
