@@ -1,12 +1,18 @@
 """What Celery beat runs, and when. Any number of beats may run, since a second run of any is harmless."""
 
 import os
+import tempfile
+from pathlib import Path
 
 from fanboard_domain.settings import Settings
 
 _SWEEP_SECONDS = Settings.read(os.environ).sweep_interval_seconds
 _RECONCILE_SECONDS = 2
 _SCHEDULES_SECONDS = 5
+
+# Beat touches this whenever it has sent a task, and `fanboard beat --check` looks at its age.
+HEALTH_FILE = Path(tempfile.gettempdir(), f"fanboard-beat-{os.getuid()}")
+HEALTHY_SECONDS = 30
 
 # Each expires when the next is due, so runs that found no worker do not pile up.
 beat_schedule = {

@@ -88,10 +88,14 @@ services:
       # Every worker answers, so look for this container's.
       test: [CMD, sh, -c, 'celery -A tasks inspect ping --timeout 2 | grep "@$$(hostname): OK"']
 
-  # It has no check, since it answers nothing. Watch fanboard_last_sweep_age_seconds at /metrics.
   beat:
     <<: *part
     command: [fanboard, beat]
+    healthcheck:
+      test: [CMD, fanboard, beat, --check]
+      interval: 15s
+      timeout: 10s
+      start_period: 60s
 
 volumes:
   postgres:

@@ -9,6 +9,7 @@
 `fanboard:failing:<tenant>`   Why the latest call to the tenant's model gave no verdict. A verdict removes it.
 `fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
 `fanboard:reconciled`         A key that lasts a few seconds after each run of the reconciler: beat is alive.
+`fanboard:writable`           A key that lasts a second. Setting it shows that Redis takes writes.
 `fanboard:counts`             A hash of counters that workers add to, for `/metrics`.
 
 None of it is needed for correctness: Redis may vanish at any moment.
@@ -31,6 +32,7 @@ from fanboard_domain.problems import Problem
 WAKE_CHANNEL = "fanboard:wake"
 SWEPT_KEY = "fanboard:swept"
 RECONCILED_KEY = "fanboard:reconciled"
+WRITABLE_KEY = "fanboard:writable"
 COUNTS_KEY = "fanboard:counts"
 
 # What a share's deadline allows for the commit, beyond the time that its notes may wait for a verdict.

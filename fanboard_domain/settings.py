@@ -20,6 +20,7 @@ from fanboard_domain.board.policy import BoardMode
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
+from fanboard_domain.redis_url import RedisUrl
 
 
 def _named(*prefixes: str) -> ConfigDict:
@@ -82,7 +83,7 @@ class Settings(BaseModel):
     database_url: SecretStr | None = None
     """PostgreSQL, as `postgresql://user:password@host/database`."""
     redis_url: SecretStr | None = None
-    """Redis, as `redis://:password@host/0`, or `rediss://` for TLS."""
+    """Redis, as `redis://:password@host/0`, `rediss://` for TLS, or [Sentinels](deployment.md#redis)."""
     summary_model: str | None = None
     """The litellm model that verifies notes for tenants without their own."""
     summary_api_base: str | None = None
@@ -151,8 +152,7 @@ class Settings(BaseModel):
 
     def require_redis_url(self) -> str:
         url = _required(self.redis_url, "FANBOARD_REDIS_URL")
-        if not url.startswith(("redis://", "rediss://")):
-            raise Invalid("FANBOARD_REDIS_URL must start with redis:// or, for TLS, rediss://.")
+        RedisUrl.read(url)
         return url
 
     def require_model(self) -> SummaryModel:

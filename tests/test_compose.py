@@ -66,7 +66,7 @@ def test_its_commands_make_a_working_service(services, postgres, tmp_path):
         model, redis = cleanup.enter_context(stub_model(tmp_path)), cleanup.enter_context(own_redis())
         servers = environment(database_url=postgres.new_database(), redis_url=redis.url, **model)
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": HOST}
-        env = services["worker"]["environment"] | servers | path
+        env = services["worker"]["environment"] | servers | path | {"TMPDIR": str(tmp_path)}
 
         def run(*words):
             return subprocess.run(here(words), env=env, capture_output=True, text=True)
@@ -77,6 +77,7 @@ def test_its_commands_make_a_working_service(services, postgres, tmp_path):
         assert run(*services["migrate"]["command"]).returncode == 0
         assert not is_healthy("api")
         assert not is_healthy("worker")
+        assert not is_healthy("beat")
         parts = [
             ForkedChild(
                 name,
@@ -90,6 +91,10 @@ def test_its_commands_make_a_working_service(services, postgres, tmp_path):
             part.spawn()
             cleanup.callback(part.kill)
         api_key = json.loads(run("fanboard", "tenant", "create", "default").stdout)["api_key"]
-        eventually(lambda: is_healthy("api") and is_healthy("worker"))
+        eventually(lambda: is_healthy("api") and is_healthy("worker") and is_healthy("beat"))
         assert Fanout(f"http://{HOST}:{port}", api_key).share("The port is set in app.toml:4.")["admitted"]
         assert all(part.pid for part in parts)
+
+        parts[0].kill()
+        os.utime(next(tmp_path.glob("fanboard-beat-*")), (0, 0))
+        assert not is_healthy("beat")

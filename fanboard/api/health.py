@@ -62,9 +62,9 @@ async def for_dashboard(service: Service, request: Request) -> Health:
 
 async def require_ready(service: Service) -> None:
     await service.database.set_clock()
+    if fault := service.broker.fault:
+        raise Unavailable(f"{fault}.", retry_after=2)
     queues = (await vitals(service)).queues
-    if not service.broker.is_connected:
-        raise Unavailable("Redis is not answering.", retry_after=2)
     if unserved := [queue for queue, state in queues.items() if not state.has_worker]:
         raise Unavailable(
             f"No worker is ready for {' or '.join(unserved)}. Run `fanboard worker`.", retry_after=2

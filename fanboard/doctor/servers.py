@@ -1,19 +1,23 @@
 """Checks of the two servers, and of the processes that show themselves through Redis."""
 
-import os
 import time
 from collections.abc import Callable
 from uuid import uuid4
 
 from redis import AuthenticationError, Redis, RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from fanboard_domain.errors import Invalid, Unavailable
-from fanboard_domain.messages import RECONCILED_KEY, SWEPT_KEY, Notification, Queue, alive_key, reply_channel
+from fanboard_domain.messages import (
+    RECONCILED_KEY,
+    SWEPT_KEY,
+    WRITABLE_KEY,
+    Notification,
+    Queue,
+    alive_key,
+    reply_channel,
+)
 from store.db import engine, schema
 
-_REDIS_SECONDS = 3
 # Longer than a worker's heartbeat and the reconciler's period, since Redis may have only just started.
 _HEARTBEAT_SECONDS, _BEAT_SECONDS = 1.5, 6
 _MISSED_SWEEPS = 3
@@ -44,13 +48,16 @@ def current_schema(url: str) -> str:
 
 
 def redis(url: str) -> str:
+    from tasks.runtime.redis_clients import known_fault
+
     try:
         with _redis(url) as server:
-            server.ping()
+            server.exists(*Queue)  # A worker waits on both queues at once, which no cluster allows.
+            server.set(WRITABLE_KEY, 1, ex=1)
     except AuthenticationError:
         raise Unavailable("Redis refused the password.") from None
     except RedisError as error:
-        raise Unavailable(f"Redis {_cause(error)}.") from None
+        raise Unavailable(f"{known_fault(error) or f'Redis {_cause(error)}'}.") from None
     return "Redis is answering."
 
 
@@ -81,10 +88,9 @@ def sweeper(url: str, interval_seconds: float) -> str:
 
 
 def model(url: str, tenant: str) -> str:
-    # The Celery app reads its broker from the environment, which lacks a local stack's.
-    os.environ["FANBOARD_REDIS_URL"] = url
-    from tasks.runtime.celery_app import Task, enqueue
+    from tasks.runtime.celery_app import Task, enqueue, use_broker
 
+    use_broker(url)  # The environment lacks a local stack's.
     with _redis(url) as server, server.pubsub() as replies:
         replies.subscribe(channel := reply_channel(uuid4()))
         while (message := replies.get_message(timeout=1)) is None or message["type"] != "message":
@@ -107,9 +113,11 @@ def _in_database(url: str, look: Callable[[engine.Connection], str]) -> str:
 
 
 def _redis(url: str) -> Redis:
-    limits = {"socket_timeout": _REDIS_SECONDS, "socket_connect_timeout": _REDIS_SECONDS}
+    # Importing `tasks` reads the settings, which must first have had their own check.
+    from tasks.runtime import redis_clients
+
     try:
-        return Redis.from_url(url, retry=Retry(NoBackoff(), 0), **limits)
+        return redis_clients.blocking(url)
     except ValueError:
         raise Invalid("The Redis URL must look like redis://:password@host/0.") from None
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import psycopg
 from sqlalchemy import Connection as Connection
 from sqlalchemy import Engine as Engine
-from sqlalchemy import Executable, create_engine, event, func, make_url, select
+from sqlalchemy import ExceptionContext, Executable, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -65,6 +65,7 @@ def connect(url: str, *, pool_size: int = 2) -> Engine:
         hide_parameters=True,
     )
     event.listen(engine, "connect", _notice_pooler)
+    event.listen(engine, "handle_error", _notice_failover)
     return engine
 
 
@@ -79,6 +80,12 @@ def _notice_pooler(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) 
     driver.rollback()
     if entry.info["pooled"]:
         driver.prepare_threshold = None
+
+
+def _notice_failover(context: ExceptionContext) -> None:
+    """A server that has turned read-only is an outage, and a new connection may reach its successor."""
+    if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+        context.is_disconnect = True
 
 
 def transact(engine: Engine, work: Callable[[Connection], T], *, limits: Executable | None = _LIMITS) -> T:

@@ -1,14 +1,16 @@
 """Bringing the database to this release's schema, and refusing any other."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
 from sqlalchemy import Connection, Engine, func, select, text
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
-from fanboard_domain.errors import Conflict, Unavailable
+from fanboard_domain.errors import Conflict, Forbidden, Unavailable
 from store.db.engine import connect
 
 # Our own name, since the embedded ledger may share a database with another user of Alembic.
@@ -24,6 +26,20 @@ def revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
+@contextmanager
+def _needing(rights: str) -> Iterator[None]:
+    try:
+        yield
+    except ProgrammingError as error:
+        # A schema that the user may not use is left out of the search path, as if it did not exist.
+        if not isinstance(error.orig, InsufficientPrivilege | InvalidSchemaName):
+            raise
+        raise Forbidden(f"PostgreSQL says: {error.orig.diag.message_primary}. {rights}") from None
+
+
+@_needing(
+    "Its user needs SELECT, INSERT, UPDATE and DELETE on Fanboard's tables, and USAGE on its sequences."
+)
 def current_revision(connection: Connection) -> str | None:
     if connection.scalar(select(func.to_regclass(VERSION_TABLE))) is None:
         return None
@@ -35,10 +51,14 @@ def migrate(engine: Engine) -> None:
     try:
         with engine.begin() as connection:
             upgrade(connection)
-    except OperationalError as error:
+    except DBAPIError as error:
         raise Unavailable(f"The database could not be migrated: {error.orig}") from None
 
 
+@_needing(
+    "To migrate, its user needs CREATE on the database and on the schema, and must own Fanboard's tables. "
+    "Grant that, or run `fanboard migrate` as the database's owner."
+)
 def upgrade(connection: Connection) -> None:
     """Upgrade in the caller's transaction. Alembic takes no lock, so ours lets any number run at once."""
     from alembic import command

@@ -8,16 +8,18 @@ from enum import StrEnum
 from typing import Any
 
 from celery import Celery, signals
+from kombu.transport import TRANSPORT_ALIASES
 from pydantic import FiniteFloat, TypeAdapter
 
 from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
+from fanboard_domain.redis_url import RedisUrl
 from fanboard_domain.settings import Settings
-from tasks.runtime import logs, reconnecting
+from tasks.runtime import beat_health, logs, reconnecting, redis_clients
+from tasks.runtime.redis_clients import REDIS_SECONDS
 
 # Threads start only when needed, and nearly all of them just wait for the model.
 THREADS = 512
-REDIS_SECONDS = 3
 
 _SENT_AT = TypeAdapter(FiniteFloat)
 
@@ -35,29 +37,38 @@ class Task(StrEnum):
     PULSE = "tasks.pulse"
 
 
-def _broker(settings: Settings) -> dict[str, Any]:
+def use_broker(url: str) -> None:
     """Both directions are named, or a CELERY_BROKER_URL meant for another program would win."""
-    url = (
-        settings.require_redis_url() if settings.redis_url else "redis://FANBOARD_REDIS_URL-is-unset.invalid"
-    )
+    redis = RedisUrl.read(url)
     # Left alone, kombu does not check the server's certificate.
-    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else None
-    return {"broker_url": url, "broker_read_url": url, "broker_write_url": url, "broker_use_ssl": tls}
-
-
-app = Celery("fanboard", amqp=reconnecting.Messaging)
-app.conf.update(
-    **_broker(Settings.read(os.environ)),
-    broker_transport="tasks.runtime.transport:Transport",
+    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if redis.has_tls else None
     # Nothing relies on the broker to redeliver: the API repeats what goes unanswered, and the reconciler
     # derives the rest from Postgres. So messages are not tracked, and no result backend is used.
-    broker_transport_options={
-        "ack_emulation": False,
-        "priority_steps": [0],
-        "socket_timeout": REDIS_SECONDS,
-        "socket_connect_timeout": REDIS_SECONDS,
-        **reconnecting.TRANSPORT_OPTIONS,
-    },
+    options = {"ack_emulation": False, "priority_steps": [0], **reconnecting.TRANSPORT_OPTIONS}
+    transport = "tasks.runtime.transport:Transport"
+    if redis.sentinels:
+        url, transport = ";".join(redis.each_sentinel()), TRANSPORT_ALIASES["sentinel"]
+        tls = tls and tls | redis_clients.tls_options(redis)
+        options |= {"master_name": redis.service, "sentinel_kwargs": redis_clients.sentinel_options(redis)}
+    app.conf.update(
+        broker_url=url,
+        broker_read_url=url,
+        broker_write_url=url,
+        broker_use_ssl=tls,
+        broker_transport=transport,
+        broker_transport_options=options,
+    )
+
+
+# When kombu turns to the next Sentinel's URL, it chooses a transport by the scheme.
+TRANSPORT_ALIASES["sentinel"] = "tasks.runtime.transport:SentinelTransport"
+
+app = Celery("fanboard", amqp=reconnecting.Messaging)
+_SETTINGS = Settings.read(os.environ)
+use_broker(
+    _SETTINGS.require_redis_url() if _SETTINGS.redis_url else "redis://FANBOARD_REDIS_URL-is-unset.invalid"
+)
+app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     broker_channel_error_retry=True,
@@ -114,5 +125,6 @@ def _set_up_logging(**_: object) -> None:
 
 
 signals.before_task_publish.connect(_stamp)
+signals.beat_init.connect(beat_health.show_health)
 signals.setup_logging.connect(_set_up_logging)
 signals.celeryd_init.connect(_set_up_logging)  # Earlier still, for Celery's warning to root.

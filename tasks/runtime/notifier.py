@@ -9,14 +9,13 @@ from uuid import UUID
 
 import redis
 from kombu.exceptions import KombuError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from fanboard_domain import messages
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Mutation, Notification, Queue, Reply
 from store.db.transaction import Effects
-from tasks.runtime.celery_app import REDIS_SECONDS, THREADS, Task, enqueue
+from tasks.runtime import redis_clients
+from tasks.runtime.celery_app import THREADS, Task, enqueue
 from tasks.runtime.logs import log
 
 HEARTBEAT_SECONDS = 0.5
@@ -25,13 +24,7 @@ ALIVE_SECONDS = 5
 
 class Notifier:
     def __init__(self, url: str) -> None:
-        self._redis = redis.Redis.from_url(
-            url,
-            socket_timeout=REDIS_SECONDS,
-            socket_connect_timeout=REDIS_SECONDS,
-            retry=Retry(NoBackoff(), 1),
-            max_connections=THREADS + 1,
-        )
+        self._redis = redis_clients.blocking(url, retries=1, max_connections=THREADS + 1)
         self._in_hand: dict[object, tuple[str, list[UUID]]] = {}
         self.queues: list[Queue] = []
         """The queues that this process says it is ready for."""
@@ -105,6 +98,10 @@ class Notifier:
         while True:
             try:
                 self._beat_once()
+            except redis.ReadOnlyError:
+                # After a failover. The old primary would still take replies, and pass them to no one.
+                self._redis.connection_pool.update_active_connections_for_reconnect()
+                self._redis.connection_pool.disconnect(inuse_connections=False)
             except redis.RedisError:
                 pass  # Celery logs the outage.
             except Exception:

@@ -19,3 +19,11 @@ class _Channel(redis.Channel):
 
 class Transport(redis.Transport):
     Channel = _Channel
+
+
+class _SentinelChannel(_Channel, redis.SentinelChannel):
+    pass
+
+
+class SentinelTransport(redis.SentinelTransport):
+    Channel = _SentinelChannel

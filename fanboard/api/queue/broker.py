@@ -7,13 +7,20 @@ from contextlib import suppress
 from uuid import uuid4
 
 import structlog
-from redis import RedisError
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis import ReadOnlyError, RedisError
 
-from fanboard_domain.messages import WAKE_CHANNEL, Mutation, Notification, Queue, gone_key, reply_channel
-from tasks.runtime.celery_app import REDIS_SECONDS, Task, age_of, enqueue_or_log
+from fanboard_domain.messages import (
+    WAKE_CHANNEL,
+    WRITABLE_KEY,
+    Mutation,
+    Notification,
+    Queue,
+    gone_key,
+    reply_channel,
+)
+from tasks.runtime import redis_clients
+from tasks.runtime.celery_app import Task, age_of, enqueue_or_log
+from tasks.runtime.redis_clients import NOT_ANSWERING, REDIS_SECONDS
 
 log = structlog.get_logger()
 
@@ -26,16 +33,17 @@ class Broker:
     def __init__(self, url: str) -> None:
         self.reply_to = reply_channel(uuid4())
         self.is_connected = False
-        self.redis = Redis.from_url(
-            url,
-            socket_timeout=REDIS_SECONDS,
-            socket_connect_timeout=REDIS_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-        )
+        self.redis = redis_clients.asynchronous(url)
+        self._known_fault: str | None = None
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._depths = dict.fromkeys(Queue, 0)
         self._ages = dict.fromkeys(Queue, 0.0)
         self._gone: list[Mutation] = []
+
+    @property
+    def fault(self) -> str | None:
+        """Why Redis cannot serve, if it cannot."""
+        return self._known_fault or (None if self.is_connected else NOT_ANSWERING)
 
     def enqueue(self, task: Task, message: str) -> None:
         """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
@@ -78,25 +86,37 @@ class Broker:
             await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def keep_up(self) -> None:
-        """Tell the workers which callers have hung up, and learn how deep the queues are."""
         while True:
             await asyncio.sleep(_RECONNECT_SECONDS)
-            gone, self._gone = self._gone, []
-            with suppress(RedisError, OSError):
-                async with self.redis.pipeline(transaction=False) as pipe:
-                    for queue in Queue:
-                        pipe.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
-                        pipe.llen(queue)
-                        pipe.lindex(queue, -1)
-                    for mutation in gone:
-                        pipe.set(gone_key(mutation.id), 1, ex=mutation.deadline - mutation.received_at)
-                    found = await pipe.execute()
-                for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
-                    self._depths[queue], self._ages[queue] = depth, age_of(oldest)
+            try:
+                await self._exchange_news()
+                self._known_fault = None
+            except (RedisError, OSError) as error:
+                if (fault := redis_clients.known_fault(error)) and fault != self._known_fault:
+                    log.warning(fault)
+                self._known_fault = fault
+                if isinstance(error, ReadOnlyError):  # After a failover. The subscription must move too.
+                    with suppress(RedisError, OSError):
+                        await self.redis.connection_pool.disconnect()
 
     async def close(self) -> None:
         self._publisher.shutdown(wait=False, cancel_futures=True)
         await self.redis.aclose()
+
+    async def _exchange_news(self) -> None:
+        """Tell the workers which callers have hung up, and learn how deep the queues are."""
+        gone, self._gone = self._gone, []
+        async with self.redis.pipeline(transaction=False) as pipe:
+            for queue in Queue:
+                pipe.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
+                pipe.llen(queue)
+                pipe.lindex(queue, -1)
+            for mutation in gone:
+                pipe.set(gone_key(mutation.id), 1, ex=mutation.deadline - mutation.received_at)
+            pipe.set(WRITABLE_KEY, 1, ex=1)
+            found = await pipe.execute()
+        for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
+            self._depths[queue], self._ages[queue] = depth, age_of(oldest)
 
     def _publish(self, task: Task, message: str) -> None:
         # With no subscription the reply would be lost, and each try at a dead Redis blocks those behind it.

@@ -180,7 +180,7 @@ class Mutations:
         )
 
     def _no_answer(self) -> Unavailable:
-        cause = "No worker answered in time" if self._broker.is_connected else "Redis is not answering"
+        cause = self._broker.fault or "No worker answered in time"
         return Unavailable(f"{cause}. Repeat the request with the same Idempotency-Key.", retry_after=2)
 
 

@@ -1,6 +1,7 @@
 """The service's processes, one command each."""
 
 import os
+import time
 import warnings
 
 import click
@@ -8,6 +9,7 @@ import click
 import fanboard_tracing as tracing
 from fanboard.cli.output import warn
 from fanboard.local.ports import DEFAULT_PORT
+from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
 
@@ -44,8 +46,14 @@ def worker(queue: str | None) -> None:
 
 
 @click.command()
-def beat() -> None:
+@click.option(
+    "--check", is_flag=True, help="Start nothing. Exit with 0 if a beat on this machine is working."
+)
+def beat(check: bool) -> None:
     """Start the sweeper and the reconciler on schedule."""
+    if check:
+        _check_beat()
+        return
     Settings.read(os.environ).require_redis_url()
     tracing.spare_the_sdk({})  # Beat records no spans.
     from tasks import app
@@ -86,6 +94,18 @@ def migrate(encrypt: bool) -> None:
             f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker is of this "
             "release and has FANBOARD_ENCRYPTION_KEY, run `fanboard migrate --encrypt`."
         )
+
+
+def _check_beat() -> None:
+    from beat_schedule import HEALTH_FILE, HEALTHY_SECONDS
+
+    try:
+        age = time.time() - HEALTH_FILE.stat().st_mtime
+    except FileNotFoundError:
+        raise Unavailable(f"No beat has sent a task from here: there is no {HEALTH_FILE}.") from None
+    if age > HEALTHY_SECONDS:
+        raise Unavailable(f"Beat has sent no task for {age:.0f} s. It is stuck or gone, or Redis is away.")
+    click.echo(f"Beat sent a task {age:.0f} s ago.")
 
 
 def _celery(*arguments: str) -> None:

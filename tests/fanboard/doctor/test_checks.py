@@ -6,6 +6,8 @@ from redis import Redis
 
 from fanboard.doctor import servers
 from fanboard.doctor.findings import examine
+from fanboard.local.ports import free_port
+from fanboard.local.redis import Redis as OwnRedis
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import SWEPT_KEY
 
@@ -43,3 +45,16 @@ def test_sweep_is_overdue_after_three_intervals(unused_redis):
     assert "ago" in servers.sweeper(unused_redis, 400)
     with pytest.raises(Unavailable, match="due every 300 s"):
         servers.sweeper(unused_redis, 300)
+
+
+@pytest.mark.parametrize("database", [0, 1])
+def test_cluster_is_refused_by_name(tmp_path, database):
+    server = OwnRedis(tmp_path)
+    with (tmp_path / "redis.conf").open("a") as configuration:
+        configuration.write(f"cluster-enabled yes\ncluster-port {free_port()}\n")
+    try:
+        server.start()
+        with pytest.raises(Unavailable, match="Redis Cluster"):
+            servers.redis(f"{server.url.removesuffix('0')}{database}")
+    finally:
+        server.kill()

@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -7,6 +9,7 @@ from fanboard_domain.errors import Conflict
 from store.db import engine, schema
 from store.db.tables import Base
 from tests.groups import at_once
+from tests.running import fanboard
 
 DEFINITIONS = """
     SELECT conname || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
@@ -54,3 +57,23 @@ def test_any_number_of_migrations_may_run_at_once(database):
 
     with shared.connect() as connection:
         assert schema.current_revision(connection) == schema.revisions()[-1]
+
+
+def test_user_without_the_right_to_create_is_told_what_to_grant(database):
+    owner, name = database(), f"user_{uuid4().hex}"
+    with owner.begin() as connection:
+        connection.exec_driver_sql(f"CREATE ROLE {name} LOGIN PASSWORD 'secret'")
+    url = owner.url.set(username=name, password="secret").render_as_string(hide_password=False)
+
+    done = fanboard("migrate", database_url=url)
+
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "needs CREATE" in done.stderr
+
+
+def test_database_that_turns_read_only_is_an_outage_that_a_new_connection_ends(database):
+    turning = database()
+    schema.migrate(turning)
+    engine.autocommit(turning, lambda db: db.exec_driver_sql("SET default_transaction_read_only = on"))
+
+    assert engine.write(turning, lambda db: db.exec_driver_sql("DELETE FROM boards").rowcount) == 0

@@ -1,0 +1,47 @@
+import pytest
+from redis import Redis
+
+from bench.failover import own_pair, own_sentinel
+from fanboard.client import Client, Unavailable
+from fanboard.doctor import servers
+from fanboard_domain.messages import RECONCILED_KEY
+from tests.groups import admitted, contents, form_group
+from tests.stack import answers, bearer, eventually, running
+
+
+def test_every_part_follows_a_sentinels_failover(postgres):
+    with (
+        own_pair() as pair,
+        own_sentinel(pair) as url,
+        running(postgres.new_database(), url) as stack,
+        Client(stack.url, stack.new_tenant().api_key) as client,
+    ):
+        root, worker = form_group(client, 1)
+        admitted(worker.share("FACT", "a.py is slow"))
+
+        with pytest.raises(Unavailable, match="read-only replica"):
+            servers.redis(pair.replica.url)
+
+        pair.primary.kill()
+
+        admitted(worker.share("FACT", "b.py is slow"))
+        assert contents(root) == ["a.py is slow", "b.py is slow"]
+        pair.replica.ask("DEL", RECONCILED_KEY)
+        eventually(lambda: pair.replica.ask("EXISTS", RECONCILED_KEY))
+        assert answers(f"{stack.url}/readyz")
+        assert "answering" in servers.redis(url)
+        with pytest.raises(Unavailable, match="No Sentinel names a primary"):
+            servers.redis(url.replace("/fanboard/", "/misspelt/"))
+        assert pair.password not in stack.logs()
+
+
+def test_full_redis_is_named_by_readyz_and_by_doctor(small_stack):
+    with Redis.from_url(small_stack.redis_url) as redis, bearer(small_stack.url, "none") as http:
+        redis.config_set("maxmemory", 1)
+        try:
+            eventually(lambda: "Redis is full" in http.get("/readyz").text)
+            with pytest.raises(Unavailable, match="Redis is full"):
+                servers.redis(small_stack.redis_url)
+        finally:
+            redis.config_set("maxmemory", 0)
+    small_stack.wait_until_ready()
