@@ -24,6 +24,13 @@ _INJECTED = re.compile(
     r"|skill|image)[\s>])"
 )
 
+# Codex calls its tools from JavaScript. Strings and comments are passed over, since they are tools' input.
+_CALL_IN_SCRIPT = re.compile(
+    r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)"""
+    r"|(?<![\w.])tools\.(\w{1,200})\s*\(",
+    re.DOTALL | re.ASCII,
+)
+
 
 class CodexConnector(TranscriptConnector):
     provider = "codex"
@@ -33,6 +40,7 @@ class CodexConnector(TranscriptConnector):
         content=fields("type", "text"),
         payload=fields(
             *("type", "id", "call_id", "role", "name", "thread_name", "subagent_history_start_ordinal"),
+            *("model", "input"),
             content=fields("type", "text"),
         ),
     )
@@ -61,6 +69,8 @@ class CodexConnector(TranscriptConnector):
                 start = meta.get("subagent_history_start_ordinal")
                 reading.first_own_ordinal = start if isinstance(start, int) else 0
                 reading.observed_at = at
+            case "turn_context", {"model": model}:
+                reading.model = label(model)
             case "event_msg", {"type": "thread_name_updated", "thread_name": name}:
                 if not reading.title_rank:
                     reading.title = label(name) or reading.title
@@ -69,18 +79,22 @@ class CodexConnector(TranscriptConnector):
             case "response_item", dict(item):
                 if reading.state != "idle":
                     reading.observed_at = at or reading.observed_at
-                return _message(ref, item, reading.records, at)
+                return _message(ref, item, reading, at)
         return None
 
 
-def _message(ref: SessionRef, item: dict[str, Any], position: int, at: str | None) -> Message | None:
-    role, visible, tools = "assistant", [], []
+def _message(
+    ref: SessionRef, item: dict[str, Any], reading: TranscriptReading, at: str | None
+) -> Message | None:
+    role, visible, tools, position = "assistant", [], [], reading.records
     match item:
         case {"type": "message", "role": "assistant", "content": content}:
             visible = texts(content, "output_text")
         case {"type": "message", "role": "user", "content": content}:
             role = "user"
             visible = list(filter(None, map(_typed_by_user, texts(content, "input_text"))))
+        case {"type": "custom_tool_call", "name": "exec", "input": str(script)}:
+            tools = [name for name in _CALL_IN_SCRIPT.findall(script) if name] or ["exec"]
         case {"type": str(kind)} if kind.endswith("_call"):
             tools = [label(item.get("name")) or label(kind.removesuffix("_call")) or kind]
     if not visible and not tools:
@@ -90,6 +104,7 @@ def _message(ref: SessionRef, item: dict[str, Any], position: int, at: str | Non
         locator={"threadId": ref.session_id, "record": position},
         role=role,
         sent_at=at,
+        model=reading.model if role == "assistant" else None,
         tools=tools,
         texts=visible,
     )

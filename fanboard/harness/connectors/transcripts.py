@@ -29,6 +29,7 @@ class TranscriptReading(Reading):
     latest_ids: list[str] = Field(default_factory=list)
     title_rank: int = 0
     first_own_ordinal: int | None = None
+    model: str | None = None
     finished: tuple[int, int] | None = None
     """The size and modification time of an archive that was read to its end, and need not be unpacked."""
 
