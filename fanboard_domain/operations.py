@@ -30,6 +30,11 @@ R = TypeVar("R", bound=BaseModel)
 OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
 TOOLS: dict[str, "Operation[Any, Any]"] = {}
 
+_NO_BOARD_YET = (
+    "It has no board yet, and no one to share with. A board forms when it first spawns work or starts a "
+    "subagent. Until then, go on without one."
+)
+
 
 @dataclass(frozen=True)
 class Operation(Generic[A, R]):
@@ -81,7 +86,7 @@ class Operation(Generic[A, R]):
 
     def require_offered(self, session: SessionState) -> None:
         if not self.is_offered_to(session):
-            raise no_such_tool(self.name)
+            raise no_such_tool(self.name, _NO_BOARD_YET if self.offered_to is _members else None)
 
 
 def _at(
@@ -227,13 +232,13 @@ LIST_EVENTS = _at(
     "The session's events, oldest first.",
     role=Role.READ,
 )
-RUN_COMMAND = Operation(
-    "run_command", "POST", f"{SESSION}/commands", missions.RunCommand, missions.Mission,
+RUN_COMMAND = _at(
+    routes.RUN_COMMAND, missions.RunCommand, missions.Mission,
     "Start or control a mission or a research run.",
     role=Role.ADMIN, needs_key=True,
 )
-GET_MISSION = Operation(
-    "get_mission", "GET", f"{SESSION}/mission", Nothing, missions.Mission,
+GET_MISSION = _at(
+    routes.GET_MISSION, Nothing, missions.Mission,
     "The latest mission that this session coordinates.",
     role=Role.READ,
 )

@@ -29,8 +29,8 @@ def of_tool(name: str) -> Route:
     return _TOOLS[name]
 
 
-def no_such_tool(name: str) -> Forbidden:
-    return Forbidden(f"{name[:100]!a} is not among this session's tools.")
+def no_such_tool(name: str, remedy: str | None = None) -> Forbidden:
+    return Forbidden(f"{name[:100]!a} is not among this session's tools." + (f" {remedy}" if remedy else ""))
 
 
 WHOAMI = Route("whoami", "GET", "/v1/whoami")
@@ -45,6 +45,8 @@ TAKE_UPDATE = Route("take_update", "POST", f"{SESSION}/board/updates", queued=Fa
 APPEND_EVENT = Route("append_event", "POST", f"{SESSION}/events")
 LIST_TOOLS = Route("list_tools", "GET", f"{SESSION}/tools")
 LIST_EVENTS = Route("list_events", "GET", f"{SESSION}/events")
+RUN_COMMAND = Route("run_command", "POST", f"{SESSION}/commands")
+GET_MISSION = Route("get_mission", "GET", f"{SESSION}/mission")
 
 SHARE_NOTE = _tool("share_note")
 READ_BOARD = _tool("read_board", queued=False)

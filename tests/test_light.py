@@ -196,7 +196,8 @@ def test_commands_and_hooks_import_only_what_they_use(run, stack, tenant, client
     assert not {"rich", "pygments", "asyncio", "yaml"} & imported(read)
 
     def hook(name):
-        event = {"hook_event_name": name, "session_id": "s", "agent_id": "a", "tool_input": {}}
+        event = {"hook_event_name": name, "session_id": "s", "agent_id": "a"}
+        event |= {"tool_name": "mcp__fanboard__read_board", "tool_input": {}}
         words = "-X", "importtime", "-m", "fanboard.harness.claude_code", tmp_path
         done = run(*words, env=env | {"FANBOARD_HOOK_SECONDS": "60"}, given=json.dumps(event))
         assert json.loads(done.stdout)["hookSpecificOutput"]["hookEventName"] == name

@@ -7,6 +7,7 @@ from fanboard.client.endpoint import Endpoint
 from fanboard.client.plain import connect
 from fanboard.client.steps import Steps, run_blocking
 from fanboard.environment import setting
+from fanboard.harness.claude_code import missions
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SessionCache, Speaker
 from fanboard.harness.updates import take_update
@@ -29,29 +30,47 @@ def answer(event: dict[str, Any], cache: SessionCache) -> str | None:
 
 def _answer(endpoint: Endpoint, event: dict[str, Any], cache: SessionCache) -> Steps[str | None]:
     speaker = Speaker.of(event)
-    if setting("FANBOARD_TOKEN"):
-        session_id = yield from endpoint.own_session_id()
-        update = yield from take_update(endpoint, session_id, cache.pending_request(session_id))
-        return update["content"] if update else None
-    if event["hook_event_name"] == "SubagentStart":
+    name = event["hook_event_name"]
+    if name == "UserPromptExpansion":
+        text = f"/{event['command_name']} {event.get('command_args') or ''}"
+        return (yield from missions.run_command(endpoint, cache, speaker, text))
+    if name == "SubagentStart":
         session_id = yield from join(endpoint, cache, speaker)
         welcome = _WELCOME.format(label=(yield from endpoint.ask(routes.GET_SESSION, session_id))["label"])
         news = yield from _next_update(endpoint, session_id, cache, speaker)
         return "\n\n".join(filter(None, [welcome, news]))
-    session_id = cache.session_of(speaker) or ""
+    has_token = bool(setting("FANBOARD_TOKEN"))
+    session_id = (yield from endpoint.own_session_id()) if has_token else cache.session_of(speaker) or ""
     # A session that has no board yet, or has ended, has nothing to hear or to say.
     with suppress(Conflict, Forbidden, NotFound):
-        match event["hook_event_name"]:
+        match name:
+            case "PreToolUse":
+                yield from missions.is_strict(endpoint, cache, speaker, session_id)
+            case "UserPromptSubmit":
+                return (yield from missions.briefing(endpoint, cache, speaker, session_id))
             case "PostToolBatch":
-                return (yield from _next_update(endpoint, session_id, cache, speaker))
+                # Both might not fit, and the update can wait for the next batch.
+                if briefing := (yield from missions.briefing(endpoint, cache, speaker, session_id)):
+                    return briefing
+                if not has_token:
+                    return (yield from _next_update(endpoint, session_id, cache, speaker))
+                update = yield from take_update(endpoint, session_id, cache.pending_request(session_id))
+                return update["content"] if update else None
             case "SessionStart":
-                return str((yield from endpoint.ask(routes.READ_BOARD, session_id))["render"])
+                briefing = yield from missions.briefing(endpoint, cache, speaker, session_id)
+                return "\n\n".join(filter(None, [briefing, (yield from _board(endpoint, session_id))]))
             case "SubagentStop":
                 result = _storable(event.get("last_assistant_message") or "")
                 yield from endpoint.ask(routes.END_SESSION, session_id, status="completed", reason=result)
                 cache.forget(speaker)
             case "SessionEnd":
                 yield from _dismiss_subagents(endpoint, cache, speaker)
+    return None
+
+
+def _board(endpoint: Endpoint, session_id: str) -> Steps[str | None]:
+    with suppress(Forbidden, NotFound):
+        return str((yield from endpoint.ask(routes.READ_BOARD, session_id))["render"])
     return None
 
 

@@ -1,6 +1,6 @@
 """Who is speaking in Claude Code, and what this machine remembers of their session.
 
-A hook starts after every batch of tool calls, so this module imports only the standard library.
+A hook starts after every batch of tool calls, so this module needs only the standard library.
 """
 
 import hashlib
@@ -10,6 +10,8 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from fanboard.environment import setting
 
 # The argument by which the PreToolUse hook tells the MCP server who made a call.
 SPEAKER_ARGUMENT = "fanboard_caller"
@@ -32,6 +34,11 @@ class Speaker:
     @property
     def main_thread(self) -> "Speaker":
         return Speaker(self.session_id)
+
+    @property
+    def may_coordinate(self) -> bool:
+        """Neither a subagent nor a runner's program does."""
+        return not (self.agent_id or setting("FANBOARD_TASK"))
 
     def as_argument(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value}
@@ -86,6 +93,22 @@ class SessionCache:
     def note_update(self, speaker: Speaker, session_id: str, event_id: int) -> None:
         _write(self._file(speaker).with_name(f"seen-{session_id}"), str(event_id))
 
+    def is_strict(self, speaker: Speaker) -> bool:
+        return speaker.may_coordinate and self._strict_file(speaker).exists()
+
+    def note_strict(self, speaker: Speaker) -> None:
+        _write(self._strict_file(speaker), "")
+
+    def briefed_mission(self, speaker: Speaker) -> str | None:
+        """The mission whose playbook is in the speaker's context."""
+        return _read(self._file(speaker).with_name("briefed"))
+
+    def note_briefed(self, speaker: Speaker, mission_id: str) -> None:
+        _write(self._file(speaker).with_name("briefed"), mission_id)
+
+    def forget_briefing(self, speaker: Speaker) -> None:
+        self._file(speaker).with_name("briefed").unlink(missing_ok=True)
+
     def pending_request(self, session_id: str) -> PendingRequestFile:
         return PendingRequestFile(self._folder / f"doubt-{session_id}")
 
@@ -95,6 +118,10 @@ class SessionCache:
 
     def note_service_down(self) -> None:
         _write(self._folder / "away", str(time.time()))
+
+    def _strict_file(self, speaker: Speaker) -> Path:
+        """Every conversation under one token is the same session."""
+        return self._folder / digest(setting("FANBOARD_TOKEN") or speaker.session_id) / "strict"
 
     def _file(self, speaker: Speaker) -> Path:
         name = f"agent-{digest(speaker.agent_id)}" if speaker.agent_id else "main"

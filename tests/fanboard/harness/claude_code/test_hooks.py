@@ -19,6 +19,8 @@ from tests.groups import admitted, at_once
 from tests.mcp_clients import over_stdio
 from tests.relay import relay
 
+DENIED = "denied"
+
 
 class ClaudeCode:
     def __init__(self, home, env):
@@ -45,6 +47,8 @@ class ClaudeCode:
             return None
         ((name, output),) = json.loads(printed).items()
         assert (name, output.pop("hookEventName")) == ("hookSpecificOutput", event)
+        if output.get("permissionDecision") == "deny":
+            return DENIED
         assert list(output) == ["updatedInput" if event == "PreToolUse" else "additionalContext"]
         return output.popitem()[1]
 
@@ -169,6 +173,33 @@ def test_hook_and_server_that_share_a_token_give_each_update_once(claude, client
         admitted(root.share("FACT", "parse.py needs tabs"))
         assert "needs tabs" in claude.batch()
         assert len(mcp.call("worker_context").content) == 1
+
+
+@pytest.mark.parametrize("has_token", [False, True])
+def test_mission_started_from_outside_makes_the_main_thread_strict(claude, client, has_token):
+    def edit(agent=None):
+        return claude.fire("PreToolUse", agent, tool_name="Edit", tool_input={}, tool_use_id="u")
+
+    if has_token:
+        root = client.create_session()
+        claude.env["FANBOARD_TOKEN"] = root.create_token()
+    else:
+        claude.fire("SubagentStart", "a")
+        root = claude.session(client)
+    assert edit() is None
+
+    root.command(f"/auto-research {'Speed it up. ' * 1000} Rubric: {'Time it. ' * 1000}")
+
+    assert (edit(), edit("a")) == (DENIED, None)
+    briefing = claude.fire("UserPromptSubmit", prompt="Go on")
+    assert root.tools().skills[0].content.strip() in briefing
+    assert briefing.endswith("more characters. Ask the user for them.]")
+    assert claude.batch() is None
+    assert claude.fire("SessionStart", source="compact").startswith(briefing)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        claude.env["FANBOARD_URL"] = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+        assert edit() == DENIED
 
 
 def test_stopped_or_hung_service_and_bad_input_never_block_the_agent(claude):
