@@ -13,7 +13,7 @@ from fanboard.client import AsyncClient, AsyncSession, Busy, Unavailable
 from fanboard.environment import setting
 from fanboard.for_model import LONGEST_WAIT_SECONDS
 from fanboard.harness.updates import PendingRequest, take_update
-from fanboard.mcp_server import CallerTools, Json
+from fanboard.mcp_server import LEDGER, CallerTools, Json
 from fanboard.working_folder import own_folders
 from fanboard_domain.board.sharing import BoardUpdate
 from fanboard_domain.credentials import TOKEN_PREFIX
@@ -43,7 +43,8 @@ class _OwnTools:
         self._tools: CallerTools | None = None
 
     async def list_tools(self) -> list[Json]:
-        return await (await self._opened()).list_tools()
+        """Codex does not start if this fails, so the ledger's tool is listed without the service."""
+        return await (await self._opened()).list_tools() if _has_token() else [LEDGER]
 
     async def call_tool(self, name: str, arguments: Json) -> Json:
         return await (await self._opened()).call_tool(name, arguments)

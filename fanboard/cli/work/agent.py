@@ -12,21 +12,22 @@ from fanboard.distribution import require_whole
 
 @click.command()
 @agent_options
-def agent(**given: Any) -> None:
+@click.option("--read-only", is_flag=True, help="It gets no tool that edits a file or runs a command.")
+def agent(read_only: bool, **given: Any) -> None:
     """Work on the one task of FANBOARD_TOKEN, with the built-in agent.
 
     \b
     To work on every task that comes:
-      fanboard runner -- fanboard agent --yes --folder PROJECT
+      fanboard runner --agent builtin --yes
 
     Exits with 0 if the task is done or blocked, and with 1 if not.
     """
     import asyncio
 
-    sys.exit(not asyncio.run(_work(AgentOptions(**given))))
+    sys.exit(not asyncio.run(_work(AgentOptions(**given), read_only)))
 
 
-async def _work(options: AgentOptions) -> bool:
+async def _work(options: AgentOptions, read_only: bool) -> bool:
     require_whole("The built-in agent")
     from fanboard.cli.work import agent_model
     from fanboard.cli.work.mission_view import LineView
@@ -40,12 +41,15 @@ async def _work(options: AgentOptions) -> bool:
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))
     model = agent_model.choose(options.model, options.api_base)
-    options.require_consent()
+    if not read_only:
+        options.require_consent()
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         if (session_id := (await client.whoami()).session_id) is None:
             raise click.UsageError("Set FANBOARD_TOKEN to a worker's token, as `fanboard runner` does.")
         session = client.session(session_id)
-        resources = Resources(agent_model.connect(model), meter, Folder(options.working_folder), LineView())
+        resources = Resources(
+            agent_model.connect(model), meter, Folder(options.working_folder), LineView(), read_only
+        )
         try:
             ending: object = await first_of(work(resources, session), interruption().wait())
         except OverBudget as limit:
@@ -53,4 +57,5 @@ async def _work(options: AgentOptions) -> bool:
             await session.end("failed", str(limit))
             ending = SubtaskStatus.FAILED
     say(f"Attempt {ending if isinstance(ending, SubtaskStatus) else 'interrupted'}. {meter.total}.")
-    return ending in (SubtaskStatus.DONE, SubtaskStatus.BLOCKED)
+    # It is still running if its word is only a report, on which a runner's check or landing follows.
+    return ending in (SubtaskStatus.DONE, SubtaskStatus.BLOCKED, SubtaskStatus.RUNNING)

@@ -50,7 +50,7 @@ class JobPlan:
                 flag = f"--{name.replace('_', '-')}"
                 for each in value if isinstance(value, tuple) else [value]:
                     words += [flag] if each is True else [flag, str(each)]
-        return shlex.join([*words, "--", *(self.command or ["COMMAND"])])
+        return shlex.join(words if options.agent else [*words, "--", *(self.command or ["COMMAND"])])
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,7 @@ async def see_through(client: AsyncClient, plan: JobPlan) -> JobOutcome:
             root = client.session(plan.resume)
             _require_able(plan.options, await root.fanout(), await root.all_tasks())
         if runner:
+            await runner.require_able({task.agent_type for task in plan.tasks if task.agent_type})
             await runner.prepare()
         # From here on there may be a job, so Ctrl-C must not cut short the line that names it.
         interrupted = interruption()

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from fanboard.cli.output import plain, show
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
+from fanboard.cli.work.mission_staff import BuiltinStaff, NamedStaff, Workplace
 from fanboard.cli.work.mission_view import LineView, Screen, conclusion, overview
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.distribution import require_whole
@@ -21,7 +22,6 @@ from fanboard.harness.agent.folder import Folder
 from fanboard.harness.agent.merging import Merging
 from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
 from fanboard.harness.agent.progress import ProgressReader
-from fanboard.harness.agent.resources import Resources
 from fanboard.harness.agent.round_checks import MissionCheck, as_it_is
 from fanboard.harness.landing.branch import Branch
 from fanboard.harness.runner.guard import Guard
@@ -38,6 +38,7 @@ class MissionPlan:
 
     command: str | None
     resume: str | None
+    agent: str
     workers: int
     max_rounds: int
     check: str | None
@@ -59,26 +60,32 @@ async def control(verb: Control, mission_id: str, as_json: bool) -> None:
 
 async def run(plan: MissionPlan, options: AgentOptions) -> int:
     """Gives the exit status."""
-    require_whole("The built-in agent")
-    from fanboard.cli.work import agent_model
-
+    if plan.agent == "builtin":
+        require_whole("The built-in agent")
     budget = None if options.budget is None else Budget.read(options.budget)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         await client.whoami()  # Before any question or download.
+        earlier = None
         if plan.resume:
             root = client.session(plan.resume)
             earlier = await _check_saved_options(root, options)
             await _require_check_as_started(root, plan.check)
             _require_branch_as_started(earlier, plan)
+            if earlier.agent != plan.agent:
+                raise click.UsageError(
+                    plain(f"This mission was started with --agent {earlier.agent}. Give that again.")
+                )
             budget = budget or earlier.budget
-        if plan.resume and options.model in (None, earlier.model):
-            model = agent_model.choose_again(earlier.model, earlier.endpoint, options.api_base)
-        else:
-            model = agent_model.choose(options.model, options.api_base)
+        staff = (
+            BuiltinStaff(options, earlier)
+            if plan.agent == "builtin"
+            else NamedStaff(plan.agent, options, earlier, budget)
+        )
         if plan.workers:
             options.require_consent()
+        folder = Folder(options.working_folder)
         branch = await Branch.open(options.working_folder, plan.merge_into, None) if plan.merge_into else None
-        ask = agent_model.connect(model)
+        staff.prepare()
         if plan.command:
             root = await start(
                 client, plan.command, plan.max_rounds, needs_check=plan.check is not None, topic=plan.topic
@@ -89,31 +96,28 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             Screen() if live else LineView(err=plan.as_json) as view,
             Guard() as guard,
         ):
-            view.tell("Mission", f"{root.id}, on {model.name}" + (f", within {budget}" if budget else ""))
+            view.tell("Mission", f"{root.id}, on {staff.name}" + (f", within {budget}" if budget else ""))
             if not plan.workers:
-                runner = [
-                    "fanboard",
-                    "runner",
-                    "--group",
-                    str(root.id),
-                    *_branch_options(plan.merge_into, plan.protect),
-                ]
-                view.tell("Runners do its work", f"{shlex.join(runner)} -- COMMAND")
-            resources = Resources(ask, Meter(budget), Folder(options.working_folder), view)
+                runner = ["fanboard", "runner", "--group", str(root.id)]
+                runner += [*_branch_options(plan.merge_into, plan.protect), "--agent", plan.agent, "--yes"]
+                view.tell("Runners do its work", shlex.join(runner))
             saved = SavedOptions(
-                folder=str(resources.folder.root),
+                folder=str(folder.root),
                 budget=budget,
-                model=model.name,
-                endpoint=agent_model.endpoint_digest(model.api_base),
+                agent=plan.agent,
+                model=staff.model,
+                endpoint=staff.endpoint,
                 merge_into=plan.merge_into,
                 protect=plan.protect,
             )
             if branch:
                 await branch.hold(guard)
             merging = Merging(branch, plan.protect, guard) if branch else None
-            checkout = merging.at_tip if merging else partial(as_it_is, resources.folder.root)
+            checkout = merging.at_tip if merging else partial(as_it_is, folder.root)
             check = MissionCheck(plan.check, plan.check_seconds, checkout) if plan.check else None
-            outcome = await MissionRun(resources, client, root, plan.workers, view.show, check, merging).run(
+            meter = Meter(budget)
+            team = staff.team(Workplace(client, root, plan.workers, folder, merging, meter, view, guard))
+            outcome = await MissionRun(client, root, team, meter, view, view.show, check).run(
                 saved, interruption()
             )
     show(outcome.progress, conclusion(outcome.progress), plan.as_json)

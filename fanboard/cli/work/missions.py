@@ -9,10 +9,11 @@ from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option
 from fanboard.cli.work.agent_options import AgentOptions, agent_options
 from fanboard.cli.work.runner_options import merge_into_option, protect_option, require_branch
+from fanboard.harness.runner.options import AGENT_NAMES
 
 _HELP = """{}
 
-The built-in agent coordinates it, and its workers do the work. Exits with 0 if the rubric was satisfied, with
+One run of --agent coordinates it, and others do the work. Exits with 0 if the rubric was satisfied, with
 1 if the mission ended in any other way, and with 3 if it stopped and can be resumed.
 
 \b
@@ -42,6 +43,13 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
     @topic_option
     @merge_into_option
     @protect_option
+    @click.option(
+        "--agent",
+        type=click.Choice(AGENT_NAMES),
+        default="builtin",
+        show_default=True,
+        help="What coordinates and works. For claude and codex, --model is a name of their own.",
+    )
     @agent_options
     @click.option(
         "--workers",
@@ -62,6 +70,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         topic: str | None,
         merge_into: str | None,
         protect: tuple[str, ...],
+        agent: str,
         workers: int,
         max_rounds: int,
         resume: str | None,
@@ -88,6 +97,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         plan = mission_runs.MissionPlan(
             command=None if resume else _opening(slash_command, goal, rubric),
             resume=resume,
+            agent=agent,
             workers=workers,
             max_rounds=max_rounds,
             check=check,

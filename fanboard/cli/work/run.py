@@ -63,14 +63,14 @@ def run(
     as_json: bool,
     command: list[str],
 ) -> None:
-    """Load a file of tasks, run COMMAND on each, and report.
+    """Load a file of tasks, run --agent or COMMAND on each, and report.
 
     FILE has a JSON object a line, such as {"name": "a", "goal": "...", "after": ["b"]}, or one goal a line if
     its name ends in .txt. COMMAND is as for `fanboard runner`. The local stack is started if none is running.
     It exits with 0 only if every task is done.
 
     \b
-    fanboard run tasks.jsonl -j 6 --check 'pytest -q' --merge-into agents -- claude -p
+    fanboard run tasks.jsonl -j 6 --check 'pytest -q' --merge-into agents --agent claude --yes
     """
     import asyncio
 
@@ -78,8 +78,10 @@ def run(
 
     if not (file or resume):
         raise click.UsageError("Give a FILE of tasks, or --resume GROUP.")
-    if jobs and not command:
-        raise click.UsageError("Give the agent's program after --, or -j 0 to leave the work to runners.")
+    if jobs and not (command or options.agent):
+        raise click.UsageError(
+            "Give --agent, or the agent's program after --, or -j 0 to leave the work to runners."
+        )
     if resume and topic:
         raise click.UsageError("A resumed job keeps its topic. Leave --topic out.")
     tasks = _read(file, runs_here=jobs > 0) if file and not resume else []

@@ -19,7 +19,7 @@ from fanboard.harness.runner.options import RunnerOptions
 )
 @click.option("--until-idle", is_flag=True, help="Exit when nothing is running here and no work is ready.")
 @runner_options
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", nargs=-1)
 def runner(
     jobs: int,
     group: UUID | None,
@@ -28,7 +28,7 @@ def runner(
     options: RunnerOptions,
     command: tuple[str, ...],
 ) -> None:
-    """Take ready work, and run COMMAND once for each attempt.
+    """Take ready work, and run --agent or COMMAND once for each attempt.
 
     The program gets its prompt on standard input, and FANBOARD_URL, FANBOARD_TOKEN, FANBOARD_SESSION,
     FANBOARD_GOAL and FANBOARD_MCP_CONFIG. An argument, or an option's value after =, that is exactly
@@ -36,9 +36,11 @@ def runner(
     any check passes. 75 postpones it, and any other fails the attempt.
 
     \b
-    fanboard runner -j 4 -- claude -p --mcp-config {mcp_config} --allowedTools mcp__fanboard
-    fanboard runner -j 4 -- codex exec -c {codex_mcp} -
+    fanboard runner -j 4 --agent claude --yes
+    fanboard runner -j 4 -- python my_agent.py {prompt_file}
     """
+    if not (command or options.agent):
+        raise click.UsageError("Give --agent claude, codex or builtin, or a program after --.")
     import asyncio
 
     from fanboard.client import AsyncClient

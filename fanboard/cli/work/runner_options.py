@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fanboard.harness.runner.options import RunnerOptions
+from fanboard.harness.runner.options import AGENT_NAMES, RunnerOptions
 from fanboard.harness.runner.streak import QUICK_SECONDS
 
 _DEFAULTS = RunnerOptions()
@@ -38,6 +38,9 @@ protect_option = _text(
 )
 
 _OPTIONS = [
+    click.option("--agent", type=click.Choice(AGENT_NAMES), help="Run this agent, in place of a COMMAND."),
+    _text("--model", "NAME", "That agent's model, for work whose definition names none."),
+    click.option("--yes", "-y", is_flag=True, help="That agent may edit files and run commands."),
     _text("--check", "COMMAND", "Run by sh after the agent. Only its status 0 makes the task done."),
     merge_into_option,
     protect_option,
@@ -70,6 +73,12 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**given: Any) -> None:
         options = RunnerOptions(**{field.name: given.pop(field.name) for field in fields(RunnerOptions)})
         require_branch(options.merge_into, protect=options.protect, remote=options.remote)
+        if options.agent and given["command"]:
+            raise click.UsageError("Give --agent or a program after --, and not both.")
+        if not options.agent and (options.model or options.yes):
+            raise click.UsageError(
+                "--model and --yes are for --agent. Give a program its own options after --."
+            )
         command(options=options, **given)
 
     decorated: Callable[..., None] = with_options

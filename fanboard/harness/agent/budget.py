@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal, Self
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from pydantic import BaseModel
 
@@ -17,7 +17,10 @@ _SCALES = {"": 1, "k": 1e3, "m": 1e6}
 
 
 class Spent(BaseModel, frozen=True):
+    """`runs` are those of agent programs, which do not say how many calls they made."""
+
     calls: int = 0
+    runs: int = 0
     tokens: int = 0
     dollars: float = 0
     unpriced_calls: int = 0
@@ -29,7 +32,9 @@ class Spent(BaseModel, frozen=True):
         cost = f"${self.dollars:.4f}"
         if self.unpriced_calls:
             cost = f"{cost} and more of no known price" if self.dollars else "no known price"
-        return f"{self.calls:,} model calls, {self.tokens:,} tokens, {cost}"
+        counts = [f"{self.calls:,} model calls"] if self.calls or not self.runs else []
+        counts += [f"{self.runs:,} agent run" + "s" * (self.runs > 1)] if self.runs else []
+        return ", ".join([*counts, f"{self.tokens:,} tokens", cost])
 
 
 class Budget(BaseModel, frozen=True):
@@ -53,6 +58,11 @@ class OverBudget(Exception):
     """Its message is for the user."""
 
 
+def workers_account(root_id: UUID) -> UUID:
+    """Where a meter keeps what the programs of a mission's own runner have spent."""
+    return uuid5(root_id, "workers")
+
+
 class Meter:
     """The running total of each session in a fan-out, against one budget."""
 
@@ -72,7 +82,9 @@ class Meter:
 
     def note(self, session_id: UUID, so_far: Spent) -> None:
         """A total that was read from the service may be older than the one that is here."""
-        self._sessions[session_id] = max(self.of(session_id), so_far, key=lambda spent: spent.calls)
+        self._sessions[session_id] = max(
+            self.of(session_id), so_far, key=lambda spent: spent.calls + spent.runs
+        )
 
     def excuse_unpriced_calls(self) -> None:
         """So that a run which stopped for want of a price can be resumed with a model that has one."""

@@ -17,7 +17,7 @@ from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 MAX_FRUITLESS_TURNS = 20
 _PAUSED_SECONDS = 1
 
-_NUDGE = (
+NUDGE = (
     "The mission is still open and nothing is running. Only a verifier's evidence can end it. "
     "Call spawn_task for the work that is left, and for a verifier."
 )
@@ -45,7 +45,7 @@ async def coordinate(
         if listing.mission.status is MissionStatus.PAUSED:
             await asyncio.sleep(_PAUSED_SECONDS)
         elif talk.history.messages[-1]["role"] == "assistant":  # It called no tool.
-            await talk.history.add("user", await talk.waiter.wait() if is_under_way(listing) else _NUDGE)
+            await talk.history.add("user", await talk.waiter.wait() if is_under_way(listing) else NUDGE)
         else:
             now = [standing(task) for task in listing.tasks]
             before, fruitless = now, fruitless + 1 if now == before else 1

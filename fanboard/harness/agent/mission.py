@@ -9,14 +9,13 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from fanboard.client import AsyncClient, AsyncSession
-from fanboard.harness.agent.budget import Budget, OverBudget
-from fanboard.harness.agent.coordinator import Stalled, coordinate
-from fanboard.harness.agent.crew import Crew
-from fanboard.harness.agent.merging import Merging
+from fanboard.harness.agent.budget import Budget, Meter, OverBudget
+from fanboard.harness.agent.coordinator import Stalled
 from fanboard.harness.agent.model import NoAnswer
 from fanboard.harness.agent.progress import MissionProgress, ProgressReader
-from fanboard.harness.agent.resources import Resources
+from fanboard.harness.agent.resources import User
 from fanboard.harness.agent.round_checks import MissionCheck, RoundChecks
+from fanboard.harness.agent.team import Team
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard.harness.agent.waiting import is_moving
 from fanboard.harness.concurrency import first_of
@@ -33,7 +32,8 @@ class SavedOptions(BaseModel):
 
     folder: str
     budget: Budget | None
-    model: str
+    agent: str = "builtin"
+    model: str | None
     endpoint: str | None
     merge_into: str | None = None
     protect: tuple[str, ...] = ()
@@ -70,18 +70,17 @@ async def last_saved_options(root: AsyncSession) -> SavedOptions:
 class MissionRun:
     def __init__(
         self,
-        resources: Resources,
         client: AsyncClient,
         root: AsyncSession,
-        workers: int,
+        team: Team,
+        meter: Meter,
+        user: User,
         show: Callable[[MissionProgress], None],
         check: MissionCheck | None = None,
-        merging: Merging | None = None,
     ) -> None:
-        self._resources, self._client, self._root, self._show = resources, client, root, show
-        self._progress_reader = ProgressReader(client, root, resources.meter)
-        self._crew = Crew(resources, client, root, workers, merging)
-        self._check, self._round_checks = check, RoundChecks(root, resources.user.tell)
+        self._client, self._root, self._team, self._meter, self._show = client, root, team, meter, show
+        self._progress_reader = ProgressReader(client, root, meter)
+        self._check, self._round_checks = check, RoundChecks(root, user.tell)
 
     async def run(self, saved: SavedOptions, interrupted: asyncio.Event) -> MissionOutcome:
         """Until the mission ends. If this process must stop sooner, it leaves the mission paused."""
@@ -98,15 +97,15 @@ class MissionRun:
         return MissionOutcome(progress, None)
 
     async def _drive(self, progress: MissionProgress, saved: SavedOptions, interrupted: asyncio.Event) -> str:
-        resources, root = self._resources, self._root
-        resources.meter.excuse_unpriced_calls()
+        root = self._root
+        self._meter.excuse_unpriced_calls()
         await root.append_event(_SAVED_OPTIONS_EVENT, saved.model_dump(mode="json"))
         await root.command("/mission resume")
         try:
             await first_of(
                 self._watch(),
-                coordinate(resources, root, self._progress_reader.members),
-                self._crew.run(progress.running),
+                self._team.coordinate(self._progress_reader.members),
+                self._team.work(progress.running),
                 interrupted.wait(),
                 *([self._round_checks.run(self._check)] if self._check else []),
             )
@@ -119,7 +118,7 @@ class MissionRun:
         except (Stalled, NoAnswer) as trouble:
             why = str(trouble)
         await self._pause()
-        await self._hand_back(self._crew.held)
+        await self._hand_back(self._team.held)
         return why
 
     async def _watch(self) -> None:
@@ -127,8 +126,9 @@ class MissionRun:
             self._round_checks.notice(progress.mission)
             # With no work left nothing more is spent, and a verdict may be on its way.
             if any(is_moving(branch.task) for branch in progress.branches):
-                await self._resources.meter.enforce()
+                await self._meter.enforce()
             await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(self._team.wind_up_seconds)
 
     async def _show_progress(self) -> MissionProgress:
         progress = await self._progress_reader.read()

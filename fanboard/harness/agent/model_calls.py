@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from fanboard.client import AsyncSession
-from fanboard.harness.agent.budget import Meter, Spent
+from fanboard.harness.agent.budget import Meter, Spent, workers_account
 from fanboard.harness.agent.model import Message, NoAnswer, Turn
 from fanboard.harness.agent.resources import Resources
 from fanboard.harness.concurrency import detached
@@ -19,7 +19,9 @@ async def read_spending(meter: Meter, session: AsyncSession, after: int = 0) -> 
     """Bring the meter up to date with one session. Gives the `after` for the next time."""
     events = await session.events(type=SPENT_EVENT, after=after)
     if events:
-        meter.note(session.id, Spent.model_validate(events[-1].data))
+        meter.note(session.id, Spent.model_validate(latest := events[-1].data))
+        if workers := latest.get("workers"):
+            meter.note(workers_account(session.id), Spent.model_validate(workers))
     return events[-1].id if events else after
 
 

@@ -23,3 +23,4 @@ class Resources:
     meter: Meter
     folder: Folder
     user: User
+    read_only: bool = False

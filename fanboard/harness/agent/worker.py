@@ -73,7 +73,7 @@ async def work(
     task = await session.worker_context()
     await read_spending(resources.meter, session)
     model_caller = ModelCaller(resources, session, task.label, task.agent.model if task.agent else None)
-    tools = [*kept_by(task.host_tools), _GIVE_UP]
+    tools = [*kept_by(task.host_tools, read_only=resources.read_only), _GIVE_UP]
     talk = Conversation(
         AgentContext(resources, session, task.label, model_caller), await History.load(session), tools, idle
     )

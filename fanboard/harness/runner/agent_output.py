@@ -1,4 +1,4 @@
-"""What an agent program says of its own run: its answer, its bill, and a limit that stopped it.
+"""What an agent program says of its own run: its answer, its bill, and what stopped it.
 
 The forms are those of Claude Code 2.1 and Codex 0.177. Any other program can give its bill as the last line
 of its standard output: `{"fanboard_usage": {"tokens": 1200, "cost": 0.04}}`, with either member left out.
@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fanboard.harness.runner.program import TAIL_CHARS, ProgramRun, tail
 from fanboard_domain.work.attempts import AgentUsage
 
 Event = dict[str, Any]
@@ -53,6 +54,14 @@ def quota_message(output: str, errors: str) -> str | None:
     return _matching(_CLAUDE_LIMIT, _last_line(output))
 
 
+def reason_for(failed: ProgramRun, chars: int = TAIL_CHARS) -> str:
+    """The error that Claude Code or Codex names in its JSON, or else the end of what the program printed."""
+    events = _events(failed.output)
+    result, failure = _last(events, "result") or {}, _last(events, "turn.failed") or {}
+    said = _text(result, "result") if result.get("is_error") else _text(failure.get("error"), "message")
+    return f"The program {failed.how}: {tail(said, chars)}" if said else failed.reason(chars)
+
+
 def usage_of(output: str, errors: str) -> AgentUsage | None:
     """None if the program gave no figures, or ones that make no sense."""
     events = _events(output)
@@ -84,6 +93,15 @@ def summary_of(output: str) -> str:
     items = [event.get("item") for event in events if event.get("type") == "item.completed"]
     answers = [_text(item, "text") for item in items if _text(item, "type") == "agent_message"]
     return answers[-1] if answers else output
+
+
+def conversation_of(output: str) -> str | None:
+    """The id by which Claude Code or Codex resumes this run, if its output still holds that."""
+    events = _events(output)
+    named = _text(_last(events, "result"), "session_id") or _text(
+        _last(events, "thread.started"), "thread_id"
+    )
+    return named if re.fullmatch(r"\w[\w-]*", named) else None
 
 
 def _events(output: str) -> list[Event]:

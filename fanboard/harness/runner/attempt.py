@@ -17,6 +17,7 @@ from fanboard.harness.landing.branch import Branch
 from fanboard.harness.landing.git import GitError, outside_any_checkout
 from fanboard.harness.landing.isolation import IsolatedAttempt
 from fanboard.harness.leases import Lease, through_outages
+from fanboard.harness.named_agents.choice import AgentChoice
 from fanboard.harness.runner import agent_output, launch, prompt
 from fanboard.harness.runner.check import Check
 from fanboard.harness.runner.guard import Guard
@@ -43,11 +44,13 @@ _BRIEF_CHARS = 300
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """What all of a runner's attempts share."""
+    """What all of a runner's attempts share. With `agent`, `command` is only the program."""
 
     client: AsyncClient
     options: RunnerOptions
     command: Sequence[str]
+    agent: AgentChoice | None
+    folder: Path
     branch: Branch | None
     guard: Guard
     stop: asyncio.Event
@@ -73,7 +76,7 @@ class Attempt:
         self._log = Log(self._lease, secret=assignment.token)
         self._isolated: IsolatedAttempt | None = None
         self._check: Check | None = None
-        self._usage: AgentUsage | None = None
+        self.usage: AgentUsage | None = None
         self._setup_fault: str | None = None
 
     async def run(self) -> Result:
@@ -121,8 +124,8 @@ class Attempt:
         if self._isolated:
             return await self._isolated.run(work, agent, partial(self._check_in, environment))
 
-        word = await agent(Path.cwd(), None)
-        if word.ending is Ending.DONE and (check := self._check_in(environment, Path.cwd())):
+        word = await agent(self._setup.folder, None)
+        if word.ending is Ending.DONE and (check := self._check_in(environment, self._setup.folder)):
             if not (run := await check.run()).passed:
                 return await check.fail(run)
             await check.record(run)
@@ -146,10 +149,13 @@ class Attempt:
             earlier_changes = prompt.describe_changes(earlier_diff, patch)
         start = Launch(setup.command, folder, environment, self._time_limit)
         start = launch.with_prompt(start, prompt.prompt_for(work, self._options, earlier_changes), scratch)
+        if agent := setup.agent:  # Only now, so that nothing in a definition is taken for a placeholder.
+            arguments = [*setup.command, *agent.for_worker(work.agent, work.host_tools, scratch)]
+            start = replace(start, arguments=arguments, environment=environment | agent.variables(os.environ))
 
         began = time.monotonic()
         ran = await run_program(start, setup.guard, self._log.write)
-        self._usage = agent_output.usage_of(ran.output, ran.errors)
+        self.usage = agent_output.usage_of(ran.output, ran.errors)
         word = _word_of(ran)
         if word.ending is Ending.FAILED and self._lease.is_in_outage:  # It may have needed the service.
             text = f"It failed while Fanboard was not answering. {word.text}"
@@ -157,7 +163,7 @@ class Attempt:
         if word.ending is Ending.FAILED and time.monotonic() - began < min(
             QUICK_SECONDS, start.seconds or math.inf
         ):
-            self._setup_fault = ran.reason(_BRIEF_CHARS)
+            self._setup_fault = agent_output.reason_for(ran, _BRIEF_CHARS)
         if self._options.check:
             await self._log.flush()  # So that the check comes after it.
         return word
@@ -203,7 +209,7 @@ class Attempt:
         more = {
             "diff": await self._isolated.diff() if self._isolated and not is_done else None,
             "log": await self._log.last_piece(),
-            "usage": self._usage,
+            "usage": self.usage,
             "backoff_seconds": self._options.backoff,
             "max_wait_seconds": self._options.max_wait,
         }
@@ -235,4 +241,4 @@ def _word_of(ran: ProgramRun) -> FinishAttempt:
         return FinishAttempt(ending=Ending.POSTPONED, text=ran.reason())
     if quota := agent_output.quota_message(ran.output, ran.errors):
         return FinishAttempt(ending=Ending.POSTPONED, text=tail(quota))
-    return FinishAttempt(ending=Ending.FAILED, text=ran.reason())
+    return FinishAttempt(ending=Ending.FAILED, text=agent_output.reason_for(ran))

@@ -2,12 +2,12 @@
 
 import json
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from fanboard.harness.named_agents import codex
 from fanboard.harness.runner.program import Launch
 from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain.credentials import KEY_PREFIX
@@ -27,12 +27,6 @@ _ANY_KEY = re.compile(rf"{KEY_PREFIX}[\w-]{{43}}")
 # Linux starts no program that has a variable or an argument of over 128 KiB.
 _VARIABLE_BYTES = 100_000
 
-# Codex gives a server only the variables that are named, so the token stays off the command line.
-_CODEX_MCP = (
-    f"mcp_servers.fanboard={{command={json.dumps(sys.executable, ensure_ascii=False)},"
-    'args=["-P","-m","fanboard","mcp"],env_vars=["FANBOARD_URL","FANBOARD_TOKEN","FANBOARD_HOME"]}'
-)
-
 
 def check_environment(inherited: Mapping[str, str], assignment: Assignment, scratch: Path) -> dict[str, str]:
     """What the check and the program both get. The check runs the agent's code, so it has no credential."""
@@ -42,9 +36,6 @@ def check_environment(inherited: Mapping[str, str], assignment: Assignment, scra
         check_names(assignment.vars)  # The service has too, but what runs here must not rest on that.
     except ValueError as error:
         raise Invalid(f"vars: {error}.") from None
-    kept = {
-        name: text for name, text in inherited.items() if not (name in _WITHHELD or _ANY_KEY.search(text))
-    }
     given = {
         "FANBOARD_TASK": str(assignment.task_id),
         "FANBOARD_TASK_NAME": assignment.name or "",
@@ -53,7 +44,13 @@ def check_environment(inherited: Mapping[str, str], assignment: Assignment, scra
         # A home with no connection.json, so that a client has no key to fall back on.
         "FANBOARD_HOME": str(scratch),
     }
-    return kept | assignment.vars | given
+    return without_keys(inherited) | assignment.vars | given
+
+
+def without_keys(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: text for name, text in inherited.items() if not (name in _WITHHELD or _ANY_KEY.search(text))
+    }
 
 
 def program_environment(
@@ -81,7 +78,7 @@ def with_prompt(launch: Launch, prompt: str, scratch: Path) -> Launch:
         "prompt": prompt,
         "prompt_file": str(prompt_file),
         "mcp_config": launch.environment["FANBOARD_MCP_CONFIG"],
-        "codex_mcp": _CODEX_MCP,
+        "codex_mcp": codex.server_setting(),
     }
     found = [_PLACEHOLDER.fullmatch(argument) for argument in launch.arguments]
     arguments = [

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fanboard.harness.runner.streak import DEFAULT_LIMIT
 
+AGENT_NAMES = ("claude", "codex", "builtin")
 # For a job's task, and for any check, where no other limit is given.
 DEFAULT_TIMEOUT_SECONDS = 3600
 
@@ -12,6 +13,9 @@ DEFAULT_TIMEOUT_SECONDS = 3600
 class RunnerOptions:
     """Times are in seconds."""
 
+    agent: str | None = None
+    model: str | None = None
+    yes: bool = False
     check: str | None = None
     merge_into: str | None = None
     protect: tuple[str, ...] = ()

@@ -13,7 +13,7 @@ from fanboard.harness.runner.guard import Guard, signal_group
 
 # How much of each stream is kept to be read, and how much of that goes into a summary or a reason.
 _KEPT_CHARS = 256 * 1024
-_TAIL_CHARS = 16_000
+TAIL_CHARS = 16_000
 _STOP_SECONDS = 5
 _DRAIN_SECONDS = 1
 
@@ -37,14 +37,14 @@ class ProgramRun:
     output: str = ""
     errors: str = ""
 
-    def reason(self, chars: int = _TAIL_CHARS) -> str:
+    def reason(self, chars: int = TAIL_CHARS) -> str:
         """Both streams, since either may hold the cause and the other only a warning."""
         streams = {"Standard output": self.output.strip(), "Standard error": self.errors.strip()}
         said = [f"{name}:\n{tail(text, chars // 2)}" for name, text in streams.items() if text]
         return "\n".join([f"The program {self.how}.", *said])
 
 
-def tail(text: str, chars: int = _TAIL_CHARS) -> str:
+def tail(text: str, chars: int = TAIL_CHARS) -> str:
     return f"…{text[-chars:]}" if len(text) > chars else text
 
 

@@ -32,6 +32,10 @@ Post your notes first. Then call `worker_complete` with what you did, what you c
 showed. If you exit with status 0 instead, the end of your output is taken as that summary, and any other \
 status fails the attempt. If you need something that only your coordinator can supply, call `worker_block`."""
 
+_READ_ONLY = """\
+You were started without leave to change files, and no one is there to give it. If your goal needs a change, \
+call `worker_block` and say that the runner needs --yes. Do not just exit, which would count as done."""
+
 _VERIFYING = """\
 Your summary is the evidence on which this round of the mission is judged. Run the checks yourself, and \
 report each command and what it really printed."""
@@ -57,6 +61,7 @@ def prompt_for(work: WorkerContext, options: RunnerOptions, earlier_changes: str
         "Results of the tasks before yours": describe_parents(work.parents),
         "Earlier attempts at your goal": describe_attempts(work.earlier_attempts),
         "The changes of the last attempt that made any": earlier_changes,
+        "What you are denied": _READ_ONLY if options.agent and not options.yes else None,
         "What decides that you are done": describe_rules(options),
         f"The board, on which you are {work.label}": work.board,
         "Using the board": _BOARD,

@@ -4,7 +4,7 @@ import asyncio
 import math
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 from uuid import UUID
 
@@ -12,13 +12,14 @@ from fanboard.client import AsyncClient
 from fanboard.harness.concurrency import unless
 from fanboard.harness.landing.branch import Branch
 from fanboard.harness.leases import take_work
+from fanboard.harness.named_agents.choice import AgentChoice
 from fanboard.harness.runner.attempt import Attempt, Setup
 from fanboard.harness.runner.guard import Guard
 from fanboard.harness.runner.options import RunnerOptions
 from fanboard.harness.runner.slowdown import Slowdown
 from fanboard.harness.runner.streak import Streak
 from fanboard_domain.errors import Invalid
-from fanboard_domain.work.attempts import Ending, RunnerAbilities
+from fanboard_domain.work.attempts import AgentUsage, Ending, RunnerAbilities
 from fanboard_domain.work.subtasks import Assignment, TakeWork
 
 # Short, because a runner that is told to stop sees its poll through: an abandoned one might still get work.
@@ -37,11 +38,17 @@ class Runner:
         group_id: UUID | None = None,
         agent_types: Sequence[str] | None = None,
         until_idle: bool = False,
+        folder: Path | None = None,
     ) -> None:
+        """`command` is empty if `options` names an agent."""
         self.group_id = group_id
+        self.on_usage: Callable[[AgentUsage], Awaitable[None]] | None = None
         # The sessions of its attempts at `group_id`. Of each, its log tells the ending.
         self.attempt_ids: set[UUID] = set()
-        self._client, self._options, self._command, self._log = client, options, list(command), log
+        self._client, self._options, self._log = client, options, log
+        self._agent = AgentChoice(options.agent, options.model, options.yes) if options.agent else None
+        self._command = [self._agent.program] if self._agent else list(command)
+        self._folder = folder or Path.cwd()
         self._slots, self._agent_types, self._until_idle = slots, agent_types, until_idle
         self.branch: Branch | None = None
         self._is_prepared = False
@@ -59,12 +66,24 @@ class Runner:
         name, options = self._command[0], self._options
         if (program := shutil.which(name)) is None:
             raise Invalid(f"There is no program {name!r} to run, or it is not executable.")
+        if self._agent:
+            self._agent.require_able()
+            await self.require_able(self._agent_types or ())
+            if self._agent.warning:
+                self._log(self._agent.warning)
         if options.merge_into:
             self._command[0] = str(Path.cwd() / program)  # It starts in a worktree, which may not have it.
-            self.branch = await Branch.open(Path.cwd(), options.merge_into, options.remote)
+            self.branch = await Branch.open(self._folder, options.merge_into, options.remote)
             if await self.branch.checkout_has_changes():
                 self._log(f"Attempts start from {options.merge_into}, without your uncommitted changes.")
         self._is_prepared = True
+
+    async def require_able(self, agent_types: Collection[str]) -> None:
+        """Refuse if its named agent cannot apply one of these definitions."""
+        if self._agent and agent_types:
+            for definition in await self._client.agents():
+                if definition.name in agent_types:
+                    self._agent.require_able(definition)
 
     @property
     def waiting(self) -> str | None:
@@ -89,10 +108,18 @@ class Runner:
         with Guard() as guard:
             if self.branch:
                 await self.branch.hold(guard)
+            setup = Setup(
+                self._client,
+                self._options,
+                self._command,
+                self._agent,
+                self._folder,
+                self.branch,
+                guard,
+                self._stop,
+            )
             try:
-                await self._fill_slots(
-                    Setup(self._client, self._options, self._command, self.branch, guard, self._stop)
-                )
+                await self._fill_slots(setup)
             finally:
                 self.stop()
                 await asyncio.gather(*self._running)
@@ -134,7 +161,10 @@ class Runner:
         if self.group_id:
             self.attempt_ids.add(assignment.session_id)
         began_at = time.monotonic()
-        result = await Attempt(setup, assignment).run()
+        attempt = Attempt(setup, assignment)
+        result = await attempt.run()
+        if self.on_usage and attempt.usage:
+            await self.on_usage(attempt.usage)
         said, retry_in = _one_line(result.said), result.retry_in_seconds
         self._log(f"{name} {said}" + (f" (again in {retry_in:g} s)" if retry_in else ""))
         if retry_in is not None:

@@ -18,18 +18,26 @@ from fanboard.harness.setup.edits import (
     Table,
     reading,
     set_server,
+    table_in,
     text_of,
 )
 
 _SECTION = "mcp_servers"
+SERVER: dict[str, object] = {
+    "command": sys.executable,
+    # Its model sees a result whole, and would read the text and the structured content alike.
+    "args": [*SERVER_ARGUMENTS, "--text-only"],
+    # Otherwise `codex exec` starts its turn without the server, or refuses each call, and still exits with 0.
+    "required": True,
+    "default_tools_approval_mode": "approve",
+}
 
 
 def edits(home: Path, *, undo: bool) -> list[Edit]:
     """`home` is Fanboard's. A new text is used only if it means the old one, but for our server."""
-    path = Path(setting("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
+    path = _config_file()
     server = {
-        "command": sys.executable,
-        "args": SERVER_ARGUMENTS,
+        **SERVER,
         # Codex gives a server only the variables that are named.
         "env_vars": ["FANBOARD_URL", "FANBOARD_API_KEY", "FANBOARD_TOKEN"],
         "env": {"FANBOARD_HOME": str(home)},
@@ -44,6 +52,16 @@ def edits(home: Path, *, undo: bool) -> list[Edit]:
                 if _meaning(draft) == wanted:
                     return [Edit(path, draft)]
         raise ValueError(f"{_SECTION}.{SERVER_NAME} cannot be changed alone in this layout. Edit it by hand.")
+
+
+def other_servers() -> list[str]:
+    """The names of the user's own MCP servers."""
+    with reading(path := _config_file()):
+        return [name for name in table_in(_meaning(text_of(path)), _SECTION) if name != SERVER_NAME]
+
+
+def _config_file() -> Path:
+    return Path(setting("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
 
 
 def _meaning(text: str) -> Table:

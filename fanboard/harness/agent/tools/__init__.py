@@ -8,6 +8,7 @@ from fanboard.harness.agent.tools.tool import LocalTool
 _ALL: list[LocalTool[Any]] = [*files.TOOLS, *shell.TOOLS, *advice.TOOLS, *recall.TOOLS, *skills.TOOLS]
 LOCAL_TOOLS = {tool.name: tool for tool in _ALL}
 
+_CHANGING = {"write_file", "edit_file", "run_command"}
 _CLAUDE_CODE_NAMES = {
     "read": ["read_file"],
     "write": ["write_file"],
@@ -24,10 +25,8 @@ _CLAUDE_CODE_NAMES = {
 }
 
 
-def kept_by(listed: list[str] | None) -> list[LocalTool[Any]]:
+def kept_by(listed: list[str] | None, *, read_only: bool = False) -> list[LocalTool[Any]]:
     """A narrowed entry, such as `Bash(git diff:*)`, grants nothing: the whole tool is more than it meant."""
-    if listed is None:
-        return list(_ALL)
-    folded = [entry.strip().lower() for entry in listed]
+    folded = ["*"] if listed is None else [entry.strip().lower() for entry in listed]
     names = {name for entry in folded for name in _CLAUDE_CODE_NAMES.get(entry, [entry])}
-    return [tool for tool in _ALL if tool.name in names]
+    return [tool for tool in _ALL if tool.name in names and not (read_only and tool.name in _CHANGING)]

@@ -1,11 +1,15 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from fanboard.cli.work.agent_model import choose, for_definition
 from fanboard.harness.agent import model_calls
 from fanboard.harness.agent.tools import LOCAL_TOOLS
+from fanboard.harness.named_agents.choice import AgentChoice
 from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
 from fanboard_domain.work.agents import Agent
-from tests.scripted_model import call
+from tests.scripted_model import TOKENS_A_CALL, call
 
 DONE = call("worker_complete", summary="Done.")
 
@@ -103,3 +107,24 @@ def test_key_goes_only_to_the_endpoint_that_it_was_set_with(monkeypatch):
     assert choose("openai/b", None) == SummaryModel(name="openai/b")
     assert for_definition(default, "anthropic/c") == SummaryModel(name="anthropic/c")
     assert for_definition(default, "sonnet") == for_definition(default, "inherit") == default
+
+
+def test_job_on_the_builtin_agent_is_checked_and_billed(fanboard, model, client, project):
+    (project / "tasks.txt").write_text("Make the file")
+    model.scripts["Make the file"] = [call("write_file", path="made", content="x"), DONE]
+
+    ran = fanboard("run", "tasks.txt", "--agent=builtin", "--yes", "--check=test -e made", "--json")
+
+    (task,) = client.session(json.loads(ran.stdout)["group_id"]).all_tasks()
+    assert (task.status, task.checked, task.runs, task.tokens) == ("done", True, 1, 2 * TOKENS_A_CALL)
+
+
+def test_read_only_worker_needs_no_consent_and_cannot_change_anything(fanboard, model, client, monkeypatch):
+    monkeypatch.setenv(
+        "FANBOARD_TOKEN", client.session(client.create_session().spawn_worker("Look")).create_token()
+    )
+    model.scripts["Look"] = [DONE]
+
+    assert fanboard(*AgentChoice("builtin", None, False).for_worker(None, None, Path())[3:]).exit_code == 0
+
+    assert set(LOCAL_TOOLS) - model.chats[0].tools == {"write_file", "edit_file", "run_command"}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fanboard.harness.runner.agent_output import quota_message, summary_of, usage_of
+from fanboard.harness.runner.agent_output import quota_message, reason_for, summary_of, usage_of
+from fanboard.harness.runner.program import ProgramRun
 from fanboard_domain.work.attempts import AgentUsage
 
 ANSWER = "Migrated billing.\nAll tests pass."
@@ -85,6 +86,18 @@ def test_the_same_call_reads_the_same_in_every_format(name, cost):
     output, errors = printed(name)
     assert usage_of(output, errors) == AgentUsage(tokens=1204, cost=cost)
     assert summary_of(output).strip() == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [
+        ("claude-529-stream-json", ": API Error: 529 Overloaded"),
+        ("codex-streamed429-json", ": rate limit exceeded"),
+        ("claude-400-text", ".\nStandard output:\nAPI Error: 400"),
+    ],
+)
+def test_a_failures_reason_is_the_agents_own_error_and_not_its_json(name, opening):
+    assert reason_for(ProgramRun(1, "failed", *printed(name))).startswith(f"The program failed{opening}")
 
 
 def test_a_tail_that_starts_in_the_middle_of_a_line_is_read():

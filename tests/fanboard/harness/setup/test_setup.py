@@ -64,7 +64,7 @@ def test_codexs_other_settings_and_comments_are_kept(tmp_path, config):
     set_up(tmp_path, "codex", CODEX_HOME=str(tmp_path), FANBOARD_HOME=str(tmp_path / "earlier"))
     set_up(tmp_path, "codex", CODEX_HOME=str(tmp_path))
     server = tomllib.loads(file.read_text())["mcp_servers"]["fanboard"]
-    assert (server["command"], server["args"][-1]) == (sys.executable, "mcp")
+    assert (server["command"], server["args"][-2:]) == (sys.executable, ["mcp", "--text-only"])
     assert server["env"] == {"FANBOARD_HOME": str(tmp_path / "it's state")}
 
     set_up(tmp_path, "codex", "--undo", CODEX_HOME=str(tmp_path))
@@ -87,7 +87,14 @@ def test_codexs_file_is_only_added_to_and_undo_restores_every_byte(tmp_path, con
     for home in "earlier", "later":
         set_up(tmp_path, "codex", CODEX_HOME=str(tmp_path), FANBOARD_HOME=str(tmp_path / home))
         server = tomllib.loads(file.read_text())["mcp_servers"]["fanboard"]
-        assert set(server) == {"command", "args", "env_vars", "env"}
+        assert set(server) == {
+            "command",
+            "args",
+            "required",
+            "default_tools_approval_mode",
+            "env_vars",
+            "env",
+        }
         assert server["env"] == {"FANBOARD_HOME": str(tmp_path / home)}
         assert file.read_bytes().startswith(config.encode())
 
@@ -130,3 +137,13 @@ def test_settings_that_cannot_be_merged_are_named_and_nothing_is_written(
     assert name in refused.stderr
     assert cause in refused.stderr
     assert files(tmp_path) == before
+
+
+def test_users_own_mission_command_is_left_alone(tmp_path):
+    (theirs := tmp_path / ".claude/commands/mission.md").parent.mkdir(parents=True)
+    theirs.write_text("State our mission.")
+
+    assert "Rename it first" in set_up(tmp_path, "claude-code").output
+    set_up(tmp_path, "claude-code", "--undo")
+
+    assert files(tmp_path) == {theirs: b"State our mission."}
