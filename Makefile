@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench chaos lint docs lock
+.PHONY: install agents demo test bench chaos lint docs lock
 
 install: .venv/installed
 
@@ -9,6 +9,13 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --require-hashes --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# The real Claude Code and Codex, which need npm. Without them, the tests in tests/agents skip.
+agents: tests/agents/node_modules/installed
+
+tests/agents/node_modules/installed: tests/agents/package-lock.json
+	cd tests/agents && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@
 
 demo: install
