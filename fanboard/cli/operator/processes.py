@@ -1,8 +1,10 @@
 """The service's processes, one command each."""
 
 import os
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import click
 
@@ -30,15 +32,24 @@ def api(host: str, port: int) -> None:
 
 @click.command()
 @click.option("--queue", type=click.Choice([queue.value for queue in Queue]), help="Serve only this queue.")
-def worker(queue: str | None) -> None:
+@click.option(
+    "--check", is_flag=True, help="Start nothing. Exit with 0 if a worker on this machine is working."
+)
+def worker(queue: str | None, check: bool) -> None:
     """Admit, verify and commit what the API enqueues."""
+    health_file = Path(tempfile.gettempdir(), f"fanboard-worker-{os.getuid()}")
+    if check:
+        _check("worker", "looked for tasks", health_file)
+        return
     settings = Settings.read(os.environ)
     settings.require_model()
     settings.require_redis_url()
     tracing.spare_the_sdk(os.environ)
     # Before Celery does, because it would look for modules in the current folder first.
     import tasks.runtime.worker  # noqa: F401
+    from tasks.runtime.worker_health import show_health
 
+    show_health(health_file)
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{_name()}@%h"]
     # Celery warns root against pickle, which this app does not accept.
     warnings.filterwarnings("ignore", module="celery.platforms")
@@ -52,7 +63,9 @@ def worker(queue: str | None) -> None:
 def beat(check: bool) -> None:
     """Start the sweeper and the reconciler on schedule."""
     if check:
-        _check_beat()
+        from beat_schedule import HEALTH_FILE
+
+        _check("beat", "sent a task", HEALTH_FILE)
         return
     Settings.read(os.environ).require_redis_url()
     tracing.spare_the_sdk({})  # Beat records no spans.
@@ -96,16 +109,16 @@ def migrate(encrypt: bool) -> None:
         )
 
 
-def _check_beat() -> None:
-    from beat_schedule import HEALTH_FILE, HEALTHY_SECONDS
+def _check(part: str, did: str, file: Path) -> None:
+    from beat_schedule import HEALTHY_SECONDS
 
     try:
-        age = time.time() - HEALTH_FILE.stat().st_mtime
+        age = time.time() - file.stat().st_mtime
     except FileNotFoundError:
-        raise Unavailable(f"No beat has sent a task from here: there is no {HEALTH_FILE}.") from None
+        raise Unavailable(f"No {part} has {did} from here: there is no {file}.") from None
     if age > HEALTHY_SECONDS:
-        raise Unavailable(f"Beat has sent no task for {age:.0f} s. It is stuck or gone, or Redis is away.")
-    click.echo(f"Beat sent a task {age:.0f} s ago.")
+        raise Unavailable(f"The {part} last {did} {age:.0f} s ago. It is stuck or gone, or Redis is away.")
+    click.echo(f"The {part} {did} {age:.0f} s ago.")
 
 
 def _celery(*arguments: str) -> None:
