@@ -8,13 +8,14 @@ It admits every note but those containing REJECTME, which are `vague`, and takes
 
 import asyncio
 import json
+import time
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import click
 from aiohttp import web
-from pydantic import BaseModel, NonNegativeFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 SECONDS_A_NOTE = 0.005
 
@@ -33,6 +34,8 @@ class Script(BaseModel, extra="forbid"):
     """The Retry-After header of a 429."""
     slots: PositiveInt | None = None
     """Calls served at once. The others wait their turn."""
+    calls_a_second: PositiveFloat | None = None
+    """A provider's limit, with a second's worth in reserve. A call beyond it gets a 429."""
     slow: Slow | None = None
     """Extra time for a call in which some note contains the marker."""
 
@@ -42,6 +45,8 @@ class Stats:
     calls: int = 0
     notes: int = 0
     prompt_tokens: int = 0
+    # Calls past `calls_a_second`. They are among `calls`, but their notes and tokens are not counted.
+    limited: int = 0
 
 
 class ModelStub:
@@ -49,6 +54,7 @@ class ModelStub:
         self.script = Script(latency=latency)
         self.stats = Stats()
         self._slots: asyncio.Semaphore | None = None
+        self._spent, self._spent_at = 0.0, 0.0
         self._not_hanging = asyncio.Event()
         self._not_hanging.set()
 
@@ -84,14 +90,16 @@ class ModelStub:
         except (ValueError, LookupError, TypeError):
             return _error(400, "The last message must be a JSON array of notes, each with an id and content.")
         self.stats.calls += 1
+        if not self._is_within_limit():
+            self.stats.limited += 1
+            return _too_many(self.script)
         self.stats.notes += len(notes)
         self.stats.prompt_tokens += prompt_tokens
 
         await self._not_hanging.wait()
         script = self.script
         if script.mode == "429":
-            wait = {} if script.retry_after is None else {"Retry-After": f"{script.retry_after:g}"}
-            return _error(429, "Too many requests.", wait)
+            return _too_many(script)
         if script.mode == "500":
             return _error(500, "The model is down.")
         async with self._slots or nullcontext():
@@ -99,6 +107,15 @@ class ModelStub:
         verdicts = {note_id: "vague" if "REJECTME" in text else "admit" for note_id, text in notes.items()}
         answer = "These all look fine to me!" if script.mode == "rubbish" else json.dumps(verdicts)
         return web.json_response(completion(answer, prompt_tokens))
+
+    def _is_within_limit(self) -> bool:
+        if (limit := self.script.calls_a_second) is None:
+            return True
+        now = time.monotonic()
+        self._spent, self._spent_at = max(self._spent - (now - self._spent_at) * limit, 0), now
+        is_within = self._spent + 1 <= max(limit, 1)
+        self._spent += is_within
+        return is_within
 
 
 def completion(answer: str | None, prompt_tokens: int, finish_reason: str = "stop") -> dict[str, Any]:
@@ -122,6 +139,11 @@ def _seconds(script: Script, notes: dict[str, str]) -> float:
     slow = script.slow
     extra = slow.seconds if slow and any(slow.marker in text for text in notes.values()) else 0
     return script.latency + script.seconds_a_note * len(notes) + extra
+
+
+def _too_many(script: Script) -> web.Response:
+    wait = {} if script.retry_after is None else {"Retry-After": f"{script.retry_after:g}"}
+    return _error(429, "Too many requests.", wait)
 
 
 def _error(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:

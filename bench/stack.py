@@ -100,7 +100,7 @@ class Stub:
         httpx.post(f"{self.url}/control", json=script, verify=False, trust_env=False).raise_for_status()
 
     def reset(self) -> None:
-        self.control(mode="ok", latency=0, slow=None, slots=None, retry_after=1)
+        self.control(mode="ok", latency=0, slow=None, slots=None, calls_a_second=None, retry_after=1)
 
 
 @dataclass

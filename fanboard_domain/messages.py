@@ -6,6 +6,7 @@
 `fanboard:alive:<queue>`      A key that lasts a few seconds, refreshed by each ready worker of that queue.
 `fanboard:gone:<mutation>`    A key that says the caller hung up, so its notes are not worth a model call.
 `fanboard:paused:<model>`     A key that lasts as long as that model's provider asked to be left alone.
+`fanboard:pace:<model>`       How fast that provider may be called, as its 429s have shown, and the next turn.
 `fanboard:failing:<tenant>`   Why the latest call to the tenant's model gave no verdict. A verdict removes it.
 `fanboard:swept`              When the sweeper last finished, in seconds since the epoch.
 `fanboard:reconciled`         A key that lasts a few seconds after each run of the reconciler: beat is alive.
@@ -61,9 +62,17 @@ def gone_key(mutation_id: UUID) -> str:
 
 
 def paused_key(model: SummaryModel) -> str:
+    return f"fanboard:paused:{_provider_key(model)}"
+
+
+def pace_key(model: SummaryModel) -> str:
+    return f"fanboard:pace:{_provider_key(model)}"
+
+
+def _provider_key(model: SummaryModel) -> str:
     """A provider limits a key, so tenants with keys of their own do not wait for each other."""
     secret = model.api_key.get_secret_value() if model.api_key else ""
-    return f"fanboard:paused:{digest_of(f'{model.name} {model.api_base} {secret} {model.options}').hex()}"
+    return digest_of(f"{model.name} {model.api_base} {secret} {model.options}").hex()
 
 
 def failing_key(tenant_id: UUID) -> str:

@@ -103,7 +103,7 @@ class Settings(BaseModel):
     verify_timeout_seconds: PositiveFloat | None = None
     """How long a note may wait for its verdict: 20, or 120 when the default model is a local one."""
     model_slots: PositiveInt = 64
-    """Batches of one tenant that one worker puts to the model at once."""
+    """Calls that one worker has at the model at once for one tenant's notes."""
     sweep_interval_seconds: PositiveFloat = 300
     """How often beat starts the sweeper."""
     max_spawns_per_tree: PositiveInt = 2000

@@ -37,6 +37,10 @@ class Outage(Unavailable):
     """The model gave no answer. The message does not quote the provider."""
 
 
+class RateLimited(Outage):
+    """A 429."""
+
+
 class Refused(Outage):
     """The same call would fail again."""
 
@@ -65,6 +69,9 @@ def explain(model: SummaryModel, error: Exception) -> Outage:
     status, retry_after = getattr(error, "status_code", None), _retry_after(error)
     if status in _LASTING_STATUSES:
         return Refused(f"{failed} {_LASTING_STATUSES[status]}", retry_after=retry_after)
+    if status == 429:
+        advice = "The provider limits its key. If that lasts, raise the account's limit or quota."
+        return RateLimited(f"{failed} {advice}", retry_after=retry_after)
     if status not in (400, 422):
         advice = "If that lasts, check the model's name, endpoint and key."
         return Outage(f"{failed} {advice}", retry_after=retry_after)

@@ -1,7 +1,7 @@
 """OpenTelemetry traces. Until `start` switches them on, a span does nothing and the SDK is not loaded."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Span",
     "call",
+    "in_hand",
     "is_on",
     "is_wanted",
+    "on_behalf_of",
     "request",
     "spare_the_sdk",
     "start",
@@ -73,6 +75,16 @@ def task(name: str, traceparents: Iterable[str | None]) -> AbstractContextManage
 def call(name: str, attributes: Attributes) -> AbstractContextManager[Span]:
     """Calling another service, for the request or the batch in hand."""
     return _recorder.call(name, attributes) if _recorder else _NOTHING
+
+
+def in_hand() -> Sequence[object]:
+    """The spans of the request or the batch in hand, for another thread's `on_behalf_of`."""
+    return _recorder.in_hand() if _recorder else ()
+
+
+def on_behalf_of(spans: Iterable[object]) -> AbstractContextManager[object]:
+    """Meanwhile a `call` is in all of their traces."""
+    return _recorder.on_behalf_of(spans) if _recorder else _NOTHING
 
 
 def traceparent() -> str | None:

@@ -66,6 +66,17 @@ class Recorder:
     def call(self, name: str, attributes: Attributes) -> AbstractContextManager[Span]:
         return self._span(name, SpanKind.CLIENT, map(trace.set_span_in_context, _in_hand.get()), attributes)
 
+    def in_hand(self) -> Sequence[trace.Span]:
+        return _in_hand.get()
+
+    @contextmanager
+    def on_behalf_of(self, spans: Iterable[object]) -> Iterator[None]:
+        before = _in_hand.set([span for span in spans if isinstance(span, trace.Span)])
+        try:
+            yield
+        finally:
+            _in_hand.reset(before)
+
     def traceparent(self) -> str | None:
         headers: dict[str, str] = {}
         for span in _in_hand.get():

@@ -96,9 +96,9 @@ def _may_read(share: Share, ref: Ref) -> bool:
 
 
 def _pass_on(batch: ShareBatch) -> None:
-    """A note with evidence takes a long model call of its own, which the others need not wait for."""
+    """Notes with evidence take the model longer, and the others need not wait for them."""
     plain = [share for share in batch.shares if not share.evidence]
-    grounded = [[share] for share in batch.shares if share.evidence]
+    grounded = [share for share in batch.shares if share.evidence]
     # If Redis is gone the API hears nothing more, and enqueues these mutations again.
-    for part in filter(None, [plain, *grounded]):
+    for part in filter(None, [plain, grounded]):
         enqueue_or_log(Task.VERIFY, batch.only(part).model_dump_json())

@@ -34,10 +34,10 @@ def evaluate(mission_id: str) -> None:
         terms = runtime.autocommit(lambda db: usage.terms_of(db, runtime.settings, case.tenant_id))
         if terms.over_cap:
             raise Busy("The tenant has used its verifier tokens for today.", retry_after=60)
+        model = terms.model or runtime.settings.require_model()
         with runtime.model_slots.take(case.tenant_id, wait_seconds=1):
-            evaluation, spent = judge_round(
-                terms.model or runtime.settings.require_model(), case, timeout=seconds
-            )
+            runtime.line_for(model).await_turn()
+            evaluation, spent = judge_round(model, case, timeout=seconds)
         if evaluation is None:
             raise Unavailable("The model's answer was not a verdict.", retry_after=3 * RETRY_SECONDS)
         runtime.notifier.mark_model(case.tenant_id, None)

@@ -1,7 +1,6 @@
 """The second half of `share_note`: ask the model, holding no lock, then decide everything under the lock."""
 
 import math
-import time
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -16,10 +15,10 @@ from store.db import locks
 from store.db.engine import Connection
 from store.tenants import usage
 from tasks.runtime.celery_app import Task
+from tasks.runtime.model_slots import too_many_notes
 from tasks.runtime.notifier import HEARTBEAT_SECONDS
 from tasks.runtime.process import Runtime
 from tasks.runtime.serving import isolating_faults, serve
-from verifier.judge import judge
 
 # The API may give up on a mutation that must start this soon, before a heartbeat says that it has.
 _SOON = timedelta(seconds=4 * HEARTBEAT_SECONDS)
@@ -55,33 +54,24 @@ def _verify(runtime: Runtime, batch: ShareBatch) -> None:
     seconds = (
         min(mutation.deadline for mutation in batch.mutations) - terms.now
     ).total_seconds() - COMMIT_SECONDS
-    give_up_at = time.monotonic() + seconds
     try:
-        with runtime.model_slots.take(batch.tenant_id, wait_seconds=seconds / 2):
-            judged = _ask(runtime, terms.model or runtime.settings.require_model(), batch, give_up_at)
+        judged = _ask(runtime, terms.model or runtime.settings.require_model(), batch, seconds)
     except Busy as busy:
         _turn_away(runtime, batch, busy)
     else:
         _commit(runtime, judged)
 
 
-def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, give_up_at: float) -> _Judged:
-    gone, pause = runtime.notifier.before_asking(model, batch.mutations)
-    batch = batch.only([s for s in batch.shares if s.mutation.id not in gone])
-    candidates = batch.candidates
-    # A short Retry-After is sat out here. A long one is passed on to the callers.
-    if not candidates or pause >= (give_up_at - time.monotonic()) / 4:
-        return _Judged(batch, dict.fromkeys(candidates, Reason.VERIFIER_UNAVAILABLE), pause)
-    time.sleep(pause)
-
-    asked_at = time.monotonic()
-    judgement = judge(model, candidates, timeout=give_up_at - asked_at)
-    if judgement.retry_after:
-        runtime.notifier.pause(model, judgement.retry_after)
-    in_vain = all(verdict is Reason.VERIFIER_UNAVAILABLE for verdict in judgement.verdicts)
-    failure, seconds = judgement.outage if in_vain else None, time.monotonic() - asked_at
-    verdicts = dict(zip(candidates, judgement.verdicts, strict=True))
-    return _Judged(batch, verdicts, judgement.retry_after, judgement.usage, seconds, failure)
+def _ask(runtime: Runtime, model: SummaryModel, batch: ShareBatch, seconds: float) -> _Judged:
+    notes = [(share.mutation.id, share.candidate(index)) for share in batch.shares for index in share.drafts]
+    with runtime.model_slots.thread(batch.tenant_id, for_claims=batch.has_only_claims):
+        ticket = runtime.line_for(model).judge(batch.tenant_id, notes, seconds)
+    batch = batch.only([share for share in batch.shares if share.mutation.id not in ticket.gone])
+    if batch.shares and ticket.seconds is None and ticket.retry_after is None:
+        raise too_many_notes()
+    verdicts = {note: ticket.verdicts.get(note, Reason.VERIFIER_UNAVAILABLE) for note in batch.candidates}
+    failure = None if ticket.verdicts else ticket.outage
+    return _Judged(batch, verdicts, ticket.retry_after, ticket.usage, ticket.seconds, failure)
 
 
 def _commit(runtime: Runtime, judged: _Judged) -> None:

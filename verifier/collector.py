@@ -1,26 +1,32 @@
 """The state of one `judge` call. It fills as answers arrive, so a timeout loses only what was still open."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
 from fanboard_llm import completions
-from fanboard_llm.outages import Outage
+from fanboard_llm.outages import Outage, RateLimited
 from fanboard_llm.providers import Message, for_judging
 
 
 @dataclass
 class VerdictCollector:
     model: SummaryModel
+    next_turn: Callable[[], float] | None = None
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     outages: list[Outage] = field(default_factory=list)
+    _one_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ask(
         self, messages: Sequence[Message], *, max_tokens: int, **options: Any
     ) -> completions.Completion:
+        if self.usage.calls and self.next_turn:
+            async with self._one_turn:
+                await asyncio.sleep(await asyncio.to_thread(self.next_turn))
         self.usage.calls += 1
         options = for_judging(self.model) | options
         reply = await completions.acomplete(self.model, messages, max_tokens=max_tokens, **options)
@@ -36,4 +42,5 @@ class VerdictCollector:
             usage=replace(self.usage),
             retry_after=max(waits, default=None),
             outage=self.outages[0].detail if self.outages else None,
+            rate_limited=any(isinstance(outage, RateLimited) for outage in self.outages),
         )

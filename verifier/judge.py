@@ -1,7 +1,7 @@
 """The model's half of the gate. It fails closed: no well-formed, positive verdict means no admission."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
 from fanboard_llm import completions, local
@@ -15,12 +15,19 @@ _log = logging.getLogger(__name__)
 _LONGEST_WARM_UP_SECONDS = 1800
 
 
-def judge(model: SummaryModel, candidates: Sequence[Candidate], *, timeout: float) -> Judgement:
-    """Judge notes of one board, within `timeout` seconds in all.
+def judge(
+    model: SummaryModel,
+    candidates: Sequence[Candidate],
+    *,
+    timeout: float,
+    next_turn: Callable[[], float] | None = None,
+) -> Judgement:
+    """Judge notes of one tenant, within `timeout` seconds in all.
 
+    Before each call but the first, `next_turn` gives the seconds to wait for the provider.
     Trouble with the model raises nothing: a note left without a verdict gets `VERIFIER_UNAVAILABLE`.
     """
-    collector = VerdictCollector(model)
+    collector = VerdictCollector(model, next_turn)
     method = judge_one_by_one if model.is_local else judge_in_batches
     try:
         completions.run(method(collector, list(dict.fromkeys(candidates))), timeout=timeout)

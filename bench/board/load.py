@@ -72,11 +72,14 @@ class Web:
         return [worker for _ in range(boards) for worker in (await self.group(each))[1]]
 
     async def share(self, writer: Member, notes: int = 1) -> str:
-        """Gives `admitted`, a rejection's code, or a refusal's after sitting out its Retry-After."""
-        body = {"notes": [{"type": "FACT", "content": fact()} for _ in range(notes)]}
-        answer = await self._pool.post(f"{writer.path}/tools/share_note", writer.headers, body)
-        if answer.status != 200:
+        return await self.share_notes(writer, [{"type": "FACT", "content": fact()} for _ in range(notes)])
+
+    async def share_notes(self, writer: Member, notes: Sequence[object]) -> str:
+        """Gives `admitted`, or the code of a rejection or a refusal after sitting out any Retry-After."""
+        answer = await self._pool.post(f"{writer.path}/tools/share_note", writer.headers, {"notes": notes})
+        if answer.retry_after:
             await asyncio.sleep(answer.retry_after)
+        if answer.status != 200:
             return str(answer.body["code"])
         return str(answer.body["rejected"][0]["code"]) if answer.body["rejected"] else "admitted"
 
@@ -101,6 +104,11 @@ class Run:
     def admitted(self) -> int:
         return self.outcomes["admitted"]
 
+    def record(self, outcome: str, seconds: float) -> None:
+        self.outcomes[outcome] += 1
+        if outcome == "admitted":
+            self.latencies.append(seconds)
+
     def figures(self) -> Figures:
         return {
             "notes_a_second": round(self.admitted / self.seconds),
@@ -117,10 +125,7 @@ async def post_all(share: Callable[[W], Awaitable[str]], writers: Sequence[W], n
     async def write(writer: W) -> None:
         for _ in range(notes_each):
             sent = time.perf_counter()
-            outcome = await share(writer)
-            run.outcomes[outcome] += 1
-            if outcome == "admitted":
-                run.latencies.append(time.perf_counter() - sent)
+            run.record(await share(writer), time.perf_counter() - sent)
 
     await asyncio.gather(*map(write, writers))
     run.seconds = time.perf_counter() - started

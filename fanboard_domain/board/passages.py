@@ -72,6 +72,10 @@ def quote(text: str, spans: Iterable[Span]) -> str:
     return "".join(parts)
 
 
+def shows_failure(text: str) -> bool:
+    return _FAILURE.search(text.lower()) is not None
+
+
 def joined(spans: Iterable[Span], closer_than: int = 1) -> list[Span]:
     found: list[Span] = []
     for start, end in sorted(spans):

@@ -14,6 +14,7 @@ from pydantic import Field
 from fanboard_domain.board.board import Board
 from fanboard_domain.board.citations import Citation
 from fanboard_domain.board.drafts import Draft, Refusal
+from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.sharing import Admitted, Outcome, Rejected, Renewed
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from fanboard_domain.messages import Message, Mutation
@@ -93,6 +94,10 @@ class ShareBatch(Message):
     @property
     def candidates(self) -> list[Candidate]:
         return [share.candidate(index) for share in self.shares for index in share.drafts]
+
+    @property
+    def has_only_claims(self) -> bool:
+        return all(note.type is NoteType.CLAIM for note in self.candidates)
 
     def started(self, now: datetime) -> "ShareBatch":
         """Without the mutations that the API has given up on. The others now have until their deadlines."""

@@ -49,6 +49,14 @@ class Usage:
     completion_tokens: int = 0
     cost: float = 0.0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.cost + other.cost,
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
@@ -59,3 +67,4 @@ class Judgement:
     retry_after: float | None = None
     # Why the model gave no answer, in words that are safe to show.
     outage: str | None = None
+    rate_limited: bool = False

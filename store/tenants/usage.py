@@ -45,7 +45,7 @@ def terms_of(connection: Connection, settings: Settings, tenant_id: UUID) -> Mod
 
 
 def charge(txn: Transaction, tenant_id: UUID, board_id: UUID, usage: Usage) -> None:
-    if usage.calls:
+    if usage != Usage():
         key = {"tenant_id": tenant_id, "day": txn.now.astimezone(UTC).date(), "board_id": board_id}
         txn.connection.execute(_CHARGE, key | asdict(usage))
 

@@ -17,6 +17,7 @@ from store.db.transaction import Effects
 from tasks.runtime import redis_clients
 from tasks.runtime.celery_app import THREADS, Task, enqueue
 from tasks.runtime.logs import log
+from tasks.runtime.model_line.pacer import Pacer
 
 HEARTBEAT_SECONDS = 0.5
 ALIVE_SECONDS = 5
@@ -68,19 +69,15 @@ class Notifier:
             for webhook_id in effects.webhooks_to_send:
                 enqueue(Task.SEND_WEBHOOK, str(webhook_id))
 
-    def before_asking(self, model: SummaryModel, mutations: Sequence[Mutation]) -> tuple[set[UUID], float]:
-        """The mutations whose callers have hung up, and the seconds left of the provider's Retry-After."""
-        with _if_redis_answers(), self._redis.pipeline(transaction=False) as pipe:
-            pipe.pttl(messages.paused_key(model))
-            pipe.mget([messages.gone_key(mutation.id) for mutation in mutations])
-            pause, gone = pipe.execute()
-            return {m.id for m, mark in zip(mutations, gone, strict=True) if mark}, max(pause, 0) / 1000
-        return set(), 0
-
-    def pause(self, model: SummaryModel, seconds: float) -> None:
-        """Keep every worker from a provider that asked for that."""
+    def gone(self, mutation_ids: Sequence[UUID]) -> set[UUID]:
+        """The mutations whose callers have hung up."""
         with _if_redis_answers():
-            self._redis.set(messages.paused_key(model), 1, px=max(int(seconds * 1000), 1))
+            marks = self._redis.mget([messages.gone_key(each) for each in mutation_ids])
+            return {each for each, mark in zip(mutation_ids, marks, strict=True) if mark}
+        return set()
+
+    def pacer(self, model: SummaryModel) -> Pacer:
+        return Pacer(self._redis, model)
 
     def mark_model(self, tenant_id: UUID, failure: str | None) -> None:
         self.send(effects=Effects(model_failures={tenant_id: failure}))

@@ -7,11 +7,14 @@ from functools import cache
 from typing import TypeVar
 from uuid import UUID
 
+from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.messages import pace_key
 from fanboard_domain.settings import Settings
 from store.db import engine, locks
 from store.db.engine import Connection, LockHeld
 from store.db.transaction import Transaction
 from tasks.runtime.logs import log
+from tasks.runtime.model_line.line import ModelLine
 from tasks.runtime.model_slots import ModelSlots
 from tasks.runtime.notifier import Notifier
 from tasks.runtime.turns import Turns
@@ -27,7 +30,16 @@ class Runtime:
         self.engine = engine.connect(settings.require_database_url(), pool_size=settings.database_pool_size)
         self.notifier = Notifier(settings.require_redis_url())
         self.model_slots = ModelSlots(settings.model_slots)
+        self._model_lines: dict[str, ModelLine] = {}
         self._turns = Turns(settings.database_pool_size)
+
+    def line_for(self, model: SummaryModel) -> ModelLine:
+        """Tenants that use the same key wait in the same line."""
+        if (line := self._model_lines.get(key := pace_key(model))) is None:
+            line = self._model_lines.setdefault(
+                key, ModelLine(model, self.notifier, self.settings.model_slots)
+            )
+        return line
 
     def autocommit(self, look: Callable[[Connection], T]) -> T:
         return engine.autocommit(self.engine, look)

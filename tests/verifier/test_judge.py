@@ -21,7 +21,7 @@ from fanboard_llm import completions
 from fanboard_llm.outages import Outage
 from tests.certificates import certify
 from tests.verifier.endpoints import PRICED, admit_all
-from verifier.hosted.batches import MAX_BATCH
+from verifier.hosted.sharing import MAX_CHARS, MAX_NOTES
 from verifier.judge import judge, warm_up
 
 NO_VERDICT = Reason.VERIFIER_UNAVAILABLE
@@ -56,31 +56,59 @@ def test_warming_up_does_not_call_a_hosted_model(stub):
 
 def test_a_call_holds_a_bounded_number_of_notes(endpoint):
     server = endpoint(admit_all)
-    count = 2 * MAX_BATCH + 1
+    count = 2 * MAX_NOTES + 1
 
     assert verdicts(server.model, facts(*map(str, range(count)))) == [ADMIT] * count
     assert len(server.calls) == 3
-    assert max(len(call.notes) for call in server.calls) <= MAX_BATCH
+    assert max(len(call.notes) for call in server.calls) <= MAX_NOTES
 
 
 def test_every_call_starts_with_the_same_fixed_part(endpoint):
     server = endpoint(admit_all)
 
-    verdicts(server.model, [*facts("zebra"), Candidate(NoteType.FAIL, "okapi", "a log")])
+    verdicts(server.model, facts("zebra"))
+    verdicts(server.model, [Candidate(NoteType.FAIL, "okapi", "a log")])
 
     one, other = (call.messages[:-1] for call in server.calls)
     assert one == other
     assert [message["role"] for message in one] == ["system"]
 
 
-def test_a_note_with_a_ref_is_judged_alone_with_its_source(endpoint):
+def test_each_note_travels_with_its_own_source(endpoint):
     server = endpoint(admit_all)
     cited = [Candidate(NoteType.FACT, "c", "log one"), Candidate(NoteType.FACT, "c", "log two")]
 
-    verdicts(server.model, facts("a", "b") + cited)
+    verdicts(server.model, facts("a") + cited)
 
-    heard = sorted([(note["content"], note.get("source")) for note in call.notes] for call in server.calls)
-    assert heard == [[("a", None), ("b", None)], [("c", "log one")], [("c", "log two")]]
+    heard = [[(note["content"], note.get("source")) for note in call.notes] for call in server.calls]
+    assert heard == [[("a", None), ("c", "log one"), ("c", "log two")]]
+
+
+@pytest.mark.parametrize(
+    "own", ["$ pytest test_tax.py\n40 passed", "$ pytest test_tax.py\n2 failed, 41 passed", "$ ls\nREADME"]
+)
+def test_no_source_can_support_another_note_even_if_the_model_would_let_it(endpoint, own):
+    green = "$ pytest test_tax.py\n41 passed"
+
+    def careless(notes):
+        is_shown = any(note["source"] == green for note in notes)
+        return {note["id"]: "admit" if is_shown else "unsupported" for note in notes}
+
+    notes = [Candidate(NoteType.FACT, "All 41 tests in test_tax.py pass", log) for log in (own, green)]
+
+    assert verdicts(endpoint(careless).model, notes) == [Reason.UNSUPPORTED, ADMIT]
+
+
+def test_calls_after_the_first_wait_for_their_turn(endpoint):
+    server, calls_at_each_turn = endpoint(lambda notes: "rubbish"), []
+
+    def next_turn():
+        calls_at_each_turn.append(len(server.calls))
+        return 0
+
+    judge(server.model, facts("a", "b"), timeout=60, next_turn=next_turn)
+
+    assert (len(server.calls), calls_at_each_turn) == (2, [1])
 
 
 def response(answer, finish_reason="stop", **changes):
@@ -213,7 +241,7 @@ def test_a_timeout_keeps_the_verdicts_given_and_hangs_up_on_the_rest(endpoint):
                 hung_up.set()
         return admit_all(notes)
 
-    notes = [*facts("a"), Candidate(NoteType.FACT, "b", "a log")]
+    notes = [*facts("a"), Candidate(NoteType.FACT, "b", "x" * MAX_CHARS)]
 
     assert judge(endpoint(hangs_on_a_source).model, notes, timeout=3).verdicts == [ADMIT, NO_VERDICT]
     assert hung_up.wait(30)

@@ -1,7 +1,6 @@
 """Judging by a model that can take many notes in one call."""
 
 import asyncio
-import math
 from collections.abc import Iterable, Sequence
 
 from fanboard_domain.board.notes import NoteType
@@ -11,8 +10,8 @@ from fanboard_llm.outages import Outage, PromptRefused
 from fanboard_llm.providers import reply_limit
 from verifier.collector import VerdictCollector
 from verifier.hosted import prompt
+from verifier.hosted.sharing import in_prompts
 
-MAX_BATCH = 24
 SOUND_NOTE = Candidate(NoteType.FACT, "parse_date in utils/dates.py returns None for an empty string")
 
 # The second is for a model that was cut off. Few need it, and small servers refuse to promise so much.
@@ -25,13 +24,7 @@ class _BadAnswer(Outage):
 
 
 async def judge_in_batches(collector: VerdictCollector, candidates: Sequence[Candidate]) -> None:
-    alone = [[note] for note in candidates if note.evidence is not None]
-    together = [note for note in candidates if note.evidence is None]
-    await _Batches(collector).judge_all(alone + _split(together, math.ceil(len(together) / MAX_BATCH)))
-
-
-def _split(notes: Sequence[Candidate], parts: int) -> list[list[Candidate]]:
-    return [list(notes[start::parts]) for start in range(parts)]
+    await _Batches(collector).judge_all(in_prompts(candidates))
 
 
 class _Batches:
@@ -68,7 +61,7 @@ class _Batches:
         elif (fault := await self._control()) or len(batch) == 1:
             self._collector.outages.append(fault or outage)
         else:
-            await self.judge_all(_split(batch, 2))
+            await self.judge_all([batch[::2], batch[1::2]])
 
     async def _control(self) -> Outage | None:
         async with self._one_control:

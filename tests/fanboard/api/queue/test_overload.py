@@ -145,6 +145,19 @@ def test_a_providers_retry_after_stops_later_calls_with_that_key_alone(stack, te
     assert_another_tenant_is_served(stack)
 
 
+def test_a_note_that_meets_the_providers_limit_waits_for_its_turn(stack, tenant, client):
+    give_own_model(stack, tenant, stack.model)
+    (writer,) = writers(client, 1)
+    stack.model.control(calls_a_second=1)
+    limited = stack.model.stats()["limited"]
+
+    for n in range(20):
+        admitted(writer.share("FACT", f"f{n}.py is slow"))
+        if stack.model.stats()["limited"] > limited:
+            return
+    raise AssertionError("the limit was never met")
+
+
 def test_a_tenant_that_floods_a_dead_model_holds_up_no_other(stack, tenant, client, http, pool, tmp_path):
     first, *others = writers(client, 3)
     dead = Stub(tmp_path)
