@@ -3,7 +3,8 @@
 Imports cost a worker about ten seconds and an API four. A fork is a process like any other, with an id,
 signals and an exit code of its own. It has its own environment too.
 
-The tests run a server and name its socket in `VARIABLE`. Benchmarks run none, since forks share memory.
+The tests and the fault run start a server and name its socket in `VARIABLE`. Benchmarks start none, since
+forks share memory.
 """
 
 import gc
@@ -132,14 +133,18 @@ class Fork:
 class ForkedChild(Child):
     """A `Child` that is forked if it can be, and otherwise starts the usual way."""
 
+    def __init__(self, *arguments: Any, cwd: Path | None = None) -> None:
+        super().__init__(*arguments)
+        self._cwd = cwd
+
     def spawn(self) -> None:
         if not _can_fork(self._command, self._env):
-            super().spawn()
+            self._spawn(self._command, cwd=self._cwd)
             return
         self.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             self._log_start = log.tell()
-            fork = Fork(self._command, env=self._env, stdout=log.fileno(), stderr=log.fileno())
+            fork = Fork(self._command, env=self._env, cwd=self._cwd, stdout=log.fileno(), stderr=log.fileno())
         self._process = cast("subprocess.Popen[bytes]", fork)
 
 

@@ -1,6 +1,7 @@
 """The service as separate processes, on real servers, with the stand-in model."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -145,6 +146,17 @@ class Stack:
     def processes(self) -> list[Child]:
         return [*self.apis, *self.workers, *self.beats, self.model.process]
 
+    def use_source(self, source: Path | None) -> None:
+        """Whatever starts or restarts from now on runs the release in that folder, or with None this one."""
+        self.env.pop("PYTHONPATH", None)
+        if path := source or os.environ.get("PYTHONPATH"):
+            self.env["PYTHONPATH"] = str(path)
+
+    def command(self, *arguments: str) -> str:
+        """What an operator's command prints."""
+        command = [sys.executable, "-P", "-m", "fanboard", *arguments]
+        return subprocess.run(command, env=self.env, stdout=subprocess.PIPE, text=True, check=True).stdout
+
     def add_api(self) -> Child:
         port = free_port()
         self.urls.append(f"http://127.0.0.1:{port}")
@@ -196,12 +208,23 @@ class Stack:
 
 @contextmanager
 def running(
-    database_url: str, redis_url: str, *, apis: int = 1, workers: int = 1, beats: int = 1, **settings: object
+    database_url: str,
+    redis_url: str,
+    *,
+    apis: int = 1,
+    workers: int = 1,
+    beats: int = 1,
+    source: Path | None = None,
+    **settings: object,
 ) -> Iterator[Stack]:
     with tempfile.TemporaryDirectory(prefix="fanboard-stack-") as folder:
         stack = Stack(Path(folder), database_url, redis_url, **settings)
         try:
-            schema.migrate(stack.engine)
+            if source:
+                stack.use_source(source)
+                stack.command("migrate")
+            else:
+                schema.migrate(stack.engine)
             stack.model.process.spawn()
             for _ in range(workers):
                 stack.add_worker()

@@ -1,11 +1,14 @@
 import asyncio
+import os
 import signal
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
+from bench import fork_server
 from bench.chaos import record
 from bench.chaos.checks import check
 from bench.chaos.history import RunHistory
@@ -19,10 +22,11 @@ from bench.chaos.run import RECORD, run
 @click.option(
     "--pace",
     type=click.FloatRange(min=0),
-    default=2.0,
+    default=1.0,
     show_default=True,
     help="Mean seconds between faults.",
 )
+@click.option("--upgrade-from", metavar="COMMIT", help="Start as this release, and first upgrade under load.")
 @click.option(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
@@ -34,7 +38,9 @@ from bench.chaos.run import RECORD, run
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run nothing, and check this record.",
 )
-def main(faults: int, seed: int, pace: float, output: Path | None, earlier: Path | None) -> None:
+def main(
+    faults: int, seed: int, pace: float, upgrade_from: str | None, output: Path | None, earlier: Path | None
+) -> None:
     """Run a mixed load under seeded faults, on servers of its own, and check the record."""
     if (path := earlier) is None:
         folder = output or Path(tempfile.mkdtemp(prefix="fanboard-chaos-"))
@@ -42,7 +48,9 @@ def main(faults: int, seed: int, pace: float, output: Path | None, earlier: Path
         path = folder / RECORD
         click.echo(f"Recording to {path}", err=True)
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Both clean up.
-        asyncio.run(run(folder, faults=faults, seed=seed, pace=pace))
+        # Importing libraries for each restart would take most of the run's CPU.
+        with nullcontext() if fork_server.VARIABLE in os.environ else fork_server.serving():
+            asyncio.run(run(folder, faults=faults, seed=seed, pace=pace, upgrade_from=upgrade_from))
     history = RunHistory(record.read(path))
     breaches = check(history)
     click.echo("\n".join(report(history, breaches)))

@@ -10,8 +10,7 @@ from redis.asyncio import Redis
 
 
 class Echo:
-    def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+    def __init__(self) -> None:
         self._heard: asyncio.Queue[list[bytes]] | None = None
 
     def tap(self) -> Callable[[bytes], None]:
@@ -26,18 +25,19 @@ class Echo:
 
         return hear
 
-    async def repeat(self, seconds: float) -> None:
+    async def repeat(self, redis: Redis, seconds: float) -> None:
         """Copy each message at once, to race the original, and again at the end, as a straggler."""
         self._heard, copied = asyncio.Queue(), []
         # An empty command marks the end, since redis-py can swallow a cancellation.
         asyncio.get_running_loop().call_later(seconds, self._heard.put_nowait, [])
         while command := await self._heard.get():
             copied.append(command)
-            await self._send(command)
+            await _send(redis, command)
         self._heard = None
         for command in copied:
-            await self._send(command)
+            await _send(redis, command)
 
-    async def _send(self, command: list[bytes]) -> None:
-        with suppress(RedisError):
-            await self._redis.execute_command(command[0].decode(), *command[1:])  # type: ignore[no-untyped-call]
+
+async def _send(redis: Redis, command: list[bytes]) -> None:
+    with suppress(RedisError):
+        await redis.execute_command(command[0].decode(), *command[1:])  # type: ignore[no-untyped-call]

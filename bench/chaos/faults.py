@@ -1,41 +1,41 @@
 """The faults, and their seeded schedule. Like a supervisor, this starts what it kills, and does no more."""
 
 import asyncio
-import itertools
-import os
 import random
-import signal
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import aiohttp
-from redis import RedisError
+import psutil
 from redis.asyncio import Redis
 
 from bench.chaos.caller import RunStalled
 from bench.chaos.echo import Echo
-from bench.chaos.record import Fault, Mishap, Write
+from bench.chaos.record import LIVE_LEASE_SECONDS, Fault, Mishap, Write
 from bench.chaos.relay import Relay
+from bench.failover import Pair
 from fanboard.local.child import Child, Server
 
 _WORKERS, _APIS = ("worker0", "worker1"), ("api0", "api1")
-# Each kind's possible targets, and the longest that it lasts, in seconds.
-KINDS: dict[str, tuple[tuple[str, ...], float]] = {
-    "kill worker": (_WORKERS, 0.5),
-    "kill api": (_APIS, 0.5),
-    "kill beat": (("beat0",), 0.5),
-    "kill redis": (("redis",), 3),
-    "kill postgres": (("postgres",), 1),
-    "flush redis": (("redis",), 0),
-    "freeze worker": (_WORKERS, 12),
-    "deliver twice": (("messages",), 3),
-    "cut connections": (("to postgres", "to redis", "to apis"), 1),
-    "model hangs": (("model",), 7),
-    "model answers 429": (("model",), 3),
-    "model talks rubbish": (("model",), 2),
+# Each kind's possible targets, and the least and the most seconds that it lasts.
+KINDS: dict[str, tuple[tuple[str, ...], float, float]] = {
+    "kill worker": (_WORKERS, 0.1, 3),
+    "kill api": (_APIS, 0.1, 3),
+    "kill beat": (("beat0",), 0.1, 3),
+    "kill redis": (("redis",), 0.3, 3),
+    "kill postgres": (("postgres",), 0.1, 1),
+    "flush redis": (("redis",), 0, 0),
+    "fail over redis": (("redis",), 0, 0),
+    "freeze worker": (_WORKERS, 1, 12),
+    "stall": (("postgres", "redis", "worker", "api"), LIVE_LEASE_SECONDS + 1, LIVE_LEASE_SECONDS + 3),
+    "deliver twice": (("messages",), 0.3, 3),
+    "cut connections": (("to postgres", "to redis", "to apis"), 0.1, 1),
+    "model hangs": (("model",), 0.7, 7),
+    "model answers 429": (("model",), 0.3, 3),
+    "model talks rubbish": (("model",), 0.2, 2),
 }
 _MODES = {"model hangs": "hang", "model answers 429": "429", "model talks rubbish": "rubbish"}
 _READY_LINES = {"worker": '"event": "ready"', "api": '"event": "listening"', "beat": ""}
@@ -53,33 +53,31 @@ class Blow:
     gap: float
 
 
-def schedule(seed: int) -> Iterator[Blow]:
+def schedule(seed: int, kinds: Sequence[str] = tuple(KINDS)) -> Iterator[Blow]:
     """Shuffled rounds of every kind."""
     chance = random.Random(seed)
     while True:
-        for kind in chance.sample(list(KINDS), len(KINDS)):
-            targets, longest = KINDS[kind]
-            yield Blow(
-                kind, chance.choice(targets), chance.uniform(0.1, 1) * longest, chance.uniform(0.2, 1.8)
-            )
+        for kind in chance.sample(kinds, len(kinds)):
+            targets, least, most = KINDS[kind]
+            yield Blow(kind, chance.choice(targets), chance.uniform(least, most), chance.uniform(0.2, 1.8))
 
 
 @dataclass
 class Saboteur:
     processes: Mapping[str, Child]
     relays: Mapping[str, list[Relay]]
-    redis: Redis
+    redis: Pair
     echo: Echo
     http: aiohttp.ClientSession
     model_url: str
     write: Write
 
     def __post_init__(self) -> None:
-        # One of the two workers, and one of the two APIs, is always left alone.
+        # Except in a stall, one of the two workers and one of the two APIs is left alone.
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._down: set[str] = set()
+        self._down: set[Child] = set()
 
-    async def inject(self, count: int, seed: int, pace: float, longest_wait: Callable[[], float]) -> None:
+    async def inject(self, blows: Iterable[Blow], pace: float, longest_wait: Callable[[], float]) -> None:
         """Faults overlap, unless their targets are of one kind."""
 
         async def calm() -> None:
@@ -89,35 +87,45 @@ class Saboteur:
         async def in_turn(blow: Blow) -> None:
             async with self._turns[blow.target.rstrip("01")]:
                 await calm()
-                began = time.time()
-                await self._strike(blow)
-                self.write(Fault(kind=blow.kind, target=blow.target, began=began, ended=time.time()))
+                async with self.recording(blow.kind, blow.target):
+                    await self._strike(blow)
 
         async with asyncio.TaskGroup() as group:
-            for blow in itertools.islice(schedule(seed), count):
+            for blow in blows:
                 await asyncio.sleep(blow.gap * pace)
                 await calm()
                 group.create_task(in_turn(blow))
+
+    @asynccontextmanager
+    async def recording(self, kind: str, target: str) -> AsyncIterator[None]:
+        began = time.time()
+        yield
+        self.write(Fault(kind=kind, target=target, began=began, ended=time.time()))
 
     async def watch(self) -> None:
         """A process that ends by itself is a finding. It is started again so that the run can go on."""
         while True:
             await asyncio.sleep(1)
             for name, process in self.processes.items():
-                if process.pid is None and name not in self._down:
+                if process.pid is None and process not in self._down:
                     self.write(Mishap(what=f"{name} ended by itself, with code {process.exit_code}"))
-                    process.spawn()
+                    await asyncio.to_thread(process.spawn)
 
     async def _strike(self, blow: Blow) -> None:
         match blow.kind.split()[0]:
-            case "kill":
-                await self._kill(blow.target, blow.seconds)
-            case "freeze":
-                await self._freeze(self.processes[blow.target], blow.seconds)
+            case "kill" | "upgrade" as way:
+                (process,) = self._named(blow.target)
+                await self._restart(process, process.kill if way == "kill" else process.stop, blow.seconds)
+            case "freeze" | "stall":
+                await _freeze(self._named(blow.target), blow.seconds)
             case "flush":
-                await self.redis.flushall()
+                await asyncio.to_thread(self.redis.primary.ask, "FLUSHALL")
+            case "fail":
+                await asyncio.to_thread(self.redis.swap)
+                self.relays["to redis"][0].servers = [self.redis.primary.url]
             case "deliver":
-                await self.echo.repeat(blow.seconds)
+                async with aclosing(Redis.from_url(self.redis.primary.url)) as direct:
+                    await self.echo.repeat(direct, blow.seconds)
             case "cut":
                 await asyncio.gather(*(relay.cut(blow.seconds) for relay in self.relays[blow.target]))
             case _:
@@ -125,33 +133,45 @@ class Saboteur:
                 await asyncio.sleep(blow.seconds)
                 await self._set_model("ok")
 
-    async def _kill(self, name: str, seconds: float) -> None:
-        process = self.processes[name]
-        self._down.add(name)
-        await asyncio.to_thread(process.kill)
+    def _named(self, target: str) -> list[Child]:
+        """Without a number, every process of that kind."""
+        if target == "redis":
+            return [self.redis.primary]
+        return [process for name, process in self.processes.items() if name.startswith(target)]
+
+    async def _restart(self, process: Child, end: Callable[[], None], seconds: float) -> None:
+        self._down.add(process)
+        await asyncio.to_thread(end)
         await asyncio.sleep(seconds)
         if isinstance(process, Server):
             await asyncio.to_thread(process.start)
         else:
-            process.spawn()
+            await asyncio.to_thread(process.spawn)  # The first fork waits for its server's imports.
             deadline = time.monotonic() + _START_SECONDS
             while _READY_LINES[process.name] not in process.output():
                 if process.pid is None or time.monotonic() > deadline:
                     raise RunStalled(process.failure("did not start again").detail)
                 await asyncio.sleep(0.2)
-        if name == "redis":
-            with suppress(RedisError):
-                await self.redis.connection_pool.disconnect()
-        self._down.remove(name)
-
-    async def _freeze(self, process: Child, seconds: float) -> None:
-        if pid := process.pid:
-            os.kill(pid, signal.SIGSTOP)
-            try:
-                await asyncio.sleep(seconds)
-            finally:
-                os.kill(pid, signal.SIGCONT)
+        self._down.remove(process)
 
     async def _set_model(self, mode: str) -> None:
         async with self.http.post(f"{self.model_url}/control", json={"mode": mode}) as response:
             response.raise_for_status()
+
+
+async def _freeze(children: Iterable[Child], seconds: float) -> None:
+    """Parents first, so that PostgreSQL starts no process that would be missed."""
+    frozen = []
+    try:
+        for parent in (psutil.Process(child.pid) for child in children if child.pid):
+            parent.suspend()
+            frozen.append(parent)
+            for process in parent.children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    frozen.append(process)
+        await asyncio.sleep(seconds)
+    finally:
+        for process in frozen:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()

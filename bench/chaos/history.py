@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from bench.chaos.record import Entry, Exchange, Plan
+from bench.chaos.record import LIVE_LEASE_SECONDS, Entry, Exchange, Plan
 
 E = TypeVar("E")
 Json = dict[str, Any]
@@ -39,6 +39,11 @@ class RunHistory:
             self.boards[page.session] += page.answer["changes"]
         self.notes = {c["note"]["id"]: c["note"] for changes in self.boards.values() for c in changes}
         self.tasks = {t["task_id"]: t for page in self.final("list_tasks") for t in page.answer["tasks"]}
+        self.live_sessions = {
+            taken.answer["session_id"]
+            for taken in self.acknowledged("take_work")
+            if taken.body["lease_seconds"] == LIVE_LEASE_SECONDS
+        }
         self.unit_events: dict[str, list[Json]] = defaultdict(list)
         for page in self.final("getUnitHistory"):
             self.unit_events[page.body["arguments"]["id"]] += page.answer["items"]

@@ -1,13 +1,16 @@
-"""One fan-out of the load: writers, readers, runners of subtasks, and two rivals for a unit."""
+"""One fan-out of the load: writers, readers, runners, a live worker, and two rivals for a unit."""
 
 import asyncio
 import itertools
 import random
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from bench.chaos.caller import RecordingClient
+from bench.chaos.record import LIVE_LEASE_SECONDS
 from fanboard_domain import operations as op
 
 REFUSED_MARK = "REJECTME"
@@ -16,8 +19,14 @@ REFUSED_MARK = "REJECTME"
 _SECONDS = (12, 28)
 _WRITERS, _READERS, _RUNNERS = 4, 2, 3
 _CLAIM_KEYS = ("a.py", "b.py", "c.py", "d.py")
-_CLAIM_SECONDS, _LEASE_SECONDS = 3, 2
+_CLAIM_SECONDS, _LEASE_SECONDS, _RENEWAL_SECONDS = 3, 2, 2
 _serials = itertools.count()
+
+
+async def _repeat(renew: Callable[[], Awaitable[object]], *, until: asyncio.Task[None]) -> None:
+    while not until.done():
+        await renew()
+        await asyncio.wait([until], timeout=_RENEWAL_SECONDS)
 
 
 class FanOut:
@@ -37,7 +46,7 @@ class FanOut:
             others = [self._coordinate(), self._own_a_unit(), *(self._run() for _ in range(_RUNNERS))]
             for part in (*others, *map(self._read, members[_WRITERS:])):
                 group.create_task(part)
-            await asyncio.gather(*map(self._write, self._writers))
+            await asyncio.gather(*map(self._write, members[:_WRITERS]), self._stay_alive())
             self._written = True
 
     async def read_back(self) -> None:
@@ -123,13 +132,35 @@ class FanOut:
                 continue
             session = work["session_id"]
             act = self._chance.choices(("complete", "renew", "fail", "stall"), (3, 2, 1, 1))[0]
-            await asyncio.sleep(_LEASE_SECONDS + 1 if act == "stall" else 0.3)
+            await self._wait(_LEASE_SECONDS + self._chance.choice((1, 10)) if act == "stall" else 0.3)
             if act == "renew":
                 await call(op.RENEW_LEASE, session, lease_seconds=_LEASE_SECONDS)
             if act == "fail":
                 await call(op.END_SESSION, session, status="failed")
             else:
                 await call(op.WORKER_COMPLETE, session, summary=f"done by {session}")
+
+    async def _stay_alive(self) -> None:
+        """A worker that renews its lease and its claim until it is done, and so must lose neither."""
+        call, lease = self._caller.call, {"lease_seconds": LIVE_LEASE_SECONDS}
+        async for _ in self._turns(0.1):
+            if (work := await call(op.TAKE_WORK, group_id=self._root, wait_seconds=1, **lease)) is None:
+                continue
+            session = work["session_id"]
+            self._writers.append(session)
+            claim = {"type": "CLAIM", "content": f"taking live.py, job {next(_serials)}"}
+            renew_claim = partial(call, op.SHARE_NOTE, session, notes=[claim], ttl_seconds=LIVE_LEASE_SECONDS)
+            async with asyncio.TaskGroup() as group:
+                working = group.create_task(self._wait(self._chance.uniform(2, 12)))
+                claiming = group.create_task(_repeat(renew_claim, until=working))
+                await _repeat(partial(call, op.RENEW_LEASE, session, **lease), until=claiming)
+            await call(op.WORKER_COMPLETE, session, summary=f"done by {session}")
+
+    async def _wait(self, seconds: float) -> None:
+        """Or less, once the run is ending."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._stop.wait()
 
     async def _own_a_unit(self) -> None:
         unit = self._name

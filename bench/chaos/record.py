@@ -8,6 +8,10 @@ from typing import Annotated, Any, Literal, Protocol
 from pydantic import BaseModel, Field, TypeAdapter
 
 NO_ANSWER = 0
+# The lease of a worker that keeps renewing. Every stall is longer, and no other worker asks for this length.
+LIVE_LEASE_SECONDS = 10
+# The kind of a `Fault` that is a step of an upgrade. It must be recovered from, but is not counted.
+UPGRADE = "upgrade"
 # The kinds of work that must all succeed again after a fault.
 SERVICES = ("share_note", "take_update", "spawn_task", "coordination")
 
@@ -19,7 +23,7 @@ class Plan(BaseModel):
     seed: int
     max_notes: int = 20
     max_claims: int = 2
-    max_leases: int = 2
+    max_leases: int = 3
 
 
 class Exchange(BaseModel):
@@ -74,6 +78,25 @@ class Fault(BaseModel):
     ended: float
 
 
+class JobTask(BaseModel):
+    """What `fanboard run` reported of it, then what its agent counted and what git shows."""
+
+    task_id: str
+    status: str
+    attempts: int
+    checked: bool
+    commit: str | None
+    planned: int
+    starts: int
+    landed: list[str]
+
+
+class Job(BaseModel):
+    entry: Literal["job"] = "job"
+    exit_code: int | None
+    tasks: list[JobTask]
+
+
 class Activity(BaseModel):
     """The seconds in which a worker's log shows it serving, or shows a sweep that beat started."""
 
@@ -89,7 +112,7 @@ class Mishap(BaseModel):
     what: str
 
 
-Entry = Plan | Exchange | Verdicts | Fault | Activity | Mishap
+Entry = Plan | Exchange | Verdicts | Fault | Job | Activity | Mishap
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="entry")])
 
 

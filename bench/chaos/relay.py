@@ -1,7 +1,7 @@
 """A loopback TCP relay in front of one of the run's own servers, whose connections can be cut."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -12,9 +12,10 @@ Tap = Callable[[], Callable[[bytes], None]]
 
 
 class Relay:
-    def __init__(self, url: str, tap: Tap | None) -> None:
-        self.url = url
-        self._port, self._tap = urlsplit(url).port, tap
+    """A new connection goes to the first of `servers` that takes it. Those are URLs, and may be changed."""
+
+    def __init__(self, servers: Sequence[str], tap: Tap | None) -> None:
+        self.url, self.servers, self._tap = "", servers, tap
         self._open: set[asyncio.StreamWriter] = set()
         self._deaf: set[asyncio.StreamWriter] = set()
 
@@ -31,7 +32,7 @@ class Relay:
         self._open.add(client)
         try:
             with suppress(OSError):
-                answers, server = await asyncio.open_connection(HOST, self._port)
+                answers, server = await self._connect()
                 await asyncio.gather(
                     self._pass_on(requests, server, self._tap() if self._tap else None),
                     self._pass_on(answers, client, None),
@@ -39,6 +40,12 @@ class Relay:
         finally:
             self._open.discard(client)
             client.close()
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        for url in self.servers:
+            with suppress(ConnectionRefusedError):
+                return await asyncio.open_connection(HOST, urlsplit(url).port)
+        raise ConnectionRefusedError
 
     async def _pass_on(
         self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, show: Callable[[bytes], None] | None
@@ -55,9 +62,9 @@ class Relay:
 
 
 @asynccontextmanager
-async def relaying(url: str, tap: Tap | None = None) -> AsyncIterator[Relay]:
+async def relaying(url: str, *spares: str, tap: Tap | None = None) -> AsyncIterator[Relay]:
     """The relay's `url` is the server's, but for the port."""
-    relay = Relay(url, tap)
+    relay = Relay([url, *spares], tap)
     listener = await asyncio.start_server(relay.serve, HOST, 0)
     port = listener.sockets[0].getsockname()[1]
     relay.url = url.replace(f"{HOST}:{urlsplit(url).port}", f"{HOST}:{port}")

@@ -6,6 +6,7 @@ from statistics import median
 
 from bench.chaos.checks import recovery
 from bench.chaos.history import RunHistory
+from bench.chaos.record import UPGRADE, Fault, Job
 
 _BREACHES_SHOWN = 3
 
@@ -16,7 +17,9 @@ def report(history: RunHistory, breaches: Mapping[str, list[str]]) -> Iterator[s
         by_kind[fault.kind].append(seconds)
     every = [seconds for kind in by_kind.values() for seconds in kind]
     lasted = exchanges[-1].answered - exchanges[0].sent
-    yield f"Seed {history.plan.seed}: {len(every)} faults in {lasted:.0f} s"
+    faults = [fault for fault in history.entries(Fault) if fault.kind != UPGRADE]
+    overlapping = sum(any(other.began < fault.began < other.ended for other in faults) for fault in faults)
+    yield f"Seed {history.plan.seed}: {len(faults)} faults in {lasted:.0f} s, {overlapping} during another"
     yield (
         f"{len(exchanges):,} requests for {len(history.calls):,} calls; "
         f"{sum(not exchange.is_conclusive for exchange in exchanges):,} had to be repeated"
@@ -26,6 +29,11 @@ def report(history: RunHistory, breaches: Mapping[str, list[str]]) -> Iterator[s
         f"{len(history.acknowledged('take_update')):,} updates, "
         f"{len({work.answer['session_id'] for work in history.acknowledged('take_work')}):,} leases, "
         f"{sum(map(len, history.unit_events.values())):,} revisions of units"
+    )
+    jobs = history.entries(Job)
+    yield (
+        f"{len(history.live_sessions):,} attempts of live workers, "
+        f"{sum(len(job.tasks) for job in jobs):,} tasks in {len(jobs)} jobs"
     )
     codes = Counter(
         r["code"] for share in history.acknowledged("share_note") for r in share.answer["rejected"]

@@ -2,39 +2,41 @@
 
 import asyncio
 import itertools
-from contextlib import AsyncExitStack, aclosing
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
-from redis.asyncio import Redis
 
-from bench.chaos import logs
+from bench.chaos import logs, upgrade
 from bench.chaos.caller import RecordingClient, RunStalled
 from bench.chaos.echo import Echo
-from bench.chaos.faults import Saboteur
+from bench.chaos.faults import Saboteur, schedule
+from bench.chaos.jobs import keep_running_jobs
 from bench.chaos.load import FanOut
 from bench.chaos.model import witnessed_model
 from bench.chaos.record import Mishap, Plan, Write, recording
 from bench.chaos.relay import relaying
-from bench.stack import own_postgres, own_redis, running
+from bench.failover import own_pair
+from bench.stack import own_postgres, running
 
 RECORD = "record.jsonl"
 
 _FAN_OUTS_AT_ONCE = 2
 
 
-async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
+async def run(folder: Path, *, faults: int, seed: int, pace: float, upgrade_from: str | None = None) -> None:
     """Leaves the record and the logs in `folder`."""
     plan = Plan(seed=seed)
     async with AsyncExitStack() as held:
         write = held.enter_context(recording(folder / RECORD))
         write(plan)
-        postgres, redis = held.enter_context(own_postgres()), held.enter_context(own_redis())
-        direct = await held.enter_async_context(aclosing(Redis.from_url(redis.url)))
-        echo = Echo(direct)
+        postgres, redis = held.enter_context(own_postgres()), held.enter_context(own_pair())
+        echo = Echo()
         to_postgres = await held.enter_async_context(relaying(postgres.url))
-        to_redis = await held.enter_async_context(relaying(redis.url, echo.tap))
+        to_redis = await held.enter_async_context(relaying(redis.primary.url, tap=echo.tap))
         model_url = await held.enter_async_context(witnessed_model(write))
 
         starting = running(
@@ -42,6 +44,7 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
             to_redis.url,
             apis=2,
             workers=2,
+            source=held.enter_context(upgrade.unpacked(upgrade_from)) if upgrade_from else None,
             summary_api_base=f"{model_url}/v1",
             verify_timeout_seconds=5,  # So that some hangs outlast it.
             sweep_interval_seconds=2,
@@ -52,28 +55,40 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
         )
         # In threads, because the relays and the model need this loop meanwhile.
         stack = await asyncio.to_thread(held.enter_context, starting)
-        tenant = await asyncio.to_thread(stack.new_tenant)
+        key = json.loads(await asyncio.to_thread(stack.command, "tenant", "create", "load"))["api_key"]
         to_apis = [await held.enter_async_context(relaying(url)) for url in stack.urls]
+        balancer = await held.enter_async_context(relaying(*stack.urls))
         http = await held.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)))
 
-        children = (*stack.apis, *stack.workers, *stack.beats, postgres, redis)
-        processes = {child.log.stem: child for child in children}
-        relays = {"to postgres": [to_postgres], "to redis": [to_redis], "to apis": to_apis}
-        saboteur = Saboteur(processes, relays, direct, echo, http, model_url, write)
+        processes = {child.log.stem: child for child in (*stack.apis, *stack.workers, *stack.beats, postgres)}
+        processes |= {"redis0": redis.primary, "redis1": redis.replica}
+        relays = {"to postgres": [to_postgres], "to redis": [to_redis], "to apis": [*to_apis, balancer]}
+        saboteur = Saboteur(processes, relays, redis, echo, http, model_url, write)
         apis = {f"api{number}": relay.url for number, relay in enumerate(to_apis)}
-        await _play(
-            RecordingClient(http, apis, tenant.api_key, write, seed), saboteur, write, faults, seed, pace
-        )
+        caller = RecordingClient(http, apis, key, write, seed)
+
+        async def break_things(group: asyncio.TaskGroup, stop: asyncio.Event) -> None:
+            if upgrade_from:
+                await upgrade.upgrade(stack, saboteur, seed, lambda: caller.longest_wait)
+            of_a_user = stack.client_env(key) | {"FANBOARD_URL": balancer.url}
+            group.create_task(keep_running_jobs(of_a_user, folder / "jobs.log", write, stop))
+            await saboteur.inject(itertools.islice(schedule(seed), faults), pace, lambda: caller.longest_wait)
+
+        await _play(caller, saboteur, write, seed, break_things)
 
         texts = {name: child.log.read_text(errors="replace") for name, child in processes.items()}
         for name, text in texts.items():
             (folder / f"{name}.log").write_text(text)
-        for entry in logs.findings(texts, [urlsplit(s.url).password or "" for s in (postgres, redis)]):
+        for entry in logs.findings(texts, [urlsplit(postgres.url).password or "", redis.password]):
             write(entry)
 
 
 async def _play(
-    caller: RecordingClient, saboteur: Saboteur, write: Write, faults: int, seed: int, pace: float
+    caller: RecordingClient,
+    saboteur: Saboteur,
+    write: Write,
+    seed: int,
+    break_things: Callable[[asyncio.TaskGroup, asyncio.Event], Awaitable[None]],
 ) -> None:
     stop, numbers, played = asyncio.Event(), itertools.count(), list[FanOut]()
 
@@ -87,7 +102,7 @@ async def _play(
             watching = group.create_task(saboteur.watch())
             for _ in range(_FAN_OUTS_AT_ONCE):
                 group.create_task(keep_playing())
-            await saboteur.inject(faults, seed, pace, lambda: caller.longest_wait)
+            await break_things(group, stop)
             await caller.until_all_is_served()
             stop.set()
             watching.cancel()

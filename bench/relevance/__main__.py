@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 from sqlalchemy import text
@@ -95,7 +95,8 @@ def next_updates(
 @click.option("--size", "sizes", default=[300, 3000, 30_000], multiple=True, show_default=True)
 def main(sizes: tuple[int, ...]) -> None:
     with own_postgres(durable=True) as postgres, own_redis() as redis:
-        for mode, settings in ("rolling", {}), ("fixed", {"board_max_notes_per_group": 2 * max(sizes)}):
+        roomy: dict[str, Any] = {"board_max_notes_per_group": 2 * max(sizes)}
+        for mode, settings in ("rolling", {}), ("fixed", roomy):
             with (
                 running(postgres.new_database(), redis.url, **settings) as stack,
                 Client(stack.url, stack.new_tenant().api_key) as client,

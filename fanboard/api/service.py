@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
+import structlog
 from pydantic import BaseModel
 
 from fanboard.api.background import running_in_background
@@ -18,7 +19,7 @@ from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
 from fanboard.api.wakeups import Wakeups
 from fanboard_domain.credentials import Role
-from fanboard_domain.errors import FanboardError, Forbidden, NotFound
+from fanboard_domain.errors import FanboardError, Forbidden, NotFound, Unavailable
 from fanboard_domain.messages import PULSE_SECONDS, Queue
 from fanboard_domain.settings import Settings
 from store import dispatch
@@ -27,6 +28,8 @@ from store.db.transaction import Call
 from tasks.runtime.celery_app import Task
 
 T = TypeVar("T")
+
+log = structlog.get_logger()
 
 _CLOCK_SECONDS = 30
 _FINISH_SECONDS = 3
@@ -47,7 +50,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self.database.set_clock()
+        await self._first_set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
         chores = self.broker.keep_up(), self.mutations.watch(), self._keep_time(), self._send_pulses()
         async with running_in_background(listening, *chores, on_failure=self._fail):
@@ -129,6 +132,15 @@ class Service:
             if self.broker.backlog_seconds([Queue.MUTATIONS]) < patience:  # Or they would only pile up.
                 deadline = self.database.now() + timedelta(seconds=patience)
                 self.broker.enqueue(Task.PULSE, deadline.isoformat())
+
+    async def _first_set_clock(self) -> None:
+        """The database may have gone again since it was waited for."""
+        while True:
+            try:
+                return await self.database.set_clock()
+            except Unavailable:
+                log.warning("Waiting for the database")
+                await asyncio.sleep(1)
 
     async def _keep_time(self) -> None:
         while True:

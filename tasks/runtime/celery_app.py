@@ -85,6 +85,8 @@ app.conf.update(
     worker_pool="threads",
     worker_concurrency=THREADS,
     worker_prefetch_multiplier=1,
+    # No task is acknowledged late, so this cancels none. Unset, Celery warns at each lost connection.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_redirect_stdouts=False,
     beat_schedule=beat_schedule,
     beat_scheduler="celery.beat:Scheduler",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.chaos.checks import holders, once, readers, recovery
+from bench.chaos.checks import holders, once, outages, readers, recovery
 from bench.chaos.history import RunHistory
 
 PROPERTIES: dict[str, tuple[Callable[[RunHistory], Iterator[str]], ...]] = {
@@ -17,6 +17,9 @@ PROPERTIES: dict[str, tuple[Callable[[RunHistory], Iterator[str]], ...]] = {
     "Every note had the model's verdict": (once.verified,),
     "No claim had two holders": (holders.claims,),
     "No subtask had two holders": (holders.subtasks,),
+    "No live worker lost an attempt or a claim": (outages.live_workers, outages.job_attempts),
+    "Every dead worker's lease lapsed": (outages.dead_workers,),
+    "Every task of a job was checked, and landed once": (outages.job_landings,),
     "No cap was passed": (holders.board_caps, holders.work_caps),
     "Every unit has one lead": (holders.leads,),
     "Readers got every note once, in order": (readers.in_order,),

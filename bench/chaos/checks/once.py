@@ -1,10 +1,12 @@
 """Exactly once. The load repeats every call until it is settled, so the state must equal the answers."""
 
+import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 from bench.chaos.history import RunHistory
-from bench.chaos.record import Verdicts
+from bench.chaos.record import UPGRADE, Fault, Verdicts
 
 
 def _compare(what: str, acknowledged: Iterable[Hashable], stored: Iterable[Hashable]) -> Iterator[str]:
@@ -14,10 +16,19 @@ def _compare(what: str, acknowledged: Iterable[Hashable], stored: Iterable[Hasha
     yield from (f"{what} {item} is there {count} times" for item, count in found.items() if count > 1)
 
 
+def _same_in_shared_members(one: Any, other: Any) -> bool:
+    """A newer release may add members to an answer."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return all(one[name] == other[name] for name in one.keys() & other.keys())
+    return bool(one == other)
+
+
 def repeats_agree(history: RunHistory) -> Iterator[str]:
+    has_upgrade = any(fault.kind == UPGRADE for fault in history.entries(Fault))
+    agree = _same_in_shared_members if has_upgrade else operator.eq
     for call, tries in history.calls.items():
-        settled = [(t.status, t.answer) for t in tries if t.is_conclusive]
-        if any(answer != settled[0] for answer in settled):
+        settled = [t for t in tries if t.is_conclusive]
+        if any(t.status != settled[0].status or not agree(t.answer, settled[0].answer) for t in settled):
             yield f"call {call} got different answers when it was repeated"
 
 
@@ -29,6 +40,14 @@ def notes(history: RunHistory) -> Iterator[str]:
     ]
     added = [c["note"] for changes in history.boards.values() for c in changes if c["kind"] == "added"]
     yield from _compare("note", admitted, [(n["id"], n["writer_label"], n["content"]) for n in added])
+    # A live worker's claim is retracted when it completes.
+    released = {
+        note["id"]
+        for share in history.acknowledged("share_note")
+        if share.session in history.live_sessions
+        for note in share.answer["admitted"]
+    }
+    retracted = {note["id"] for note in history.notes.values() if note["status"] == "retracted"}
     yield from _compare(
         "the retraction of note",
         [
@@ -36,7 +55,7 @@ def notes(history: RunHistory) -> Iterator[str]:
             for r in history.acknowledged("retract_note")
             if r.answer["status"] == "retracted"
         ],
-        [note["id"] for note in history.notes.values() if note["status"] == "retracted"],
+        retracted - released,
     )
 
 

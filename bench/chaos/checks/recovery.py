@@ -55,7 +55,7 @@ def silences(history: RunHistory) -> dict[str, float]:
         signs[api] = [e.answered for e in load if e.api == api and e.service == "share_note"]
     faults, longest = history.entries(Fault), {}
     for process, times in sorted(signs.items()):
-        away = [fault for fault in faults if fault.target == process]
+        away = [fault for fault in faults if process.startswith(fault.target)]
         longest[process] = max(
             later - earlier - sum(max(0, min(later, f.ended) - max(earlier, f.began)) for f in away)
             for earlier, later in pairwise([start, *sorted(t for t in times if start < t < end), end])

@@ -8,7 +8,17 @@ import pytest
 from bench.chaos.checks import check
 from bench.chaos.faults import KINDS, schedule
 from bench.chaos.history import RunHistory
-from bench.chaos.record import Activity, Exchange, Fault, Mishap, Plan, Verdicts
+from bench.chaos.record import (
+    LIVE_LEASE_SECONDS,
+    Activity,
+    Exchange,
+    Fault,
+    Job,
+    JobTask,
+    Mishap,
+    Plan,
+    Verdicts,
+)
 
 ANN, BOB = ({"provider": "chaos", "sessionId": name} for name in ("ann", "bob"))
 
@@ -52,6 +62,13 @@ class Story:
         self.unit, self.history = {"id": "u", "lead": BOB}, [self.handed]
         self.members = [{"ref": ANN, "role": "contributor"}, {"ref": BOB, "role": "lead"}]
         self.hidden = set()
+
+        self.job_task = JobTask(
+            task_id="m1", status="done", attempts=1, checked=True, commit="c1",
+            planned=1, starts=1, landed=["c1"],
+        )  # fmt: skip
+        self.job = Job(exit_code=0, tasks=[self.job_task])
+        self.record.append(self.job)
 
     def say(self, operation, sent, answer, /, session=None, final=False, **body):
         exchange = Exchange(
@@ -128,6 +145,23 @@ def silence_an_api(story):
     story.repeat(story.fact, api="api1", call="deaf", status=503, sent=35, answered=36)
 
 
+def refuse_a_live_worker(story):
+    story.second_lease.body["lease_seconds"] = LIVE_LEASE_SECONDS
+    story.say("renew_lease", 6.5, {}, session="s2").status = 409
+
+
+def take_a_live_workers_claim(story):
+    story.second_lease.body["lease_seconds"] = LIVE_LEASE_SECONDS
+    story.first_claim.session = story.second_claim.session = "s2"
+
+
+def keep_a_dead_lease(story):
+    story.lease("s3", "other", 10)
+    for second in range(13, 20):
+        story.say("spawn_task", second, {"task_id": "job"})
+    story.say("worker_complete", 20, {"task_id": "other"}, session="s3", summary="late")
+
+
 def two_results(story):
     story.share(5, "RESULT", "w1", 8)
     story.share(6, "RESULT", "w1", 9)
@@ -183,6 +217,14 @@ PLANTED = {
     "no snapshot": (
         lambda s: [setattr(e, "status", 204) for e in (s.snapshot, s.delta)], "never got a snapshot"
     ),
+    "live worker refused": (refuse_a_live_worker, "s2 lost its attempt"),
+    "live worker's claim lapsed": (take_a_live_workers_claim, "s2 lost its claim"),
+    "dead lease kept": (keep_a_dead_lease, "s3 outlived its time by 7 s"),
+    "job lost an attempt": (lambda s: setattr(s.job_task, "attempts", 2), "needed 1 attempts, and had 2"),
+    "job's agent run again": (lambda s: setattr(s.job_task, "starts", 2), "and 2 starts"),
+    "job landed twice": (lambda s: s.job_task.landed.append("c2"), "['c1', 'c2'] landed"),
+    "job done unchecked": (lambda s: setattr(s.job_task, "checked", False), "task m1 is done"),
+    "job failed": (lambda s: setattr(s.job, "exit_code", 1), "exited with 1"),
     "slow recovery": (lambda s: setattr(s.fault, "began", -30), "service took 33 s"),
     "no recovery": (lambda s: setattr(s.fault, "began", 5), "service took inf s"),
     "call left waiting": (leave_a_call_waiting, "service took 35 s"),

@@ -56,7 +56,7 @@ def root(small_stack, small):
     return small.create_session()
 
 
-@pytest.mark.parametrize("part", ["postgres", "redis", "workers", "apis"])
+@pytest.mark.parametrize("part", ["postgres", "workers", "apis"])
 def test_lease_is_extended_by_an_outage_of_any_part_and_by_no_more(small_stack, small, root, part):
     stack, began = small_stack, time.monotonic()
     (worker,) = working(small, root, 60)

@@ -1,0 +1,58 @@
+"""An outage costs a live worker nothing, and keeps no dead worker's lease alive."""
+
+from collections.abc import Iterator
+
+from bench.chaos.history import RunHistory, instant
+from bench.chaos.record import Job
+
+# A mutation that is answered this quickly shows that the service was taking renewals.
+_PROMPT_SECONDS = 0.5
+# Seconds with such a mutation may still be partly downtime, so a dead lease is allowed this many.
+_LAPSE_SECONDS = 5
+
+
+def live_workers(history: RunHistory) -> Iterator[str]:
+    live, claimants = history.live_sessions, set()
+    for tries in history.calls.values():
+        settled = next((t for t in tries if t.is_conclusive), None)
+        if settled is None or settled.session not in live or settled.final:
+            continue
+        if settled.status != 200:
+            yield f"live worker {settled.session} lost its attempt: {settled.operation} got {settled.status}"
+        elif settled.operation == "share_note":
+            if settled.session in claimants and not settled.answer["renewed_claims"]:
+                yield f"live worker {settled.session} lost its claim"
+            if settled.answer["admitted"]:
+                claimants.add(settled.session)
+
+
+def dead_workers(history: RunHistory) -> Iterator[str]:
+    writes = history.acknowledged("spawn_task", "setUnitStatus", "handoffLead", "renew_lease")
+    served = {int(e.sent) for e in writes if e.answered - e.sent < _PROMPT_SECONDS}
+    promised = {
+        lease.session or lease.answer["session_id"]: instant(lease.answer["expires_at"])
+        for lease in history.acknowledged("take_work", "renew_lease")
+    }
+    for done in history.acknowledged("worker_complete"):
+        overdue = range(int(promised[done.session]) + 1, int(history.first_sent(done)))
+        if (seconds := len(served.intersection(overdue))) > _LAPSE_SECONDS:
+            yield f"the lease of {done.session} outlived its time by {seconds} s in which the service worked"
+
+
+def job_attempts(history: RunHistory) -> Iterator[str]:
+    for job in history.entries(Job):
+        for task in job.tasks:
+            if not task.attempts == task.starts == task.planned:
+                yield (
+                    f"task {task.task_id} of a job needed {task.planned} attempts, and had {task.attempts} "
+                    f"and {task.starts} starts"
+                )
+
+
+def job_landings(history: RunHistory) -> Iterator[str]:
+    for job in history.entries(Job):
+        if job.exit_code != 0:
+            yield f"`fanboard run` exited with {job.exit_code}"
+        for task in job.tasks:
+            if not (task.status == "done" and task.checked and task.landed == [task.commit]):
+                yield f"task {task.task_id} is {task.status} as {task.commit}, and {task.landed} landed"
