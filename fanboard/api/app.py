@@ -8,15 +8,16 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from fanboard.api import dashboard, health, metrics, openapi, problems
 from fanboard.api.mcp import McpEndpoint
-from fanboard.api.routes import add_routes
+from fanboard.api.routes import with_routes
 from fanboard.api.service import Service
 from fanboard_domain.errors import FanboardError
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> ASGIApp:
     mcp = McpEndpoint(service)
 
     @asynccontextmanager
@@ -34,7 +35,6 @@ def create_app(service: Service) -> FastAPI:
     )
     app.openapi = cache(openapi.document)  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, problems.no_route)
-    add_routes(app, service)
     # No GET: with no state there is nothing to stream, and an open stream would hold up a shutdown.
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.router.routes.extend(dashboard.routes())
@@ -59,4 +59,4 @@ def create_app(service: Service) -> FastAPI:
             return problems.refusal(error)
         return Response(await metrics.scrape(service), media_type=CONTENT_TYPE_LATEST)
 
-    return app
+    return with_routes(app, service)

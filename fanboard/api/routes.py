@@ -1,6 +1,7 @@
 """A route for each operation. All of them are the same few lines."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ import fastapi
 import structlog
 from fastapi import FastAPI, Response
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import fanboard_tracing as tracing
 from fanboard.api import problems
@@ -28,18 +30,32 @@ log = structlog.get_logger()
 
 MAX_KEY_CHARS = 255
 _HUNG_UP = 499
+_OF_A_SESSION = re.compile(SESSION.format(session_id="(?P<session_id>[^/]+)") + "(?P<rest>.*)")
 
 _Serve = Callable[[Service, fastapi.Request, UUID], Awaitable[Answer]]
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
-    """Routes are tried in order, so the busiest go first."""
-    busiest = (operations.TAKE_TURN, operations.APPEND_EVENT, operations.TAKE_UPDATE, operations.SHARE_NOTE)
-    for operation in sorted(OPERATIONS.values(), key=lambda operation: operation not in busiest):
-        app.add_route(
-            operation.path, _endpoint(service, operation.name, _serving(operation)), [operation.method]
-        )
+def with_routes(app: FastAPI, service: Service) -> ASGIApp:
+    """An operation on a session is found by one look-up, and skips FastAPI's layers, which it does not need.
+
+    `app` is given the routes too, so that it can answer 405, and serves everything else.
+    """
+    endpoints = {}
+    for operation in OPERATIONS.values():
+        endpoint = _endpoint(service, operation.name, _serving(operation))
+        endpoints[operation.method, operation.path] = endpoint
+        app.add_route(operation.path, endpoint, [operation.method])
     app.add_route(f"{SESSION}/tools/{{name}}", _endpoint(service, "other_tool", _other_tool), ["POST"])
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        found = _OF_A_SESSION.fullmatch(scope.get("path", ""))
+        if found and (endpoint := endpoints.get((scope["method"], SESSION + found["rest"]))):
+            scope["path_params"] = {"session_id": found["session_id"]}
+            await (await endpoint(fastapi.Request(scope, receive)))(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return serve
 
 
 def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.Request], Awaitable[Response]]:
