@@ -11,7 +11,7 @@ from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.json_text import read_json
-from fanboard_domain.messages import Batch, Reply
+from fanboard_domain.messages import Batch, Mutation, Reply
 from fanboard_domain.operations import APPEND_EVENT, OPERATIONS, A, Operation, R
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
@@ -47,10 +47,10 @@ def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Eff
     return replies.all, txn.effects
 
 
-def refuse(connection: Connection, settings: Settings, batch: Batch, error: FanboardError) -> list[Reply]:
+def refuse(txn: Transaction, mutations: Sequence[Mutation], error: FanboardError) -> list[Reply]:
     """Even a refusal is committed, so that a stray copy of the mutation cannot take effect after it."""
-    replies = Replies(lock_for(connection, settings, batch), batch.mutations)
-    for mutation in batch.mutations:
+    replies = Replies(txn, mutations)
+    for mutation in mutations:
         if not replies.answered(mutation):
             replies.refuse(mutation, error)
     replies.flush()

@@ -31,8 +31,7 @@ def _admit(runtime: Runtime, received: Bundle[Batch]) -> None:
     commits = under_locks(runtime, bundle, lambda txn, free: admission.commit(txn, free, verdicts={}))
     for decision in [preview] if preview else commits:
         runtime.notifier.send(bundle.reply_to, decision.replies.all, decision.effects)
-        for batch in decision.unjudged:
-            _pass_on(batch)
+        _pass_on(decision.unjudged)
 
 
 def _screened(batch: Batch, default_ttl_seconds: int) -> ShareBatch:
@@ -95,10 +94,10 @@ def _may_read(share: Share, ref: Ref) -> bool:
     return not isinstance(ref, EventRef) or share.mutation.caller.session_id in (None, ref.session_id)
 
 
-def _pass_on(batch: ShareBatch) -> None:
+def _pass_on(batches: list[ShareBatch]) -> None:
     """Notes with evidence take the model longer, and the others need not wait for them."""
-    plain = [share for share in batch.shares if not share.evidence]
-    grounded = [share for share in batch.shares if share.evidence]
-    # If Redis is gone the API hears nothing more, and enqueues these mutations again.
-    for part in filter(None, [plain, grounded]):
-        enqueue_or_log(Task.VERIFY, batch.only(part).model_dump_json())
+    for grounded in False, True:
+        parts = [batch.only([s for s in batch.shares if bool(s.evidence) is grounded]) for batch in batches]
+        # If Redis is gone the API hears nothing more, and enqueues these mutations again.
+        if parts := [part for part in parts if part.shares]:
+            enqueue_or_log(Task.VERIFY, Bundle[ShareBatch](batches=parts).as_json())

@@ -49,7 +49,7 @@ def evaluate(mission_id: str) -> None:
 
     def conclude(connection: Connection) -> Effects:
         txn = locks.with_board(connection, runtime.settings, case.board_id)
-        usage.charge(txn, case.tenant_id, case.board_id, spent)
+        usage.charge(txn, case.tenant_id, {case.board_id: spent})
         if evaluation:
             evaluations.record(txn, case, evaluation)
         else:

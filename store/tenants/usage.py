@@ -1,11 +1,12 @@
 """Which model a tenant's notes go to, and what that has cost today."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import Connection, Date, bindparam, case, cast, func, select
-from sqlalchemy.dialects.postgresql import insert
+from pydantic_core import to_json
+from sqlalchemy import Connection, Date, bindparam, case, cast, func, select, text
 
 from fanboard_domain.board.verdicts import SummaryModel, Usage
 from fanboard_domain.settings import Settings
@@ -23,11 +24,12 @@ OVER_CAP = case((Tenant.daily_token_cap.is_(None), False), else_=Tenant.daily_to
 _TERMS = select(*models.COLUMNS, OVER_CAP.label("over_cap"), func.clock_timestamp().label("now")).where(
     Tenant.id == bindparam("id")
 )
-_NEW = insert(ModelUsage)
-_CHARGE = _NEW.on_conflict_do_update(
-    index_elements=["tenant_id", "day", "board_id"],
-    set_={name: ModelUsage.__table__.c[name] + _NEW.excluded[name] for name in asdict(Usage())},
-)
+_CHARGE = text(f"""
+    INSERT INTO model_usage AS u
+    SELECT * FROM json_populate_recordset(CAST(NULL AS model_usage), CAST(:bills AS json))
+    ON CONFLICT (tenant_id, day, board_id)
+    DO UPDATE SET {", ".join(f"{name} = u.{name} + excluded.{name}" for name in asdict(Usage()))}
+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +46,11 @@ def terms_of(connection: Connection, settings: Settings, tenant_id: UUID) -> Mod
     return ModelTerms(models.model_in(row, settings.encryption_key), row.over_cap, row.now)
 
 
-def charge(txn: Transaction, tenant_id: UUID, board_id: UUID, usage: Usage) -> None:
-    if usage != Usage():
-        key = {"tenant_id": tenant_id, "day": txn.now.astimezone(UTC).date(), "board_id": board_id}
-        txn.connection.execute(_CHARGE, key | asdict(usage))
+def charge(txn: Transaction, tenant_id: UUID, bills: Mapping[UUID, Usage]) -> None:
+    """`bills` are by board."""
+    key = {"tenant_id": tenant_id, "day": txn.now.astimezone(UTC).date()}
+    if rows := [key | {"board_id": board} | asdict(bill) for board, bill in bills.items() if bill != Usage()]:
+        txn.connection.execute(_CHARGE, {"bills": to_json(rows).decode()})
 
 
 def totals(connection: Connection, tenant_id: UUID | None = None, *, today: bool = False) -> dict[str, Usage]:

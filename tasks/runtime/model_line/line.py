@@ -40,16 +40,21 @@ class ModelLine:
         self._is_moving = False
         self._checked_at = 0.0
 
-    def judge(self, tenant_id: UUID, notes: Sequence[tuple[UUID, Candidate]], seconds: float) -> Ticket:
-        """Each note comes with its mutation's id. Half of the time may be spent waiting."""
+    def judge(
+        self, tenant_id: UUID, batches: Sequence[Sequence[tuple[UUID, Candidate]]], seconds: float
+    ) -> list[Ticket]:
+        """A ticket a batch. Each note comes with its mutation's id. Half of the time may be spent waiting."""
         now = time.monotonic()
-        ticket = Ticket(tenant_id, now + seconds / 2, now + seconds, len(notes))
+        tickets = [Ticket(tenant_id, now + seconds / 2, now + seconds, len(notes)) for notes in batches]
         with self._changed:
-            for mutation_id, note in notes:
-                self._waiting.add(WaitingNote(ticket, mutation_id, note))
+            for ticket, notes in zip(tickets, batches, strict=True):
+                for mutation_id, note in notes:
+                    self._waiting.add(WaitingNote(ticket, mutation_id, note))
             self._move()
-        ticket.done.wait(seconds + _GRACE_SECONDS if notes else 0)
-        return ticket
+        for ticket in tickets:
+            if ticket.open_notes:
+                ticket.done.wait(ticket.give_up_at + _GRACE_SECONDS - time.monotonic())
+        return tickets
 
     def await_turn(self) -> None:
         """For a call that is not about notes. One at a time takes a turn, so they cannot crowd notes out."""

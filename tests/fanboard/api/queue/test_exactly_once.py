@@ -138,7 +138,7 @@ def test_stray_copy_takes_no_effect_after_a_refusal_or_its_deadline(stack, clien
     session = client.create_session()
     refused, late = batch_for(session), batch_for(session, seconds=-1)
     with stack.engine.begin() as connection:
-        dispatch.refuse(connection, Settings(), refused, Busy("Later."))
+        dispatch.refuse(dispatch.lock_for(connection, Settings(), refused), refused.mutations, Busy("Later."))
 
     assert [deliver(stack, batch)[0].problem.code for batch in (refused, late)] == ["busy", "unavailable"]
     assert session.events() == []
