@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Coroutine
 from functools import partial
+from pathlib import Path
 
 import click
 import uvloop
@@ -10,6 +11,8 @@ import uvloop
 from bench.board.load import Figures
 from bench.board.rig import Rig, rig
 from bench.release import unpacked
+from bench.stack import ROOT
+from bench.turns.contention import contention
 from bench.turns.costs import of_a_note_to_many, of_a_turn
 
 Part = Callable[[Rig], Coroutine[None, None, Figures]]
@@ -28,17 +31,23 @@ PARTS: dict[str, Part] = {
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "contention"]))
 @click.option("--baseline/--no-baseline", default=True, help="Run the first release too, from git's history.")
 def main(parts: tuple[str, ...], baseline: bool) -> None:
-    wanted = parts or list(PARTS)
-    with rig() as running:
-        for part in wanted:
-            click.echo(json.dumps({part: uvloop.run(PARTS[part](running))}))
+    wanted = parts or [*PARTS, "contention"]
+    _run([part for part in wanted if part in PARTS], ROOT, "")
     if baseline:
-        with unpacked() as source, rig(source) as running:
-            for part in filter(IN_BOTH.__contains__, wanted):
-                click.echo(json.dumps({f"{part}, baseline": uvloop.run(PARTS[part](running))}))
+        with unpacked() as source:
+            _run([part for part in wanted if part in IN_BOTH], source, ", baseline")
+    if "contention" in wanted:
+        click.echo(json.dumps({"contention": uvloop.run(contention())}))
+
+
+def _run(parts: list[str], source: Path, remark: str) -> None:
+    if parts:
+        with rig(source) as running:
+            for part in parts:
+                click.echo(json.dumps({part + remark: uvloop.run(PARTS[part](running))}))
 
 
 if __name__ == "__main__":

@@ -39,9 +39,10 @@ class Updates:
             reader = Reader(caller, board_id, session_id, request.after, take_all=last)
             pauses, line = iter(locks.PAUSES_FOR_HELD_BOARDS), caller.tenant_id
             while isinstance(answer := await self._join(line, reader), Due):
-                if answer is Due.BOARD_IS_HELD:
-                    await asyncio.sleep(pause := next(pauses, 0))
-                    line = line if pause else board_id
+                if answer is Due.BOARDS_ARE_HELD and (pause := next(pauses, 0)):
+                    await asyncio.sleep(pause)
+                elif answer is not Due.OUT_OF_TIME:
+                    line = board_id
             return answer
 
         return await self._wakeups.poll(board_wakeup(board_id), look, request.wait_seconds)
@@ -115,4 +116,5 @@ class Updates:
         else:
             txn, held = locks.with_free_boards(connection, self._settings, {r.board_id for r in readers})
         given = updates.give(txn, [reader for reader in readers if reader.board_id not in held])
-        return given | {r.session_id: Due.BOARD_IS_HELD for r in readers if r.board_id in held}, txn.effects
+        why = Due.BOARD_IS_HELD if len(held) == 1 else Due.BOARDS_ARE_HELD
+        return given | {r.session_id: why for r in readers if r.board_id in held}, txn.effects

@@ -112,6 +112,8 @@ class Due(Enum):
 
     NEEDS_THE_LOCK = auto()
     BOARD_IS_HELD = auto()
+    # Its own is one of several, which may come free together.
+    BOARDS_ARE_HELD = auto()
     # Others had used up the time for which a board may be held.
     OUT_OF_TIME = auto()
 

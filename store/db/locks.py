@@ -38,8 +38,8 @@ def locking_board(
 _LOCK_BOARD = locking_board(Board.id == bindparam("id"))
 _LOCK_FREE_BOARDS = locking_board(Board.id == any_(bindparam("ids")), skip_held=True)
 
-# Seconds before each new try for the boards that were held. After the last, each is waited for by itself.
-PAUSES_FOR_HELD_BOARDS = (0.01, 0.02, 0.04, 0.08)
+# Seconds before each new try for several boards that were held. After the last, each is waited for by itself.
+PAUSES_FOR_HELD_BOARDS = (0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.4)
 
 
 def unlocked(connection: Connection, settings: Settings) -> Transaction:

@@ -72,6 +72,7 @@ class Mutations:
     def __init__(self, settings: Settings, database: Database, broker: Broker) -> None:
         self._settings, self._database, self._broker = settings, database, broker
         self._pending: dict[UUID, _Pending] = {}
+        self._time_for_notes = timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
         self._batcher = Batcher(self._send)
         self._loads: dict[tuple[UUID, _Kind | TenantLock], Load] = defaultdict(
             lambda: Load(settings.max_pending_requests)
@@ -163,8 +164,7 @@ class Mutations:
     def _mutation(self, request: Request, route: _Route, arguments: str) -> Mutation:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
-        time_for_notes = timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
-        deadline = now + time_for_notes if route.is_share else start_by
+        deadline = now + self._time_for_notes if route.is_share else start_by
         return Mutation(
             id=request.id,
             caller=request.caller,
