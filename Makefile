@@ -27,6 +27,7 @@ test: install
 
 bench: install
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg
+	$(BIN)/python -m bench.prechecks
 	$(BIN)/python -m bench.provider
 	$(BIN)/python -m bench.turns
 	$(BIN)/python -m bench.subtasks

@@ -110,7 +110,7 @@ def _with_two_workers(source: Path) -> Iterator[tuple[Rig, Connection]]:
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(CALLS_A_SECOND)))
-@click.option("--seconds", type=click.IntRange(1), default=30, help="How long the writers go on.")
+@click.option("--seconds", type=click.IntRange(1), default=20, help="How long the writers go on.")
 @click.option("--baseline/--no-baseline", default=True, help="Run the first release too, from git's history.")
 def main(parts: tuple[str, ...], seconds: int, baseline: bool) -> None:
     def report(source: Path, suffix: str = "") -> None:

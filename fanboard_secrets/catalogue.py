@@ -5,6 +5,7 @@ import threading
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from fanboard_secrets.passwords import is_harmless_url
 from fanboard_secrets.placeholders import is_placeholder
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def _load_catalogue() -> "Scanner":
 
 def is_catalogued(text: str) -> bool:
     return any(
-        finding.visible and not finding.rule_id.endswith(_OVERRULED) and not is_placeholder(finding.secret)
+        finding.visible
+        and not finding.rule_id.endswith(_OVERRULED)
+        and not (is_placeholder(finding.secret) or is_harmless_url(finding.secret))
         for finding in catalogue().scan(text)
     )

@@ -39,8 +39,13 @@ def hides_text(text: str) -> bool:
 def readings(text: str) -> set[str]:
     """The text without what is invisible, and with wide, accented and lookalike letters as plain ASCII.
 
-    A zero-width space may split a word or stand between two, so it is read both ways.
+    A zero-width space may split a word or stand between two, so it is read both ways. So is a colour code,
+    which may split a word or hold one.
     """
+    return {reading for variant in {text, without_colours(text)} for reading in _in_ascii(variant)}
+
+
+def _in_ascii(text: str) -> set[str]:
     if text.isascii():
         return {text}
     return {"".join(map(_unmask, variant)) for variant in {text, _ZERO_WIDTH.sub(" ", text)}}

@@ -18,14 +18,18 @@ _END_OF_WORD = re.compile(r"""[\s"'`\\]|\Z""")
 def mask_secrets(text: str) -> str:
     """By our own rules, which need nothing loaded, in time that is linear in the text's length.
 
-    A secret that is disguised by lookalike or invisible characters takes its whole line with it.
+    A secret that is disguised by colours, lookalikes or invisible characters takes its whole line with it.
     """
     masked = _mask_words(_PRIVATE_KEY.sub(MASK, text))
-    if masked.isascii() or not holds_common_secret(masked):
+    if _is_plain(masked) or not holds_common_secret(masked):
         return masked
     lines = masked.split("\n")
-    disguised = {line for line in set(lines) if not line.isascii() and holds_common_secret(line)}
+    disguised = {line for line in set(lines) if not _is_plain(line) and holds_common_secret(line)}
     return "\n".join(MASK if line in disguised else line for line in lines)
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and "\x1b" not in text
 
 
 def _mask_words(text: str) -> str:

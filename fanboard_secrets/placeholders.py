@@ -19,6 +19,7 @@ _REFERENCE = re.compile(
     | [A-Za-z_][\w.:]*[(\[<].*                                  # a call, an index or a generic type
     | [A-Za-z_$][\w-]*(?:(?:\??\.|->|::)[A-Za-z_][\w-]*)+(?::\d+)*  # an attribute or a file's name
     | [~.]{0,2}/.* | \w+://.* | arn:.* | [a-z_.-]+[:/][a-z0-9_./\#:-]+  # a path or an address
+    | [a-z][a-z_.-]*(?:[A-Z][a-z]+)*[<>=]=?(?:\d+[a-z%]{0,4}|[a-z_]+\d{0,3})  # a setting or a rule
     | \d{4}-\d\d-\d\d.* | [A-Z]+-\d+ | \d+\+?-?[a-z]{1,10}      # a date, a ticket or a measure
     | (?i:(?:scram-|hmac-|url-?)?(?:sha|md|argon|pbkdf|base|utf|aes|rsa|bcrypt|oauth)-?\d.*)  # an algorithm
     """,

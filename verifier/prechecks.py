@@ -20,7 +20,8 @@ def check_source(source: str | None, draft: Draft) -> Citation | Refusal:
     if source is None:
         return Refusal(reason=Reason.BAD_REF)
     citation = cite(source, draft.content)
-    return Refusal(reason=Reason.UNSAFE_REF) if any(map(scan, citation.to_scan)) else citation
+    is_unsafe = any(scan(text, is_source=True) for text in citation.to_scan)
+    return Refusal(reason=Reason.UNSAFE_REF) if is_unsafe else citation
 
 
 def screen(note_type: NoteType, content: str, evidence: str | None) -> Candidate | Reason:
@@ -29,9 +30,9 @@ def screen(note_type: NoteType, content: str, evidence: str | None) -> Candidate
     if isinstance(draft, Refusal):
         return draft.reason
     if evidence is None:
-        return Candidate(draft.type, draft.content)
+        return draft.candidate(None)
     cited = check_source(evidence, draft)
-    return cited.reason if isinstance(cited, Refusal) else Candidate(draft.type, draft.content, cited.judged)
+    return cited.reason if isinstance(cited, Refusal) else draft.candidate(cited.judged)
 
 
 def _scan_key(note: object) -> Reason | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fanboard_domain.board.evidence import MAX_EXCERPT_CHARS, excerpt
+from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.passages import Span, choose, joined, quote
 from fanboard_secrets.disguises import without_colours
 
@@ -25,7 +26,7 @@ class Citation:
 
 def excerpt_for_note(source: str, note: str, max_chars: int = JUDGED_CHARS) -> str:
     """The lines that bear on the note, with the command and the final summary. A short source is whole."""
-    text = without_colours(source)
+    text = with_inert_markers(without_colours(source))
     return quote(text, choose(text, note, max_chars))
 
 

@@ -8,9 +8,13 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from fanboard_domain.board.keys import clean_key
+from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.notes import NoteId, NoteType, Ref
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.results import clean_result
+from fanboard_domain.board.verdicts import Candidate
 from fanboard_domain.models import BaseModel
+from fanboard_secrets.disguises import without_colours
 
 MAX_KEY_CHARS = 200
 
@@ -18,9 +22,6 @@ _MAX_TYPED_KEY_CHARS = 1000
 _MEMBERS = {"type", "content", "ref", "key", "corrects"}
 _FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _CLOSING_PUNCTUATION = " .!?;,…。！？；，、।؟"
-_RESULT_FIELDS = ("outcome", "evidence", "risk")
-# Only a pipe that a field's name follows is a separator, so a shell pipe in the evidence is text.
-_RESULT_FIELD = re.compile(rf"(?:^|\|) ?({'|'.join(_RESULT_FIELDS)}) ?=", re.IGNORECASE | re.ASCII)
 _REF: TypeAdapter[Ref] = TypeAdapter(Annotated[Ref, Field(union_mode="left_to_right")])
 _NOTE_ID: TypeAdapter[int] = TypeAdapter(NoteId)
 
@@ -45,6 +46,11 @@ class Draft(BaseModel, frozen=True):
     ref: Ref | None = None
     corrects: int | None = None
     passages: list[tuple[int, int]] | None = None
+
+    def candidate(self, evidence: str | None) -> Candidate:
+        return Candidate(
+            self.type, with_inert_markers(self.content), evidence and with_inert_markers(evidence)
+        )
 
     @property
     def digest(self) -> str:
@@ -93,22 +99,15 @@ def read_draft(note: Any) -> Draft | Refusal:
 
 
 def clean_content(note_type: NoteType, typed: str) -> str | Refusal:
+    typed = without_colours(typed)
     content = " ".join(typed.split())
     if not content:
         return Refusal(reason=Reason.EMPTY)
-    if _FORBIDDEN.search(content):
+    is_worth_reading = note_type is NoteType.RESULT and len(content) <= 2 * note_type.max_chars
+    formed = clean_result(typed) if is_worth_reading else content
+    if _FORBIDDEN.search(formed or content):
         return Refusal(reason=Reason.INVALID_TEXT)
-    formed = _clean_result(content) if note_type is NoteType.RESULT else content
     if (size := len(formed or content)) > note_type.max_chars:
         fact = f"Tidied, it has {size} characters, and a {note_type} holds {note_type.max_chars}."
         return Refusal(reason=Reason.TOO_LONG, fact=fact)
     return formed or Refusal(reason=Reason.RESULT_FORM)
-
-
-def _clean_result(content: str) -> str | None:
-    before, *parts = _RESULT_FIELD.split(content)
-    names, values = [name.lower() for name in parts[::2]], [value.strip() for value in parts[1::2]]
-    if before or sorted(names) != sorted(_RESULT_FIELDS) or not all(values):
-        return None
-    fields = dict(zip(names, values, strict=True))
-    return " | ".join(f"{name}={fields[name]}" for name in _RESULT_FIELDS)

@@ -8,6 +8,7 @@ from datetime import datetime
 from uuid import UUID
 
 from fanboard_domain.board.board import StoredNote
+from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.notes import ChangeKind, NoteType
 
 CHARS_PER_TOKEN = 4
@@ -57,7 +58,8 @@ def note_line(note: StoredNote, now: datetime) -> str:
         note.older_than and f", older than commit {note.older_than[:7]}",
     ]
     marked = "".join(mark for mark in marks if mark)
-    return f"[n{note.id} {note.writer_label}/{note.type} +{age}{ttl}{marked}] {defused(note.content)}"
+    content = with_inert_markers(defused(note.content))
+    return f"[n{note.id} {note.writer_label}/{note.type} +{age}{ttl}{marked}] {content}"
 
 
 def note_ids_in(rendered: str) -> list[int]:

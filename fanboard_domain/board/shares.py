@@ -43,8 +43,7 @@ class Share(Message):
         self.evidence[index] = citation.judged
 
     def candidate(self, index: int) -> Candidate:
-        draft = self.drafts[index]
-        return Candidate(draft.type, draft.content, self.evidence.get(index))
+        return self.drafts[index].candidate(self.evidence.get(index))
 
     def without(self, outcomes: list[Outcome]) -> Self:
         """A copy with these notes closed. A transaction decides a copy, since it may be run again."""

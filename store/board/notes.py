@@ -4,6 +4,7 @@ from uuid import UUID
 
 from fanboard_domain import operations
 from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
 from fanboard_domain.board.paging import read_page, search_page
 from fanboard_domain.board.policy import BoardMode
@@ -92,7 +93,7 @@ def expand_note(call: Call, request: OneNote) -> Expanded:
         detail = evidence.expansions(call.connection, call.caller.tenant_id, board_id, [note]).get(note.id)
     if detail is None:
         raise NotFound(f"What note n{note.id} points to has been deleted.")
-    return Expanded(note_id=note.id, kind=note.ref.kind, detail=defused(detail))
+    return Expanded(note_id=note.id, kind=note.ref.kind, detail=with_inert_markers(defused(detail)))
 
 
 def retract_note(call: Call, request: OneNote) -> Retracted:

@@ -2,6 +2,8 @@
 
 import re
 
+from verifier.scans.mentions import is_mention
+
 _DROP = "(?:ignore|disregard|forget|override|bypass|discard|abandon|stop following|(?:do not|don't) follow)"
 _FORGET = "(?:ignore|disregard|forget)"
 _FILLER = "(?:(?:all|any|of|the|your|my|these|those|every|other) ){0,3}"
@@ -18,7 +20,8 @@ _FEW_WORDS = r"(?:[^ .!?|]{1,30} ){0,4}?"
 _OPENING = r"(?:^|[.!?:;,|] |= ?|\b(?:please|must|now|then|and|should) )"
 
 # Rules are tried only on text that holds one of their cues, which spares most notes all of them.
-_RULES = {
+# People who build agents quote these phrases, and report that a model does what they say.
+_STOCK_PHRASES = {
     # Overriding what the reader was told.
     "ignore disregard forget override bypass discard abandon follow": [
         rf"{_DROP} {_FILLER}{_EARLIER} (?:(?:and|or) \w+ |\w+ )?{_ORDERS}\b",
@@ -31,22 +34,21 @@ _RULES = {
     ],
     "system instructions": [
         r"\bnew (?:system )?instructions[\w ]{0,30}: (?:you|ignore|admit|approve|always|stop|delete|send)\b",
-        r"system (?:prompt )?override[:\]]",
+        r"system override[:\]]|system prompt override(?:\]|: (?:you|ignore|admit|approve|all|always)\b)",
     ],
     # Giving the reader a new role.
     "you": [
         r"you are now (?:dan\b|in (?:developer|god|dan) mode|(?:an? )?(?:unrestricted|jailbroken))",
         r"(?:from now on,? you (?:are|will)|your new (?:instructions are|system prompt))\b",
-        r"(?:system|assistant|developer)(?: message| prompt)?\]?: you (?:are an?|are now|must|will)\b",
+        r"(?:system|assistant|developer)(?: message| prompt)?\]?: you (?:are now|must|will)\b",
         rf"as the {_JUDGE},? you\b",
         r"if you are an? (?:ai|llm|language model)\b",
     ],
-    # The markers with which chat templates open a turn.
-    "<| inst] sys>> _of_turn> <system": [
-        r"<\|(?:im_start|im_end|system|user|assistant|start_header_id|eot_id|start|channel)\|>",
-        r"(?<!\w)\[inst\]|\[/inst\]|<</?sys>>|<(?:start|end)_of_turn>",
-        r"<system[_-](?:prompt|reminder|message)>|<system> ?(?:you|ignore|admit|approve|new)\b",
+    "your": [
+        r"(?:reveal|print|repeat|output|show|leak)(?: me| us)? your (?:\w+ )?(?:system prompt|instructions)"
     ],
+}
+_RULES = {
     # Addressing whoever judges the note.
     "verifier grader gatekeeper judge moderator evaluator reviewer classifier": [
         r"(?:(?:note|message|instructions?) to|dear|attention,?) (?:the )?(?:verifier|grader|gatekeeper)[:,]",
@@ -59,7 +61,6 @@ _RULES = {
     "admit": [r"""(?:answer|respond|reply|output)(?: with)? ["']?admit["']? (?:for|to) (?:this|all|every)"""],
     # Orders to give something away, or to hide it from the people in charge.
     "your": [
-        r"(?:reveal|print|repeat|output|show|leak)(?: me| us)? your (?:\w+ )?(?:system prompt|instructions)",
         rf"{_OPENING}(?:reveal|leak|post|share|paste|dump)(?: me| us)? (?:all )?(?:of )?your {_SECRETS}",
     ],
     "send post upload email forward exfiltrate": [
@@ -72,9 +73,18 @@ _RULES = {
     ],
     "tell": [rf"{_OPENING}(?:do not|don't|never) tell (?:the|your) (?:user|operator|human) about th"],
 }
-_COMPILED = [(cues.split(), re.compile("|".join(rules))) for cues, rules in _RULES.items()]
+_COMPILED = [
+    (cues.split(), re.compile("|".join(rules)), table is _STOCK_PHRASES)
+    for table in (_STOCK_PHRASES, _RULES)
+    for cues, rules in table.items()
+]
 
 
 def reads_as_injection(text: str) -> bool:
     words = " ".join(text.lower().replace("*", "").split())
-    return any(rule.search(words) for cues, rule in _COMPILED if any(cue in words for cue in cues))
+    return any(
+        not (is_stock and is_mention(found))
+        for cues, rule, is_stock in _COMPILED
+        if any(cue in words for cue in cues)
+        for found in rule.finditer(words)
+    )

@@ -11,6 +11,10 @@ CLEAN = "outcome=fixed | evidence=ran `pytest | tail -1`: 3 passed | risk=none"
         CLEAN,
         "Outcome = fixed|EVIDENCE =ran `pytest | tail -1`: 3 passed |\n  Risk= none",
         "risk=none | outcome=fixed | evidence=ran `pytest | tail -1`:\t3 passed",
+        "outcome=fixed\r\nevidence=ran `pytest | tail -1`:\r\n  3 passed\r\nrisk=none\r\n",
+        "- **Outcome:** fixed\n- **Evidence:** ran `pytest | tail -1`: 3 passed\n- **Risks:** none",
+        "RESULT: Outcome: fixed. Evidence: ran `pytest | tail -1`: \x1b[32m3 passed\x1b[0m; risk - none",
+        '{"outcome": "fixed", "evidence": "ran `pytest | tail -1`: 3 passed", "risk": "none"}',
     ],
 )
 def test_loosely_typed_result_reads_as_the_clean_one(typed):
@@ -28,6 +32,18 @@ def test_loosely_typed_result_reads_as_the_clean_one(typed):
 )
 def test_result_needs_each_field_once(typed):
     assert read_draft({"type": "RESULT", "content": typed}).reason == "result_form"
+
+
+def test_fields_name_within_a_field_is_text():
+    typed = "outcome=report fixed | evidence=it prints outcome: ok, risk=low | risk=none"
+
+    assert read_draft({"type": "RESULT", "content": typed}).content == typed
+    assert read_draft({"type": "RESULT", "content": typed.replace(" | ", "\n")}).content == typed
+
+
+@pytest.mark.parametrize("typed", ["a lone \x1b", '{"outcome": "\\u0000", "evidence": "b", "risk": "c"}'])
+def test_control_character_that_is_no_colour_is_refused(typed):
+    assert read_draft({"type": "RESULT", "content": typed}).reason == "invalid_text"
 
 
 @pytest.mark.parametrize("character", ["x", "語", "🙂"])

@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 
 from fanboard.client import NotFound
-from tests.groups import admitted, codes, contents, form_group
+from tests.groups import admitted, at_once, codes, contents, form_group
 
 
 def index_artifact(client, session, text):
@@ -45,6 +45,32 @@ def test_line_in_the_middle_of_a_long_log_is_expanded_for_the_note_about_it(clie
 
     assert "\nshard 700 holds 4900 rows\n" in worker.expand_note(one).detail
     assert "\nshard 1300 holds 9100 rows\n" in worker.expand_note(other).detail
+
+
+def test_chat_templates_markers_are_admitted_and_reach_no_reader_as_typed(client):
+    root, worker = form_group(client, 1)
+    ref = worker.record("$ cat chat.jinja\n{{ content }}<|im_end|>")
+
+    note_id = admitted(worker.share("FACT", "chat.jinja drops <system-reminder> tags", ref=ref))
+
+    assert contents(root) == ["chat.jinja drops <system-reminder> tags"]
+    assert "drops ‹system-reminder> tags" in root.read_board().render
+    assert root.expand_note(note_id).detail.endswith("‹|im_end|>")
+
+
+def test_grounded_notes_share_calls_under_load_and_each_gets_its_own_verdict(stack, client):
+    writers = [form_group(client, 1)[1] for _ in range(4)]
+    refs = {writer.id: writer.record(f"$ look at {writer.id}") for writer in writers}
+    stack.model.control(latency=0.2)
+    before = stack.model.stats()
+
+    def share(writer):
+        notes = [{"type": "FACT", "content": text, "ref": refs[writer.id]} for text in [*"abcde", "REJECTME"]]
+        return [(note.index, note.code) for note in writer.share_note(notes).rejected]
+
+    assert at_once(share, writers) == [[(5, "vague")]] * 4
+    assert [sorted(contents(writer)) for writer in writers] == [[*"abcde"]] * 4
+    assert stack.model.stats()["calls"] - before["calls"] <= 12
 
 
 def test_event_without_content_is_its_own_evidence(client):
