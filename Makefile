@@ -34,6 +34,7 @@ bench: install
 	$(BIN)/python -m bench.job
 	$(BIN)/python -m bench.relevance
 	$(BIN)/python -m bench.ledger
+	$(BIN)/python -m bench.soak
 	$(BIN)/python -m bench.startup
 
 FAULTS ?= 200

@@ -54,6 +54,8 @@ class Operation(Generic[A, R]):
     offered_to: Callable[[SessionState], bool] | None = None
     # Answers 204 when there is nothing to give.
     may_be_empty: bool = False
+    # Refused while the tenant is over its quota. What carries work on or ends it is not.
+    adds_data: bool = False
     max_body_bytes: int = MAX_BODY_BYTES
 
     def __post_init__(self) -> None:
@@ -150,7 +152,7 @@ WHOAMI = _at(
 CREATE_SESSION = _at(
     routes.CREATE_SESSION, CreateSession, sessions.Session,
     "Make a root session.",
-    role=Role.ADMIN, needs_key=True,
+    role=Role.ADMIN, adds_data=True, needs_key=True,
 )
 GET_SESSION = _at(
     routes.GET_SESSION, Nothing, sessions.Session,
@@ -159,7 +161,7 @@ GET_SESSION = _at(
 )
 DELETE_SESSION = Operation(
     "delete_session", "DELETE", SESSION, Nothing, sessions.Deleted,
-    "Delete a session with its events and tokens, and cancel the work that it spawned.",
+    "Delete a session with its tokens and its text, other than notes, and cancel the work that it spawned.",
     role=Role.ADMIN,
 )
 END_SESSION = _at(
@@ -220,12 +222,12 @@ TAKE_UPDATE = _at(
 APPEND_EVENT = _at(
     routes.APPEND_EVENT, sessions.NewEvent, sessions.Event,
     "Record an event, such as a log that a note's ref can point to.",
-    role=Role.RUNNER,
+    role=Role.RUNNER, adds_data=True,
 )
 TAKE_TURN = Operation(
     "take_turn", "POST", f"{SESSION}/turns", sharing.TakeTurn, sharing.Turn,
     "Record an event and take the next update, in one request.",
-    role=Role.ADMIN,
+    role=Role.ADMIN, adds_data=True,
 )
 LIST_EVENTS = _at(
     routes.LIST_EVENTS, sessions.ListEvents, sessions.EventPage,
@@ -250,7 +252,7 @@ RECORD_ROUND_CHECK = Operation(
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
     "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
-    role=Role.ADMIN, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+    role=Role.ADMIN, adds_data=True, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_FANOUTS = Operation(
     "list_fanouts", "GET", "/v1/fanouts", watching.PageFanouts, watching.FanoutPage,
@@ -340,7 +342,7 @@ START_LANDING = Operation(
 ADD_SCHEDULE = Operation(
     "add_schedule", "POST", "/v1/schedules", schedules.NewSchedule, schedules.Schedule,
     "Add or replace a job that starts on a cron line.",
-    role=Role.ADMIN, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+    role=Role.ADMIN, adds_data=True, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_SCHEDULES = Operation(
     "list_schedules", "GET", "/v1/schedules", Nothing, schedules.Schedules,
@@ -355,12 +357,12 @@ REMOVE_SCHEDULE = Operation(
 RUN_SCHEDULE = Operation(
     "run_schedule", "POST", "/v1/schedules/runs", schedules.ScheduleName, jobs.Job,
     "Start a schedule's job now. It is a conflict while the last run is going.",
-    role=Role.ADMIN, needs_key=True,
+    role=Role.ADMIN, adds_data=True, needs_key=True,
 )
 DEFINE_AGENT = Operation(
     "define_agent", "POST", "/v1/agents", agents.Agent, agents.Agent,
     "Add or replace a sub-agent definition.",
-    role=Role.ADMIN, needs_key=True,
+    role=Role.ADMIN, adds_data=True, needs_key=True,
 )
 LIST_AGENTS = Operation(
     "list_agents", "GET", "/v1/agents", Nothing, agents.Agents,
@@ -428,17 +430,17 @@ RETRACT_NOTE = _at(
 SPAWN_WORKER = _at(
     routes.SPAWN_WORKER, subtasks.SpawnWorker, subtasks.Spawned,
     "Start a worker and go on at once. It shares a board with you and your other workers.",
-    role=Role.ADMIN, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
 )
 DELEGATE_TASK = _at(
     routes.DELEGATE_TASK, subtasks.DelegateTask, subtasks.Delegated,
     "Start a worker and wait for its result. If it is not done in time, follow it with wait_tasks.",
-    role=Role.ADMIN, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
 )
 SPAWN_TASK = _at(
     routes.SPAWN_TASK, subtasks.SpawnTask, subtasks.Queued,
     "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
-    role=Role.ADMIN, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
 )
 LIST_TASKS = _at(
     routes.LIST_TASKS, subtasks.ListTasks, subtasks.Subtasks,

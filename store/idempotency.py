@@ -10,6 +10,7 @@ from uuid import UUID
 
 from sqlalchemy import any_, bindparam, null, select, update
 
+from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, FanboardError, Unavailable
 from fanboard_domain.messages import Mutation, Reply
 from store.db.bulk import BulkInsert
@@ -19,6 +20,9 @@ from store.tenants import credentials
 
 # A mutation this near its deadline is left out, so that it does not fail the commit of its whole batch.
 _TIME_TO_COMMIT = timedelta(milliseconds=200)
+
+# The busiest operations, whose answers are only ids, times, advice and quoted notes.
+_WITHOUT_TEXT = {operations.SHARE_NOTE.name, operations.RENEW_LEASE.name, operations.APPEND_LOG.name}
 
 # Two questions in one round trip: the mutations that have a reply, and the credentials that still hold.
 _CLOSED_OR_VALID = (
@@ -48,10 +52,18 @@ class KeptResult:
     result: str
     complete: bool
     received_at: datetime
+    has_text: bool
 
 
 _add_records = BulkInsert(RequestRecord, [field.name for field in fields(KeptResult)])
-_store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline"])
+_store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline", "tenant_id", "has_text"])
+
+
+def _has_text(mutation: Mutation, result: str | None) -> bool:
+    """An event's answer is stored without its data, unless it repeats one that the first release stored."""
+    if result and mutation.operation == operations.APPEND_EVENT.name:
+        return not result.partition('"data":')[2].startswith("{}")
+    return result is not None and mutation.operation not in _WITHOUT_TEXT
 
 
 class Replies:
@@ -126,7 +138,7 @@ class Replies:
             caller = mutation.caller
             record = KeptResult(
                 caller.tenant_id, caller.actor, mutation.request_id, mutation.fingerprint,
-                result, complete, mutation.received_at,
+                result, complete, mutation.received_at, _has_text(mutation, result),
             )  # fmt: skip
             self._records[caller.actor, mutation.request_id] = record
             self._new_records.append(record)
@@ -141,7 +153,13 @@ class Replies:
         # The reply with the first deadline is stored in any case, so that its CHECK guards the commit.
         first = min((mutation for mutation, _ in self._closing), key=lambda m: m.deadline, default=None)
         replies = [
-            {"id": mutation.id, "reply": reply.model_dump_json(), "deadline": mutation.deadline}
+            {
+                "id": mutation.id,
+                "reply": reply.model_dump_json(),
+                "deadline": mutation.deadline,
+                "tenant_id": mutation.caller.tenant_id,
+                "has_text": _has_text(mutation, reply.result),
+            }
             for mutation, reply in self._closing
             if mutation is first or mutation.id not in self._remembered
         ]

@@ -34,20 +34,22 @@ def boards_to_purge(txn: Transaction, after: UUID) -> list[UUID]:
 def purge_board(txn: Transaction, board_id: UUID) -> int:
     """Under the board's lock. Returns how many rows went, which is 0 once it is clean."""
     connection, this_board = txn.connection, update(Board).where(Board.id == board_id)
-    if statuses := connection.scalars(_some(Note, Note.board_id == board_id).returning(Note.status)).all():
+    if statuses := connection.scalars(
+        delete_some(Note, Note.board_id == board_id).returning(Note.status)
+    ).all():
         connection.execute(
             this_board.values(active_notes=Board.active_notes - statuses.count(NoteStatus.ACTIVE))
         )
         return len(statuses)
     members = select(Session.id).where(Session.board_id == board_id)
     of_board = Event.session_id.in_(members) & Event.type.in_(["board.note", "board.update"])
-    if purged := connection.execute(_some(Event, of_board)).rowcount:
+    if purged := connection.execute(delete_some(Event, of_board)).rowcount:
         return purged
     for table, which in (
         (NoteTerm, NoteTerm.scope == board_id),
         (ShownNote, ShownNote.session_id.in_(members)),
     ):
-        if purged := connection.execute(_some(table, which)).rowcount:
+        if purged := connection.execute(delete_some(table, which)).rowcount:
             return purged
 
     connection.execute(delete(RejectionCount).where(RejectionCount.board_id == board_id))
@@ -59,32 +61,32 @@ def purge_board(txn: Transaction, board_id: UUID) -> int:
 
 
 def purge_dead_notes(txn: Transaction) -> int:
-    return txn.connection.execute(_some(Note, Note.ended_at <= txn.now - _kept(txn))).rowcount
+    return txn.connection.execute(delete_some(Note, Note.ended_at <= txn.now - _kept(txn))).rowcount
 
 
 def purge_topic_notes(txn: Transaction) -> int:
     retention = timedelta(days=txn.settings.board.topic_retention_days)
     old = (TopicNote.created_at <= txn.now - retention) | (TopicNote.ended_at <= txn.now - _kept(txn))
-    note_ids = txn.connection.scalars(_some(TopicNote, old).returning(TopicNote.id)).all()
+    note_ids = txn.connection.scalars(delete_some(TopicNote, old).returning(TopicNote.id)).all()
     term_index.leave_topic(txn.connection, note_ids)
     return len(note_ids)
 
 
 def purge_requests(txn: Transaction) -> int:
     old = RequestRecord.received_at <= txn.now - _kept(txn)
-    return txn.connection.execute(_some(RequestRecord, old)).rowcount
+    return txn.connection.execute(delete_some(RequestRecord, old)).rowcount
 
 
 def purge_replies(txn: Transaction) -> int:
     old = StoredReply.deadline <= txn.now - _REPLIES_KEPT
-    return txn.connection.execute(_some(StoredReply, old)).rowcount
+    return txn.connection.execute(delete_some(StoredReply, old)).rowcount
 
 
 def _kept(txn: Transaction) -> timedelta:
     return timedelta(days=txn.settings.board.purge_after_days)
 
 
-def _some(table: type[Base], which: ColumnElement[bool]) -> Delete:
+def delete_some(table: type[Base], which: ColumnElement[bool], most: int = BATCH_ROWS) -> Delete:
     key: list[Any] = list(table.__table__.primary_key)
-    batch = select(*key).where(which).limit(BATCH_ROWS).with_for_update(skip_locked=True).correlate(None)
+    batch = select(*key).where(which).limit(most).with_for_update(skip_locked=True).correlate(None)
     return delete(table).where(tuple_(*key).in_(batch))

@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.groups",
     "tests.work",
     "tests.runners",
+    "tests.storage",
     "tests.wheel",
 ]
 

@@ -17,6 +17,7 @@ from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeTurn, TakeUpdate, Turn
 from fanboard_domain.credentials import Role
 from fanboard_domain.errors import Busy, Invalid, NotFound, Unavailable
+from fanboard_domain.ledger.arguments import CreateUnit, IndexArtifacts, RegisterSession
 from fanboard_domain.ledger.envelope import parse_call
 from fanboard_domain.messages import attempt_wakeup, board_wakeup, ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import Event, Token
@@ -55,6 +56,8 @@ async def carry_out(service: Service, request: Request) -> Answer:
         if request.operation.offered_to:
             await service.read(request, lambda call: request.operation.require_offered(call.session))
         raise
+    if request.operation.adds_data:
+        await service.quotas.admit(request)
     if flow := _FLOWS.get(request.operation.name):
         answer = await flow(service, request, board_id, arguments)
     elif request.operation.mutates:
@@ -115,8 +118,10 @@ async def _list_changes(service: Service, request: Request, board_id: UUID, aske
 
 
 async def _coordination(service: Service, request: Request, _: None, envelope: operations.Envelope) -> Answer:
-    if parse_call(envelope.root).mutates:
+    if (call := parse_call(envelope.root)).mutates:
         request.caller.require(Role.ADMIN)
+        if isinstance(call.arguments, IndexArtifacts | RegisterSession | CreateUnit):
+            await service.quotas.admit(request)
         return await service.queue(request, None)
     return await service.perform(request, envelope)
 

@@ -20,6 +20,7 @@ from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import FanboardError, Unauthorized
 from fanboard_domain.messages import MODEL_MS_COUNT, MODEL_SECONDS_BUCKETS, model_bucket_count, outcome_count
 from fanboard_domain.work.subtasks import SubtaskStatus
+from store.storage import quotas
 from store.tenants import usage
 from store.webhooks import deliveries
 from store.work import census
@@ -33,6 +34,7 @@ class _Scrape:
     bills: dict[str, Usage] | None = None
     subtasks: dict[str, census.Census] = field(default_factory=dict)
     webhook_ages: dict[str, float] = field(default_factory=dict)
+    standings: dict[str, quotas.Standing] = field(default_factory=dict)
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("fanboard_up", "Whether the API can reach a server.", labels=["server"])
@@ -45,6 +47,7 @@ class _Scrape:
         yield from _bills(self.bills or {})
         yield from _subtasks(self.subtasks)
         yield _webhooks(self.webhook_ages)
+        yield from _storage(self.standings)
 
 
 def require_token(token: SecretStr | None, authorization: str | None) -> None:
@@ -61,6 +64,7 @@ async def scrape(service: Service) -> bytes:
         found.bills = await service.database.read(None, usage.totals)
         found.subtasks = await service.database.read(None, census.take)
         found.webhook_ages = await service.database.read(None, deliveries.waiting_seconds)
+        found.standings = await service.database.read(None, quotas.standings)
     return generate_latest(found)
 
 
@@ -132,3 +136,14 @@ def _webhooks(ages: dict[str, float]) -> Metric:
     for tenant, seconds in ages.items():
         age.add_metric([tenant], seconds)
     return age
+
+
+def _storage(standings: dict[str, quotas.Standing]) -> Iterator[Metric]:
+    quota = GaugeMetricFamily("fanboard_quota_bytes", "A tenant's quota, if it has one.", labels=["tenant"])
+    stored = GaugeMetricFamily(
+        "fanboard_stored_bytes", "What it stored when last measured.", labels=["tenant"]
+    )
+    for tenant, standing in standings.items():
+        quota.add_metric([tenant], standing.quota_bytes)
+        stored.add_metric([tenant], standing.stored_bytes)
+    yield from (quota, stored)

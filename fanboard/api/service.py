@@ -15,6 +15,7 @@ from fanboard.api.callers import Callers
 from fanboard.api.database import Database
 from fanboard.api.queue.broker import Broker
 from fanboard.api.queue.mutations import Mutations
+from fanboard.api.quotas import Quotas
 from fanboard.api.requests import Answer, Request
 from fanboard.api.updates import Updates
 from fanboard.api.wakeups import Wakeups
@@ -42,6 +43,7 @@ class Service:
         self.broker = Broker(settings.require_redis_url())
         self.wakeups = Wakeups()
         self.callers = Callers(self.database, settings.max_requests_per_second)
+        self.quotas = Quotas(self.database)
         self.mutations = Mutations(settings, self.database, self.broker)
         self.updates = Updates(settings, self.database, self.wakeups)
         self.has_failed = False

@@ -52,6 +52,8 @@ COMMANDS = {
     "tenant": "operator.tenants:tenant",
     "key": "operator.tenants:key",
     "webhook": "operator.webhooks:webhook",
+    "erase": "operator.erasing:erase",
+    "erasures": "operator.erasing:erasures",
     "verifier": "operator.verifier:verifier",
     "capture": "ledger.capture:capture",
     "coordination": "ledger.units:coordination",

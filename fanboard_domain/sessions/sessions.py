@@ -18,6 +18,11 @@ OWN_PROVIDER = "fanboard"
 SERVICE_EVENT_FAMILIES = ("board", "worker", "task", "mission", "session")
 
 
+def own_ref(session_id: UUID) -> SessionRef:
+    """The ledger's name for a session that has no other."""
+    return SessionRef(provider=OWN_PROVIDER, session_id=str(session_id))
+
+
 class SessionStatus(StrEnum):
     ACTIVE = "active"
     COMPLETED = "completed"

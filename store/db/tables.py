@@ -50,6 +50,8 @@ Key = Annotated[UUID, mapped_column(primary_key=True)]
 Serial = Annotated[int, mapped_column(Identity(), primary_key=True)]
 Counter = Annotated[int, mapped_column(server_default="0")]
 Flag = Annotated[bool, mapped_column(server_default="false")]
+# False for a stored answer that quotes no session, and that deleting one therefore need not read.
+HasText = Annotated[bool, mapped_column(server_default="true")]
 Stamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
 Duration = Annotated[timedelta, mapped_column(server_default="00:00:00")]
 TenantId = Annotated[UUID, mapped_column(ForeignKey("tenants.id"))]
@@ -78,6 +80,10 @@ class Tenant(Base):
     summary_api_key: Mapped[str | None]
     summary_options: Mapped[Json | None]
     daily_token_cap: Mapped[int | None]
+    # Null is for ever.
+    retention: Mapped[timedelta | None]
+    artifact_retention: Mapped[timedelta | None]
+    retention_set_at: Mapped[datetime | None]
     created_at: Mapped[Stamp]
 
 
@@ -106,6 +112,7 @@ class Board(Base):
         one_of("mode", BoardMode),
         CheckConstraint("active_notes >= 0", name="active_notes_counted"),
         Index("boards_closed_idx", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
+        Index(None, "tenant_id"),
     )
 
     id: Mapped[Key]
@@ -126,6 +133,8 @@ class Board(Base):
     downtime: Mapped[Duration]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
     closed_at: Mapped[datetime | None]
+    # When the sweeper last found nothing here that is past its tenant's retention.
+    trimmed_at: Mapped[datetime | None]
 
 
 class Session(Base):
@@ -254,6 +263,9 @@ class RequestRecord(Base):
     """The result of a mutation that came with a request id."""
 
     __tablename__ = "requests"
+    __table_args__ = (
+        Index("requests_with_text_idx", "tenant_id", "received_at", postgresql_where=text("has_text")),
+    )
 
     tenant_id: Mapped[Key]
     request_id: Mapped[str] = mapped_column(primary_key=True)
@@ -263,18 +275,25 @@ class RequestRecord(Base):
     # False while some of its notes still await a verdict: a retry redoes those.
     complete: Mapped[bool]
     received_at: Mapped[datetime] = mapped_column(index=True)
+    has_text: Mapped[HasText]
 
 
 class StoredReply(Base):
     """The reply to one mutation. It is a transaction's last write, so its CHECK refuses a late commit."""
 
     __tablename__ = "attempts"
-    __table_args__ = (CheckConstraint("closed_at <= deadline", name="in_time"),)
+    __table_args__ = (
+        CheckConstraint("closed_at <= deadline", name="in_time"),
+        Index("attempts_with_text_idx", "deadline", postgresql_where=text("has_text")),
+    )
 
     id: Mapped[Key]
     reply: Mapped[str]
     deadline: Mapped[datetime] = mapped_column(index=True)
     closed_at: Mapped[Stamp]
+    # Null if the first release wrote it.
+    tenant_id: Mapped[UUID | None]
+    has_text: Mapped[HasText]
 
 
 class Pulse(Base):

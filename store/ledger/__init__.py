@@ -3,6 +3,6 @@
 from store.ledger.artifacts import artifact_evidence
 from store.ledger.context import TokenScope
 from store.ledger.dispatch import perform
-from store.ledger.sessions import enrol
+from store.ledger.sessions import drop_title, enrol
 
-__all__ = ["TokenScope", "artifact_evidence", "enrol", "perform"]
+__all__ = ["TokenScope", "artifact_evidence", "drop_title", "enrol", "perform"]

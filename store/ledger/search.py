@@ -1,11 +1,12 @@
 """Finding artifacts by a literal substring. `fanboard_domain.ledger.search` has the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
+    Connection,
     Integer,
     Select,
     Text,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     insert,
     literal,
     select,
+    update,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
@@ -45,10 +47,22 @@ def make_searchable(ledger: LedgerContext, searchable: Sequence[tuple[Artifact, 
                 "provider_key": ledger.key(artifact.session.provider),
                 "kind_key": ledger.key(artifact.kind),
                 "folded": folded.encode(),
-                "gram_literal": "{" + ",".join(map(str, text_grams(folded, _salt(ledger)))) + "}",
+                "gram_literal": "{" + ",".join(map(str, text_grams(folded, _salt(ledger.tenant_id)))) + "}",
             }
         )
     ledger.connection.execute(_ADD, rows)
+
+
+def replace_in_search(
+    connection: Connection, tenant_id: UUID, key: UUID, replacements: Mapping[str, str]
+) -> None:
+    """For an artifact from which a secret was erased."""
+    this = SearchRow.artifact_key == key
+    folded = connection.execute(select(SearchRow.folded).where(this)).scalar_one().decode()
+    for old, new in replacements.items():
+        folded = folded.replace(fold(old), fold(new))
+    grams = sorted(text_grams(folded, _salt(tenant_id)))
+    connection.execute(update(SearchRow).where(this).values(folded=folded.encode(), grams=grams))
 
 
 def search_artifacts(ledger: LedgerContext, request: SearchArtifacts) -> Page[ArtifactSummary]:
@@ -66,8 +80,8 @@ def _matching(ledger: LedgerContext, request: SearchArtifacts) -> list[UUID]:
     if request.query is None:
         return _keys(ledger, listed, request.offset)
     query = fold(request.query)
-    matches = SearchRow.folded.op("LIKE", is_comparison=True)(_pattern(query))
-    if not (grams := query_grams(query, _salt(ledger))):
+    matches = SearchRow.folded.op("LIKE", is_comparison=True)(like_pattern(query).encode())
+    if not (grams := query_grams(query, _salt(ledger.tenant_id))):
         return _keys(ledger, listed.where(matches), request.offset)
 
     opening = ledger.connection.execute(listed.add_columns(matches).limit(_OPENING)).all()
@@ -109,10 +123,11 @@ def _keys(ledger: LedgerContext, ordered: Select[UUID], offset: int) -> list[UUI
     return [row.artifact_key for row in ledger.page(ordered, offset)]
 
 
-def _pattern(query: str) -> bytes:
+def like_pattern(query: str) -> str:
+    """For text that contains `query`."""
     escaped = query.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
-    return f"%{escaped}%".encode()
+    return f"%{escaped}%"
 
 
-def _salt(ledger: LedgerContext) -> int:
-    return ledger.tenant_id.time_low
+def _salt(tenant_id: UUID) -> int:
+    return tenant_id.time_low

@@ -50,6 +50,11 @@ _REGISTER = _NEW.on_conflict_do_update(
     },
 )
 _JOIN = update(SessionRow).where(SessionRow.key == bindparam("session")).values(unit_key=bindparam("unit"))
+_DROP_TITLE = (
+    update(SessionRow)
+    .where(SessionRow.key == bindparam("session"), SessionRow.title == bindparam("copied"))
+    .values(title=None)
+)
 _OBSERVE = insert(ObservationRow)
 
 
@@ -59,6 +64,16 @@ def enrol(connection: Connection, tenant_id: UUID, ref: SessionRef, title: str |
     It needs no lock, and waits only for a transaction that is writing this very ref.
     """
     connection.execute(_ENROL, _row(tenant_id, ref, None, title))
+
+
+def drop_title(
+    connection: Connection, tenant_id: UUID, enrolled: Iterable[tuple[SessionRef, str | None]]
+) -> None:
+    """Take back what `enrol` copied, from each session whose title has not been replaced since."""
+    if rows := [
+        {"session": session_key_of(tenant_id, ref), "copied": title} for ref, title in enrolled if title
+    ]:
+        connection.execute(_DROP_TITLE, rows)
 
 
 def register_session(ledger: LedgerContext, request: RegisterSession) -> Session:

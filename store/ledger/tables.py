@@ -4,6 +4,7 @@ The ledger's strings may be of any length and hold NUL, which neither an index n
 found by a `key`, a hash of its tenant and its name (see `store.ledger.keys`), and strings are kept as JSON.
 """
 
+from datetime import datetime
 from typing import Annotated, Any, get_args
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     event,
+    func,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
@@ -60,6 +62,7 @@ class Document(TypeDecorator[Any]):
 
 AnyText = Annotated[str, mapped_column(Document(str))]
 Position = Annotated[int, mapped_column(Identity())]
+Created = Annotated[datetime, mapped_column(server_default=func.now())]
 SessionKey = Annotated[UUID, mapped_column(ForeignKey("ledger_sessions.key"))]
 UnitKey = Annotated[UUID, mapped_column(ForeignKey("ledger_units.key"))]
 ArtifactKey = Annotated[UUID, mapped_column(ForeignKey("ledger_artifacts.key"))]
@@ -91,6 +94,7 @@ class SessionRow(Base):
     ref: Mapped[SessionRef] = mapped_column(Document(SessionRef))
     url: Mapped[AnyText | None]
     title: Mapped[AnyText | None]
+    created_at: Mapped[Created]
 
 
 class ObservationRow(Base):
@@ -142,6 +146,7 @@ class EventRow(Base):
 
 class ArtifactRow(Base):
     __tablename__ = "ledger_artifacts"
+    __table_args__ = (Index(None, "session_key"),)
 
     key: Mapped[Key]
     session_key: Mapped[SessionKey]
@@ -158,6 +163,7 @@ class SearchRow(Base):
         Index(None, "session_key", "seq"),
         Index(None, "provider_key", "seq"),
         Index(None, "kind_key", "seq"),
+        Index(None, "tenant_id", "created_at"),
         # Every search reads the pending list whole, so it is kept to half the default.
         Index(None, "grams", postgresql_using="gin", postgresql_with={"gin_pending_list_limit": 2048}),
     )
@@ -171,6 +177,7 @@ class SearchRow(Base):
     # The searched text, case-folded, in UTF-8. Bytes compare the same under every locale.
     folded: Mapped[bytes]
     grams: Mapped[list[int]] = mapped_column(ARRAY(Integer))
+    created_at: Mapped[Created]
 
 
 class BookmarkRow(Base):
@@ -178,6 +185,7 @@ class BookmarkRow(Base):
     __table_args__ = (
         _one_of("kind", BookmarkKind),
         CheckConstraint("artifact_key IS NOT NULL OR legacy", name="pinned"),
+        Index(None, "artifact_key"),
         Index(None, "unit_key", "seq"),
     )
 
@@ -191,16 +199,18 @@ class BookmarkRow(Base):
 
 
 class RequestRow(Base):
-    """Unlike the board's request records, these are never purged."""
+    """Unlike the board's request records, these are purged only under a retention for artifacts."""
 
     __tablename__ = "ledger_requests"
+    __table_args__ = (Index(None, "tenant_id", "created_at"),)
 
     key: Mapped[Key]
     tenant_id: Mapped[TenantId]
     record: Mapped[RequestRecord] = mapped_column(Document(RequestRecord))
+    created_at: Mapped[Created]
 
 
-# The updates that are refused: (table, trigger, which columns, when).
+# The updates that are refused, unless a secret is being erased: (table, trigger, which columns, when).
 _FIXED = [
     ("ledger_sessions", "stay_in_their_unit", "OF unit_key", "OLD.unit_key IS NOT NULL"),
     ("ledger_units", "keep_their_contract", "OF id, title, objective, acceptance, scope", "true"),
@@ -213,7 +223,8 @@ _FIXED = [
 ]
 _STATEMENTS = [
     "CREATE FUNCTION ledger_refuse() RETURNS trigger LANGUAGE plpgsql AS "
-    "$$BEGIN RAISE check_violation USING MESSAGE = TG_NAME; END$$",
+    "$$BEGIN IF current_setting('fanboard.erasing', true) = 'on' THEN RETURN NEW; END IF; "
+    "RAISE check_violation USING MESSAGE = TG_NAME; END$$",
     *(
         f"CREATE TRIGGER {table}_{name} BEFORE UPDATE {columns} ON {table} "
         f"FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION ledger_refuse()"

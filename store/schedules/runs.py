@@ -14,6 +14,7 @@ from fanboard_domain.work.subtasks import SubtaskStatus
 from store.db.transaction import Transaction
 from store.schedules import cron
 from store.schedules.tables import Schedule
+from store.storage import quotas
 from store.work import jobs, transitions
 from store.work.tables import Subtask
 
@@ -52,6 +53,8 @@ def start_if_due(txn: Transaction, tenant_id: UUID, name: str) -> None:
 
 def start(txn: Transaction, schedule: Row[Any]) -> Job:
     """Under the schedule's lock. A refusal comes before the first write."""
+    if standing := quotas.standing_of(txn.connection, schedule.tenant_id):
+        standing.require_room()
     this = named(schedule.tenant_id, schedule.name)
     job = CREATE_JOB.parse(txn.connection.scalar(select(Schedule.job).where(this)))
     group_id = jobs.load(txn, schedule.tenant_id, job)

@@ -12,10 +12,10 @@ from fanboard_domain.work.subtasks import SubtaskStatus
 from store.db.tables import Board, Session
 from store.db.transaction import Call, Transaction
 from store.missions import commands, missions
-from store.sessions import sessions
+from store.sessions import copies, sessions
 from store.webhooks import outbox
 from store.work import attempts, job_roots, transitions
-from store.work.tables import Subtask
+from store.work.tables import Mission, Subtask
 
 # A board with no root is due for its purge at once.
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -32,12 +32,14 @@ def end_session(call: Call, request: EndSession) -> SessionView:
 
 def delete_session(call: Call, _: operations.Nothing) -> Deleted:
     session, reason = call.session, "Its session, or the one that spawned it, was deleted."
+    copies.delete_copies(call.txn, session)
     if session.is_active:
         end(call.txn, session, SessionStatus.CANCELLED, reason)
     spawned = Subtask.board_id == session.id if session.is_root else Subtask.spawner_id == session.id
     transitions.cancel(call.txn, session.board_id, spawned, reason)
     outbox.forget_session(call.txn, session.tenant_id, session.id)
     call.connection.execute(delete(Session).where(Session.id == session.id))
+    call.connection.execute(delete(Mission).where(Mission.board_id == session.id))
     orphaned = update(Board).where(Board.id == session.board_id, ~exists().where(Session.id == Board.id))
     call.connection.execute(orphaned.values(closed_at=_LONG_AGO))
     return Deleted(id=session.id)

@@ -13,8 +13,8 @@ from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.messages import attempt_wakeup, ready_wakeup
-from fanboard_domain.sessions.sessions import OWN_PROVIDER, SessionState, SessionStatus
 from fanboard_domain.sessions.sessions import Session as SessionView
+from fanboard_domain.sessions.sessions import SessionState, SessionStatus, own_ref
 from store.board import boards
 from store.db.tables import Board, Session
 from store.db.transaction import Call, Transaction
@@ -78,7 +78,7 @@ def active_among(loaded: Mapping[UUID, SessionState], session_id: UUID | None, n
 
 def add(txn: Transaction, session_id: UUID, ref: SessionRef | None = None, **columns: Any) -> SessionState:
     """Every session is a ledger session too."""
-    ref = ref or SessionRef(provider=OWN_PROVIDER, session_id=str(session_id))
+    ref = ref or own_ref(session_id)
     columns |= {"ref_provider": ref.provider, "ref_session_id": ref.session_id, "created_at": txn.now}
     row = txn.connection.execute(_INSERT, {"id": session_id, "status": SessionStatus.ACTIVE, **columns}).one()
     session = SessionState(*row)

@@ -7,6 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.errors import Conflict, Invalid, NotFound
 from store.db.tables import Tenant
+from store.storage.tables import Quota
 
 _LOCK = select(Tenant.id).where(Tenant.id == bindparam("id")).with_for_update(key_share=True)
 
@@ -33,15 +34,24 @@ def find_tenant(connection: Connection, name: str | None) -> UUID:
     """With no name, the only tenant, or else the one called `default`."""
     if name is None and len(only := connection.scalars(select(Tenant.id).limit(2)).all()) == 1:
         return only[0]
-    found = connection.scalar(select(Tenant.id).where(Tenant.name == (name or "default")))
+    found = connection.scalar(select(Tenant.id).where(Tenant.name == ("default" if name is None else name)))
     if found is None:
-        what = f"There is no tenant {name!r}." if name else "Name a tenant with --tenant."
+        what = f"There is no tenant {name!r}." if name is not None else "Name a tenant with --tenant."
         raise NotFound(f"{what} See `fanboard tenant list`, or make one with `fanboard tenant create NAME`.")
     return found
 
 
 def list_tenants(connection: Connection) -> list[dict[str, object]]:
-    shown = select(Tenant.name, Tenant.summary_model, Tenant.summary_api_base, Tenant.daily_token_cap)
+    shown = select(
+        Tenant.name,
+        Tenant.summary_model,
+        Tenant.summary_api_base,
+        Tenant.daily_token_cap,
+        Tenant.retention,
+        Tenant.artifact_retention,
+        Quota.bytes.label("quota_bytes"),
+        Quota.stored_bytes,
+    ).outerjoin(Quota)
     return [dict(row) for row in connection.execute(shown.order_by(Tenant.name)).mappings()]
 
 

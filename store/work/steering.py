@@ -29,6 +29,7 @@ _REOPEN = (
     )
     .returning(Subtask)
 )
+_HAS_SPAWNER = exists().where(Session.id == Subtask.spawner_id)
 _OF_AN_ENDED_MISSION = exists().where(Mission.id == Subtask.mission_id, Mission.ended_at.is_not(None))
 
 
@@ -61,8 +62,10 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
             raise Conflict(f"Task {task.name or task.id} is {task.status}, not failed, cancelled or blocked.")
         which = Subtask.id == task.id
 
-    reopening = _REOPEN.where(which, ~_OF_AN_ENDED_MISSION).values(available_at=txn.now)
+    reopening = _REOPEN.where(which, ~_OF_AN_ENDED_MISSION, _HAS_SPAWNER).values(available_at=txn.now)
     tasks = sorted(call.connection.execute(reopening), key=lambda task: task.position)
+    if not tasks and call.connection.scalar(select(exists().where(which, ~_HAS_SPAWNER))):
+        raise Conflict("The session that spawned this work was deleted, and its goal with it.")
     if not tasks and call.connection.scalar(select(exists().where(which))):
         raise Conflict("The mission has ended, so its tasks cannot be retried.")
     if any(task.name is not None and task.status == SubtaskStatus.READY for task in tasks):

@@ -12,13 +12,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def for_tenant(name: str | None, work: Callable[["Connection", UUID], T]) -> T:
+def for_tenant(
+    name: str | None, work: Callable[["Connection", UUID], T], *, long: bool = False, snapshot: bool = False
+) -> T:
     from store.tenants.tenants import find_tenant
 
-    return transact(lambda connection: work(connection, find_tenant(connection, name)))
+    return transact(lambda db: work(db, find_tenant(db, name)), long=long, snapshot=snapshot)
 
 
-def transact(work: Callable[["Connection"], T]) -> T:
+def transact(work: Callable[["Connection"], T], *, long: bool = False, snapshot: bool = False) -> T:
+    """`long` work has no time limit. With `snapshot`, every statement sees the same moment."""
     from store.db import engine, schema
 
     def checked(connection: "Connection") -> T:
@@ -27,6 +30,7 @@ def transact(work: Callable[["Connection"], T]) -> T:
 
     database = engine.connect(database_url())
     try:
-        return engine.transact(database, checked)
+        isolated = database.execution_options(isolation_level="REPEATABLE READ") if snapshot else database
+        return engine.transact(isolated, checked, limits=None) if long else engine.transact(isolated, checked)
     finally:
         database.dispose()

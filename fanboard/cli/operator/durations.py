@@ -19,3 +19,9 @@ class Duration(click.ParamType[timedelta]):
         if not timedelta(0) < duration <= _LONGEST:
             self.fail(f"It must be more than 0, and {_LONGEST.days}d at most.", param, ctx)
         return duration
+
+
+def as_typed(duration: timedelta) -> str:
+    """In the largest unit, short of weeks, that divides it."""
+    unit = next((unit for unit in "dhm" if not duration % timedelta(**{_UNITS[unit]: 1})), "s")
+    return f"{duration / timedelta(**{_UNITS[unit]: 1}):.10g}{unit}"

@@ -8,6 +8,7 @@ import click
 from pydantic import SecretStr
 
 from fanboard.cli.ledger.access import tenant_option
+from fanboard.cli.operator import storage
 from fanboard.cli.operator.database import for_tenant, transact
 from fanboard.cli.operator.durations import Duration
 from fanboard.cli.output import json_option, say, say_json, show, warn
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
     from store.db.engine import Connection
 
 
-@click.group()
+@click.group(commands=storage.TENANT_COMMANDS)
 def tenant() -> None:
-    """Make tenants, and set their models and caps."""
+    """Make tenants, set their models and limits, and export or delete them."""
 
 
 @click.group()
@@ -48,14 +49,16 @@ def create_tenant(name: str, actor: str | None, exist_ok: bool) -> None:
 @tenant.command("list")
 @json_option
 def list_tenants(as_json: bool) -> None:
-    """Each tenant's model and daily cap."""
+    """Each tenant's model, daily cap, retention and quota."""
     from store.tenants import tenants
 
     rows = transact(tenants.list_tenants)
     lines = []
     for row in rows:
         cap = f", {row['daily_token_cap']} tokens a day" if row["daily_token_cap"] is not None else ""
-        lines.append(f"{row['name']}: {row['summary_model'] or 'the default model'}{cap}")
+        lines.append(
+            f"{row['name']}: {row['summary_model'] or 'the default model'}{cap}{storage.limits_in_words(row)}"
+        )
     show(rows, "\n".join(lines) or "No tenants.", as_json)
 
 

@@ -27,8 +27,8 @@ def test_tonights_run_knows_last_nights_dead_ends_after_their_board_is_purged(st
     dead_end = grounded(writer, DEAD_END, "FAIL")
     admitted(writer.share("RESULT", result("billing/tax.py is mended")))
     admitted(writer.share("CLAIM", "Taking billing/tax.py"))
-    writer.delete()
-    last_night.delete()
+    writer.end()
+    last_night.end()
     sweep_now(stack, last_night.id)
     sql(stack, "UPDATE topic_notes SET created_at = now() - interval '30 days' WHERE id = :id", id=dead_end)
 
