@@ -66,7 +66,7 @@ def sample(stack: Stack, tenant: Tenant) -> str:
 
 @click.command()
 @click.option("--retention", default=15, show_default=True, help="In seconds.")
-@click.option("--seconds", default=3.0, show_default=True, help="How long to run under it.")
+@click.option("--seconds", default=135, show_default=True, help="How long to run under it.")
 @click.option("--baseline", default=30, show_default=True, help="How long to go on without it.")
 @click.option("--rate", default=3.0, show_default=True, help="Rounds a second.")
 def main(retention: int, seconds: int, baseline: int, rate: float) -> None:
