@@ -83,7 +83,7 @@ class Settings(BaseModel):
     database_url: SecretStr | None = None
     """PostgreSQL, as `postgresql://user:password@host/database`."""
     redis_url: SecretStr | None = None
-    """Redis, as `redis://:password@host/0`, `rediss://` for TLS, or [Sentinels](deployment.md#redis)."""
+    """`redis://:password@host/0`, `rediss://` for TLS, or [Sentinels](../operating/deployment.md#redis)."""
     summary_model: str | None = None
     """The litellm model that verifies notes for tenants without their own."""
     summary_api_base: str | None = None
@@ -91,9 +91,9 @@ class Settings(BaseModel):
     summary_api_key: SecretStr | None = None
     """That model's key. It is never sent to a tenant's own endpoint."""
     summary_options: SecretStr | None = None
-    """That model's [options](verifier.md#model-options), as a JSON object."""
+    """That model's [options](../guides/verifier.md#model-options), as a JSON object."""
     encryption_key: Annotated[SecretStr, BeforeValidator(_encryption_keys)] | None = None
-    """[Encrypts tenants' provider keys](security.md#provider-keys). Older keys may follow, after commas."""
+    """[Encrypts provider keys](../operating/security.md#provider-keys). Older keys follow, after commas."""
     metrics_token: Annotated[SecretStr, BeforeValidator(_token)] | None = None
     """If it is set, `/metrics` needs it as a bearer token."""
     database_pool_size: PositiveInt = 8

@@ -1,4 +1,4 @@
-"""The CPU of requests that come one at a time, and so share no batch. docs/sizing.md rests on it."""
+"""The CPU of lone requests, which share no batch. docs/operating/sizing.md rests on it."""
 
 from collections.abc import Awaitable, Callable
 

@@ -1,4 +1,4 @@
-"""The picture in docs/performance.md: one bar for each throughput that was measured."""
+"""The picture in docs/operating/performance.md: one bar for each throughput that was measured."""
 
 from pathlib import Path
 

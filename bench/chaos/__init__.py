@@ -1,1 +1,1 @@
-"""A mixed load under seeded faults, and a checker of what it recorded. See docs/faults.md."""
+"""A mixed load under seeded faults, and a checker of what it recorded. See docs/operating/faults.md."""

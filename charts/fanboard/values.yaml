@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these. The first three have no default.
+# docs/operating/kubernetes.md explains these. The first three have no default.
 
 image:
   # Where you pushed the image that the Dockerfile builds.

@@ -27,7 +27,9 @@ _SERVER_REMEDY = (
 
 
 def findings() -> Iterator[Finding]:
-    yield (settings := examine("settings", _settings, "docs/running.md lists what each part needs."))
+    yield (
+        settings := examine("settings", _settings, "docs/operating/running.md lists what each part needs.")
+    )
     if not settings.is_ok:
         return
     tenant = yield from _front()

@@ -12,10 +12,10 @@ from fanboard.cli import main
 from fanboard_domain.operations import COORDINATION, OPERATIONS, SESSION, TOOLS
 from fanboard_domain.schemas import inline_schema
 from fanboard_domain.settings import BoardSettings, Settings
-from tests.docs.pages import ROOT
+from tests.docs.pages import REFERENCE
 
 MARK = "<!-- The rest of this page is made from the code by `make docs`. -->"
-# The top of docs/cli.md explains these, once.
+# The top of docs/reference/cli.md explains these, once.
 COMMON_OPTIONS = ("--json", "--session", "--tenant")
 
 
@@ -46,7 +46,7 @@ def settings():
 def api():
     yield "## Routes"
     yield f"`~` stands for `{SESSION}`. A route marked *key* refuses a session's token."
-    yield "*Role* is the least [role](security.md#roles) that an API key must have."
+    yield "*Role* is the least [role](../operating/security.md#roles) that an API key must have."
     routes = [
         [
             f"`{each.method} {each.path.replace(SESSION, '~')}`" + " *key*" * each.needs_key,
@@ -58,14 +58,14 @@ def api():
     ]
     yield table(["Route", "Role", "Purpose", "Arguments", "Answer"], routes)
     yield "## Tools"
-    yield "Each is `POST ~/tools/NAME`, an [MCP](mcp.md) tool, and a method of [the client](client.md)."
+    yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
     tools = [[f"`{name}`", tool.role, *operation(tool)] for name, tool in TOOLS.items()]
     yield table(["Tool", "Role", "What a model is told", "Arguments", "Answer"], tools)
 
 
 def operation(each):
     if each is COORDINATION:
-        return [each.description, "[The envelope](ledger.md#operations)", "The operation's result"]
+        return [each.description, "[The envelope](../guides/ledger.md#operations)", "The operation's result"]
     schema = inline_schema(each.arguments)
     arguments = [
         f"`{name}` ({shape(member)})" + (f": {member['description']}" if "description" in member else "")
@@ -132,10 +132,10 @@ PARTS = {"settings.md": settings, "api.md": api, "cli.md": cli}
 
 
 def regenerated(name):
-    written, _ = (ROOT / "docs" / name).read_text().split(MARK)
+    written, _ = (REFERENCE / name).read_text().split(MARK)
     return written + "\n\n".join([MARK, *PARTS[name]()]) + "\n"
 
 
 if __name__ == "__main__":
     for name in PARTS:
-        (ROOT / "docs" / name).write_text(regenerated(name))
+        (REFERENCE / name).write_text(regenerated(name))

@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.docs.pages import PAGES, name, tokens
+from tests.docs.pages import MANUAL, PAGES, name, tokens
 
 
 def targets(page):
@@ -34,4 +34,4 @@ def test_relative_links_and_images_resolve(page):
 
 def test_every_page_of_the_manual_is_linked_from_the_readme():
     linked = {path for path, _ in targets(PAGES[0])}
-    assert [name(page) for page in PAGES if page.parent.name == "docs" and page not in linked] == []
+    assert [name(page) for page in MANUAL if page not in linked] == []

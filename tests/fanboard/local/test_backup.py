@@ -146,7 +146,7 @@ def test_backup_of_an_unused_home_makes_no_database(use, tmp_path):
 @pytest.mark.parametrize(("status", "kept"), [(0, "new"), (1, "old")])
 def test_manual_s_compose_recipe_replaces_a_backup_only_with_a_whole_and_private_one(tmp_path, status, kept):
     (recipe,) = (
-        t.content for t in tokens(ROOT / "docs" / "running.md") if "-T postgres pg_dump" in t.content
+        t.content for t in tokens(ROOT / "docs/operating/running.md") if "-T postgres pg_dump" in t.content
     )
     saved = tmp_path / "fanboard.dump"
     saved.write_text("old")
