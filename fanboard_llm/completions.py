@@ -23,9 +23,12 @@ from fanboard_llm.providers import HISTORY_RULES, HistoryRule, Message
 
 _T = TypeVar("_T")
 
-# litellm's members for DeepSeek's and others' reasoning, Claude's and OpenAI's. It keeps the signature of a
-# Gemini call in the call's id.
-_REASONING = {"reasoning_content", "thinking_blocks", "reasoning_items"}
+# The members for DeepSeek's and others' reasoning, Claude's, OpenAI's and OpenRouter's. litellm keeps the
+# signature of a Gemini call in the call's id, unless it came by Gemini's OpenAI-compatible endpoint.
+_REASONING = ("reasoning_content", "thinking_blocks", "reasoning_items", "reasoning_details")
+# Providers' own reasons for stopping, which litellm turns into "stop" or "tool_calls".
+_CUT_OFF = ("MAX_TOKENS", "model_length")
+_BROKEN_OFF = ("error", "ERROR", "network_error", "insufficient_system_resource")
 # By a model's name and endpoint: the rules that its refusals have shown it to have.
 _rules_of: defaultdict[tuple[str, str | None], set[HistoryRule]] = defaultdict(set)
 
@@ -34,7 +37,8 @@ _rules_of: defaultdict[tuple[str, str | None], set[HistoryRule]] = defaultdict(s
 class Completion:
     """`finished` is false for a reply that was filtered, or `cut_off` at the limit of tokens.
 
-    `reasoning` has members to send back in the reply's message. `logprobs` is for the first token.
+    Such a reply has no `tool_calls`, since half a call may still parse. `reasoning` has members to send back
+    in the reply's message. `logprobs` is for the first token.
     """
 
     text: str
@@ -99,7 +103,10 @@ async def _traced_call(model: SummaryModel, arguments: dict[str, Any]) -> Comple
 
 async def _call(model: SummaryModel, arguments: dict[str, Any]) -> Completion:
     try:
-        return _completion(await litellm().acompletion(**arguments))
+        response = await litellm().acompletion(**arguments)
+        if not any(_own_reason(choice) in _BROKEN_OFF for choice in response.choices):
+            return _completion(response, providers.unreported_limit(model, arguments))
+        outage = Outage(f"{model.name} failed in the middle of its reply. Try again shortly.")
     except Exception as error:  # litellm's errors have no common base.
         outage = explain(model, error)
     raise outage  # Outside the handler, so that the provider's text is not attached as its context.
@@ -127,7 +134,19 @@ def _loop(pid: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _completion(response: Any) -> Completion:
+def _own_reason(choice: Any) -> object:
+    return (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+
+
+def _reasoning(message: dict[str, Any]) -> dict[str, Any]:
+    members = message.get("provider_specific_fields", {}) | message
+    calls = message.get("tool_calls", ())
+    extras = {call["id"]: call["extra_content"] for call in calls if "extra_content" in call}
+    found = {name: members.get(name) for name in _REASONING} | {providers.CALLS_EXTRAS: extras}
+    return {name: part for name, part in found.items() if part}
+
+
+def _completion(response: Any, unreported_limit: float) -> Completion:
     tokens = getattr(response, "usage", None)
     usage = Usage(
         calls=1,
@@ -138,17 +157,21 @@ def _completion(response: Any) -> Completion:
     if not response.choices:
         return Completion("", usage, finished=False)
     choice = response.choices[0]
-    reasoning = choice.message.model_dump(mode="json", include=_REASONING, exclude_none=True)
+    calls = choice.message.tool_calls or ()
+    is_at_limit = bool(calls) and usage.completion_tokens >= unreported_limit
+    cut_off = choice.finish_reason == "length" or _own_reason(choice) in _CUT_OFF or is_at_limit
+    finished = choice.finish_reason in ("stop", "tool_calls") and not cut_off
     scored = getattr(getattr(choice, "logprobs", None), "content", None)
     return Completion(
         text=choice.message.content or "",
         usage=usage,
-        finished=choice.finish_reason in ("stop", "tool_calls"),
-        cut_off=choice.finish_reason == "length",
-        reasoning={name: part for name, part in reasoning.items() if part},
+        finished=finished,
+        cut_off=cut_off,
+        reasoning=_reasoning(choice.message.model_dump(mode="json", exclude_none=True)),
         tool_calls=[
             ToolCall(call.id, call.function.name or "", call.function.arguments or "")
-            for call in choice.message.tool_calls or ()
+            for call in calls
+            if finished
         ],
         logprobs={top.token: top.logprob for top in scored[0].top_logprobs} if scored else {},
     )

@@ -1,6 +1,7 @@
 """What providers need of a request, where litellm does not see to it."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ Message = Mapping[str, Any]
 
 OLLAMA_CONTEXT = 32_768
 """The same for every call, since Ollama loads a model anew when it changes."""
+
+CALLS_EXTRAS = "calls_extras"
+"""A member of a reply's message: by a call's id, the `extra_content` that goes back inside that call."""
 
 _NO_KEY = "no-key"
 # English has about four. Code, JSON and Chinese have about three.
@@ -35,8 +39,24 @@ def request(model: SummaryModel, messages: Sequence[Message], asked: Mapping[str
     return {name: value for name, value in arguments.items() if value is not None} | {
         "model": model.name,
         "api_base": model.api_base,
-        "messages": [dict(message) for message in messages],
+        "messages": list(map(_with_calls_extras, messages)),
     }
+
+
+def _with_calls_extras(message: Message) -> dict[str, Any]:
+    sent = dict(message)
+    if (extras := sent.pop(CALLS_EXTRAS, None)) and "tool_calls" in sent:
+        sent["tool_calls"] = [
+            call | {"extra_content": extras[call["id"]]} if call["id"] in extras else call
+            for call in sent["tool_calls"]
+        ]
+    return sent
+
+
+def unreported_limit(model: SummaryModel, arguments: Mapping[str, Any]) -> float:
+    """litellm drops Ollama's reason for stopping if it made a call. Only the count of tokens shows a cut."""
+    limit = arguments.get("max_completion_tokens") or arguments.get("max_tokens") or 0
+    return limit if limit > 0 and look_up(model).provider in OLLAMA else math.inf
 
 
 def for_judging(model: SummaryModel) -> dict[str, Any]:

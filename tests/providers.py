@@ -61,6 +61,27 @@ def groq(body, answer):
     return openai(body, answer, reasoning=THOUGHT)
 
 
+def openrouter(body, answer):
+    details = [{"type": "reasoning.encrypted", "data": SIGNATURE}]
+    require(
+        all(message.get("reasoning_details") == details for message in replies(body)),
+        "Gemini models require OpenRouter reasoning details to be preserved in each request.",
+    )
+    return openai(body, answer, reasoning=THOUGHT, reasoning_details=details)
+
+
+def gemini_as_openai(body, answer):
+    extra = {"google": {"thought_signature": SIGNATURE}}
+    require(
+        all(message["tool_calls"][0].get("extra_content") == extra for message in replies(body)),
+        "Function call is missing a thought_signature in functionCall parts.",
+    )
+    reply = openai(body, answer)
+    for call in reply["choices"][0]["message"].get("tool_calls", ()):
+        call["extra_content"] = extra
+    return reply
+
+
 def mistral(body, answer):
     roles = [message["role"] for message in body["messages"]]
     require(("tool", "user") not in pairwise(roles), "Unexpected role 'user' after role 'tool'")

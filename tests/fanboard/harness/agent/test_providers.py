@@ -64,6 +64,8 @@ def is_for_summary(request):
         ("anthropic/claude-sonnet-5-5", providers.claude, 0),
         ("openai/responses/gpt-6-sol", providers.responses, 0),
         ("gemini/gemini-3.5-flash", providers.gemini, 0),
+        ("openai/gemini-3.5-flash", providers.gemini_as_openai, 0),
+        ("openrouter/google/gemini-3.5-flash", providers.openrouter, 0),
         ("ollama_chat/qwen3:8b", providers.ollama, 0),
         ("mistral/mistral-large-latest", providers.mistral, 1),
         ("openai/at-groq", providers.groq, 1),
@@ -124,6 +126,44 @@ def test_a_call_that_was_cut_off_is_not_made(work, project, monkeypatch, cut_off
     task, heard = work("openai/wordy", respond)
 
     assert (task.status, len(heard), heard[0].body["max_tokens"]) == (status, 3, 77)
+    assert not (project / "lex.py").exists()
+
+
+def finishing(reason):
+    return lambda reply: reply["choices"][0].update(finish_reason=reason)
+
+
+@pytest.mark.parametrize(
+    ("name", "provider", "stop_short"),
+    [
+        ("mistral/mistral-large-latest", providers.mistral, finishing("model_length")),
+        ("mistral/mistral-large-latest", providers.mistral, finishing("error")),
+        ("openai/prim", providers.openai, finishing("content_filter")),
+        ("anthropic/claude-sonnet-5-5", providers.claude, lambda reply: reply.update(stop_reason="refusal")),
+        (
+            "gemini/gemini-3.5-flash",
+            providers.gemini,
+            lambda reply: reply["candidates"][0].update(finishReason="MAX_TOKENS"),
+        ),
+        (
+            "ollama_chat/qwen3:8b",
+            providers.ollama,
+            lambda reply: reply.update(done_reason="length", eval_count=8192),
+        ),
+    ],
+)
+def test_no_call_is_made_of_a_reply_that_stopped_short(work, project, name, provider, stop_short):
+    steps = [call("write_file", path="lex.py", content="def half("), DONE]
+
+    def respond(request):
+        reply = provider(request.body, steps.pop(0))
+        if steps:
+            stop_short(reply)
+        return reply
+
+    task, _ = work(name, respond)
+
+    assert task.status == "done", task.reason
     assert not (project / "lex.py").exists()
 
 
