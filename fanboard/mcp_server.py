@@ -59,7 +59,7 @@ class CallerTools:
         if not self.is_session:
             return [LEDGER]
         return [
-            {"name": tool["name"], "description": tool["description"], "inputSchema": _schema(tool)}
+            {"name": tool["name"], "description": tool["description"], "inputSchema": input_schema(tool)}
             for tool in (await self.invoke(operations.LIST_TOOLS, {}, None))["tools"]
             if tool["name"] in TOOLS
         ]
@@ -71,8 +71,7 @@ class CallerTools:
             return refusal(no_such_tool(name))
         try:
             asked = dict(arguments_for_model(name, arguments, *self.folders))
-            if name in SPAWNING_TOOLS:
-                request_id = _read_request_id(asked.pop("request_id", None)) or request_id
+            request_id = take_request_id(name, asked) or request_id
             answer = await self.invoke(offered[name], asked, request_id)
             result = success(answer_for_model(answer) if self.is_session else answer)
         except Unavailable as error:
@@ -92,15 +91,16 @@ class CallerTools:
                     result["structuredContent"]["board_update"] = update["content"]
 
 
-def _schema(tool: Json) -> Json:
+def input_schema(tool: Json) -> Json:
     schema: Json = tool["parameters"]
     if tool["name"] not in SPAWNING_TOOLS:
         return schema
     return schema | {"properties": schema["properties"] | {"request_id": _REQUEST_ID}}
 
 
-def _read_request_id(given: object) -> str | None:
-    """As a key that a header can carry, whatever the model wrote."""
+def take_request_id(tool: str, arguments: Json) -> str | None:
+    """Out of a spawn's arguments, as a key that a header can carry, whatever the model wrote."""
+    given = arguments.pop("request_id", None) if tool in SPAWNING_TOOLS else None
     if given in (None, ""):
         return None
     if type(given) not in (str, int) or len(str(given)) > _REQUEST_ID_CHARS:

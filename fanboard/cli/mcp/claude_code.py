@@ -8,7 +8,7 @@ from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard.harness.claude_code.joining import join
 from fanboard.harness.claude_code.session_cache import SPEAKER_ARGUMENT, SessionCache, Speaker
 from fanboard.home import home
-from fanboard.mcp_server import LEDGER, Json, success
+from fanboard.mcp_server import LEDGER, Json, input_schema, success, take_request_id
 from fanboard.working_folder import own_folders
 from fanboard_domain import operations
 from fanboard_domain.errors import Invalid, Unavailable
@@ -32,7 +32,11 @@ class SharedTools:
 
     async def list_tools(self) -> list[Json]:
         ours: list[Json] = [
-            {"name": name, "description": each.description, "inputSchema": each.as_tool.parameters}
+            {
+                "name": name,
+                "description": each.description,
+                "inputSchema": input_schema(each.as_tool.model_dump()),
+            }
             for name, each in _OFFERED.items()
         ]
         return [tool | {"inputSchema": _with_speaker(tool["inputSchema"])} for tool in [*ours, LEDGER]]
@@ -64,7 +68,10 @@ async def _call(name: str, arguments: dict[str, Any]) -> Any:
         if session is None:
             return await client.coordination(arguments)
         asked = arguments_for_model(name, arguments, *own_folders())
-        return answer_for_model(await session.call_tool(name, asked))
+        key = take_request_id(name, asked)
+        return answer_for_model(
+            await session.call_tool(name, asked, request_id=key and f"{key}-{session.id}")
+        )
 
 
 def _speaker(given: object) -> Speaker:

@@ -118,6 +118,13 @@ def test_parallel_subagents_each_post_as_a_session_of_their_own(claude, client):
     }
 
 
+def test_spawn_that_the_model_repeats_under_its_request_id_spawns_once(claude, client):
+    with claude.connect() as mcp:
+        for _ in range(2):
+            assert not claude.call(mcp, None, "spawn_task", {"goal": "g", "request_id": "first"}).is_error
+    assert len(claude.session(client).list_tasks().tasks) == 1
+
+
 def test_update_whose_reply_was_lost_comes_with_the_next_batch(claude, client, stack):
     claude.fire("SubagentStart", "a")
     admitted(claude.session(client).share("FACT", "lex.py drops tabs"))
