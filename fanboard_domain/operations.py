@@ -289,6 +289,11 @@ TAKE_WORK = Operation(
     "Take one piece of ready work under a lease.",
     role=Role.RUNNER, needs_key=True, may_be_empty=True,
 )
+START_WORKER = Operation(
+    "start_worker", "POST", f"{SESSION}/workers", subtasks.StartWorker, subtasks.Lease,
+    "Spawn a worker that you run yourself, under a lease. No runner gets it, and it fails if that lapses.",
+    role=Role.ADMIN, needs_key=True,
+)
 RENEW_LEASE = Operation(
     "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,
     "Keep a lease. A conflict means that the attempt is over, and must be stopped.",

@@ -80,6 +80,7 @@ HANDLERS = dict(
         _handler(operations.LEAVE_QUEUE, landing.leave_queue),
         _handler(operations.START_LANDING, landing.start_landing),
         _handler(operations.SPAWN_WORKER, spawning.spawn_worker),
+        _handler(operations.START_WORKER, spawning.start_worker),
         _handler(operations.DELEGATE_TASK, spawning.delegate_task),
         _handler(operations.SPAWN_TASK, spawning.spawn_task),
         _handler(operations.LIST_TASKS, listing.list_tasks),

@@ -8,7 +8,9 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.runnables.config import merge_configs
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.runtime import Runtime
 from langgraph.types import Command
@@ -38,12 +40,12 @@ class Fanout(BaseFanout):
 
         def invoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
             with Worker(self.root, _goal(state)) as worker, _jumps_noted(worker):
-                return _noted(worker, graph.invoke(state, config, **options))
+                return _noted(worker, graph.invoke(state, _watched(worker, config), **options))
 
         async def ainvoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
             async with Worker(self.root, _goal(state)) as worker:
                 with _jumps_noted(worker):
-                    return _noted(worker, await graph.ainvoke(state, config, **options))
+                    return _noted(worker, await graph.ainvoke(state, _watched(worker, config), **options))
 
         return RunnableLambda(invoke, ainvoke, name=graph.get_name())
 
@@ -137,12 +139,26 @@ def _goal(state: Any) -> str:
     return asked[-1] if asked else ""
 
 
+class _PauseWatcher(GraphCallbackHandler):
+    """`interrupt_before` and `interrupt_after` leave no sign in the output."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+
+    def on_interrupt(self, event: GraphInterruptEvent) -> None:
+        self._worker.ending = PAUSED
+
+
+def _watched(worker: Worker, config: RunnableConfig) -> RunnableConfig:
+    return merge_configs(config, {"callbacks": [_PauseWatcher(worker)]})
+
+
 def _noted(worker: Worker, output: Any) -> Any:
     state = getattr(output, "value", output)  # With `version="v2"` the state comes wrapped.
     members = state if isinstance(state, Mapping) else {}
     last = next(iter(convert_to_messages(_messages(state)[-1:])), None)
-    is_waiting = getattr(last, "tool_calls", None)  # `interrupt_before` leaves no other sign in the output.
-    if is_waiting or members.get("__interrupt__") or getattr(output, "interrupts", None):
+    # A graph may also end on a call that it leaves to its caller.
+    if worker.ending is PAUSED or getattr(last, "tool_calls", None):
         worker.ending = PAUSED
     elif (structured := members.get("structured_response")) is not None:
         worker.complete(structured)

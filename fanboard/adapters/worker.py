@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import threading
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, Self
@@ -13,6 +14,7 @@ from pydantic_core import to_json
 from fanboard.client import Busy, Conflict, FanboardError, Session, Unauthorized, Unavailable
 from fanboard.client.steps import R, Steps, run_awaiting
 from fanboard.harness.concurrency import uninterrupted
+from fanboard.harness.leases import is_outage
 from fanboard_domain import operations as ops
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.evidence import excerpt
@@ -32,6 +34,7 @@ that another might also take on, a FACT when you learn something reusable, and a
 end. A tool's output ends with a `ref`: give it with any note that rests on that output. An update that \
 starts with [operator] is no note: it comes from the person who runs this fan-out."""
 
+LEASE_SECONDS = 60
 _TEXT_CHARS = 100_000
 _CALL_CHARS = 1000
 _NO_GOAL = "Go on with an earlier conversation."
@@ -56,6 +59,7 @@ class Worker:
     def __init__(self, root: Session, goal: str) -> None:
         self._root, self._goal = root, _as_prose(goal) or _NO_GOAL
         self._session: Session | None = None
+        self._is_over = threading.Event()
         self.ending: Ending | None = None
         """If this is not set, what the block raises decides."""
 
@@ -142,13 +146,27 @@ class Worker:
         await uninterrupted(self._close(error))
 
     def _start(self) -> Steps[None]:
-        worker_id = yield from Session.spawn_worker.steps(self._root, self._goal)
-        self._session = self._root._client.session(worker_id)
-        yield from Session.create_token.steps(self._session)  # Runners then leave it alone.
+        lease = yield from self._root._ask(ops.START_WORKER, goal=self._goal, lease_seconds=LEASE_SECONDS)
+        self._session = self._root._client.session(lease.session_id)
+        threading.Thread(target=self._keep_lease, name="fanboard-lease", daemon=True).start()
+
+    def _keep_lease(self) -> None:
+        """In a thread, since a tool may block the event loop for longer than a lease lasts."""
+        # A refusal means that the worker is over, and a RuntimeError that its client was closed.
+        with suppress(FanboardError, RuntimeError):
+            while not self._is_over.wait(LEASE_SECONDS / 4):
+                try:
+                    self.session.renew_lease(LEASE_SECONDS)
+                except FanboardError as error:
+                    if not is_outage(error):
+                        raise
 
     def _end(self, error: BaseException | None) -> Steps[None]:
-        if self._session:
-            yield from end_session(self._session, self.ending or ending_of(error))
+        try:
+            if self._session:
+                yield from end_session(self._session, self.ending or ending_of(error))
+        finally:
+            self._is_over.set()
 
     async def _close(self, error: BaseException | None) -> None:
         try:

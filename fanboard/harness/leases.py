@@ -81,12 +81,16 @@ class Lease:
         return result
 
 
+def is_outage(error: FanboardError) -> bool:
+    return isinstance(error, Busy) or error.status >= FanboardError.status
+
+
 async def through_outages(call: Callable[[], Awaitable[T]], say: Callable[[str], None] | None = None) -> T:
     while True:
         try:
             return await call()
         except FanboardError as error:
-            if not (isinstance(error, Busy) or error.status >= FanboardError.status):
+            if not is_outage(error):
                 raise
             if say:
                 say(f"{error.detail} Still trying.")

@@ -260,6 +260,10 @@ class RenewLease(Arguments):
     lease_seconds: LeaseSeconds = 30
 
 
+class StartWorker(SpawnWorker, RenewLease):
+    pass
+
+
 class Lease(BaseModel):
     session_id: UUID
     task_id: UUID

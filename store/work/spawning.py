@@ -1,4 +1,4 @@
-"""The three ways to spawn. The first forms the group; under the board's lock, racing firsts form it once."""
+"""The ways to spawn. The first forms the group; under the board's lock, racing firsts form it once."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
+from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL, SessionState, worker_label
@@ -16,10 +17,12 @@ from fanboard_domain.work.subtasks import (
     MAX_DEPTH,
     Delegated,
     DelegateTask,
+    Lease,
     Queued,
     Spawned,
     SpawnTask,
     SpawnWorker,
+    StartWorker,
     SubtaskKind,
     SubtaskStatus,
 )
@@ -43,6 +46,26 @@ _INSERT = insert(Subtask).returning(Subtask)
 
 def spawn_worker(call: Call, request: SpawnWorker) -> Spawned:
     return Spawned(worker_id=_spawn_child(call, request, SubtaskKind.WORKER, orchestrates=False))
+
+
+def start_worker(call: Call, request: StartWorker) -> Lease:
+    """It has one attempt, since only its host has the code that a second would run."""
+    operations.SPAWN_WORKER.require_offered(call.session)
+    worker_id, expires_at = uuid4(), call.txn.now + timedelta(seconds=request.lease_seconds)
+    task = _spawn(
+        call,
+        request,
+        id=worker_id,
+        session_id=worker_id,
+        kind=SubtaskKind.WORKER,
+        status=SubtaskStatus.RUNNING,
+        parents=[],
+        attempts=1,
+        max_attempts=1,
+        available_at=call.txn.now,
+    )
+    start_session(call.txn, task, worker_id, expires_at)
+    return Lease(session_id=worker_id, task_id=worker_id, group_id=task.board_id, expires_at=expires_at)
 
 
 def delegate_task(call: Call, request: DelegateTask) -> Delegated:

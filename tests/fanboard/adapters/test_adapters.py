@@ -5,6 +5,8 @@ import inspect
 import json
 import re
 import runpy
+import subprocess
+import sys
 import threading
 from importlib import import_module
 
@@ -187,8 +189,43 @@ def test_graph_built_by_hand_is_a_worker_and_its_pause_is_no_failure(client):
     assert evidence(client, resumed) == ["ask {}\nYou may"]
 
 
-def test_graph_that_stops_before_its_tools_is_not_done(client):
-    model = LangGraph().model(lambda shown: ("read_board", {}))
+@pytest.mark.parametrize("is_awaited", [False, True])
+@pytest.mark.parametrize(
+    ("stop", "status"),
+    [
+        ({"interrupt_before": ["model"]}, "cancelled"),
+        ({"interrupt_before": ["tools"]}, "cancelled"),
+        ({"interrupt_after": ["tools"]}, "cancelled"),
+        ({}, "done"),
+    ],
+)
+def test_graph_that_stops_at_a_breakpoint_is_not_done(client, stop, status, is_awaited):
+    model = LangGraph().model(lambda shown: "Seen." if shown.results else ("read_board", {}))
     with fanout_on(LangGraph(), client) as fanout:
-        fanout.create_agent(model, interrupt_before=["tools"]).invoke({"messages": "Look"})
-        assert [task.status for task in fanout.root.list_tasks().tasks] == ["cancelled"]
+        agent, state = fanout.create_agent(model, **stop), {"messages": "Look"}
+        asyncio.run(agent.ainvoke(state)) if is_awaited else agent.invoke(state)
+        assert [task.status for task in fanout.root.list_tasks().tasks] == [status]
+
+
+def test_worker_lasts_while_its_process_does_and_never_goes_to_a_runner(client, stack, tenant):
+    program = """
+import sys
+from fanboard.adapters import worker
+from fanboard.client import Client
+
+worker.LEASE_SECONDS = 3
+with worker.Worker(Client(*sys.argv[1:3]).session(sys.argv[3]), "Stay"):
+    print(flush=True)
+    sys.stdin.read()
+"""
+    root = client.create_session()
+    arguments = [sys.executable, "-c", program, stack.url, tenant.api_key, str(root.id)]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        assert host.stdout.readline()
+        assert client.take_work(wait_seconds=3.5) is None
+        assert endings(root) == {"Stay": ("running", None)}
+        host.kill()
+    root.wait_tasks(wait_seconds=3.1)
+
+    assert client.take_work() is None
+    assert endings(root) == {"Stay": ("failed", "Its lease lapsed.")}

@@ -77,6 +77,7 @@ def owner(shared_stack):
             "expand_note": {"note_id": note_id},
             "retract_note": {"note_id": note_id},
             "spawn_worker": {"goal": "Go"},
+            "start_worker": {"goal": "Go"},
             "delegate_task": {"goal": "Go", "wait_seconds": 0},
             "spawn_task": {"goal": "Go", "parents": [task_id]},
             "wait_tasks": {"task_ids": [task_id], "wait_seconds": 0},
