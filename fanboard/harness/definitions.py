@@ -7,22 +7,28 @@ front matter is split into fields first, and a plain description is taken as it 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import yaml
 from pydantic import ValidationError
 
+from fanboard.harness.setup.edits import SERVER_NAME
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.tool_rules import ToolRules, covers
 
 _USED = ("name", "description", "tools", "disallowedtools", "model")
+# A denial must not be lost to its spelling. Skills and Claude Code's command line have the hyphen.
+_SPELLINGS = dict.fromkeys(("disallowed-tools", "disallowed_tools"), "disallowedtools")
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
 # `Context:`, `user:` and `assistant:` open lines of the examples that descriptions often hold.
 _FIELD = re.compile(
-    rf"^((?i:{'|'.join(_USED)})(?=[ \t]*:)|(?!user:|assistant:)[a-z][\w-]*(?=:\s))[ \t]*:", re.MULTILINE
+    rf"^((?i:{'|'.join([*_USED, *_SPELLINGS])})(?=[ \t]*:)|(?!user:|assistant:)[a-z][\w-]*(?=:\s))[ \t]*:",
+    re.MULTILINE,
 )
+_QUOTED_NAME = re.compile(r"""^(["'])([\w-]+)\1[ \t]*:""", re.MULTILINE)
+_NULL = re.compile(r"\s*(null|Null|NULL|~)\s*")
 _COMMENT = re.compile(r"^#.*\n", re.MULTILINE)
 # A comma or a space within brackets belongs to its tool, as in `Agent(reader, writer)`.
 _TOOL = re.compile(r"(?: *\((?:[^()]|\([^()]*\))*\)|[^,\s])+")
@@ -98,21 +104,20 @@ def parse_definition(text: str) -> Definition:
     name, model = _word("name", fields.pop("name", "")), _word("model", fields.pop("model", ""))
     if not name:
         raise Invalid("Its front matter gives no name.")
-    tools = _tools("tools", fields.pop("tools", ""))
-    if tools is None or "*" in tools:
-        tools = None
-    else:
-        denied = _tools("disallowedTools", fields.pop("disallowedtools", "")) or ()
-        tools = [tool for tool in tools if not any(_covers(rule, tool) for rule in denied)]
-        # A list of what is kept cannot hold `Bash` less `Bash(rm:*)`.
-        fields |= {f"disallowedTools: {rule}": "" for rule in denied if any(_covers(t, rule) for t in tools)}
+    listed = _tools("tools", fields.pop("tools", ""))
+    denied = _tools("disallowedTools", fields.pop("disallowedtools", "")) or ()
+    tools = ToolRules.read(
+        [*(["*"] if listed is None else listed), *(f"!{rule}" for rule in denied)]
+    ).as_list()
+    # Fanboard's own tools are always there.
+    fields |= {f"disallowedTools: {rule}": "" for rule in denied if covers(f"mcp__{SERVER_NAME}", rule)}
     try:
         agent = Agent(
             name=name,
             description=_description(fields.pop("description", "")),
             prompt=parts[1].strip(),
             tools=tools,
-            model=None if model == "inherit" else model,
+            model=None if (model or "").lower() == "inherit" else model,
         )
     except ValidationError as error:
         raise Invalid.from_validation(error) from None
@@ -131,12 +136,13 @@ def _read(file: Path) -> str:
 
 
 def _fields(front_matter: str) -> dict[str, str]:
-    _, *pieces = _FIELD.split(_COMMENT.sub("", front_matter))
+    _, *pieces = _FIELD.split(_QUOTED_NAME.sub(r"\2:", _COMMENT.sub("", front_matter)))
     fields: dict[str, str] = {}
-    for name, value in zip(map(str.lower, pieces[::2]), pieces[1::2], strict=True):
+    for written, value in zip(map(str.lower, pieces[::2]), pieces[1::2], strict=True):
+        name = _SPELLINGS.get(written, written)
         if name in fields and name in _USED:
             raise Invalid(f"Its front matter gives {name} twice.")
-        fields[name] = value
+        fields[name] = "" if _NULL.fullmatch(value) else value
     return fields
 
 
@@ -171,16 +177,3 @@ def _tools(field: str, source: str) -> list[str] | None:
         raise Invalid(f"{field}: must be a list of names, or names with commas between them.")
     tools = [tool.strip() for tool in listed if tool.strip()]
     return None if value == "" else tools
-
-
-def _covers(rule: str, tool: str) -> bool:
-    """`Bash` covers `Bash(rm:*)`, `Bash(git:*)` covers `Bash(git push:*)`, and an MCP server its tools."""
-    (name, _, within), (tools_name, _, tools_within) = (
-        each.removesuffix(")").partition("(") for each in (rule, tool)
-    )
-    if name.startswith("mcp__") and tools_name.startswith(f"{name}__"):
-        return True
-    if not fnmatchcase(tools_name.strip(), name.strip()):
-        return False
-    pattern, use = within.replace(":*", " *") or "*", tools_within.replace(":*", " *")
-    return use == pattern or fnmatchcase(use, pattern) or fnmatchcase(f"{use} ", pattern)

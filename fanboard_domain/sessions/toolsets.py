@@ -8,6 +8,7 @@ from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, JsonObject, Name, Text
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.tool_rules import ToolRules
 
 # What a strict coordinator keeps. It is an allowlist, so a tool of unknown kind is stripped.
 COORDINATION_NAMES = frozenset(
@@ -67,10 +68,11 @@ class Toolset(BaseModel):
 
 def host_tools_kept(declared: Iterable[HostTool], *, strict: bool, only: list[str] | None) -> list[Tool]:
     """`only` is the list in the session's sub-agent definition."""
+    rules = ToolRules.read(only)
     return [
         Tool(name=tool.name, description=tool.description, parameters=tool.parameters)
         for tool in declared
-        if (tool.coordinates or not strict) and (only is None or tool.name in only)
+        if (tool.coordinates or not strict) and rules.keeps_whole(tool.name)
     ]
 
 

@@ -16,7 +16,9 @@ class Agent(AgentName):
     description: Annotated[Text, Field(max_length=10_000)] = ""
     prompt: Annotated[Text, Field(max_length=100_000)] = ""
     tools: list[Name] | None = Field(
-        default=None, max_length=500, description="The host's tools that it keeps. Null keeps them all."
+        default=None,
+        max_length=500,
+        description="The host's tools that it keeps. Null or `*` keeps them all, and `!NAME` denies one.",
     )
     model: Name | None = Field(default=None, description="For the harness that runs it.")
 

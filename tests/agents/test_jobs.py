@@ -1,6 +1,7 @@
 """`--agent` for `run` and `runner`, and Codex with `setup codex` or `{codex_mcp}`."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -84,6 +85,79 @@ def test_claude_works_on_a_job_within_each_definition(fanboard, model, client, p
     spent = tasks_of(client, json.loads(ran.stdout))
     assert [spent[name].tokens for name in ("mend", "review")] == [5 * TOKENS_A_CALL, 3 * TOKENS_A_CALL]
     assert all(run.cost > 0 for run in spent.values())
+
+
+def define(fanboard, home, **front_matters):
+    for name, front_matter in front_matters.items():
+        (file := home / f"{name}.md").write_text(f"---\nname: {name}\n{front_matter}\n---\n")
+        assert "ignored" not in fanboard("agents", "load", file).output
+    return job(home, *({"name": name, "goal": f"Be {name}", "agent_type": name} for name in front_matters))
+
+
+def test_claude_is_held_to_denials_and_to_listed_servers_whatever_its_user_allows(
+    fanboard, model, project, home
+):
+    (home / ".claude.json").write_text(
+        json.dumps({"mcpServers": dict.fromkeys("ab", THEIR_SERVER | {"alwaysLoad": True})})
+    )
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"permissions": {"allow": ["Bash", "mcp__a", "mcp__b"]}}')
+    model.scripts = {
+        "Be careful": [tool("Bash", command="touch kept"), tool("Bash", command="rm prices.py"), "Done."],
+        "Be narrow": [
+            tool("mcp__a__worker_context"),
+            tool("mcp__b__worker_context"),
+            tool("mcp__a__read_board"),
+            ours("worker_context"),
+            "Done.",
+        ],
+    }
+    tasks = define(
+        fanboard,
+        home,
+        careful="disallowedTools: Write, Bash(rm:*), mcp__*",
+        narrow="tools: mcp__a__worker_context",
+    )
+
+    fanboard("run", tasks, "--agent=claude", "--yes")
+
+    assert project.git("status", "--porcelain") == "?? kept"
+    careful = model.last("Be careful")
+    assert careful.tools & {"Write", "Edit", "mcp__fanboard__share_note", "mcp__a__share_note"} == {
+        *("Edit", "mcp__fanboard__share_note")
+    }
+    results = model.last("Be narrow").results
+    assert ["does not list" in result for result in results] == [False, True, True, False]
+    assert "task_id" in results[0]
+
+
+def test_codex_is_held_to_denials_and_to_the_listed_tools_of_a_server(fanboard, model, project, home):
+    with (home / ".codex/config.toml").open("a") as config:
+        server = THEIR_SERVER | {"required": True, "env_vars": ["FANBOARD_URL", "FANBOARD_TOKEN"]}
+        server["disabled_tools"] = ["retract_note"]
+        config.write("[mcp_servers.a]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in server.items()))
+    model.scripts = {
+        "Be careful": [LIST_TOOLS, b"await tools.apply_patch(`" + PATCH + b"`)", "Done."],
+        "Be narrow": [LIST_TOOLS, "Done."],
+    }
+    tasks = define(
+        fanboard,
+        home,
+        careful="disallowedTools: Write, Edit, mcp__a__share_note",
+        narrow="tools: mcp__a__read_board, mcp__a__retract_note",
+    )
+
+    fanboard("run", tasks, "--agent=codex", "--yes")
+
+    assert project.git("status", "--porcelain") == ""
+    careful, narrow = (
+        set(re.findall(r"mcp__a__(\w+)", model.last(goal).results[0])) for goal in model.scripts
+    )
+    assert (careful & {"share_note", "retract_note", "read_board"}, narrow) == (
+        {"read_board"},
+        {"read_board"},
+    )
+    assert "exec_command" in model.last("Be careful").results[0]
 
 
 def test_without_yes_each_says_what_it_is_denied_and_changes_nothing(fanboard, model, client, project, home):

@@ -9,6 +9,7 @@ from fanboard.harness.named_agents import builtin, claude, codex
 from fanboard.harness.named_agents.role import NamedAgent, Role, ToolEntry, tool_entries
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
+from fanboard_domain.work.tool_rules import ToolRules
 
 _AGENTS: dict[str, NamedAgent] = {"claude": claude, "codex": codex, "builtin": builtin}
 _COORDINATION_TOOLS = (ToolEntry("Skill"), ToolEntry("TodoWrite"))
@@ -45,7 +46,9 @@ class AgentChoice:
             if own_model and self._agent is builtin:
                 builtin.require_usable(own_model)
                 own_model = None
-            role = Role(tool_entries(tools), own_model or self.model, self.may_change)
+            rules = ToolRules.read(tools)
+            kept = None if rules.kept is None else tool_entries(rules.kept)
+            role = Role(kept, own_model or self.model, self.may_change, denied=tool_entries(rules.denied))
             return self._agent.arguments(role, home)
         except Invalid as error:
             what = f"apply the definition {definition.name!r}" if definition else "start"

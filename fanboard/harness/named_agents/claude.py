@@ -9,6 +9,7 @@ from fanboard.harness.named_agents.role import EDITING_TOOLS, Role, ToolEntry
 from fanboard.harness.setup.claude_code import hook
 from fanboard.harness.setup.edits import SERVER_ARGUMENTS, SERVER_NAME
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.tool_rules import covers, touches
 
 PROGRAM = "claude"
 DENIED = "every edit, and every command that does more than read, unless your own settings allow it"
@@ -41,21 +42,39 @@ def _board(role: Role, home: Path) -> list[str]:
     has_hook = role.playbook is None
     words = [*SERVER_ARGUMENTS, "--claude-code"] if has_hook else SERVER_ARGUMENTS
     server = {"type": "stdio", "command": sys.executable, "args": words, "alwaysLoad": True}
-    settings = {"hooks": {"PostToolBatch": [{"hooks": [hook(home)]}]}}
+    hooks = {"PostToolBatch": [{"hooks": [hook(home)]}], "PreToolUse": _against_unlisted(role)}
     return [
         f"--mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}",
-        *([f"--settings={json.dumps(settings)}"] if has_hook else []),
+        *([f"--settings={json.dumps({'hooks': hooks})}"] if has_hook else []),
     ]
 
 
 def _tools(role: Role) -> list[str]:
-    """`--tools` covers only its own. The user's MCP servers are left out unless the role names one."""
-    if role.tools is None:
+    """`--tools` covers only its own. The user's MCP servers are left out unless the role may use one."""
+    # A rule such as `mcp__*` would take ours too.
+    denied = [str(rule) for rule in role.denied if not touches(rule.name, _OUR_TOOLS)]
+    denies_servers = any(covers(rule.name, "mcp__*") for rule in role.denied)
+    own = dict.fromkeys(entry.name for entry in role.tools or () if not entry.name.startswith("mcp__"))
+    return [
+        *([] if role.tools is None else [f"--tools={','.join(own)}"]),
+        *([f"--disallowedTools={','.join(denied)}"] if denied else []),
+        *(["--strict-mcp-config"] if denies_servers or not (role.tools is None or _of_others(role)) else []),
+    ]
+
+
+def _of_others(role: Role) -> list[str]:
+    """The role's entries for the user's own MCP servers."""
+    names = (entry.name for entry in role.tools or ())
+    return [name for name in names if name.startswith("mcp__") and not covers(_OUR_TOOLS, name)]
+
+
+def _against_unlisted(role: Role) -> list[dict[str, object]]:
+    """To have one of the user's servers it must load them all, and the user's settings may allow any tool."""
+    if not (others := _of_others(role)):
         return []
-    names = dict.fromkeys(entry.name for entry in role.tools)
-    own = [name for name in names if not name.startswith("mcp__")]
-    others = [name for name in names if name.startswith("mcp__") and name.split("__")[1] != SERVER_NAME]
-    return [f"--tools={','.join(own)}", *([] if others else ["--strict-mcp-config"])]
+    listed = "|".join(name.replace("*", ".*") for name in [_OUR_TOOLS, *others])
+    refusal = {"type": "command", "command": "echo 'Your definition does not list this tool.' >&2; exit 2"}
+    return [{"matcher": f"^(?!({listed})(__|$))mcp__", "hooks": [refusal]}]
 
 
 def _allowed(role: Role) -> list[str]:

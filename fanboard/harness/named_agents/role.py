@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.tool_rules import touches
 
 READING_TOOLS = frozenset({"Read", "Glob", "Grep"})
 EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})
@@ -47,9 +48,14 @@ class Role:
     may_change: bool = False
     playbook: str | None = None
     conversation: str | None = None
+    denied: tuple[ToolEntry, ...] = ()
+
+    def denies(self, *names: str) -> bool:
+        """Any use of any of these tools."""
+        return any(touches(str(rule), name) for rule in self.denied for name in names)
 
     def require_whole_tools(self) -> None:
-        if narrowed := [entry for entry in self.tools or () if entry.narrowing]:
+        if narrowed := [entry for entry in (*(self.tools or ()), *self.denied) if entry.narrowing]:
             raise Invalid(f"it cannot narrow a tool, as {narrowed[0]} does.")
 
 
@@ -66,9 +72,7 @@ class NamedAgent(Protocol):
         """Those after the program. If it cannot play `role`, it raises `Invalid` with the reason."""
 
 
-def tool_entries(listed: Sequence[str] | None) -> tuple[ToolEntry, ...] | None:
-    if listed is None or "*" in listed:
-        return None
+def tool_entries(listed: Sequence[str]) -> tuple[ToolEntry, ...]:
     entries = []
     for text in listed:
         if (entry := _ENTRY.fullmatch(text.strip())) is None:

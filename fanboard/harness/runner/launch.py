@@ -13,6 +13,7 @@ from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain.credentials import KEY_PREFIX
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.subtasks import Assignment, WorkerContext
+from fanboard_domain.work.tool_rules import ToolRules
 from fanboard_domain.work.variables import check_names
 
 _WITHHELD = {
@@ -60,6 +61,7 @@ def program_environment(
     headers = {"Authorization": f"Bearer {assignment.token}", FOLDER_HEADER: quote(bytes(folder.resolve()))}
     server = {"type": "http", "url": f"{url}/mcp", "headers": headers}
     mcp_config = write_private(scratch / "mcp.json", json.dumps({"mcpServers": {"fanboard": server}}))
+    tools = ToolRules.read(work.host_tools)
     return {
         "FANBOARD_URL": url,
         "FANBOARD_TOKEN": assignment.token,
@@ -67,7 +69,8 @@ def program_environment(
         "FANBOARD_MCP_CONFIG": str(mcp_config),
         "FANBOARD_AGENT_TYPE": assignment.agent_type or "",
         "FANBOARD_AGENT_MODEL": (work.agent and work.agent.model) or "",
-        "FANBOARD_AGENT_TOOLS": "*" if work.host_tools is None else ",".join(work.host_tools),
+        "FANBOARD_AGENT_TOOLS": "*" if tools.kept is None else ",".join(tools.kept),
+        "FANBOARD_AGENT_DISALLOWED_TOOLS": ",".join(tools.denied),
     }
 
 

@@ -54,10 +54,11 @@ def edits(home: Path, *, undo: bool) -> list[Edit]:
         raise ValueError(f"{_SECTION}.{SERVER_NAME} cannot be changed alone in this layout. Edit it by hand.")
 
 
-def other_servers() -> list[str]:
-    """The names of the user's own MCP servers."""
+def other_servers() -> dict[str, Table]:
+    """The user's own MCP servers."""
     with reading(path := _config_file()):
-        return [name for name in table_in(_meaning(text_of(path)), _SECTION) if name != SERVER_NAME]
+        servers = table_in(_meaning(text_of(path)), _SECTION)
+        return {name: table_in(servers, name) for name in servers if name != SERVER_NAME}
 
 
 def _config_file() -> Path:

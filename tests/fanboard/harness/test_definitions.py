@@ -54,10 +54,27 @@ def test_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ("Tools:\tAgent(a, b), Bash(git add:*)", ["Agent(a, b)", "Bash(git add:*)"]),
         ("tools: Read, Bash\ndisallowedTools: Bash", ["Read"]),
         ("tools: Read Bash(rm:*) BashOutput\ndisallowedTools: Bash", ["Read", "BashOutput"]),
-        ("tools: Bash(git push:*), Bash(gitk:*)\ndisallowedTools: Bash(git:*)", ["Bash(gitk:*)"]),
+        (
+            "tools: Bash(git push:*), Bash(gitk:*)\ndisallowedTools: Bash(git:*)",
+            ["Bash(gitk:*)", "!Bash(git:*)"],
+        ),
         ("tools: mcp__a__x, mcp__ab__x, mcp__c__x\ndisallowedTools: mcp__a, mcp__c__*", ["mcp__ab__x"]),
         ("tools: Read\ndisallowedTools: *", []),
+        ("disallowedTools: Write, Edit", ["*", "!Write", "!Edit"]),
+        ("tools: *\ndisallowed-tools:\n  - Bash(rm:*)", ["*", "!Bash(rm:*)"]),
+        ("tools: Bash\ndisallowedTools: Bash(rm:*), Write, Edit(a.py)", ["Bash", "!Bash(rm:*)"]),
+        (
+            "tools: Bash(git * main)\ndisallowedTools: Bash(git push:*)",
+            ["Bash(git * main)", "!Bash(git push:*)"],
+        ),
+        (
+            "tools: Write, mcp__a\ndisallowedTools: Edit(.env), mcp__a__x",
+            ["Write", "mcp__a", "!Edit(.env)", "!mcp__a__x"],
+        ),
+        ("disallowedTools: *", []),
         ("tools: []", []),
+        ('"tools": ["Read"]', ["Read"]),
+        ("tools: null\ndisallowedTools: ~", None),
         ("tools:", None),
         ("tools: *", None),
         ("# tools: Read", None),
@@ -121,9 +138,9 @@ def test_folder_is_read_through_links_and_past_its_bad_files(tmp_path):
     assert named == [["bad.md"], ["gone.md"], ["x/c.md", "y.md/c.md"]]
 
 
-def test_denial_that_a_list_of_tools_cannot_hold_is_reported():
-    definition = parse_definition("---\nname: a\ntools: Bash\ndisallowedTools: Bash(rm:*)\n---\n")
-    assert definition.ignored_fields == ["disallowedTools: Bash(rm:*)"]
+def test_denial_of_one_of_fanboards_own_tools_is_reported():
+    definition = parse_definition("---\nname: a\ndisallowedTools: Bash, mcp__fanboard__share_note\n---\n")
+    assert definition.ignored_fields == ["disallowedTools: mcp__fanboard__share_note"]
 
 
 def test_commands_load_list_and_remove(stack, tenant, client, tmp_path):

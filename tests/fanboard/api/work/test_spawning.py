@@ -152,6 +152,15 @@ def test_removing_a_definition_does_not_widen_its_workers_tools(client):
     assert "write" not in tool_names(client.session(worker_id))
 
 
+def test_denial_takes_a_tool_of_the_hosts(client):
+    client.define_agent(Agent(name="careful", tools=["*", "!write"]))
+    root = client.create_session(tools=[{"name": "read"}, {"name": "write"}])
+
+    names = tool_names(client.session(root.spawn_worker("Look", agent_type="careful")))
+
+    assert ("read" in names, "write" in names) == (True, False)
+
+
 def test_definitions_belong_to_one_tenant(stack, client):
     client.define_agent(Agent(name="reader"))
 

@@ -6,7 +6,7 @@ import os
 import psutil
 import pytest
 
-from fanboard.harness.agent.tools import kept_by
+from fanboard.harness.agent.tools import LOCAL_TOOLS, kept_by
 from fanboard.harness.agent.tools.tool import MAX_OUTPUT_CHARS
 from tests.scripted_model import call
 from tests.stack import eventually
@@ -201,6 +201,8 @@ def test_bad_calls_are_answered_with_their_cause_and_leave_the_history_valid(pla
         (["Read", "Grep", "Glob"], {"read_file", "search_files", "list_files"}),
         (["Write", "Edit", " bash", "memory"], {"write_file", "edit_file", "run_command", "memory"}),
         (["Bash(git diff:*)", "WebFetch"], set()),
+        (["Read", "Grep", "Bash", "Write", "!Bash(rm:*)", "!Read(.env)"], {"write_file"}),
+        (["*", "!Bash", "!write_file"], set(LOCAL_TOOLS) - {"run_command", "write_file"}),
         ([], set()),
     ],
 )

@@ -101,14 +101,22 @@ def test_program_gets_its_whole_brief_and_never_the_key(start, stack, tenant, cl
 
 
 def test_program_can_tell_all_tools_from_none(start, client, root):
-    for name, tools in {"free": None, "few": ["Read", "Grep"], "bare": [], "removed": None}.items():
+    defined = {"free": None, "few": ["Read", "Grep"], "bare": [], "removed": None, "most": ["*", "!Bash"]}
+    for name, tools in defined.items():
         client.define_agent(Agent(name=name, tools=tools))
-    queued = [root.spawn_task("x", agent_type=name) for name in (None, "free", "few", "bare", "removed")]
+    queued = [root.spawn_task("x", agent_type=name) for name in (None, *defined)]
     client.remove_agent("removed")
 
-    start("sh", "-c", 'echo "<$FANBOARD_AGENT_TOOLS>"')
+    start("sh", "-c", 'echo "<$FANBOARD_AGENT_TOOLS>$FANBOARD_AGENT_DISALLOWED_TOOLS"')
 
-    assert [settled(root, each).result for each in queued] == ["<*>", "<*>", "<Read,Grep>", "<>", "<>"]
+    assert [settled(root, each).result for each in queued] == [
+        "<*>",
+        "<*>",
+        "<Read,Grep>",
+        "<>",
+        "<>",
+        "<*>Bash",
+    ]
 
 
 def test_each_kind_of_exit_becomes_its_result(start, root):
