@@ -79,6 +79,15 @@ def failing_key(tenant_id: UUID) -> str:
     return f"fanboard:failing:{tenant_id}"
 
 
+def failing_since_key(tenant_id: UUID) -> str:
+    return f"fanboard:failing-since:{tenant_id}"
+
+
+def rechecked_key(tenant_id: UUID) -> str:
+    """While it lasts, the tenant's failing model is not asked again for the dashboard."""
+    return f"fanboard:rechecked:{tenant_id}"
+
+
 def outcome_count(outcome: str) -> str:
     """Notes by what became of them: admitted, renewed, or a reason's code."""
     return f"notes:{outcome}"

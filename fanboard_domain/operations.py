@@ -7,12 +7,13 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
-from fanboard_domain import dashboard, routes
+from fanboard_domain import routes
 from fanboard_domain.arguments import MAX_BODY_BYTES, Arguments, Text, storable_text
 from fanboard_domain.board import sharing, topics
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.credentials import Identity, Role
+from fanboard_domain.dashboard import actions, board, fanouts, health, ledger, work
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
@@ -387,24 +388,64 @@ COORDINATION = Operation(
 
 _FOR_THE_DASHBOARD = " It serves the web page, and may change with it."
 DASHBOARD_HEALTH = Operation(
-    "page_health", "GET", "/v1/page/health", Nothing, dashboard.Health,
+    "page_health", "GET", "/v1/page/health", Nothing, health.Health,
     "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_FANOUTS = Operation(
-    "page_fanouts", "GET", "/v1/page/fanouts", dashboard.ListFanouts, dashboard.Fanouts,
+    "page_fanouts", "GET", "/v1/page/fanouts", fanouts.ListFanouts, fanouts.Fanouts,
     "The tenant's running or ended fan-outs." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_BOARD = Operation(
-    "page_board", "GET", f"{SESSION}/page/board", dashboard.ShowBoard, dashboard.DashboardBoard,
+    "page_board", "GET", f"{SESSION}/page/board", board.ShowBoard, board.DashboardBoard,
     "A fan-out's notes, and its rejections by reason." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_WORK = Operation(
-    "page_work", "GET", f"{SESSION}/page/work", Nothing, dashboard.DashboardWork,
+    "page_work", "GET", f"{SESSION}/page/work", Nothing, work.DashboardWork,
     "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
+)
+DASHBOARD_TASK = Operation(
+    "page_task", "GET", f"{SESSION}/page/task", work.ShowTask, work.DashboardTask,
+    "One subtask in full." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_REJECTIONS = Operation(
+    "page_rejections", "GET", f"{SESSION}/page/rejections", Nothing, board.DashboardRejections,
+    "A fan-out's rejections by writer." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_UNITS = Operation(
+    "page_units", "GET", "/v1/page/units", ledger.FindUnits, ledger.DashboardUnits,
+    "The ledger's units, each with the reason for its status." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_UNIT = Operation(
+    "page_unit", "GET", "/v1/page/unit", ledger.ShowUnit, ledger.DashboardUnit,
+    "One unit, with its history." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_ARTIFACTS = Operation(
+    "page_artifacts", "GET", "/v1/page/artifacts", ledger.FindArtifacts, ledger.DashboardArtifacts,
+    "The ledger's search, with an excerpt at each match." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_ACT_ON_TASK = Operation(
+    "page_act_on_task", "POST", f"{SESSION}/page/task", actions.ActOnTask, actions.Acted,
+    "Unblock, cancel or retry a subtask, unless it has changed." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_ACT_ON_MISSION = Operation(
+    "page_act_on_mission", "POST", f"{SESSION}/page/mission", actions.ActOnMission, actions.Acted,
+    "Pause, resume or cancel a mission, unless another has started." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_RETRACT = Operation(
+    "page_retract", "POST", f"{SESSION}/page/retract", sharing.OneNote, actions.Acted,
+    "Retract a note, unless it has ended." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
 )
 
 SHARE_NOTE = _at(

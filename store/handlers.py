@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from fanboard_domain import operations
 from fanboard_domain.operations import A, Operation
 from store.board import notes, topic_routes
-from store.dashboard import board, fanouts, work
+from store.dashboard import actions, board, fanouts, ledger, task, work
 from store.db.transaction import Call
 from store.ledger import served
 from store.missions import commands
@@ -101,5 +101,13 @@ HANDLERS = dict(
         _handler(operations.DASHBOARD_BOARD, board.show_board),
         _handler(operations.DASHBOARD_FANOUTS, fanouts.list_fanouts),
         _handler(operations.DASHBOARD_WORK, work.show_work),
+        _handler(operations.DASHBOARD_TASK, task.show_task),
+        _handler(operations.DASHBOARD_REJECTIONS, board.show_rejections),
+        _handler(operations.DASHBOARD_UNITS, ledger.find_units),
+        _handler(operations.DASHBOARD_UNIT, ledger.show_unit),
+        _handler(operations.DASHBOARD_ARTIFACTS, ledger.find_artifacts),
+        _handler(operations.DASHBOARD_ACT_ON_TASK, actions.act_on_task),
+        _handler(operations.DASHBOARD_ACT_ON_MISSION, actions.act_on_mission),
+        _handler(operations.DASHBOARD_RETRACT, actions.retract),
     ]
 )

@@ -7,10 +7,10 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Delete, case, delete, exists, select, tuple_, update
 
 from fanboard_domain.board.notes import NoteStatus
-from store.board import term_index
+from store.board import rejections, term_index
 from store.board.boards import ACTIVE_CLAIM
 from store.board.tables import NoteTerm, ShownNote, TopicNote
-from store.db.tables import Base, Board, Event, Note, RejectionCount, RequestRecord, Session, StoredReply
+from store.db.tables import Base, Board, Event, Note, RequestRecord, Session, StoredReply
 from store.db.transaction import Transaction
 
 BATCH_ROWS = 2000
@@ -52,7 +52,7 @@ def purge_board(txn: Transaction, board_id: UUID) -> int:
         if purged := connection.execute(delete_some(table, which)).rowcount:
             return purged
 
-    connection.execute(delete(RejectionCount).where(RejectionCount.board_id == board_id))
+    rejections.purge(txn, board_id)
     connection.execute(delete(Board).where(Board.id == board_id, ~members.exists()))
     # A member that is still active may write again, so the board comes up again after as long.
     still_active = exists().where(Session.board_id == board_id, Session.ended_at.is_(None))

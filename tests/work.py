@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bench.model_stub import completion
+from fanboard_domain import operations as ops
 from fanboard_domain.board.verdicts import SummaryModel
 from tests.groups import LAPSED, sql
 from tests.stack import eventually
@@ -17,6 +18,32 @@ from tests.stack import eventually
 def take(client, **terms):
     """The session of the next attempt."""
     return client.session(client.take_work(**{"lease_seconds": 600, **terms}).session_id)
+
+
+class Leased:
+    """An attempt, as its runner sees it."""
+
+    def __init__(self, client, runner):
+        self.work = client.take_work(lease_seconds=600, runner=runner)
+        self.client, self.session = client, client.session(self.work.session_id)
+
+    def say(self, operation, **arguments):
+        return self.client._invoke(operation, self.session.id, arguments)
+
+    def check(self, status=0, commit=None):
+        return self.say(
+            ops.RECORD_CHECK, command="make test", exit_status=status, output="ran", commit=commit
+        )
+
+    def finish(self, ending, text="Why.", **more):
+        return self.say(ops.FINISH_ATTEMPT, ending=ending, text=text, **more)
+
+    def start_landing(self, commit):
+        self.check(0, commit)
+        self.say(ops.START_LANDING, commit=commit, summary="Mended.")
+
+    def queue(self, *paths, candidate=None):
+        return self.say(ops.QUEUE_TO_LAND, paths=paths, candidate=candidate)
 
 
 def tasks(spawner):

@@ -9,12 +9,21 @@ from redis import RedisError
 
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
-from fanboard_domain.board.reasons import Reason
-from fanboard_domain.dashboard import Health, QueueVitals
+from fanboard_domain.dashboard.health import Health, QueueVitals
 from fanboard_domain.errors import Unavailable
-from fanboard_domain.messages import COUNTS_KEY, SWEPT_KEY, Queue, alive_key, failing_key, outcome_count
+from fanboard_domain.messages import (
+    COUNTS_KEY,
+    SWEPT_KEY,
+    Queue,
+    alive_key,
+    failing_key,
+    failing_since_key,
+    rechecked_key,
+)
 from store.dashboard import spending
-from tasks.runtime.celery_app import age_of
+from tasks.runtime.celery_app import Task, age_of
+
+_RECHECK_SECONDS = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +56,20 @@ async def vitals(service: Service) -> Vitals:
 
 
 async def for_dashboard(service: Service, request: Request) -> Health:
-    spent, found = await service.read(request, spending.of_caller), await vitals(service)
+    """A failing model is asked again only while someone is looking, so an idle tenant makes no calls."""
+    now, spent = await service.read(request, lambda call: (call.txn.now, spending.of_caller(call)))
+    found, redis, tenant_id = await vitals(service), service.broker.redis, request.caller.tenant_id
     with _asking_redis():
-        failure = await service.broker.redis.get(failing_key(request.caller.tenant_id))
+        failure, since = await redis.mget(failing_key(tenant_id), failing_since_key(tenant_id))
+        if failure and await redis.set(rechecked_key(tenant_id), 1, ex=_RECHECK_SECONDS, nx=True):
+            service.broker.enqueue(Task.RECHECK_MODEL, str(tenant_id))
     return Health(
+        now=now,
         queues=found.queues,
         seconds_since_sweep=found.seconds_since_sweep,
         sweep_interval_seconds=service.settings.sweep_interval_seconds,
-        notes_without_verdict=found.counts.get(outcome_count(Reason.VERIFIER_UNAVAILABLE), 0),
         model_failure=failure,
+        seconds_failing=time.time() - float(since) if failure and since else None,
         spending=spent,
     )
 

@@ -77,6 +77,7 @@ class AgentUsage(Arguments):
 
 class AppendLog(Arguments):
     text: Output
+    check_is_next: bool = Field(default=False, description="The program is done, and its check comes next.")
 
 
 class FinishAttempt(Arguments):

@@ -117,10 +117,12 @@ class FindSubtask(Arguments):
 
 class RunSummary(Cost):
     session_id: UUID
+    label: str | None
     status: SessionStatus
     ending: Ending | None
     outcome: str | None
     has_diff: bool
+    created_at: datetime
     seconds: float
 
 

@@ -7,7 +7,6 @@ from uuid import UUID
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
-from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.board import Board
 from fanboard_domain.board.drafts import Draft
@@ -20,18 +19,14 @@ from fanboard_domain.messages import Mutation, Reply, outcome_count
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import Settings
-from store.board import boards
+from store.board import boards, rejections
+from store.board.rejections import Rejection
 from store.db import locks
-from store.db.tables import RejectionCount
 from store.db.transaction import Effects, Transaction
 from store.idempotency import Replies
 from store.sessions import events, sessions
 
 _OUTCOMES = TypeAdapter(list[Outcome])
-_COUNT = insert(RejectionCount)
-_COUNT_REJECTIONS = _COUNT.on_conflict_do_update(
-    index_elements=["board_id", "reason"], set_={"count": RejectionCount.count + _COUNT.excluded["count"]}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +38,7 @@ class Decision:
     effects: Effects
     # The shares that still have notes in need of a verdict.
     unjudged: list[ShareBatch] = field(default_factory=list)
-    # By board and code.
-    rejections: Counter[tuple[UUID, str]] = field(default_factory=Counter)
+    rejections: Counter[Rejection] = field(default_factory=Counter)
 
 
 def preview(connection: Connection, settings: Settings, batches: Sequence[ShareBatch]) -> Decision | None:
@@ -64,9 +58,7 @@ def commit(
     decision = _decide(txn, batches, verdicts, retry_after)
     boards.save(txn, decision.boards)
     events.record(txn, [event for each in decision.boards.items() for event in _audit_events(*each)])
-    if counts := decision.rejections:
-        rows = [{"board_id": board_id, "reason": code, "count": n} for (board_id, code), n in counts.items()]
-        txn.connection.execute(_COUNT_REJECTIONS, rows)
+    rejections.count(txn, decision.rejections)
     decision.replies.flush()
     return decision
 
@@ -107,7 +99,7 @@ def _decide(
         if share.drafts:
             return share
         _reply(replies, share, retry_after)
-        _count(decision, board_id, [outcome for outcome in share.outcomes.values() if outcome not in settled])
+        _count(decision, writer, [outcome for outcome in share.outcomes.values() if outcome not in settled])
         return None
 
     for batch in batches:
@@ -138,10 +130,10 @@ def _reply(replies: Replies, share: Share, retry_after: int) -> None:
         replies.remember(mutation, _OUTCOMES.dump_json(final).decode(), complete=False)
 
 
-def _count(decision: Decision, board_id: UUID, outcomes: list[Outcome]) -> None:
+def _count(decision: Decision, writer: SessionState, outcomes: list[Outcome]) -> None:
     for outcome in outcomes:
         if isinstance(outcome, Rejected):
-            decision.rejections[board_id, outcome.code] += 1
+            decision.rejections[Rejection(writer.board_id, writer.label or "", outcome.code)] += 1
             name: str = outcome.code
         else:
             name = "admitted" if isinstance(outcome, Admitted) else "renewed"

@@ -68,9 +68,10 @@ _CLAIMS_TO_END = _HERE.where(ACTIVE_CLAIM, _LAPSED | _BY_WRITERS).order_by(Note.
 _THIS_BOARD = tables.Board.id == bindparam("board")
 # As a read must see it, before the board's next write has made up for an outage.
 EXPIRY = Note.expires_at + downtime.owed_to(bindparam("board"))
-_UNLAPSED = _HERE.with_only_columns(
+AS_READ = _HERE.with_only_columns(
     *(EXPIRY.label(column.name) if column.name == "expires_at" else column for column in NOTE)
-).where(ACTIVE, Note.expires_at.is_(None) | (bindparam("now") < EXPIRY))
+)
+_UNLAPSED = AS_READ.where(ACTIVE, Note.expires_at.is_(None) | (bindparam("now") < EXPIRY))
 # On a fixed board this is null, which is no limit.
 _WORKING_SET = select(
     case((tables.Board.mode == fixed(BoardMode.ROLLING), bindparam("working_set", 0)))

@@ -1,1 +1,1 @@
-"""The reads behind the dashboard. They take no lock, and each gives a bounded number of rows."""
+"""What serves the dashboard. Its reads take no lock, and each gives a bounded number of rows."""

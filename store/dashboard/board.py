@@ -1,39 +1,76 @@
 """A board with what its members do not see: notes that have ended, and the count of rejections."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import replace
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, true
 
+from fanboard_domain import operations
 from fanboard_domain.board.board import StoredNote
-from fanboard_domain.board.notes import NoteStatus, NoteType
-from fanboard_domain.board.reasons import Reason
-from fanboard_domain.dashboard import MAX_PAST_NOTES, DashboardBoard, RejectionTally, ShowBoard
+from fanboard_domain.board.notes import NoteType
+from fanboard_domain.dashboard.board import (
+    MAX_PAST_NOTES,
+    DashboardBoard,
+    DashboardRejections,
+    ShowBoard,
+)
+from fanboard_domain.dashboard.search import holding_part_of_a_word, ranked
+from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 from store.board import boards
-from store.board.search import Searchable
-from store.dashboard import fanouts
-from store.db.tables import Note, RejectionCount
+from store.board.search import MAX_MATCHES, Searchable
+from store.dashboard import fanouts, notes, rejections
+from store.db.tables import Note
 from store.db.transaction import Call, Transaction
+
+_NOTE_ID = re.compile(r"n([0-9]{1,18})")
 
 
 def show_board(call: Call, request: ShowBoard) -> DashboardBoard:
     txn, board_id = call.txn, call.session.board_id
-    # By id, as a note that ends between the two reads is in both.
-    notes = {note.id: note for note in boards.live_notes(txn, board_id)}
-    older = _count_older(txn, board_id, notes.values())
-    if older and request.query:
-        matches = Searchable.of(txn, board_id, boards.policy_of(txn, board_id)).search(request.query)
-        notes |= {note.id: note for note in matches if note.origin is None}
-    if request.past:
-        notes |= {note.id: note for note in _past_notes(txn, board_id)}
+    live = boards.live_notes(txn, board_id)[::-1]
+    past = notes.newest(txn, board_id, ~notes.is_live(txn), MAX_PAST_NOTES) if request.past else []
+    listed = sorted(live + past, key=lambda note: -note.id)
+    if query := request.query.strip():
+        listed = (
+            _named(txn, board_id, query, with_past=request.past)
+            or _search(txn, board_id, query, live) + ranked(past, query)
+            or holding_part_of_a_word(listed, query)
+        )
     return DashboardBoard(
         now=txn.now,
         fanout=fanouts.describe(txn, board_id),
-        notes=[notes[note_id].view() for note_id in sorted(notes, reverse=True)],
-        older=older,
-        rejections=_rejections(txn, board_id),
+        notes=notes.shown(txn, board_id, listed),
+        older=_count_older(txn, board_id, live),
+        rejections=rejections.by_reason(txn, board_id),
     )
+
+
+def show_rejections(call: Call, _: operations.Nothing) -> DashboardRejections:
+    txn, board_id = call.txn, call.session.board_id
+    return DashboardRejections(
+        now=txn.now,
+        fanout=fanouts.describe(txn, board_id),
+        rejections=rejections.by_reason(txn, board_id),
+        writers=rejections.by_writer(txn, board_id),
+        outages=rejections.outages(txn, board_id),
+    )
+
+
+def _named(txn: Transaction, board_id: UUID, query: str, *, with_past: bool) -> list[StoredNote]:
+    """The note of that id, whatever has become of it, or the notes of the writer with that label."""
+    if note_id := _NOTE_ID.fullmatch(query.lower()):
+        return notes.newest(txn, board_id, Note.id == int(note_id[1]), 1)
+    if query != COORDINATOR_LABEL and not notes.tasks_of_writers(txn, board_id, [query]):
+        return []
+    which = (Note.writer_label == query) & (true() if with_past else notes.is_live(txn))
+    return notes.newest(txn, board_id, which, MAX_MATCHES)
+
+
+def _search(txn: Transaction, board_id: UUID, query: str, live: list[StoredNote]) -> list[StoredNote]:
+    """A fixed board has no index, and is small enough to need none."""
+    policy = boards.policy_of(txn, board_id)
+    return Searchable.of(txn, board_id, policy).search(query) if policy.is_rolling else ranked(live, query)
 
 
 def _count_older(txn: Transaction, board_id: UUID, live: Iterable[StoredNote]) -> int:
@@ -41,26 +78,3 @@ def _count_older(txn: Transaction, board_id: UUID, live: Iterable[StoredNote]) -
     claims = select(func.count()).where(Note.board_id == board_id, boards.ACTIVE_CLAIM)
     in_working_set = sum(note.type is not NoteType.CLAIM for note in live)
     return boards.size(txn, board_id) - txn.connection.execute(claims).scalar_one() - in_working_set
-
-
-def _past_notes(txn: Transaction, board_id: UUID) -> list[StoredNote]:
-    """A lapsed claim is expired, whether or not the sweeper has marked it."""
-    past = select(*boards.NOTE).where(Note.board_id == board_id, ~boards.ACTIVE | (txn.now >= boards.EXPIRY))
-    newest = past.order_by(Note.id.desc()).limit(MAX_PAST_NOTES)
-    notes = map(boards.stored_note, txn.connection.execute(newest, {"board": board_id}))
-    return [
-        replace(note, status=NoteStatus.EXPIRED) if note.status is NoteStatus.ACTIVE else note
-        for note in notes
-    ]
-
-
-def _rejections(txn: Transaction, board_id: UUID) -> list[RejectionTally]:
-    counts = (
-        select(RejectionCount.reason, RejectionCount.count)
-        .where(RejectionCount.board_id == board_id)
-        .order_by(RejectionCount.count.desc(), RejectionCount.reason)
-    )
-    return [
-        RejectionTally(code=Reason(code), count=count, advice=Reason(code).advice)
-        for code, count in txn.connection.execute(counts)
-    ]

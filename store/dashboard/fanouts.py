@@ -7,10 +7,18 @@ from uuid import UUID
 
 from sqlalchemy import Row, case, exists, func, select, true
 
-from fanboard_domain.dashboard import FANOUTS_A_PAGE, Fanout, Fanouts, ListFanouts, MissionSummary
+from fanboard_domain.dashboard.fanouts import (
+    FANOUTS_A_PAGE,
+    Cause,
+    Fanout,
+    Fanouts,
+    ListFanouts,
+    MissionSummary,
+)
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
 from store.board import boards
-from store.dashboard.truncation import truncated
+from store.dashboard import needs, rejections
+from store.dashboard.truncation import TASK_REASON, TASK_TITLE, truncated
 from store.db import downtime
 from store.db.tables import Board, Note, Session
 from store.db.transaction import Call, Transaction
@@ -41,24 +49,40 @@ _OVER = _DIRECTED_UNTIL.is_not(None) & ~exists().where(
 )
 _WORKED_UNTIL = select(func.max(Subtask.ended_at)).where(Subtask.board_id == Session.id).scalar_subquery()
 _ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("ended_at")
+_NEED = case((_OVER, needs.once_over(_DIRECTED_UNTIL, _MISSION.c.status)), else_=needs.WHILE_OPEN).label(
+    "need"
+)
 _ROOTS = (
     select(
-        *(Session.id, Session.title, Session.status, Session.created_at, _ENDED_AT),
+        *(Session.id, Session.title, Session.status, Session.created_at, _ENDED_AT, _NEED),
+        *(Board.is_job, Board.topic, rejections.COUNT_OF_BOARD.label("rejections")),
         (Board.active_notes - _LAPSED_CLAIMS).label("notes"),
         *(_MISSION.c.kind, _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
     )
     .join_from(Session, Board, Board.id == Session.id)
     .outerjoin(_MISSION, true())
 )
+_CAUSE = (
+    select(Subtask.id, TASK_TITLE, TASK_REASON)
+    .where(Subtask.status.in_([SubtaskStatus.BLOCKED, SubtaskStatus.FAILED]))
+    .order_by(Subtask.status != SubtaskStatus.BLOCKED, Subtask.position)
+    .limit(1)
+)
 
 
 def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
-    listed = (
-        _ROOTS.where(Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id)
-        .where(Session.coordinator, _OVER if request.ended else ~_OVER)
-        .order_by(_ENDED_AT.desc(), Session.created_at.desc())
+    # The planner prices every branch of a CASE for every row, and would spend longer compiling than running.
+    call.connection.exec_driver_sql("SET LOCAL jit = off")
+    own = _ROOTS.where(
+        Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id, Session.coordinator
     )
+    if request.ended:
+        listed = own.where(_OVER).order_by(_ENDED_AT.desc(), Session.created_at.desc())
+    else:
+        # An ending that is null sorts first, so what can still be helped comes before what has ended.
+        order = _NEED.is_(None), _ENDED_AT.desc(), Session.created_at.desc()
+        listed = own.where(~_OVER | _NEED.is_not(None)).order_by(*order)
     roots = call.connection.execute(listed.offset(request.offset).limit(FANOUTS_A_PAGE + 1)).all()
     return Fanouts(
         now=call.txn.now,
@@ -89,4 +113,7 @@ def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], tasks: dict[SubtaskSt
     may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
     mission = root.kind and MissionSummary(kind=root.kind, status=root.mission_status, goal=root.goal)
     held = len(transitions.held(txn, root.id)) if may_be_held else 0
-    return Fanout.model_validate({**root._mapping, "mission": mission, "tasks": tasks, "held": held})
+    first = root.need and txn.connection.execute(_CAUSE.where(Subtask.board_id == root.id)).first()
+    cause = Cause(**first._asdict()) if first else None
+    derived = {"mission": mission, "tasks": tasks, "held": held, "cause": cause}
+    return Fanout.model_validate({**root._mapping, **derived})

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from fanboard_domain.board.verdicts import Usage
-from fanboard_domain.dashboard import Spending
+from fanboard_domain.dashboard.health import Spending
 from store.db.tables import Tenant
 from store.db.transaction import Call
 from store.tenants import usage

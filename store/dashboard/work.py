@@ -1,32 +1,45 @@
 """A whole tree's subtasks and attempts."""
 
-from sqlalchemy import select
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Select, case, func, select
 
 from fanboard_domain import operations
-from fanboard_domain.dashboard import MAX_ROWS, AttemptSummary, DashboardWork, TaskSummary
-from store.dashboard.truncation import truncated
+from fanboard_domain.dashboard.work import LATEST_NOTES, MAX_ROWS, AttemptSummary, DashboardWork, TaskSummary
+from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.watching import Cost
+from store.dashboard import fanouts, notes
+from store.dashboard.truncation import TASK_REASON, truncated
 from store.db.tables import Session
 from store.db.transaction import Call
 from store.missions import missions
-from store.work import transitions
-from store.work.tables import Subtask
+from store.work import transitions, watching
+from store.work.tables import Attempt, Subtask
 
+_AWAITS_CHECK = (
+    (Subtask.status == SubtaskStatus.RUNNING)
+    & Attempt.has_check
+    & (Attempt.check_is_next | Attempt.summary.is_not(None))
+)
+_IS_DELAYED = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > func.now())
+WITHOUT_TEXTS: Select[*tuple[Any, ...]] = select(
+    *(Subtask.id, Subtask.name, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
+    *(Subtask.attempts, Subtask.max_attempts, Subtask.checked, Subtask.landed_commit.label("commit")),
+    _AWAITS_CHECK.is_(True).label("awaits_check"),
+    case((_IS_DELAYED, Subtask.available_at)).label("delayed_until"),
+).outerjoin_from(Subtask, Attempt, Attempt.session_id == Subtask.session_id)
 _TASKS = (
-    select(
-        *(Subtask.id, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
-        *(Subtask.attempts, Subtask.max_attempts),
-        truncated(Subtask.goal),
-        truncated(Subtask.reason),
-    )
+    WITHOUT_TEXTS.add_columns(truncated(Subtask.goal), TASK_REASON)
     .order_by(Subtask.position.desc())
     .limit(MAX_ROWS)
 )
 _ATTEMPTS = (
     select(
-        *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at),
+        *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at, Attempt.ending),
         Session.subtask_id.label("task_id"),
-        truncated(Session.outcome),
     )
+    .outerjoin_from(Session, Attempt)
     .where(Session.subtask_id.is_not(None))
     .order_by(Session.created_at.desc(), Session.label)
     .limit(MAX_ROWS)
@@ -36,11 +49,20 @@ _ATTEMPTS = (
 def show_work(call: Call, _: operations.Nothing) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
     mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
+    spent: dict[UUID | None, Cost] = watching.spending(txn, board_id, is_mission=mission is not None)
     tasks = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
     attempts = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
+    branch = select(func.min(Subtask.merge_into)).where(Subtask.board_id == board_id)
     return DashboardWork(
         now=txn.now,
+        fanout=fanouts.describe(txn, board_id),
         mission=missions.view(txn, mission) if mission else None,
-        tasks=[TaskSummary(**task._asdict(), held_by=held.get(task.id, [])) for task in reversed(tasks)],
+        merge_into=call.connection.scalar(branch),
+        spent=Cost.total(spent.values()),
+        tasks=[
+            TaskSummary(**task._asdict(), **dict(spent.get(task.id, {})), held_by=held.get(task.id, []))
+            for task in reversed(tasks)
+        ],
         attempts=[AttemptSummary(**attempt._asdict()) for attempt in reversed(attempts)],
+        notes=notes.shown(txn, board_id, notes.newest(txn, board_id, notes.is_live(txn), LATEST_NOTES)),
     )

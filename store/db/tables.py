@@ -315,6 +315,18 @@ class RejectionCount(Base):
     count: Mapped[int]
 
 
+class WriterRejections(Base):
+    """`rejections` by writer. That table stays beside it, since the first release adds to that one alone."""
+
+    __tablename__ = "writer_rejections"
+
+    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
+    writer_label: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+    last_at: Mapped[datetime]
+
+
 class ModelUsage(Base):
     """A tenant's bill for a UTC day. It is kept per board so that boards never wait for each other's rows."""
 

@@ -23,7 +23,7 @@ from store.ledger.context import LedgerContext
 from store.ledger.sessions import join_unit, require_session, unit_of
 from store.ledger.tables import EventRow, SessionRow, UnitRow
 
-_UNITS = select(
+ALL = select(
     UnitRow.id,
     UnitRow.title,
     UnitRow.objective,
@@ -33,7 +33,7 @@ _UNITS = select(
     UnitRow.status,
     UnitRow.revision,
 ).join_from(UnitRow, SessionRow, SessionRow.key == UnitRow.lead_key)
-_ONE = _UNITS.where(UnitRow.key == bindparam("key"))
+_ONE = ALL.where(UnitRow.key == bindparam("key"))
 _CREATE = insert(UnitRow)
 _REVISE = update(UnitRow).where(UnitRow.key == bindparam("unit"))
 _RECORD = insert(EventRow)
@@ -74,7 +74,7 @@ def get_unit(ledger: LedgerContext, request: GetUnit) -> Unit:
 
 
 def list_units(ledger: LedgerContext, request: ListUnits) -> Page[Unit]:
-    listed = _UNITS.where(UnitRow.tenant_id == ledger.tenant_id).order_by(UnitRow.seq)
+    listed = ALL.where(UnitRow.tenant_id == ledger.tenant_id).order_by(UnitRow.seq)
     if request.status is not None:
         listed = listed.where(UnitRow.status == request.status)
     if ledger.scope:

@@ -39,7 +39,7 @@ from store.board.tables import TopicNote
 from store.db.tables import Event, RequestRecord, Session, StoredReply
 from store.db.transaction import Transaction
 from store.ledger import drop_title
-from store.work.tables import Mission, OperatorMessage, Subtask
+from store.work.tables import Mission, OperatorMessage, Subtask, Unblocking
 
 # An answer begins with the ids of what it describes: a session, a subtask or a mission.
 _SUBJECTS = ("id", "session_id", "task_id")
@@ -67,6 +67,8 @@ def delete_copies(txn: Transaction, session: SessionState) -> None:
 
 def _in_own_subtask(txn: Transaction, session: SessionState) -> bool:
     """A failed attempt's reason stays on the subtask while the next one runs."""
+    asked = (Unblocking.subtask_id == session.subtask_id) & (Unblocking.asker_id == session.id)
+    txn.connection.execute(update(Unblocking).where(asked).values(question=DELETED))
     outcome = select(Session.outcome).where(Session.id == session.id).scalar_subquery()
     reported = (Subtask.id == session.subtask_id) & (
         (Subtask.session_id == session.id) | (Subtask.reason == outcome)
@@ -93,7 +95,8 @@ def _in_spawned_work(txn: Transaction, session: SessionState) -> list[UUID]:
         .where(spawned)
         .values(goal=DELETED, context=None, vars=null(), reason=reason, changed=Subtask.changed)
     )
-    connection.execute(delete(OperatorMessage).where(OperatorMessage.subtask_id == Subtask.id, spawned))
+    for told in (OperatorMessage, Unblocking):
+        connection.execute(delete(told).where(told.subtask_id == Subtask.id, spawned))
     attempts = (Session.board_id == session.board_id) & (Session.parent_id == session.id)
     children = connection.execute(select(Session.id, Session.title).where(attempts)).all()
     outcome = case((Session.status == SessionStatus.CANCELLED, DELETED), else_=Session.outcome)

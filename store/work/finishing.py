@@ -30,6 +30,8 @@ from store.work.transitions import Task
 def append_log(call: Call, request: AppendLog) -> EventRef:
     """A program goes on printing after it has ended its session, so this is no write of the session's."""
     attempts.load(call.txn, call.session.id)
+    if request.check_is_next:
+        attempts.rewrite(call.txn, call.session.id, check_is_next=True)
     return events.append(call.txn, events.Entry(call.session.id, LOG_EVENT, {"content": request.text}))
 
 

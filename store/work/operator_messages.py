@@ -32,6 +32,10 @@ def take(txn: Transaction, attempt_id: UUID) -> list[str]:
     return [row.text for row in rows]
 
 
+def of_task(txn: Transaction, task_id: UUID) -> list[str]:
+    return [row.text for row in txn.connection.execute(_TEXTS.where(OperatorMessage.subtask_id == task_id))]
+
+
 def leave_to_prompt(txn: Transaction, attempt_id: UUID) -> None:
     """A runner has taken a worker that was told something while it waited."""
     txn.connection.execute(_SETTLE.where(OperatorMessage.pending_for == attempt_id))

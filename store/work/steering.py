@@ -35,7 +35,7 @@ _OF_AN_ENDED_MISSION = exists().where(Mission.id == Subtask.mission_id, Mission.
 
 def tell_task(call: Call, request: TellTask) -> Told:
     """One that failed may be told too, since it may be retried."""
-    task = _task(call, request.task_id)
+    task = task_of(call, request.task_id)
     if task.status == SubtaskStatus.DONE:
         raise Conflict(f"Task {task.name or task.id} is done, so no one would read this.")
     active = select(Session.id).where(Session.id == task.session_id, Session.ended_at.is_(None))
@@ -49,7 +49,7 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
     txn, board_id, tenant_id = call.txn, call.session.board_id, call.caller.tenant_id
     which = (Subtask.board_id == board_id) & (Subtask.status == SubtaskStatus.FAILED)
     if request.task_id:
-        task = _task(call, request.task_id)
+        task = task_of(call, request.task_id)
         if task.status == SubtaskStatus.BLOCKED:
             subtasks.resume(txn, task, None)
             return Retried(task_ids=[task.id])
@@ -75,7 +75,7 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
     return Retried(task_ids=[task.id for task in tasks])
 
 
-def _task(call: Call, task_id: UUID) -> transitions.Task:
+def task_of(call: Call, task_id: UUID) -> transitions.Task:
     task = transitions.load(call.txn, task_id)
     if task is None or task.board_id != call.session.board_id:
         raise NotFound(f"This fan-out has no task {task_id}.")

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, insert, select
 
 from fanboard_domain.errors import Conflict, Forbidden, NotFound
 from fanboard_domain.work import subtasks as domain
@@ -15,7 +15,7 @@ from fanboard_domain.work.subtasks import (
 from store.db.transaction import Call, Transaction
 from store.sessions import events, sessions
 from store.work import job_roots, transitions
-from store.work.tables import Subtask
+from store.work.tables import Subtask, Unblocking
 
 
 def views(txn: Transaction, board_id: UUID, which: ColumnElement[bool]) -> list[domain.Subtask]:
@@ -51,6 +51,16 @@ def unblock_task(call: Call, request: UnblockTask) -> Unblocked:
             job_roots.reopen(txn, task.board_id)
     else:
         raise Conflict(f"Task {task.id} is {task.status}, not blocked or held.")
+    record = insert(Unblocking).values(
+        subtask_id=task.id,
+        question=None if dropped else task.reason,
+        asker_id=None if dropped else task.session_id,
+        dropped_parents=dropped,
+        text=request.additional_context,
+        actor=call.session.label if call.caller.session_id else call.caller.actor,
+        created_at=txn.now,
+    )
+    txn.connection.execute(record)
     return Unblocked(**dict(views(txn, task.board_id, Subtask.id == task.id)[0]), dropped_parents=dropped)
 
 

@@ -105,6 +105,8 @@ class Attempt(Base):
     # The agent's word, which becomes the subtask's result if the runner finds it done.
     summary: Mapped[str | None]
     summary_metadata: Mapped[Json | None]
+    # Its program has exited well, and its runner has gone on to the check.
+    check_is_next: Mapped[Flag]
     check_run: Mapped[Json | None]
     # Its place in the queue to land, the paths that it changes, and what those behind it build on.
     place: Mapped[int | None]
@@ -130,6 +132,21 @@ class OperatorMessage(Base):
     text: Mapped[str]
     # The attempt that was active when it was sent, until an update has given it to that attempt.
     pending_for: Mapped[UUID | None]
+
+
+class Unblocking(Base):
+    """What a subtask asked or went on without, and what it was told. The text is in its context too."""
+
+    __tablename__ = "unblockings"
+
+    id: Mapped[Serial]
+    subtask_id: Mapped[UUID] = mapped_column(ForeignKey("subtasks.id", ondelete="CASCADE"), index=True)
+    question: Mapped[str | None]
+    asker_id: Mapped[UUID | None]
+    dropped_parents: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid))
+    text: Mapped[str | None]
+    actor: Mapped[str]
+    created_at: Mapped[datetime]
 
 
 class Mission(Base):

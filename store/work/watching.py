@@ -68,6 +68,7 @@ _TASKS = select(
 _SPENT = (
     select(*(func.left(Event.data[name].as_string(), 30).label(name) for name in ("tokens", "dollars")))
     .where(Event.session_id == Session.id, Event.type == SPENT_EVENT)
+    .where(Attempt.tokens.is_(None), Attempt.cost.is_(None))
     .order_by(Event.id.desc())
     .limit(1)
     .lateral()
@@ -75,7 +76,7 @@ _SPENT = (
 _RUNS = (
     select(
         *(Session.id.label("session_id"), Session.subtask_id, Session.status, _excerpt(Session.outcome)),
-        *(Session.created_at, Session.ended_at, Attempt.ending, Attempt.tokens, Attempt.cost),
+        *(Session.label, Session.created_at, Session.ended_at, Attempt.ending, Attempt.tokens, Attempt.cost),
         (func.coalesce(func.octet_length(Attempt.diff), 0) > 0).label("has_diff"),
         *(_SPENT.c.tokens.label("own_tokens"), _SPENT.c.dollars.label("own_dollars")),
     )
@@ -152,6 +153,17 @@ def find_subtask(call: Call, request: FindSubtask) -> SubtaskHistory:
     return SubtaskHistory(
         group_id=rows[0].board_id, task=task, runs=runs[task.task_id][-MAX_ATTEMPTS_LISTED:]
     )
+
+
+def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID | None, Cost]:
+    """By subtask, and the root's own under None. Only a mission's sessions are searched for their totals."""
+    spenders = _RUNS.where(Session.board_id == board_id)
+    if not is_mission:
+        spenders = spenders.where(Attempt.tokens.is_not(None) | Attempt.cost.is_not(None))
+    runs: dict[UUID | None, list[RunSummary]] = defaultdict(list)
+    for row in txn.connection.execute(spenders):
+        runs[row.subtask_id].append(_run(txn, row))
+    return {task_id: Cost.total(own) for task_id, own in runs.items()}
 
 
 def _fanouts(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:

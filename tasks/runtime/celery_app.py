@@ -35,6 +35,7 @@ class Task(StrEnum):
     SWEEP = "tasks.sweep"
     PROBE = "tasks.probe"
     PULSE = "tasks.pulse"
+    RECHECK_MODEL = "tasks.recheck_model"
 
 
 def use_broker(url: str) -> None:
@@ -79,7 +80,7 @@ app.conf.update(
     task_queues={queue.value: {"routing_key": queue.value} for queue in Queue},
     task_routes={
         task.value: {"queue": Queue.VERIFICATION.value}
-        for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE, Task.SEND_WEBHOOK)
+        for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE, Task.RECHECK_MODEL, Task.SEND_WEBHOOK)
     },
     include=["tasks.runtime.worker"],
     worker_pool="threads",

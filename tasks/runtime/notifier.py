@@ -55,8 +55,9 @@ class Notifier:
             for tenant_id, failure in effects.model_failures.items():
                 if failure:
                     pipe.set(messages.failing_key(tenant_id), failure)
+                    pipe.set(messages.failing_since_key(tenant_id), time.time(), nx=True)
                 else:
-                    pipe.delete(messages.failing_key(tenant_id))
+                    pipe.delete(messages.failing_key(tenant_id), messages.failing_since_key(tenant_id))
             if effects.wakeups:
                 pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.wakeups))
             if replies:

@@ -18,6 +18,7 @@ from tasks import (
     mutate,
     probe,
     pulse,
+    recheck_model,
     reconcile,
     send_webhook,
     start_schedules,
@@ -40,6 +41,7 @@ for _name, _function in {
     Task.SWEEP: sweep.sweep,
     Task.PROBE: probe.probe,
     Task.PULSE: pulse.pulse,
+    Task.RECHECK_MODEL: recheck_model.recheck_model,
 }.items():
     app.task(name=_name.value)(_function)
 

@@ -1,10 +1,10 @@
 import pytest
 
 from fanboard.client import Client, Conflict
-from fanboard_domain.dashboard import FANOUTS_A_PAGE, TRUNCATED_CHARS
-from tests.groups import admitted, at_once, form_group, lapse, result
+from fanboard_domain.dashboard.fanouts import FANOUTS_A_PAGE, TRUNCATED_CHARS
+from tests.groups import admitted, at_once, form_group, lapse, result, sql
 from tests.stack import eventually
-from tests.work import report, take
+from tests.work import Leased, report, take
 
 
 def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, http):
@@ -56,6 +56,121 @@ def test_fanout_ends_with_its_mission_and_runs_again_with_the_next(client, http)
     assert filed(http) == (["port"], [])
 
 
+def needs(http):
+    return {each["title"]: each["need"] for each in http.get("/v1/page/fanouts").json()["items"]}
+
+
+def test_failure_needs_a_person_once_nothing_runs_and_until_something_is_spawned(client, http):
+    root = client.create_session("port")
+    failing, other = (client.session(root.spawn_worker(goal)) for goal in ("Look", "Mend"))
+    failing.end("failed", "No disk")
+    assert needs(http) == {"port": None}
+    other.worker_complete("Mended")
+    assert needs(http) == {"port": "stalled"}
+    client.session(root.spawn_worker("Look again")).worker_complete("Looked")
+    assert needs(http) == {"port": None}
+
+
+def test_job_with_a_failure_needs_a_person_for_a_day_after_it_ends_or_until_it_is_run_again(
+    stack, client, http
+):
+    lines = [{"name": name, "goal": "Go", "max_attempts": 1} for name in "ab"]
+    jobs = [client.create_job(lines, title=title) for title in ("old", "again")]
+    for job in jobs:
+        take(client, group_id=job.id).end("failed", "No disk")
+    assert needs(http) == {"old": "failures", "again": "failures"}
+    for job in jobs:
+        take(client, group_id=job.id).worker_complete("Done")
+    assert needs(http) == {"old": "ended_badly", "again": "ended_badly"}
+
+    sql(stack, "UPDATE sessions SET ended_at = now() - interval '25 hours' WHERE id = :id", id=jobs[0].id)
+    client.create_job(lines, title="again")
+
+    assert filed(http) == (["again"], ["again", "old"])
+    assert needs(http) == {"again": None}
+
+
+def test_ready_work_that_no_runner_takes_needs_a_person_unless_it_is_paused(stack, client, http):
+    root = client.create_session("port")
+    root.command("/mission Port it Rubric: It runs")
+    root.spawn_task("Look")
+    assert needs(http) == {"port": None}
+    sql(stack, "UPDATE subtasks SET available_at = now() - interval '61 s' WHERE board_id = :id", id=root.id)
+    assert needs(http) == {"port": "no_runner"}
+    root.command("/mission pause")
+    assert needs(http) == {"port": None}
+
+
+def test_search_of_a_fixed_board_is_ranked_and_knows_writers_ids_and_half_typed_words(client, http):
+    root, worker = form_group(client, 1)
+    texts = ["svc7 calls parseRow twice", "svc3 is slow in parse_row", "svc20 has no tests"]
+    first, *_ = worker.share_note([{"type": "FACT", "content": text} for text in texts]).admitted
+    admitted(root.share("FACT", "cart.py is frozen"))
+
+    for query, found in {
+        "svc7 parse_row": texts[:2],
+        "svc2": [],
+        "twi": texts[:1],
+        f"N{first.id}": texts[:1],
+        first.writer_label: texts[::-1],
+        "coord": ["cart.py is frozen"],
+    }.items():
+        notes = http.get(f"/v1/sessions/{root.id}/page/board", params={"query": query}).json()["notes"]
+        assert [note["content"] for note in notes] == found, query
+
+
+def test_action_is_refused_once_other_parents_hold_a_subtask_but_not_because_one_has_started(client, http):
+    root = client.create_session()
+    first, second = (root.spawn_task(goal).task_id for goal in ("Look", "Mend"))
+    child = root.spawn_task("Deploy", parents=[first, second]).task_id
+    root.cancel_task(first)
+    path = f"/v1/sessions/{root.id}/page/task"
+
+    def seen(task_id):
+        version = http.get(path, params={"task_id": task_id}).json()["version"]
+        return {"task_id": str(task_id), "version": version}
+
+    held, ready = seen(child), seen(second)
+    take(client)
+    assert http.post(path, json={**ready, "action": "cancel"}).is_success
+    stale = http.post(path, json={**held, "action": "unblock", "text": "Go on."})
+
+    assert (stale.status_code, "Other subtasks hold it" in stale.text) == (409, True)
+    assert http.post(path, json={**seen(child), "action": "unblock"}).status_code == 422
+
+
+def test_agents_report_awaits_the_check_only_where_its_runner_has_one(client, http):
+    root = client.create_session()
+    for runner in ({"has_check": True}, {"merge_into": "agents"}):
+        root.spawn_task("Mend")
+        Leased(client, runner).session.worker_complete("Mended")
+
+    listed = http.get(f"/v1/sessions/{root.id}/page/work").json()["tasks"]
+
+    assert [(task["status"], task["awaits_check"]) for task in listed] == [
+        ("running", True),
+        ("running", False),
+    ]
+
+
+def test_artifacts_excerpt_is_at_the_match_and_provider_and_kind_have_any_case(client, http):
+    ref = {"provider": "Codex", "sessionId": "thread-12"}
+    text = "ß" * 500 + "École\x00" + "z" * 500
+    found = {"session": ref, "nativeId": "m1", "kind": "Log", "locator": 1, "metadata": {"role": "user"}}
+    for operation, arguments in [
+        ("registerSession", {"ref": ref}),
+        ("indexArtifacts", {"artifacts": [{**found, "text": text}]}),
+    ]:
+        client.coordination({"operation": operation, "arguments": arguments, "requestId": operation})
+
+    def excerpts(**sought):
+        return [each["excerpt"] for each in http.get("/v1/page/artifacts", params=sought).json()["items"]]
+
+    assert excerpts(query="école", provider="CODEX", kind="log") == [f"…{'ß' * 80}École\x00{'z' * 159}…"]
+    assert excerpts(query='"role"') == ['{"role":"user"}']
+    assert excerpts(provider="amp") == []
+
+
 def test_ended_roots_work_is_steered_by_a_key_and_not_by_its_token(client):
     root = client.create_session()
     token, task = root.create_token(), root.spawn_task("Migrate").task_id
@@ -88,14 +203,15 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     doomed = root.spawn_task("x" * 5000, max_attempts=2).task_id
     root.spawn_task("After", parents=[doomed])
     for _ in range(2):
-        take(client).end("failed", "No disk")
+        take(client).end("failed", "A long log. " * 100 + "No disk")
 
     work = http.get(f"/v1/sessions/{root.id}/page/work").json()
     (fanout,) = http.get("/v1/page/fanouts").json()["items"]
 
     assert work["tasks"][0]["goal"] == "x" * (TRUNCATED_CHARS - 1) + "…"
     assert work["tasks"][1]["held_by"] == [str(doomed)]
-    assert [(run["task_id"], run["outcome"]) for run in work["attempts"]] == [(str(doomed), "No disk")] * 2
+    assert work["tasks"][0]["reason"].endswith("No disk")
+    assert [(run["task_id"], run["status"]) for run in work["attempts"]] == [(str(doomed), "failed")] * 2
     assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
 
 

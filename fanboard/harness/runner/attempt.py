@@ -164,8 +164,8 @@ class Attempt:
             QUICK_SECONDS, start.seconds or math.inf
         ):
             self._setup_fault = agent_output.reason_for(ran, _BRIEF_CHARS)
-        if self._options.check:
-            await self._log.flush()  # So that the check comes after it.
+        if self._options.check:  # Its output comes after the program's.
+            await self._log.flush(check_is_next=word.ending is Ending.DONE)
         return word
 
     def _check_in(self, environment: dict[str, str], folder: Path) -> Check | None:

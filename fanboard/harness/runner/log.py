@@ -20,6 +20,7 @@ class Log:
         self._sending: asyncio.Task[object] | None = None
         self._unsent, self._end = "", ""
         self._written = 0
+        self._check_is_next = False
 
     def write(self, text: str) -> None:
         room = max(MAX_LOG_CHARS - self._written, 0)
@@ -32,9 +33,10 @@ class Log:
             await asyncio.sleep(_PAUSE_SECONDS)
             await self._send(leaving=0)
 
-    async def flush(self) -> None:
+    async def flush(self, *, check_is_next: bool = False) -> None:
         """Once the program has ended."""
         self._close()
+        self._check_is_next = check_is_next
         await self._send(leaving=0)
 
     async def last_piece(self) -> str:
@@ -54,8 +56,9 @@ class Log:
         while True:
             if self._sending and not self._sending.done():
                 await asyncio.shield(self._sending)
-            elif len(self._unsent) > leaving:
-                piece = AppendLog(text=self._take())
+            elif len(self._unsent) > leaving or self._check_is_next:
+                piece = AppendLog(text=self._take(), check_is_next=self._check_is_next)
+                self._check_is_next = False
                 self._sending = asyncio.create_task(self._lease.perform(operations.APPEND_LOG, piece))
             else:
                 return

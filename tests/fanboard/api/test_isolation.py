@@ -17,6 +17,7 @@ ON_A_SESSION = {name: op for name, op in OPERATIONS.items() if "{session_id}" in
 ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A_SESSION}
 OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
 WRITING_WITHOUT_THE_QUEUE = ("create_token", "revoke_tokens", "take_update")
+OF_THE_PAGE = ("page_task", "page_act_on_task", "page_act_on_mission", "page_retract")
 NAMING_IDS = (*OF_OTHERS, "expand_note", "spawn_task", "wait_tasks")
 
 
@@ -56,6 +57,11 @@ def owner(shared_stack):
             "create_job": {"tasks": [{"name": "a", "goal": "Go"}]},
             "find_subtask": {"task": task_id},
             "tell_task": {"task_id": task_id, "text": "Stop"},
+            "page_task": {"task_id": task_id},
+            "page_act_on_task": {"task_id": task_id, "version": "0", "action": "cancel"},
+            "page_act_on_mission": {"mission_id": task_id, "control": "cancel"},
+            "page_retract": {"note_id": note_id},
+            "page_unit": {"id": "unit"},
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
             "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
@@ -157,7 +163,7 @@ def test_tenant_wide_routes_keep_to_the_callers_tenant(ask, http):
 def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, ask, client, http):
     root, _ = form_group(client, 1)
 
-    for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks"):
+    for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks", *OF_THE_PAGE):
         assert statuses(ask(http, OPERATIONS[name], root.id)) <= {404, 422}, name
     for answer in ask(http, OPERATIONS["share_note"], root.id):
         assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]

@@ -27,6 +27,8 @@ def test_worker_takes_its_own_text_and_leaves_its_spawners_and_its_siblings(stac
     root, worker, sibling = form_group(client, 2)
     for session, said in ((worker, text), (sibling, "Fine")):
         session.record(said)
+        session.worker_block(said)
+        root.unblock_task(session.id, "Go on")
         session.worker_complete(said, {"said": said})
 
     worker.delete()

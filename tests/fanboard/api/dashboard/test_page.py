@@ -4,12 +4,21 @@ import re
 from datetime import UTC, datetime
 from uuid import uuid4
 
+import pytest
+import redis
 from playwright.sync_api import expect
 
+from fanboard_domain import operations as ops
+from fanboard_domain.messages import rechecked_key
 from tests.groups import admitted, at_once, contents, form_group, result, sql
 from tests.rolling import flood, grounded, rolling_group
-from tests.work import judged, report, take, tasks, verdict
+from tests.runners import SCRIPT, until
+from tests.stack import eventually
+from tests.work import Leased, judged, report, take, tasks, verdict
 
+pytestmark = pytest.mark.long
+
+PHONE = {"width": 360, "height": 700}
 MARKUP = "<img src=x onerror=alert(1)><b id=mine>bold</b>"
 
 
@@ -21,9 +30,34 @@ def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
 
 
+def go(page, address):
+    """As a link does, without the cost of loading the page again."""
+    page.evaluate("to => import('/ui/static/js/address.js').then(({ go }) => go(to))", address)
+
+
+def dialog(page):
+    return page.get_by_role("dialog")
+
+
 def confirm(page, verb):
-    button(page.get_by_role("dialog"), verb).click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    button(dialog(page), verb).click()
+    expect(dialog(page)).to_have_count(0)
+
+
+def refused(page, verb, why):
+    button(dialog(page), verb).click()
+    expect(dialog(page).get_by_role("alert")).to_contain_text(why)
+
+
+def hold_back(page, path):
+    """Gives the list in which the page's requests to `path` wait, until the test lets each go on."""
+    held = []
+    page.route(f"**{path}", lambda route: held.append(route))
+    return held
+
+
+def scrolled(page):
+    return page.evaluate("scrollY")
 
 
 def ledger(client, operation, **arguments):
@@ -65,37 +99,79 @@ def test_signing_in_by_keyboard_takes_a_key_and_lasts_until_signing_out(page, cl
     expect(page.get_by_label("API key")).to_be_visible()
 
 
-def test_overview_shows_health_and_leads_to_what_is_stuck(page, visit, client):
-    root = client.create_session("Port orders")
-    root.command("/mission Port it Rubric: It runs")
-    root.spawn_task("Migrate")
+def test_overview_shows_health_and_puts_what_needs_a_person_first_with_why(page, visit, client):
+    stuck, dead = client.create_session("Port orders"), client.create_session("Port invoices")
+    stuck.command("/mission Port it Rubric: It runs")
+    stuck.spawn_task("Migrate")
     take(client).worker_block("Which database?")
+    client.session(dead.spawn_worker("Import")).end("failed", "No disk")
+    at_once(lambda _: client.create_session().spawn_worker("Look"), range(30))
 
     visit("/ui/")
 
-    expect(region(page, "Health")).to_contain_text(
-        re.compile("Queue.*Verifier.*openai/stub.*Last sweep.*Cost")
-    )
-    expect(page.locator(".fanout .badge")).to_have_text(["Active", "1 stuck"])
-    page.get_by_role("link", name="1 stuck").click()
-    expect(region(page, "Needs you")).to_contain_text("Which database?")
+    health, needing = region(page, "Health"), region(page, "Needs you")
+    expect(health).to_contain_text(re.compile("Queue.*Verifier.*openai/stub.*Last sweep.*cost"))
+    expect(needing.locator(".badge")).to_have_text(["Stalled", "1 failed", "Active", "1 stuck"])
+    expect(needing.locator(".why")).to_have_text(["Import failed: No disk", "Migrate asks: Which database?"])
+    needing.get_by_role("link", name="Migrate").click()
+    expect(region(page, "Chosen subtask")).to_be_focused()
     page.go_back()
     expect(page).to_have_title("Overview · Fanboard")
 
+    turn = page.get_by_role("link", name="Next")
+    turn.scroll_into_view_if_needed()
+    at_the_foot = scrolled(page)
+    turn.click()
+    expect(page.locator(".fanout")).to_have_count(2)
+    expect(page.locator(".paged")).to_be_focused()
+    page.go_back()
+    expect(turn).to_be_focused()
+    assert scrolled(page) == at_the_foot > 1000
 
-def test_verifier_tile_shows_a_failure_from_before_the_visit_until_a_verdict(page, visit, client, stack):
-    _, worker = form_group(client, 1)
+
+def test_failing_model_is_dated_on_every_view_and_its_return_needs_no_note(
+    page, visit, client, stack, tenant
+):
+    root, worker = form_group(client, 1)
     stack.model.control(mode="500")
     assert worker.share("FACT", "a.py imports b.py").rejected
 
-    visit("/ui/")
+    visit(f"/ui/boards/{root.id}")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(r"failing for \d+ s.*openai/stub failed"))
+    expect(page.locator(".pulse")).to_have_text("Degraded")
+    go(page, "/ui/")
+    tile = page.locator(".tile[data-tone=bad]")
+    expect(tile).to_contain_text("Failing for")
 
-    tile = page.locator(".tile", has_text="Verifier")
-    expect(tile).to_have_attribute("data-tone", "bad")
-    expect(tile).to_contain_text("The call to openai/stub failed")
     stack.model.control(mode="ok")
-    admitted(worker.share("FACT", "a.py imports b.py"))
-    expect(tile).to_have_attribute("data-tone", "good")
+    with redis.Redis.from_url(stack.redis_url) as server:
+        server.delete(rechecked_key(tenant.id))  # As if its time were up.
+    expect(tile).to_have_count(0)
+    expect(page.locator(".pulse")).to_have_text("Live")
+
+
+def test_rejections_say_who_why_how_often_and_when_and_an_outage_is_none(page, visit, client, stack):
+    root = client.create_session()
+    sloppy, unlucky = (client.session(root.spawn_worker(goal)) for goal in ("Port tax.py", "Port cart.py"))
+    sloppy.share_note([{"type": "FACT", "content": f"REJECTME {number}"} for number in range(3)])
+    sloppy.share("RESULT", "REJECTME, all done")
+    stack.model.control(mode="500")
+    assert unlucky.share("FACT", "a.py imports b.py").rejected
+    stack.model.control(mode="ok")
+    admitted(unlucky.share("FACT", "a.py imports b.py"))
+    page.set_viewport_size(PHONE)
+    visit(f"/ui/boards/{root.id}")
+
+    tab = page.get_by_role("link", name="Rejections 4")
+    expect(tab).to_be_in_viewport()
+    tab.click()
+
+    told = r"Port tax.py4 rejectionsVague × 3 · last (just now|\d+ s ago).*Result form × 1"
+    expect(page.locator(".rejected")).to_have_text([re.compile(told)])
+    expect(region(page, "No verdict")).to_contain_text("did not answer 1 time")
+    expect(page.locator("body")).not_to_contain_text("REJECTME")
+    page.get_by_role("link", name="Port tax.py").click()
+    expect(region(page, "Chosen subtask")).to_contain_text("Rejected notesVague × 3")
 
 
 def test_link_signs_in_and_loses_its_key_and_the_view_survives_a_reload(page, visit, client, stack):
@@ -129,7 +205,7 @@ def test_board_shows_evidence_rejections_and_past_notes_and_retracts(page, visit
     visit(f"/ui/boards/{root.id}")
 
     expect(region(page, "Facts")).to_contain_text("Grounded")
-    expect(region(page, "Rejections").locator("summary")).to_have_text(["Vague1"])
+    expect(region(page, "Rejections by reason").locator("summary")).to_have_text(["Vague1"])
     page.get_by_text("Evidence", exact=True).click()
     expect(page.locator("pre")).to_have_text("collected 3 items")
 
@@ -139,6 +215,8 @@ def test_board_shows_evidence_rejections_and_past_notes_and_retracts(page, visit
     assert contents(root) == [result("second")]
     page.get_by_label("Show past notes").check()
     expect(page.locator(".note .badge")).to_have_text(["Superseded", "Retracted"])
+    page.locator(".writer").first.click()
+    expect(region(page, "Chosen subtask")).to_contain_text(str(worker.id))
 
 
 def test_claims_count_down_by_the_services_clock(page, visit, client):
@@ -157,8 +235,10 @@ def test_update_keeps_focus_typed_text_and_open_evidence_and_an_outage_keeps_the
     root, worker = form_group(client, 1)
     worker.share("FACT", "cache.py is first", ref=worker.record("the log"))
     visit(f"/ui/boards/{root.id}")
-    page.get_by_text("Evidence", exact=True).click()
-    page.get_by_role("searchbox").press_sequentially("cache")
+    page.get_by_role("searchbox").fill("cache")
+    region(page, "Best matches").get_by_text("Evidence", exact=True).click()
+    expect(page.locator("pre")).to_have_text("the log")
+    page.keyboard.press("/")
 
     page.context.set_offline(True)
     expect(page.get_by_role("alert")).to_contain_text("not answering")
@@ -186,20 +266,25 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     visit(f"/ui/missions/{root.id}")
 
     expect(region(page, "Rounds")).to_contain_text(re.compile("Round 1Needs revision.*Refunds are untested"))
+    page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".lane")).to_have_count(3)
+    page.get_by_role("link", name="Graph").click()
     expect(page.locator(".diagram path")).to_have_count(1)
     parent, child = (node.bounding_box() for node in page.locator(".diagram .node").all())
     assert parent["x"] + parent["width"] < child["x"]
     page.locator(".node[data-tone=warn]").click()
     chosen = region(page, "Chosen subtask")
-    expect(chosen).to_contain_text(re.compile("BlocksWaitingDeploy.*1 of 3 used.*No disk"))
+    expect(chosen).to_contain_text(re.compile("AsksWhich database.*1 of 3 used.*Needed byWaitingDeploy"))
+    chosen.get_by_role("button", name="Failed").click()
+    expect(chosen).to_contain_text("How it endedNo disk")
 
     button(chosen, "Unblock").click()
-    page.get_by_label("Context for the worker").fill("Use staging.")
+    page.get_by_label("Answer for the worker").fill("Use staging.")
     confirm(page, "Unblock")
     assert sql(stack, "SELECT status, context FROM subtasks WHERE id = :id", id=migrate) == [
         ("ready", "Use staging.")
     ]
+    expect(chosen).to_contain_text("Asked: Which database?Use staging.Unblocked by tester")
 
     button(chosen, "Cancel subtask").click()
     confirm(page, "Cancel subtask")
@@ -209,8 +294,17 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     button(page, "Pause").click()
     expect(button(page, "Resume")).to_be_focused()
     assert root.mission().status == "paused"
+    resuming = hold_back(page, "/page/mission")
+    button(page, "Resume").dblclick()
+    expect(button(page, "Resuming…")).to_be_disabled()
     page.keyboard.press("Enter")
+    eventually(lambda: page.title() and resuming)[0].continue_()
     expect(page.locator(".heading .badge")).to_have_text("Active")
+    # The second click of a slow double click, which finds Pause under the pointer.
+    button(page, "Pause").dispatch_event("click", {"detail": 2})
+    expect(button(page, "Pause")).to_be_enabled()
+    assert (len(resuming), root.mission().status) == (1, "active")
+    page.unroute_all()
     button(page, "Cancel mission").click()
     confirm(page, "Cancel mission")
     assert root.mission().status == "cancelled"
@@ -224,11 +318,15 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
     root.end("completed")
     visit("/ui/")
     expect(page.locator(".fanout .badge")).to_have_text(["Work left", "2 stuck"])
-    page.get_by_role("link", name="2 stuck").click()
+    page.get_by_role("link", name="Port orders").click()
 
     button(page.locator(".stuck", has_text="Migrate"), "Unblock").click()
+    page.get_by_label("Answer for the worker").fill("Use staging.")
     confirm(page, "Unblock")
-    button(page.locator(".stuck", has_text="Deploy"), "Cancel subtask").click()
+    expect(page.locator(".stuck")).to_have_count(1)
+    expect(region(page, "Needs you").locator(":focus")).to_have_count(1)
+    page.locator(".stuck .name").click()
+    button(page, "Cancel subtask").click()
     confirm(page, "Cancel subtask")
 
     assert [tasks(root)[each].status for each in (first, second)] == ["ready", "cancelled"]
@@ -239,87 +337,305 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
 def test_dialogs_quote_a_long_question_and_a_long_goal_whole(page, visit, client):
     root = client.create_session()
     goal, question = "Migrate the orders. " * 30 + "Then stop.", "Some context.\n" * 300 + "Which database?"
-    root.spawn_task(goal)
+    task = root.spawn_task(goal).task_id
     take(client).worker_block(question)
-    page.set_viewport_size({"width": 360, "height": 700})
-    visit(f"/ui/missions/{root.id}")
+    page.set_viewport_size(PHONE)
+    visit(f"/ui/missions/{root.id}?task={task}")
 
     for verb, text in [("Unblock", question), ("Cancel subtask", goal)]:
         button(page, verb).click()
-        dialog = page.get_by_role("dialog")
-        expect(dialog.locator("blockquote")).to_have_text(text)
-        expect(button(dialog, verb)).to_be_in_viewport()
-        button(dialog, "Go back").click()
-        expect(dialog).to_have_count(0)
+        expect(dialog(page).locator("blockquote")).to_have_text(text)
+        expect(button(dialog(page), verb)).to_be_in_viewport()
+        confirm(page, "Go back")
 
 
-def test_refused_action_says_why_and_keeps_what_was_typed(page, visit, client):
+def test_action_whose_subject_has_changed_is_refused_and_the_dialog_says_why(page, visit, client):
     root = client.create_session()
+    root.command("/mission Port it Rubric: It runs")
     task = root.spawn_task("Migrate").task_id
     take(client).worker_block("Which database?")
     visit(f"/ui/missions/{root.id}")
+
     button(page, "Unblock").click()
-    page.get_by_label("Context for the worker").fill("Use staging.")
+    expect(dialog(page)).to_contain_text("Which database?")
+    page.get_by_label("Answer for the worker").fill("Use staging.")
+    root.unblock_task(task, "Use the copy.")
+    take(client).worker_block("May I drop the old tables?")
+    refused(page, "Unblock", "It asks a new question.")
+    expect(page.get_by_label("Answer for the worker")).to_have_value("Use staging.")
+    assert tasks(root)[task].status == "blocked"
+    confirm(page, "Go back")
 
-    root.cancel_task(task)
-    button(page.get_by_role("dialog"), "Unblock").click()
+    first = admitted(root.share("RESULT", result("first")))
+    button(page, f"Retract n{first}").click()
+    admitted(root.share("RESULT", result("second")))
+    refused(page, "Retract", f"n{first} is already superseded")
+    confirm(page, "Go back")
 
-    expect(page.get_by_role("alert")).to_contain_text("is cancelled, not blocked")
-    expect(page.get_by_label("Context for the worker")).to_have_value("Use staging.")
+    button(page, "Cancel mission").click()
+    root.command("/mission cancel")
+    root.command("/mission Port the rest Rubric: It runs")
+    refused(page, "Cancel mission", "another has started")
+    assert root.mission().status == "active"
 
 
-def test_search_of_a_large_rolling_board_finds_its_older_notes(page, visit, client):
+def test_dialog_closes_with_its_page_keeps_the_text_and_tells_the_outcome(page, visit, client, tenant):
+    root = client.create_session("Port orders")
+    task = root.spawn_task("Migrate").task_id
+    take(client).worker_block("Which database?")
+    answer, outcome = page.get_by_label("Answer for the worker"), page.locator("#toast")
+    visit("/ui/")
+    page.get_by_role("link", name="Port orders").click()
+
+    button(page, "Unblock").click()
+    answer.fill("Use staging.")
+    page.go_back()
+    expect(dialog(page)).to_have_count(0)
+    page.go_forward()
+
+    saving = hold_back(page, "/page/task")
+    button(page, "Unblock").click()
+    expect(answer).to_have_value("Use staging.")
+    button(dialog(page), "Unblock").click()
+    expect(button(dialog(page), "Unblock")).to_be_disabled()
+    page.keyboard.press("Escape")
+    eventually(lambda: page.title() and saving).pop().abort()
+    expect(outcome).to_contain_text(re.compile("Unblock: The service is not answering.*typed is kept"))
+    button(outcome, "Dismiss").click()
+
+    button(page, "Unblock").click()
+    button(dialog(page), "Unblock").click()
+    # Signing out in another tab.
+    page.evaluate("localStorage.clear(), dispatchEvent(new StorageEvent('storage'))")
+    expect(page.get_by_label("API key")).to_be_visible()
+    expect(dialog(page)).to_have_count(0)
+    eventually(lambda: page.title() and saving).pop().continue_()
+    expect(outcome).to_have_text("The subtask is unblocked.")
+    assert tasks(root)[task].status == "ready"
+
+
+def test_unblocking_a_held_subtask_names_what_is_dropped_and_keeps_the_answer(page, visit, client):
+    steps = {"schema": [], "migrate": ["schema"], "deploy": ["migrate"]}
+    job = client.create_job(
+        [{"name": name, "goal": "Do it", "after": after, "max_attempts": 1} for name, after in steps.items()]
+    )
+    take(client).end("failed", "No disk")
+    chosen = region(page, "Chosen subtask")
+    visit(f"/ui/missions/{job.id}")
+
+    page.locator(".subtask").last.click()
+    expect(chosen).to_contain_text("First causeFailedschemaNo disk")
+    expect(button(chosen, "Unblock")).to_have_count(0)
+
+    button(page, "Unblock").click()
+    expect(dialog(page)).to_contain_text("migrate will go on without the work of:FailedschemaNo disk")
+    dialog(page).get_by_role("link", name="schema").click()
+    expect(chosen).to_be_focused()
+    expect(chosen).to_contain_text("Why it failedNo disk")
+
+    button(page, "Unblock").click()
+    page.get_by_label("Answer for the worker").fill("  ")
+    refused(page, "Unblock", "Write something")
+    page.get_by_label("Answer for the worker").fill("The schema is there already.")
+    confirm(page, "Unblock")
+    page.locator(".subtask").nth(1).click()
+    expect(chosen).to_contain_text("Went on without schemaThe schema is there already.Unblocked by tester")
+
+
+def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried(
+    page, visit, client, start, tmp_path
+):
+    goal = f"echo Reading; {until('go')} printf '\\033[32mEdited\\033[0m'"
+    job = client.create_job([{"name": "tax", "goal": goal, "max_attempts": 1}], needs_check=True)
+    start("--until-idle", "--check", f"{until('judge')} echo 1 failed; false", *SCRIPT)
+    chosen = region(page, "Chosen subtask")
+    visit(f"/ui/missions/{job.id}")
+    page.locator(".subtask").click()
+
+    expect(chosen.locator(".log")).to_have_text("Reading")
+    (tmp_path / "go").touch()
+    expect(chosen.locator(".log")).to_have_text("Reading Edited")
+    expect(page.locator(".subtask .badge")).to_have_text("Awaiting check")
+    (tmp_path / "judge").touch()
+    expect(chosen.locator(".check-run")).to_contain_text(re.compile("Exit status 1.*1 failed", re.DOTALL))
+
+    button(chosen, "Tell").click()
+    page.get_by_label("Message").fill("Round half to even.")
+    confirm(page, "Tell")
+    expect(chosen).to_contain_text("Messages from the operatorRound half to even.")
+    button(chosen, "Retry").click()
+    confirm(page, "Retry")
+    expect(chosen.locator(".titled .badge")).not_to_have_text("Failed")
+
+
+def test_built_in_agents_history_is_its_log_and_all_failures_are_retried_at_once(page, visit, client):
+    root = client.create_session()
+    first, _ = (root.spawn_task(goal, max_attempts=1).task_id for goal in ("Port tax.py", "Port cart.py"))
+    worker, calls = take(client), [{"function": {"name": "shell", "arguments": "ls"}}]
+    for message in ({"role": "user", "content": "Go"}, {"role": "assistant", "tool_calls": calls}, "rubbish"):
+        worker.append_event("agent.message", {"message": message})
+    for attempt in (worker, take(client)):
+        attempt.end("failed", "No disk")
+    visit(f"/ui/missions/{root.id}?task={first}")
+
+    expect(page.locator(".log")).to_have_text("> shell ls")
+    button(page, "Retry all failed").click()
+    confirm(page, "Retry all failed")
+
+    expect(page.locator("#toast")).to_have_text("Reopened 2 subtasks.")
+    expect(page.locator(".subtask .badge")).to_have_text(["Ready", "Ready"])
+
+
+def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(page, client, stack, tenant):
+    names, commit = ("tax", "cart", "refunds", "orders"), "4be91c0" + "0" * 33
+    lines = [{"name": name, "goal": f"Port {name}.py", "max_attempts": 1} for name in names]
+    client.add_schedule("nightly", lines, cron="0 0 29 2 *", needs_check=True, merge_into="agents")
+    job = client.run_schedule("nightly")
+    landed, failed, also_failed, asking = (
+        Leased(client, {"has_check": True, "merge_into": "agents"}) for _ in names
+    )
+    wrong = admitted(landed.session.share("FACT", "tax.py rounds up"))
+    grounded(failed.session, "tax.py rounds half to even", corrects=wrong)
+    landed.start_landing(commit)
+    landed.finish("done", commit=commit, usage={"tokens": 12_000, "cost": 0.25})
+    failed.finish("failed", diff="--- a/cart.py\n+++ b/cart.py\n-old\n+new\n", usage={"cost": 0.5})
+    also_failed.finish("failed")
+    asking.session.worker_block("Which database?")
+    mission = client.create_session("Port orders")
+    mission.command("/mission Port it Rubric: It runs")
+    chosen, controls = region(page, "Chosen subtask"), page.locator("main button:not(.attempt *)")
+    page.goto(f"/ui/schedules#key={stack.new_key(tenant, 'wall', 'read')}")
+
+    expect(page.locator(".fanout")).to_contain_text(re.compile("nightly.*Next run in .*Blocked.*2 failed"))
+    page.get_by_role("link", name="Last run").click()
+    expect(region(page, "Progress")).to_contain_text(
+        re.compile(r"1 of 4Checked1.*12KCost\$0.75Lands onagents")
+    )
+    expect(page.locator(".stuck")).to_have_count(3)
+    expect(controls).to_have_count(0)
+    page.locator(".subtask", has_text="Checked4be91c0").click()
+    expect(chosen).to_contain_text(re.compile(rf"12K tokens\$0.25CheckPassed.*{commit}", re.DOTALL))
+    page.locator(".subtask", has_text="cart").click()
+    chosen.get_by_text("What it changed").click()
+    expect(chosen.locator("[data-line=added]")).to_have_text("+new")
+    expect(controls).to_have_text(["Close"])
+
+    go(page, f"/ui/boards/{job.id}")
+    expect(page.locator(".note")).to_contain_text("Was: tax.py rounds up")
+    page.get_by_text("Evidence", exact=True).click()
+    expect(page.locator("pre")).to_contain_text("$ look")
+    expect(controls).to_have_count(0)
+    page.get_by_role("link", name=f"Corrects n{wrong}").click()
+    expect(page.locator(".note .badge")).to_have_text(["Corrected"])
+
+    page.get_by_role("link", name="Topics").click()
+    page.get_by_role("link", name="nightly").click()
+    expect(page.locator(".note .content")).to_have_text(["tax.py rounds half to even"])
+    page.get_by_role("searchbox").fill("invoices")
+    expect(page.get_by_text("No note matches")).to_be_visible()
+    go(page, f"/ui/missions/{mission.id}")
+    expect(region(page, "Rounds")).to_be_visible()
+    expect(controls).to_have_count(0)
+
+
+def test_board_search_is_ranked_and_reaches_a_rolling_boards_older_notes(page, visit, client):
     root, writer = rolling_group(client, "Write")
-    wrong = writer.share("FACT", "db/pool.py sets the pool size to 10").admitted[0].id
-    grounded(writer, "db/pool.py sets the pool size to 50", corrects=wrong)
-    flood(writer, 301)
+    texts = ["svc7 calls parseRow twice", "svc2 is slow in parse_row", "svc20 has no tests"]
+    writer.share_note([{"type": "FACT", "content": text} for text in texts])
+    flood(writer, 300)
     visit(f"/ui/boards/{root.id}")
 
-    expect(page.get_by_text("Search to find 2 older notes.")).to_be_visible()
-    page.get_by_role("searchbox").press_sequentially("pool size")
+    expect(page.locator(".note")).to_have_count(300)
+    expect(page.get_by_text("Search to find 3 older notes.")).to_be_visible()
+    for query, found in [("svc7 parse_row", texts[:2]), ("svc2", texts[1:2])]:
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".note .content")).to_have_text(found)
 
-    expect(page.locator(".note .content")).to_have_text(["db/pool.py sets the pool size to 50"])
-    expect(page.locator(".note")).to_contain_text(f"Corrects n{wrong}")
 
-
-def test_ledger_shows_a_unit_of_any_id_and_searches_artifacts(page, visit, client):
-    record_unit(client, "../orders?x#1", "orders")
+def test_ledger_gives_the_current_reason_searches_units_and_leads_from_a_match_to_its_unit(
+    page, visit, client
+):
+    unit_id = "../orders?x#1"
+    record_unit(client, unit_id, "orders")
     record_unit(client, "refunds", "refunds")
+    for revision in range(2, 23):
+        change = {"status": "active" if revision < 22 else "blocked", "reason": f"Reason {revision}"}
+        ledger(client, "setUnitStatus", id=unit_id, expectedRevision=revision, **change)
     visit("/ui/ledger")
 
-    page.get_by_role("link", name="orders").click()
+    page.get_by_role("searchbox").fill("ORDERS")
+    expect(page.locator(".rows > li")).to_have_text([re.compile("ordersBlockedReason 22")])
+
+    page.get_by_role("link", name="Artifacts").click()
+    page.get_by_placeholder("Provider").fill("Codex")
+    page.get_by_role("searchbox").fill("OF ORDERS")
+    page.keyboard.press("Enter")
+    expect(page.locator(".excerpt")).to_have_text(["Log of orders"])
+    expect(page.locator(".excerpt mark")).to_have_text("of orders")
+
+    page.get_by_role("link", name="Unit: orders").click()
     page.reload()
+    expect(page.locator(".heading")).to_contain_text("BlockedReason 22")
     expect(region(page, "Terms")).to_contain_text("Leadcodex:orders")
-    expect(region(page, "History").locator("b")).to_have_text(["Created", "Status"])
     region(page, "Bookmarks").get_by_text("Evidence").click()
     expect(page.locator("pre")).to_have_text("Log of orders")
-
-    page.go_back()
-    page.get_by_role("link", name="Artifacts").click()
-    page.get_by_role("searchbox").fill("OF REFUNDS")
-    page.keyboard.press("Enter")
-    expect(page.locator(".rows .name")).to_have_text(["refunds"])
+    region(page, "History").get_by_role("link", name="Next").click()
+    expect(region(page, "History").locator("b")).to_have_text(["Status", "Status", "Created"])
 
 
-def test_markup_stays_text_in_every_view_and_none_overflows_a_phone(page, visit, client):
+# Links within a sentence are left out, as WCAG leaves them out.
+SMALL_TARGETS = """() => [...document.querySelectorAll("a:not(p a), button, summary, .check, [type=search]")]
+    .filter((each) => each.checkVisibility({ visibilityProperty: true }) && each.offsetHeight < 44)
+    .map((each) => each.outerHTML)"""
+
+
+def test_on_a_phone_no_view_overflows_or_has_a_small_target_and_markup_stays_text(page, visit, client):
     text = MARKUP + "w" * 60
-    root = client.create_session(text)
+    root = client.create_session(text, board={"topic": text})
     root.command(f"/mission {text} Rubric: {text}")
     task = root.spawn_task(text).task_id
-    worker = take(client)
-    admitted(worker.share("FACT", text))
-    worker.worker_block(text)
+    attempt = Leased(client, {"has_check": True})
+    grounded(attempt.session, text)
+    attempt.session.share("FACT", "REJECTME")
+    attempt.say(ops.APPEND_LOG, text=text)
+    attempt.session.worker_block(text)
+    client.add_schedule(text, [{"name": "a", "goal": "Go"}], cron="0 0 29 2 *")
     record_unit(client, "unit", text)
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     visit("/ui/")
     expect(region(page, "Health")).to_be_visible()
 
-    fanout = [f"boards/{root.id}", f"missions/{root.id}?task={task}"]
-    for view in ["", *fanout, "ledger", "ledger/unit?id=unit", "ledger/artifacts"]:
-        page.evaluate("to => import('/ui/static/js/address.js').then(({ go }) => go(to))", f"/ui/{view}")
-        expect(page.locator("main")).to_contain_text(text)
+    work = [f"missions/{root.id}{choice}" for choice in ("", "?as=timeline", f"?task={task}")]
+    fanout = [f"boards/{root.id}", f"rejections/{root.id}", *work]
+    for view in ["", *fanout, "schedules", "topics", "ledger", "ledger/unit?id=unit", "ledger/artifacts"]:
+        go(page, f"/ui/{view}")
+        expect(page.locator(".log" if "task=" in view else "main")).to_contain_text(text)
         assert page.locator("main img, #mine").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], view
+        assert page.evaluate(SMALL_TARGETS) == [], view
+
+
+def test_address_that_leads_nowhere_gets_a_plain_message(page, visit, client):
+    root, _ = form_group(client, 1)
+    record_unit(client, "unit", "orders")
+    visit("/ui/")
+    expect(page.locator(".fanout")).to_have_count(1)
+
+    past_the_end, not_right = "past the end of the list", "This address is not right"
+    for address, message in [
+        ("/ui/?offset=30", past_the_end),
+        ("/ui/ledger?status=foo", not_right),
+        ("/ui/ledger/artifacts?offset=99999999999999999999", past_the_end),
+        (f"/ui/boards/{root.id}?type=foo", not_right),
+        (f"/ui/missions/{root.id}?task=foo", "no subtask with that id"),
+        (f"/ui/missions/{root.id}?offset=50", past_the_end),
+        ("/ui/ledger/unit", not_right),
+        ("/ui/ledger?offset=20", past_the_end),
+    ]:
+        go(page, address)
+        expect(page.locator("main")).to_contain_text(message)
+    page.get_by_role("link", name="Go to the first page").click()
+    expect(page.get_by_role("link", name="orders")).to_be_visible()
 
 
 def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant):
@@ -332,19 +648,33 @@ def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant
     expect(page.get_by_role("alert")).to_contain_text("no longer valid")
 
 
-def test_300_notes_and_500_workers_are_all_shown_and_walked_by_keyboard(page, visit, client):
-    root, worker, *_ = form_group(client, 500)
-    facts = [{"type": "FACT", "content": f"module_{number}.py has no tests"} for number in range(300)]
-    at_once(lambda start: worker.share_note(facts[start : start + 20]), range(0, 300, 20))
+def test_300_subtasks_are_searched_filtered_told_apart_and_walked_by_keyboard(page, visit, client):
+    root = client.create_session()
+    goals = [f"Annotate module with types, in the file shop/part{number}.py" for number in range(300)]
+    at_once(root.spawn_task, goals)
+    for _ in range(2):
+        take(client)
+    rows, chosen = page.locator(".subtask"), region(page, "Chosen subtask")
+    visit(f"/ui/missions/{root.id}")
 
-    visit(f"/ui/boards/{root.id}")
-    expect(page.locator(".note")).to_have_count(300)
-    page.get_by_role("link", name="Subtasks 500").click()
-    expect(page.locator(".node")).to_have_count(500)
-    expect(page.locator(".lane")).to_have_count(500)
-
-    page.locator(".node").first.focus()
-    for key in ("End", "ArrowLeft", "Enter"):
+    rows.first.focus()
+    for key in ("End", "ArrowUp", "Enter"):
         page.keyboard.press(key)
-    expect(region(page, "Chosen subtask")).to_contain_text(str(root.list_tasks().tasks[-2].task_id))
-    expect(page.locator(".node").nth(498)).to_be_focused()
+    expect(chosen).to_be_focused()
+    expect(chosen).to_contain_text(str(root.list_tasks().tasks[48].task_id))
+    page.keyboard.press("Escape")
+    expect(rows.nth(48)).to_be_focused()
+    expect(rows.nth(48)).to_be_in_viewport()
+    page.get_by_role("link", name="Next").click()
+    expect(rows.first).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    expect(rows.first).to_be_focused()
+
+    page.keyboard.press("/")
+    page.keyboard.type("PART17.py types")
+    expect(rows.locator(".goal")).to_have_text([goals[17]])
+    page.get_by_role("searchbox").clear()
+    page.get_by_role("link", name="Running 2").click()
+    expect(rows).to_have_count(2)
+    page.get_by_role("link", name="Timeline").click()
+    expect(page.locator(".lane .goal")).to_have_text([re.compile(r"^…file shop/part\d+\.py$")] * 2)

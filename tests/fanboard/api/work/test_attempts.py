@@ -5,36 +5,10 @@ import pytest
 from fanboard.client import Client, Conflict, Forbidden, NotFound
 from fanboard_domain import operations as ops
 from tests.groups import sql
-from tests.work import lapse_lease, tasks, told, waiting
+from tests.work import Leased, lapse_lease, tasks, told, waiting
 
 CHECKS, LANDS = {"has_check": True}, {"has_check": True, "merge_into": "agents"}
 A, B = "a" * 40, "b" * 40
-
-
-class Leased:
-    """An attempt, as its runner sees it."""
-
-    def __init__(self, client, runner):
-        self.work = client.take_work(lease_seconds=600, runner=runner)
-        self.client, self.session = client, client.session(self.work.session_id)
-
-    def say(self, operation, **arguments):
-        return self.client._invoke(operation, self.session.id, arguments)
-
-    def check(self, status=0, commit=None):
-        return self.say(
-            ops.RECORD_CHECK, command="make test", exit_status=status, output="ran", commit=commit
-        )
-
-    def finish(self, ending, text="Why.", **more):
-        return self.say(ops.FINISH_ATTEMPT, ending=ending, text=text, **more)
-
-    def start_landing(self, commit):
-        self.check(0, commit)
-        self.say(ops.START_LANDING, commit=commit, summary="Mended.")
-
-    def queue(self, *paths, candidate=None):
-        return self.say(ops.QUEUE_TO_LAND, paths=paths, candidate=candidate)
 
 
 @pytest.fixture

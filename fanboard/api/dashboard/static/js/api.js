@@ -14,14 +14,18 @@ export class Problem extends Error {
   }
 }
 
-async function call(path, { body, key = savedKey() } = {}) {
+async function call(path, { body, key = savedKey(), requestId } = {}) {
   const method = body ? "POST" : "GET";
   let response, answer;
   try {
     response = await fetch(`/v1${path}`, {
       method,
       body: body && JSON.stringify(body),
-      headers: { Authorization: `Bearer ${key}`, "Content-Type": "application/json" },
+      headers: {
+        Authorization: `Bearer ${key}`,
+        "Content-Type": "application/json",
+        ...(requestId && { "Idempotency-Key": requestId }),
+      },
       credentials: "omit",
       cache: "no-store",
       signal: AbortSignal.timeout(PATIENCE_MS[method]),
@@ -36,17 +40,45 @@ async function call(path, { body, key = savedKey() } = {}) {
   return answer;
 }
 
+function read(path, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => value);
+  return call(`${path}?${new URLSearchParams(given)}`);
+}
+
+const post = (path, body) => call(path, { body });
 const session = (id) => `/sessions/${encodeURIComponent(id)}`;
 
 export const whoami = (key) => call("/whoami", { key });
-export const health = () => call("/page/health");
-export const fanouts = (ended, offset) => call(`/page/fanouts?ended=${ended}&offset=${offset}`);
-export const board = (id, past = false, query = "") =>
-  call(`${session(id)}/page/board?${new URLSearchParams({ past, query })}`);
-export const work = (id) => call(`${session(id)}/page/work`);
-export const tool = (id, name, body) => call(`${session(id)}/tools/${name}`, { body });
-export const task = async (id, taskId) =>
-  (await tool(id, "wait_tasks", { task_ids: [taskId], wait_seconds: 0 })).tasks[0];
-export const command = (id, text) => call(`${session(id)}/commands`, { body: { text } });
-export const ledger = (operation, values) =>
-  call("/coordination", { body: { operation, arguments: values } });
+export const health = () => read("/page/health");
+export const fanouts = (which) => read("/page/fanouts", which);
+export const board = (id, which) => read(`${session(id)}/page/board`, which);
+export const rejections = (id) => read(`${session(id)}/page/rejections`);
+export const work = (id) => read(`${session(id)}/page/work`);
+export const task = (id, which) => read(`${session(id)}/page/task`, which);
+export const attempt = (id) => read(`${session(id)}/attempt`);
+export const events = (id, which) => read(`${session(id)}/events`, which);
+export const evidence = (id, body) => post(`${session(id)}/tools/expand_note`, body);
+export const schedules = () => read("/schedules");
+export const topics = (which) => read("/topics", which);
+export const topicNotes = (which) => read("/topics/notes", which);
+export const units = (which) => read("/page/units", which);
+export const unit = (which) => read("/page/unit", which);
+export const artifacts = (which) => read("/page/artifacts", which);
+export const ledger = (operation, values) => post("/coordination", { operation, arguments: values });
+
+export const actOnMission = (id, body) => post(`${session(id)}/page/mission`, body);
+export const actOnTask = (id, body) => post(`${session(id)}/page/task`, body);
+export const retryFailed = (id) => post(`${session(id)}/subtasks/retry`, {});
+export const retract = (id, body) => post(`${session(id)}/page/retract`, body);
+
+const unconfirmed = new Map();
+
+/** Only this action could take effect twice, so it keeps its request id until it succeeds. */
+export async function tell(id, body) {
+  const message = JSON.stringify(body);
+  const requestId = unconfirmed.get(message) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unconfirmed.set(message, requestId);
+  const told = await call(`${session(id)}/subtasks/tell`, { body, requestId });
+  unconfirmed.delete(message);
+  return told;
+}

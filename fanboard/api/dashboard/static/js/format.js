@@ -19,11 +19,19 @@ export const words = (code) =>
     .slice(1)
     .replaceAll(/[_-]|(?=[A-Z])/g, " ")
     .toLowerCase();
+export const shortCommit = (commit) => commit.slice(0, 7);
 export const json = (value) => JSON.stringify(value, null, 2);
 
 export function span(seconds) {
   const [size, unit] = UNITS.find(([least]) => seconds >= least) ?? UNITS.at(-1);
   return `${Math.max(0, Math.floor(seconds / size))} ${unit}`;
+}
+
+/** As `span`, with the next smaller unit too: how long something took. */
+export function duration(seconds) {
+  const [size] = UNITS.find(([least]) => seconds >= least) ?? UNITS.at(-1);
+  const [smaller] = UNITS.find(([least]) => least < size) ?? [Infinity];
+  return seconds % size >= smaller ? `${span(seconds)} ${span(seconds % size)}` : span(seconds);
 }
 
 export function countdown(seconds) {

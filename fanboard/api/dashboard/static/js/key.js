@@ -13,6 +13,6 @@ export function onKeyChangedElsewhere(listener) {
 /** The key of a link that ends in `#key=...`, which is taken out of the address. */
 export function takeKeyFromAddress() {
   const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key !== null) history.replaceState(null, "", location.pathname + location.search);
+  if (key !== null) history.replaceState(history.state, "", location.pathname + location.search);
   return key;
 }

@@ -2,9 +2,12 @@
 
 import { onNavigation } from "./address.js";
 import { Problem, whoami } from "./api.js";
+import { ignoreSecondClicks } from "./components/control.js";
+import { closeDialog } from "./components/dialog.js";
 import { render } from "./dom.js";
 import { forgetKey, onKeyChangedElsewhere, saveKey, savedKey, takeKeyFromAddress } from "./key.js";
-import { close, follow, reload, screen } from "./screen.js";
+import { changePlace, keepingFocus, moveTo, returnTo } from "./place.js";
+import { close, follow, open, reload, screen } from "./screen.js";
 import { shell } from "./shell.js";
 import { redraw, refresh, signOut } from "./signals.js";
 import { applyTheme } from "./theme.js";
@@ -13,13 +16,20 @@ import { signInForm } from "./views/sign-in.js";
 const RECONNECT_MS = 3000;
 const NOT_A_KEY = "That key is not valid. Check that all of it was copied, and that it is for this service.";
 
-let identity = null;
 let complaint = null;
+// Takes the reader to their place, once the address's data is on show.
+let takePlace = null;
 
 function draw() {
+  const { identity } = screen;
   const title = identity ? screen.data && screen.route.view.title(screen.data) : "Sign in";
   document.title = title ? `${title} · Fanboard` : "Fanboard";
-  render(document.getElementById("app"), identity ? shell(identity, screen) : signInForm(signIn, complaint));
+  const page = identity ? shell(screen) : signInForm(signIn, complaint);
+  keepingFocus(() => render(document.getElementById("app"), page));
+  if (screen.isCurrent) {
+    takePlace?.();
+    takePlace = null;
+  }
 }
 
 async function identify(key) {
@@ -31,16 +41,16 @@ async function identify(key) {
 
 /** A key is saved only once it has worked, so a bad link does not cost the operator a good key. */
 async function signIn(key) {
+  closeDialog();
   close();
-  identity = null;
   try {
-    identity = await identify(key);
+    const identity = await identify(key);
     saveKey(key);
-    follow();
+    open(identity);
   } catch (problem) {
     complaint = problem.code === "unauthorized" ? NOT_A_KEY : problem.message;
     if (["unreachable", "unavailable"].includes(problem.code) && key === savedKey()) {
-      setTimeout(() => identity || signIn(key), RECONNECT_MS);
+      setTimeout(() => screen.identity || signIn(key), RECONNECT_MS);
     }
   }
   draw();
@@ -52,32 +62,38 @@ function start() {
   else signOut();
 }
 
-function arrive() {
+function arrive(focus) {
   if (location.hash.includes("key=")) return start();
-  const moved = identity && follow();
+  closeDialog();
+  const [former, moved] = [changePlace(), screen.identity && follow()];
+  takePlace = former ? () => returnTo(former) : moved && focus ? () => moveTo(focus) : null;
   draw();
-  if (moved) {
-    scrollTo(0, 0);
-    document.querySelector("main").focus({ preventScroll: true });
-  }
+  if (moved && !former) returnTo({ top: 0, focus: "main" });
+  else if (focus) moveTo(focus);
+}
+
+function onKeyDown(event) {
+  if (document.querySelector("dialog[open]") || event.target.matches("input:not([type=checkbox])")) return;
+  const target = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+  if (!target || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  target.focus();
+  target.click();
 }
 
 redraw.listen(draw);
 refresh.listen(reload);
 signOut.listen((message) => {
   forgetKey();
+  closeDialog();
   close();
-  [identity, complaint] = [null, message];
+  complaint = message;
   draw();
 });
 onNavigation(arrive);
 onKeyChangedElsewhere(start);
 setInterval(() => screen.data && screen.route.view.ticks?.(screen.data) && !document.hidden && draw(), 1000);
-addEventListener("keydown", (event) => {
-  const search = document.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input:not([type=checkbox]), textarea")) return;
-  event.preventDefault();
-  search.focus();
-});
+addEventListener("keydown", onKeyDown);
+ignoreSecondClicks();
 applyTheme();
 start();

@@ -1,22 +1,29 @@
 // Which view an address shows.
 //
-// A view has `load(id)`, which fetches its data; `draw(data)`; `title(data)`; its `section` of the navigation;
-// and `reloadsOn`, the parameters that `load` reads. It may set `everyMs`, the time between loads,
-// and `ticks(data)`, whether to be drawn each second.
+// A view has `load(id)`, which fetches its data; `draw(data, health)`; `title(data)`; its `section`;
+// and `reloadsOn`, the parameters that `load` reads. It may set `everyMs`, the time between loads;
+// `ticks(data)`, whether to be drawn each second; and `choices`, the values that some parameters may have.
 
 import { h } from "./dom.js";
 import { empty } from "./components/states.js";
 import { board } from "./views/board/board.js";
+import { rejections } from "./views/board/rejections.js";
 import { artifacts } from "./views/ledger/artifacts.js";
 import { unit } from "./views/ledger/unit.js";
 import { units } from "./views/ledger/units.js";
 import { mission } from "./views/mission/mission.js";
 import { overview } from "./views/overview/overview.js";
+import { schedules } from "./views/schedules.js";
+import { topic, topics } from "./views/topics.js";
 
 const ROUTES = [
   [/^\/ui\/$/, overview],
   [/^\/ui\/boards\/([^/]+)\/?$/, board],
   [/^\/ui\/missions\/([^/]+)\/?$/, mission],
+  [/^\/ui\/rejections\/([^/]+)\/?$/, rejections],
+  [/^\/ui\/schedules\/?$/, schedules],
+  [/^\/ui\/topics\/?$/, topics],
+  [/^\/ui\/topics\/notes$/, topic],
   [/^\/ui\/ledger\/?$/, units],
   [/^\/ui\/ledger\/unit$/, unit],
   [/^\/ui\/ledger\/artifacts$/, artifacts],

@@ -8,3 +8,9 @@ export function walkLinks(event) {
   links[Math.max(0, Math.min(to, links.length - 1))].focus();
   event.preventDefault();
 }
+
+/** Gives each item's `tabindex`. The stop is the first that `isCurrent`, or else the first of all. */
+export function tabStopAmong(items, isCurrent) {
+  const stop = items.find(isCurrent) ?? items[0];
+  return (item) => (item === stop ? 0 : -1);
+}

@@ -6,10 +6,13 @@ import { words } from "../format.js";
 const TONES = {
   good: ["done", "completed", "complete", "satisfied", "verification"],
   busy: ["running", "active", "working"],
+  check: ["checking"],
   warn: [
     "blocked",
     "held",
     "paused",
+    "conflict",
+    "postponed",
     "needs_revision",
     "max_iterations_reached",
     "awaiting-input",
@@ -18,7 +21,7 @@ const TONES = {
   bad: ["failed"],
   accent: ["ready", "decision", "handoff", "lead"],
 };
-const NAMES = { todo: "Waiting", max_iterations_reached: "Out of rounds" };
+const NAMES = { todo: "Waiting", checking: "Awaiting check", max_iterations_reached: "Out of rounds" };
 
 export const toneOf = (status) => Object.keys(TONES).find((tone) => TONES[tone].includes(status)) ?? "plain";
 export const nameOf = (status) => NAMES[status] ?? words(status);

@@ -1,43 +1,63 @@
+// Asking before acting. However a dialog closes, what was typed is kept and the outcome is told.
+
 import { h, render } from "../dom.js";
 import { refresh } from "../signals.js";
-import { toast } from "./toast.js";
+import { loading } from "./states.js";
+import { toast, toastFailure } from "./toast.js";
+
+export const closeDialog = () => document.querySelector("dialog[open]")?.close();
 
 /**
- * Ask before acting. `field` labels an optional text, which `act` is given.
- * `wholeQuote` is a promise of the text that replaces a `quote` that may have been cut short.
- * If the service refuses, the dialog stays open with the reason and with what was typed.
+ * `load` fetches the subject as it is now, and `describe(subject)` says what will happen to it.
+ * `act(text, subject)` does it, and gives the words for its success.
+ * `field` is `{name, label, required, maxlength}`, and its text is kept under that name until it is used.
  */
-export function confirmAction({ heading, quote, wholeQuote, effect, field, verb, danger, act, done }) {
+export function confirmAction({ heading, load, describe, field, verb, danger, act }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
-  const state = { quote, busy: false, problem: null };
+  const draft = `fanboard.draft.${field?.name}`;
+  const state = { isLoaded: !load, subject: null, busy: false, problem: null };
 
   async function onsubmit(event) {
     event.preventDefault();
+    if (state.busy || !state.isLoaded) return;
+    const text = event.target.elements.text?.value.trim() || null;
+    if (field?.required && !text)
+      return draw({ problem: { message: "Write something for the worker first." } });
     draw({ busy: true, problem: null });
     try {
-      await act(event.target.elements.answer?.value.trim() || null);
+      toast(await act(text, state.subject));
+      sessionStorage.removeItem(draft);
       dialog.close();
-      toast(done);
-      refresh();
     } catch (problem) {
-      draw({ busy: false, problem });
+      if (dialog.open) draw({ busy: false, problem });
+      else toastFailure(`${verb}: ${problem.message}${text ? " What you typed is kept." : ""}`);
     }
+    refresh();
   }
 
+  const textarea = field && {
+    name: "text",
+    rows: 3,
+    autofocus: true,
+    "aria-required": Boolean(field.required),
+    maxlength: field.maxlength,
+    value: sessionStorage.getItem(draft),
+    oninput: ({ target }) => sessionStorage.setItem(draft, target.value),
+  };
+
   function draw(change) {
-    const { quote, busy, problem } = Object.assign(state, change);
+    const { isLoaded, subject, busy, problem } = Object.assign(state, change);
     const form = h(
       "form",
       { onsubmit },
       h("h2", heading),
-      quote && h("blockquote", quote),
-      h("p.muted", effect),
-      field && h("label", field, h("textarea", { name: "answer", rows: 3 })),
+      isLoaded ? describe(subject) : !problem && loading(),
+      field && h("label", field.label, h("textarea", { ...textarea, readonly: busy })),
       problem && h("p.error", { role: "alert" }, problem.message),
       h(
         "div.actions",
-        h("button", { type: "button", onclick: () => dialog.close() }, "Go back"),
-        h(danger ? "button.danger" : "button.primary", { disabled: busy }, verb),
+        h("button", { type: "button", onclick: () => dialog.close() }, busy ? "Close" : "Go back"),
+        h(danger ? "button.danger" : "button.primary", { "aria-disabled": busy || !isLoaded }, verb),
       ),
     );
     render(dialog, form);
@@ -47,8 +67,8 @@ export function confirmAction({ heading, quote, wholeQuote, effect, field, verb,
   dialog.onclose = () => dialog.remove();
   draw();
   dialog.showModal();
-  wholeQuote?.then(
-    (whole) => draw({ quote: whole ?? quote }),
+  load?.().then(
+    (subject) => draw({ isLoaded: true, subject }),
     (problem) => draw({ problem }),
   );
 }

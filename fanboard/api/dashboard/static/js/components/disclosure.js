@@ -19,6 +19,6 @@ export function disclosure(key, summary, load, draw) {
   }
 
   const { data, problem } = opened.get(key) ?? {};
-  const content = problem ? h("p.error", problem.message) : data ? draw(data) : loading();
+  const content = problem ? h("p.error", problem.message) : data === undefined ? loading() : draw(data);
   return h("details", { key, ontoggle }, h("summary", summary), content);
 }

@@ -2,11 +2,19 @@ import { h } from "../dom.js";
 
 const MAX_MARKS = 200;
 
-/** `text`, with each occurrence of `query` marked, whatever its case. */
-export function highlight(text, query) {
-  if (!query) return text;
-  const literal = query.replaceAll(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  const parts = text.split(new RegExp(`(${literal})`, "iu"));
-  const marked = parts.slice(0, 2 * MAX_MARKS).map((part, index) => (index % 2 ? h("mark", part) : part));
-  return [marked, parts.slice(2 * MAX_MARKS).join("")];
+const literal = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+
+/** `text`, with each occurrence of `phrase` marked, whatever its case. */
+export const highlight = (text, phrase) => (phrase ? marked(text, literal(phrase)) : text);
+
+/** `text`, with each of the query's words marked. As in a search, `svc2` is no part of `svc20`. */
+export function highlightWords(text, query) {
+  const patterns = query?.match(/\S+/g)?.map((word) => literal(word) + (/\d$/.test(word) ? "(?!\\d)" : ""));
+  return patterns ? marked(text, patterns.join("|")) : text;
+}
+
+function marked(text, pattern) {
+  const parts = text.split(new RegExp(`(${pattern})`, "iu"));
+  const first = parts.slice(0, 2 * MAX_MARKS).map((part, index) => (index % 2 ? h("mark", part) : part));
+  return [first, parts.slice(2 * MAX_MARKS).join("")];
 }

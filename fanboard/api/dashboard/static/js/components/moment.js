@@ -4,10 +4,10 @@ import { span } from "../format.js";
 
 const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-/** How long ago, with the exact time on hover. An imported time that cannot be read is shown as it is. */
+/** How long ago or how soon, with the exact time on hover. A time that cannot be read is shown as it is. */
 export function moment(time) {
   const seconds = secondsSince(time);
   if (Number.isNaN(seconds)) return h("time", time);
-  const shown = seconds < 10 ? "just now" : `${span(seconds)} ago`;
+  const shown = seconds <= -2 ? `in ${span(-seconds)}` : seconds < 10 ? "just now" : `${span(seconds)} ago`;
   return h("time", { datetime: time, title: EXACT.format(Date.parse(time)) }, shown);
 }

@@ -1,7 +1,10 @@
-// Links that choose among views, filters and pages.
+// Links that choose among views and filters, and the search box.
 
-import { offsetParam, withParams } from "../address.js";
+import { go, param, withParams } from "../address.js";
 import { h } from "../dom.js";
+import { number } from "../format.js";
+
+export const MAX_QUERY_CHARS = 400;
 
 /** `options` are `{text, href, current, count?}`. */
 function links(selector, label, options) {
@@ -9,7 +12,12 @@ function links(selector, label, options) {
     selector,
     { "aria-label": label },
     options.map(({ text, href, current, count }) =>
-      h("a", { href, "aria-current": current }, text, count !== undefined && [" ", h("span.count", count)]),
+      h(
+        "a",
+        { key: text, href, "aria-current": current },
+        text,
+        count !== undefined && [" ", h("span.count", number(count))],
+      ),
     ),
   );
 }
@@ -17,14 +25,15 @@ function links(selector, label, options) {
 export const tabs = (label, options) => links("nav.tabs", label, options);
 export const filters = (label, options) => links("nav.filters", label, options);
 
-export function pager(nextOffset, pageSize, name = "offset") {
-  const offset = offsetParam(name);
-  const link = (to, text) => h("a.button", { key: text, href: withParams({ [name]: to }) }, text);
-  if (!offset && nextOffset === null) return null;
-  return h(
-    "nav.pager",
-    { "aria-label": "Pages" },
-    offset > 0 && link(Math.max(0, offset - pageSize), "Previous"),
-    nextOffset !== null && link(nextOffset, "Next"),
-  );
-}
+/** The parameter `q`, as it is typed. */
+export const searchBox = (label) =>
+  h("input", {
+    type: "search",
+    "aria-label": label,
+    "aria-keyshortcuts": "/",
+    placeholder: label,
+    maxlength: MAX_QUERY_CHARS,
+    value: param("q"),
+    oninput: ({ target }) =>
+      go(withParams({ q: target.value, offset: null, after: null }), { replace: true }),
+  });

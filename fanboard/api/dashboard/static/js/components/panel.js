@@ -12,5 +12,8 @@ export const facts = (entries) =>
     ),
   );
 
+/** A text of several lines, or nothing if there is none. */
+export const prose = (text) => text && h("p.prose", text);
+
 /** Preformatted text. It may scroll, so the keyboard can reach it. */
 export const verbatim = (...text) => h("pre", { tabindex: 0 }, text);

@@ -1,4 +1,4 @@
-// How a fan-out is named and summed up, in the overview and at the head of its own two views.
+// How a fan-out is named and summed up, in the overview and at the head of its own views.
 
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
@@ -6,19 +6,37 @@ import { badge, nameOf, toneOf } from "../components/badge.js";
 import { moment } from "../components/moment.js";
 import { tabs } from "../components/navigation.js";
 
-const ORDER = ["done", "running", "ready", "todo", "blocked", "held", "failed", "cancelled"];
+/** What a subtask can be shown as: its status, or a case of one. */
+export const STATES = [
+  "done",
+  "checking",
+  "running",
+  "ready",
+  "delayed",
+  "todo",
+  "blocked",
+  "held",
+  "failed",
+  "cancelled",
+];
 
 export const titleOf = (fanout) =>
   fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.id.slice(0, 8)}`;
-export const kindOf = ({ mission }) =>
-  mission ? { mission: "Mission", research: "Research run" }[mission.kind] : "Fan-out";
+export const kindOf = ({ mission, is_job: isJob }) =>
+  mission ? { mission: "Mission", research: "Research run" }[mission.kind] : isJob ? "Job" : "Fan-out";
 export const taskCount = (fanout) => Object.values(fanout.tasks).reduce((sum, count) => sum + count, 0);
+export const countsOf = ({ tasks, held }) => ({ ...tasks, held, todo: (tasks.todo ?? 0) - held });
+
+export const taskAddress = (fanout, task) => `/ui/missions/${fanout.id}?task=${task.id}`;
+export const topicAddress = (name) => `/ui/topics/notes?${new URLSearchParams({ name })}`;
 
 /** The page acts as the root session, which can touch the board only until it ends. */
 export const hasCoordinator = (fanout) => fanout.status === "active";
 
 export function statusBadge(fanout) {
   const status = fanout.mission?.status ?? fanout.status;
+  if (status !== "paused" && fanout.need === "stalled") return badge("failed", "Stalled");
+  if (fanout.need === "no_runner") return badge("blocked", "No runner");
   const outlived = !fanout.ended_at && !["active", "paused"].includes(status);
   return outlived ? badge("running", "Work left") : badge(status);
 }
@@ -27,20 +45,20 @@ export function age(fanout) {
   return fanout.ended_at ? ["ended ", moment(fanout.ended_at)] : ["started ", moment(fanout.created_at)];
 }
 
-export function progress({ tasks, held }) {
-  const counts = { ...tasks, held, todo: (tasks.todo ?? 0) - held };
-  const present = ORDER.filter((status) => counts[status] > 0);
-  const toned = (status) => ({ key: status, "data-tone": toneOf(status) });
+/** `counts` are by state. */
+export function progress(counts) {
+  const present = STATES.filter((state) => counts[state] > 0);
+  const toned = (state) => ({ key: state, "data-tone": toneOf(state) });
   return h(
     "div.progress",
     h(
       "div.bar",
-      present.map((status) => h("span", { ...toned(status), "--share": counts[status] })),
+      present.map((state) => h("span", { ...toned(state), "--share": counts[state] })),
     ),
     h(
       "ul.legend",
-      present.map((status) =>
-        h("li", toned(status), `${number(counts[status])} ${nameOf(status).toLowerCase()}`),
+      present.map((state) =>
+        h("li", toned(state), `${number(counts[state])} ${nameOf(state).toLowerCase()}`),
       ),
       !present.length && h("li", "No subtasks yet"),
     ),
@@ -64,14 +82,16 @@ export function fanoutHeader(fanout, current, ...controls) {
         h(
           "p.muted",
           [kindOf(fanout), " · ", counted(taskCount(fanout), "subtask"), " · ", age(fanout)],
-          !hasCoordinator(fanout) && " · its coordinator has ended",
+          fanout.topic && [" · topic\u00a0", h("a", { href: topicAddress(fanout.topic) }, fanout.topic)],
+          !hasCoordinator(fanout) && !fanout.is_job && " · its coordinator has ended",
         ),
       ),
       h("div.actions", controls),
     ),
     tabs("This fan-out", [
+      tab("missions", "Subtasks", taskCount(fanout)),
       tab("boards", "Board", fanout.notes),
-      tab("missions", fanout.mission ? "Mission" : "Subtasks", taskCount(fanout)),
+      tab("rejections", "Rejections", fanout.rejections),
     ]),
   );
 }

@@ -5,10 +5,11 @@ import * as api from "../../api.js";
 import { h } from "../../dom.js";
 import { highlight } from "../../components/highlight.js";
 import { moment } from "../../components/moment.js";
-import { pager } from "../../components/navigation.js";
+import { MAX_QUERY_CHARS } from "../../components/navigation.js";
+import { paged } from "../../components/paged.js";
 import { empty } from "../../components/states.js";
 import { artifactDetail } from "./artifact.js";
-import { PAGE_SIZE, ledgerHeader, sessionName } from "./heading.js";
+import { PAGE_SIZE, ledgerHeader, sessionName, unitAddress } from "./heading.js";
 
 const FIELDS = ["query", "provider", "kind"];
 
@@ -18,15 +19,26 @@ export const artifacts = {
   // A query of one or two characters scans, so it is repeated seldom.
   everyMs: 15_000,
   title: () => "Artifacts",
-  load() {
+
+  async load() {
     const sought = Object.fromEntries(FIELDS.map((name) => [name, param(name)]));
-    return api.ledger("searchArtifacts", { ...sought, offset: offsetParam() });
+    return { query: sought.query, ...(await api.artifacts({ ...sought, offset: offsetParam() })) };
   },
-  draw: (page) => [
+
+  draw: ({ query, items, next_offset: next }) => [
     ledgerHeader("artifacts"),
     searchForm(),
-    page.items.length ? h("ul.rows", page.items.map(row)) : nothing(),
-    pager(page.nextOffset, PAGE_SIZE),
+    paged({
+      items,
+      next,
+      size: PAGE_SIZE,
+      draw: () =>
+        h(
+          "ul.rows",
+          items.map((found) => row(found, query)),
+        ),
+      nothing: nothing(),
+    }),
   ],
 };
 
@@ -38,7 +50,15 @@ function searchForm() {
   }
 
   const field = (name, label, type) =>
-    h("input", { name, type, value: param(name), placeholder: label, "aria-label": label });
+    h("input", {
+      name,
+      type,
+      value: param(name),
+      maxlength: MAX_QUERY_CHARS,
+      placeholder: label,
+      "aria-label": label,
+      "aria-keyshortcuts": type === "search" && "/",
+    });
   return h(
     "form.toolbar",
     { role: "search", onsubmit },
@@ -49,14 +69,18 @@ function searchForm() {
   );
 }
 
-function row({ id, nativeId, kind, session, capturedAt, metadata }) {
-  const query = param("query");
+function row({ artifact: { id, nativeId, kind, session, capturedAt }, excerpt, unit }, query) {
   return h(
     "li",
     { key: id },
     h("div.line", h("b.name", nativeId), h("span.badge", { "data-tone": "plain" }, kind)),
-    Object.keys(metadata).length > 0 && h("p.gist", h("code", highlight(JSON.stringify(metadata), query))),
-    h("div.meta", sessionName(session), moment(capturedAt)),
+    excerpt && h("p.excerpt", highlight(excerpt, query)),
+    h(
+      "div.meta",
+      unit && h("a.gist", { href: unitAddress(unit) }, `Unit: ${unit.title}`),
+      sessionName(session),
+      moment(capturedAt),
+    ),
     artifactDetail(`artifact ${id}`, id, query),
   );
 }

@@ -6,10 +6,10 @@ import { h } from "../../dom.js";
 import { words } from "../../format.js";
 import { badge } from "../../components/badge.js";
 import { moment } from "../../components/moment.js";
-import { pager } from "../../components/navigation.js";
-import { facts, panel } from "../../components/panel.js";
+import { paged } from "../../components/paged.js";
+import { facts, panel, prose } from "../../components/panel.js";
 import { artifactDetail } from "./artifact.js";
-import { PAGE_SIZE, sessionName } from "./heading.js";
+import { PAGE_SIZE, sessionName, statusReason } from "./heading.js";
 
 export const unit = {
   section: "Ledger",
@@ -19,19 +19,20 @@ export const unit = {
 
   async load() {
     const id = param("id");
-    const [unit, history, bookmarks, sessions] = await Promise.all([
-      api.ledger("getUnit", { id }),
-      api.ledger("getUnitHistory", { id, offset: offsetParam("history") }),
+    const [{ unit, status_change: change, ...events }, bookmarks, sessions] = await Promise.all([
+      api.unit({ id, offset: offsetParam("history") }),
       api.ledger("listBookmarks", { unitId: id, offset: offsetParam("bookmarks") }),
       api.ledger("listSessions", { unitId: id, offset: offsetParam("sessions") }),
     ]);
-    return { unit, history, bookmarks, sessions };
+    const history = { items: events.history, nextOffset: events.next_offset };
+    return { unit, change, history, bookmarks, sessions };
   },
 
-  draw: ({ unit, history, bookmarks, sessions }) => [
+  draw: ({ unit, change, history, bookmarks, sessions }) => [
     h(
       "header.heading",
       h("div.line", h("h1", unit.title), badge(unit.status)),
+      statusReason(change),
       h(
         "p.muted",
         h("a", { href: "/ui/ledger" }, "Units"),
@@ -42,18 +43,15 @@ export const unit = {
     ),
     h(
       "div.columns.wide",
-      h("div.stack", paged("Bookmarks", bookmarks, bookmark), paged("History", history, event)),
-      h("aside.stack", terms(unit), paged("Sessions", sessions, session)),
+      h("div.stack", listPanel("Bookmarks", bookmarks, bookmark), listPanel("History", history, event)),
+      h("aside.stack", terms(unit), listPanel("Sessions", sessions, session)),
     ),
   ],
 };
 
-function paged(heading, page, row) {
-  return panel(
-    heading,
-    page.items.length ? h("ul.flush", page.items.map(row)) : h("p.hint", "None yet."),
-    pager(page.nextOffset, PAGE_SIZE, heading.toLowerCase()),
-  );
+function listPanel(heading, { items, nextOffset: next }, row) {
+  const [draw, nothing] = [() => h("ul.flush", items.map(row)), h("p.hint", "None yet.")];
+  return panel(heading, paged({ items, next, size: PAGE_SIZE, name: heading.toLowerCase(), draw, nothing }));
 }
 
 function terms({ lead, objective, acceptance, scope }) {
@@ -61,9 +59,9 @@ function terms({ lead, objective, acceptance, scope }) {
     "Terms",
     facts({
       Lead: sessionName(lead),
-      Objective: objective && h("p.prose", objective),
-      Acceptance: acceptance && h("p.prose", acceptance),
-      Scope: scope.entityIds.length > 0 && h("p.prose", scope.entityIds.join(", ")),
+      Objective: prose(objective),
+      Acceptance: prose(acceptance),
+      Scope: prose(scope.entityIds.join(", ")),
       "Source revision": scope.sourceRevision && h("code", scope.sourceRevision),
       "Graph revision": scope.graphRevision !== null && String(scope.graphRevision),
     }),
@@ -75,7 +73,7 @@ function bookmark({ id, kind, description, createdAt, artifactId, legacyLocator 
     "li",
     { key: id },
     h("div.line", badge(kind), moment(createdAt)),
-    h("p.prose", description),
+    prose(description),
     artifactId
       ? artifactDetail(`bookmark ${id}`, artifactId)
       : h("p.hint", "Not pinned: ", legacyLocator?.locator),
@@ -94,7 +92,7 @@ function event({ id, kind, revision, actor, recordedAt, reason, details }) {
       h("span.muted", `revision ${revision}, by ${actor}`),
       moment(recordedAt),
     ),
-    reason && h("p.prose", reason),
+    prose(reason),
     h(
       "div.meta",
       Object.entries(details).map(([name, value]) => h("span", `${words(name)}: `, said(value))),

@@ -1,9 +1,11 @@
-// The subtask graph. Tasks that depend on nothing, and that nothing depends on, are tiled beneath it.
+// The graph of the subtasks that depend on one another.
 
 import { param } from "../../address.js";
 import { h } from "../../dom.js";
-import { walkLinks } from "../../components/arrows.js";
+import { counted } from "../../format.js";
+import { tabStopAmong, walkLinks } from "../../components/arrows.js";
 import { nameOf, toneOf } from "../../components/badge.js";
+import { empty } from "../../components/states.js";
 import { layOut, sourcesOf } from "./layout.js";
 import { taskLinks } from "./tasks.js";
 
@@ -14,8 +16,10 @@ const MAX_LINES = 200;
 // So that status is never told by colour alone.
 const SIGNS = {
   done: "✓",
+  checking: "?",
   running: "▸",
   ready: "○",
+  delayed: "○",
   todo: "·",
   blocked: "!",
   held: "!",
@@ -23,32 +27,31 @@ const SIGNS = {
   cancelled: "–",
 };
 
-export function graph(tasks) {
-  const link = taskLinks();
-  const sources = new Set(tasks.flatMap(sourcesOf));
-  const isTied = (task) => sources.has(task) || sourcesOf(task).length > 0;
-  const [tied, loose] = [tasks.filter(isTied), tasks.filter((task) => !isTied(task))];
-  const chosen = param("task");
-  const tabStop = tasks.find((task) => task.id === chosen) ?? tied[0] ?? loose[0];
+/** Tasks that were not `found` stay, faded, since the lines mean nothing without them. */
+export function graph(found, all) {
+  const [link, chosen, wanted] = [taskLinks(), param("task"), new Set(found)];
+  const sources = new Set(all.flatMap(sourcesOf));
+  const tied = all.filter((task) => sources.has(task) || sourcesOf(task).length > 0);
+  if (!tied.length) return empty("No subtask depends on another", "The list has them all.");
+  const tabindex = tabStopAmong(tied, (task) => task.id === chosen);
   const node = (task, size, place) =>
-    drawNode(task, size, { ...link(task), ...place, tabindex: task === tabStop ? 0 : -1 });
+    drawNode(task, size, {
+      ...link(task),
+      ...place,
+      tabindex: tabindex(task),
+      "data-faded": !wanted.has(task),
+    });
+  const loose = all.length - tied.length;
   return h(
     "div.graph",
     { role: "group", "aria-label": "Subtask graph", onkeydown: walkLinks },
-    tied.length > 0 && diagram(tied, node, chosen),
-    tied.length > 0 && loose.length > 0 && h("h3", "Independent"),
-    loose.length > 0 &&
-      h(
-        sizeFor(loose) === DOTS ? "div.loose.dots" : "div.loose",
-        loose.map((task) => node(task, sizeFor(loose))),
-      ),
+    diagram(tied, node, chosen),
+    loose > 0 && h("p.hint", `The list also has ${counted(loose, "independent subtask")}.`),
   );
 }
 
-const sizeFor = (tasks) => (tasks.length > MAX_CARDS ? DOTS : CARDS);
-
 function diagram(tasks, node, chosen) {
-  const size = sizeFor(tasks);
+  const size = tasks.length > MAX_CARDS ? DOTS : CARDS;
   const { places, width, height } = layOut(tasks, size);
   const lines = tasks.flatMap((to) =>
     sourcesOf(to).map((from) => ({ from, to, chosen: from.id === chosen || to.id === chosen })),
@@ -82,7 +85,7 @@ function drawLine({ from, to, chosen }, places, { width, height }) {
 }
 
 function drawNode(task, size, attributes) {
-  const described = `${nameOf(task.state)}: ${task.goal}`;
+  const described = `${nameOf(task.state)}: ${task.title}`;
   const shared = { ...attributes, key: task.id, "data-tone": toneOf(task.state), title: described };
   if (size === DOTS) return h("a.node.dot", { ...shared, "aria-label": described }, SIGNS[task.state]);
   const remark =
@@ -91,6 +94,6 @@ function drawNode(task, size, attributes) {
     "a.node",
     shared,
     h("span.state", h("b", `${SIGNS[task.state]} ${nameOf(task.state)}`), remark || task.runs.at(-1)?.label),
-    h("span.goal", task.goal),
+    h("span.goal", task.shortTitle),
   );
 }

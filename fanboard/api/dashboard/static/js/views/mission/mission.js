@@ -1,66 +1,64 @@
-// Who is doing what, and what is stuck. A fan-out without a mission has this view too, less the rounds.
+// Who is doing what, and what is stuck. A job and a plain fan-out have this view too, less the rounds.
 
 import { param } from "../../address.js";
 import * as api from "../../api.js";
 import { h } from "../../dom.js";
-import { number } from "../../format.js";
 import { panel } from "../../components/panel.js";
 import { empty } from "../../components/states.js";
 import { noteRow } from "../board/note.js";
-import { fanoutHeader, progress, taskCount, titleOf } from "../fanout.js";
-import { missionControls } from "./controls.js";
-import { graph } from "./graph.js";
+import { STATES, fanoutHeader, titleOf } from "../fanout.js";
+import { loadLog } from "./log.js";
+import { missionControls } from "./mission-controls.js";
+import { needsYouPanel } from "./needs-you.js";
 import { briefPanel, roundsPanel } from "./rounds.js";
-import { stuckPanel } from "./stuck.js";
+import { LAYOUTS, subtasksPanel } from "./subtasks.js";
+import { summaryPanel } from "./summary.js";
 import { taskPanel } from "./task.js";
 import { linkTasks } from "./tasks.js";
-import { timeline } from "./timeline.js";
-
-const LATEST_NOTES = 4;
 
 export const mission = {
   section: "Overview",
-  reloadsOn: ["task"],
+  reloadsOn: ["task", "attempt"],
+  choices: { status: STATES, as: Object.keys(LAYOUTS) },
   title: ({ fanout }) => titleOf(fanout),
 
   async load(id) {
-    const [{ fanout, notes }, work] = await Promise.all([api.board(id), api.work(id)]);
-    const tasks = linkTasks(work);
-    const inFull = tasks.has(param("task")) && (await api.task(fanout.id, param("task")));
-    return { fanout, notes, tasks, inFull, mission: work.mission, attempts: work.attempts };
+    const [work, details] = await Promise.all([api.work(id), param("task") && loadChosen(id)]);
+    // It may be older than those that the view holds.
+    if (details?.task && !work.tasks.some((task) => task.id === details.task.id))
+      work.tasks.unshift(details.task);
+    return { ...work, tasks: linkTasks(work), details };
   },
 
-  draw({ fanout, notes, tasks, inFull, mission, attempts }) {
-    const chosen = tasks.get(param("task"));
+  draw(work) {
+    const { fanout, mission, tasks, notes } = work;
     return [
       fanoutHeader(fanout, "missions", mission && missionControls(mission)),
+      tasks.size > 0 && summaryPanel(work),
       h(
         "div.columns.wide",
-        h(
-          "div.stack",
-          stuckPanel([...tasks.values()], fanout),
-          tasks.size ? graphPanel(tasks, fanout) : nothing(),
-          attempts.length > 0 && panel("Timeline", timeline(attempts, tasks)),
-        ),
+        h("div.stack", needsYouPanel(work), tasks.size ? subtasksPanel(work) : nothing()),
         h(
           "aside.stack",
-          chosen && taskPanel(chosen, inFull.task_id === chosen.id ? inFull : {}, fanout, notes),
-          mission && [briefPanel(mission), roundsPanel(mission)],
-          notesPanel(notes, fanout),
+          param("task")
+            ? taskPanel(param("task"), work)
+            : [mission && [briefPanel(mission), roundsPanel(mission)], notesPanel(notes, fanout)],
         ),
       ),
     ];
   },
 };
 
-function graphPanel(tasks, fanout) {
-  const cut = taskCount(fanout) > tasks.size ? `These are the latest ${number(tasks.size)}. ` : "";
-  return panel(
-    "Subtasks",
-    progress(fanout),
-    graph([...tasks.values()]),
-    h("p.hint", cut, "Choose a subtask for its attempts and result. Arrow keys move between them."),
-  );
+/** A subtask that does not exist is said so in its own panel, and the rest of the view stays. */
+async function loadChosen(id) {
+  const taskId = param("task");
+  try {
+    const details = await api.task(id, { task_id: taskId, attempt_id: param("attempt") });
+    return { taskId, ...details, log: details.attempt && (await loadLog(details.attempt.id)) };
+  } catch (problem) {
+    if (["not_found", "invalid"].includes(problem.code)) return { taskId };
+    throw problem;
+  }
 }
 
 function notesPanel(notes, fanout) {
@@ -68,10 +66,10 @@ function notesPanel(notes, fanout) {
     "Latest notes",
     h(
       "ul.flush",
-      notes.slice(0, LATEST_NOTES).map((note) => noteRow(note, fanout)),
+      notes.map((note) => noteRow(note, fanout)),
     ),
     h(
-      "p.hint",
+      "div.meta",
       notes.length ? h("a", { href: `/ui/boards/${fanout.id}` }, "See the whole board") : "None yet.",
     ),
   );

@@ -3,7 +3,8 @@
 import { h } from "../../dom.js";
 import { badge } from "../../components/badge.js";
 import { moment } from "../../components/moment.js";
-import { facts, panel } from "../../components/panel.js";
+import { facts, panel, prose } from "../../components/panel.js";
+import { checkRun } from "./attempts.js";
 import { taskLinks } from "./tasks.js";
 
 export function briefPanel({ goal, rubric, research }) {
@@ -11,8 +12,8 @@ export function briefPanel({ goal, rubric, research }) {
   return panel(
     "Brief",
     facts({
-      Goal: h("p.prose", goal),
-      Rubric: h("p.prose", rubric),
+      Goal: prose(goal),
+      Rubric: prose(rubric),
       Baseline:
         measured && `${research.baseline} (${research.higher_is_better ? "higher" : "lower"} is better)`,
       "Best score": measured && String(research.best ?? "None yet"),
@@ -20,7 +21,13 @@ export function briefPanel({ goal, rubric, research }) {
   );
 }
 
-export function roundsPanel({ rounds, max_rounds: most, awaiting_verdict: judging }) {
+export function roundsPanel({
+  rounds,
+  max_rounds: most,
+  awaiting_verdict: judging,
+  awaiting_check: checking,
+}) {
+  const pending = checking ? badge("checking") : judging && badge("running", "Being judged");
   const link = taskLinks();
   const row = (round) =>
     h(
@@ -32,13 +39,14 @@ export function roundsPanel({ rounds, max_rounds: most, awaiting_verdict: judgin
         badge(round.verdict),
         moment(round.judged_at),
       ),
-      h("p.prose", round.feedback),
+      prose(round.feedback),
+      round.check && checkRun(round.check),
     );
   return panel(
     "Rounds",
     h(
       "ul.flush.capped",
-      judging && h("li.line", h("b", `Round ${rounds.length + 1}`), badge("running", "Being judged")),
+      pending && h("li.line", h("b", `Round ${rounds.length + 1}`), pending),
       rounds.toReversed().map(row),
     ),
     h("p.hint", `${rounds.length} of ${most} used. A round is judged when its verifier subtask is done.`),

@@ -1,61 +1,87 @@
 // The chosen subtask in full.
 
-import { withParams } from "../../address.js";
+import { go, withParams } from "../../address.js";
 import { h } from "../../dom.js";
 import { json } from "../../format.js";
 import { badge } from "../../components/badge.js";
 import { moment } from "../../components/moment.js";
-import { facts, verbatim } from "../../components/panel.js";
+import { facts, prose, verbatim } from "../../components/panel.js";
+import { loading } from "../../components/states.js";
 import { noteRow } from "../board/note.js";
-import { taskControls } from "./controls.js";
-import { taskLinks } from "./tasks.js";
+import { reasonsOfWriter } from "../board/rejections.js";
+import { attempts } from "./attempts.js";
+import { taskControls } from "./task-controls.js";
+import { firstCauses, lastChoice, relatedTasks } from "./tasks.js";
 
-/** `inFull` has the task's uncut texts, once they have arrived. */
-export function taskPanel(task, inFull, fanout, notes) {
-  const labels = new Set(task.runs.map((run) => run.label));
-  const isRetrying = ["ready", "running"].includes(task.status);
-  const own = notes.filter((note) => labels.has(note.writer_label));
+const REASONS = { blocked: "Asks", failed: "Why it failed", cancelled: "Why it was cancelled" };
+
+/** The subtask is drawn from the list at once, and its details follow. */
+export function taskPanel(id, work) {
+  const task = work.tasks.get(id);
+  const details = work.details?.taskId === id ? work.details : null;
+  const heading = task ? (task.name ?? (task.verifier ? "Verifier" : "Subtask")) : "No such subtask";
   return h(
     "section.panel.chosen",
-    { "aria-label": "Chosen subtask" },
+    { key: id, "aria-label": "Chosen subtask", tabindex: -1 },
     h(
       "div.titled",
-      h("div.line", h("h2", task.verifier ? "Verifier" : "Subtask"), badge(task.state)),
-      h("a.button.quiet", { href: withParams({ task: null }) }, "Close"),
+      h("div.line", h("h2.name", task || details ? heading : "Subtask"), task && badge(task.state)),
+      h("button.quiet", { onclick: () => close(id), "aria-keyshortcuts": "Escape" }, "Close"),
     ),
-    h("p.prose", inFull.goal ?? task.goal),
-    taskControls(task, fanout),
-    facts({
-      [isRetrying ? "Last failure" : "Reason"]: task.reason && h("p.prose", inFull.reason ?? task.reason),
-      Result: inFull.result && h("p.prose", inFull.result),
-      Metadata: inFull.metadata && verbatim(json(inFull.metadata)),
-      Agent: inFull.agent_type,
-      "Spawned by": task.spawner && related([task.spawner]),
-      Needs: related(task.needs),
-      [task.status === "done" ? "Needed by" : "Blocks"]: related(task.blocks),
-      Attempts: [`${task.attempts} of ${task.max_attempts} used`, h("ul.related", task.runs.map(attempt))],
-      Notes:
-        own.length > 0 &&
-        h(
-          "ul.flush",
-          own.map((note) => noteRow(note, fanout)),
-        ),
-      Id: h("code", task.id),
-    }),
+    task && [prose(details?.task?.goal ?? task.goal), taskControls(task, work)],
+    task && details?.task ? inFull(task, details, work) : details ? missing() : loading(),
   );
 }
 
-function related(tasks) {
-  const link = taskLinks();
-  const row = (task) => h("li.line", { key: task.id }, badge(task.state), h("a.name", link(task), task.goal));
-  return tasks.length > 0 && h("ul.related.capped", tasks.map(row));
+function close(id) {
+  const choice = lastChoice();
+  const isStillThere = choice && document.querySelector(choice);
+  const focus = isStillThere ? choice : `.subtasks a[href$="task=${CSS.escape(id)}"]`;
+  go(withParams({ task: null, attempt: null }), { focus });
 }
 
-function attempt(run) {
+const missing = () => h("p.muted", "This fan-out has no subtask with that id. It may have been deleted.");
+
+function inFull(task, details, { fanout }) {
+  const { answers, messages, notes, rejections } = details;
+  const listed = (selector, items, row) => items.length > 0 && h(selector, items.map(row));
+  return facts({
+    [REASONS[task.status] ?? "Why its last attempt ended"]: prose(reasonOf(details)),
+    "First cause": relatedTasks(firstCauses(task), { withReasons: true }),
+    Result: details.result && [prose(details.result), proof(task)],
+    Metadata: details.metadata && verbatim(json(details.metadata)),
+    Answers: listed("ul.related", answers, answer),
+    "Messages from the operator": listed("ul.related", messages, (text) => h("li", h("blockquote", text))),
+    [`Attempts (${task.attempts} of ${task.max_attempts} used)`]: attempts(task, details),
+    "Spawned by": task.spawner && relatedTasks([task.spawner]),
+    Needs: relatedTasks(task.needs),
+    "Needed by": relatedTasks(task.blocks),
+    Notes: listed("ul.flush", notes, (note) => noteRow({ ...note, task: null }, fanout)),
+    "Rejected notes": rejections.length > 0 && reasonsOfWriter(rejections.flatMap(({ reasons }) => reasons)),
+    Context: prose(details.context),
+    Agent: details.agent_type,
+    Id: h("code", task.id),
+  });
+}
+
+/** A reason that quotes a check is cut to its first line while that check is shown below it. */
+function reasonOf({ task: { reason }, attempt }) {
+  const check = attempt?.check;
+  return check && reason?.endsWith(`$ ${check.command}\n${check.output}`) ? reason.split("\n")[0] : reason;
+}
+
+function proof({ checked }) {
+  return checked
+    ? h("p.hint", h("span.verified", "Its runner's own check passed."))
+    : h("p.hint", "This is the agent's word. No check was run on it.");
+}
+
+function answer({ question, dropped, text, actor, created_at: createdAt }) {
   return h(
     "li",
-    { key: run.id },
-    h("div.line", badge(run.status), h("code", run.label), moment(run.created_at)),
-    run.status !== "completed" && run.outcome && h("p.muted", run.outcome),
+    question && h("p.prose.muted", `Asked: ${question}`),
+    dropped.length > 0 && h("p.muted", `Went on without ${dropped.map(({ title }) => title).join(", ")}`),
+    text && h("blockquote", text),
+    h("p.hint", `Unblocked by ${actor}, `, moment(createdAt)),
   );
 }

@@ -1,27 +1,28 @@
 // Four tiles: the queue, the verifier, the last sweep and the cost. One in trouble says what to do.
 
-import * as api from "../../api.js";
 import { h } from "../../dom.js";
 import { compact, counted, dollars, number, span } from "../../format.js";
 
 const SLOW_QUEUE_SECONDS = 5;
+const TILES = { Queue: queue, Verifier: verifier, "Last sweep": sweep, "Verifier cost today": cost };
 
-/** It never throws: the fan-outs come from Postgres, and are still shown while Redis is away. */
-export const loadHealth = () => api.health().catch((problem) => ({ problem }));
+/** Each is a name with a tone, a value and a detail. */
+function tilesOf({ data, problem }) {
+  if (problem) return [["Service", ["bad", "Unwell", problem.message]]];
+  return Object.entries(TILES).map(([name, read]) => [name, data ? read(data) : ["plain", "…", "Loading"]]);
+}
+
+/** The first tile that is bad, in a line for the other views. */
+export function healthWarning(health) {
+  const [name, [, value, detail] = []] = tilesOf(health).find(([, [tone]]) => tone === "bad") ?? [];
+  return name && [h("b", `${name}: ${value.toLowerCase()}. `), detail];
+}
 
 export function healthTiles(health) {
-  const tiles = health.problem
-    ? { Service: ["bad", "Unwell", health.problem.message] }
-    : {
-        Queue: queue(health),
-        Verifier: verifier(health),
-        "Last sweep": sweep(health),
-        "Cost today": cost(health),
-      };
   return h(
     "section.tiles",
     { "aria-label": "Health" },
-    Object.entries(tiles).map(([name, [tone, value, detail]]) =>
+    tilesOf(health).map(([name, [tone, value, detail]]) =>
       h(
         "div.tile",
         { key: name, "data-tone": tone },
@@ -47,12 +48,12 @@ function queue({ queues: { mutations, verification } }) {
   ];
 }
 
-function verifier({ queues, spending, model_failure: failure, notes_without_verdict: missed }) {
+function verifier({ queues, spending, model_failure: failure, seconds_failing: seconds }) {
   if (!queues.verification.has_worker) return ["bad", "No worker", run("fanboard worker")];
-  if (spending.over_cap) return ["bad", "Over its cap", "Today's tokens are spent, so notes are rejected"];
-  if (failure) return ["bad", "Failing", [failure, " ", run("fanboard doctor")]];
-  const model = spending.model ?? "The workers' default model";
-  return ["good", "Ready", [model, missed > 0 && ` · ${counted(missed, "note")} got no verdict so far`]];
+  if (spending.over_cap) return ["bad", "Over its cap", "Today's tokens are spent, so notes are rejected."];
+  if (!failure) return ["good", "Ready", spending.model ?? "The workers' default model"];
+  const value = seconds === null ? "Failing" : `Failing for ${span(seconds)}`;
+  return ["bad", value, ["No note can be admitted. ", failure, " ", run("fanboard doctor")]];
 }
 
 function sweep({ seconds_since_sweep: since, sweep_interval_seconds: every }) {

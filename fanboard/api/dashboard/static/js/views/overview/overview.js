@@ -1,14 +1,15 @@
-// The service's health, and the tenant's fan-outs.
+// What needs a person, what is running, and the service's health.
 
 import { offsetParam, param } from "../../address.js";
 import * as api from "../../api.js";
 import { h } from "../../dom.js";
-import { counted } from "../../format.js";
+import { counted, number } from "../../format.js";
 import { badge } from "../../components/badge.js";
-import { filters, pager } from "../../components/navigation.js";
+import { filters } from "../../components/navigation.js";
+import { paged } from "../../components/paged.js";
 import { empty } from "../../components/states.js";
-import { age, kindOf, progress, statusBadge, titleOf } from "../fanout.js";
-import { healthTiles, loadHealth } from "./health.js";
+import { age, countsOf, kindOf, progress, statusBadge, taskAddress, titleOf } from "../fanout.js";
+import { healthTiles } from "./health.js";
 
 const PAGE_SIZE = 30;
 
@@ -20,51 +21,72 @@ export const overview = {
 
   async load() {
     const ended = Boolean(param("ended"));
-    const [fanouts, health] = await Promise.all([api.fanouts(ended, offsetParam()), loadHealth()]);
-    return { ended, fanouts, health };
+    return { ended, ...(await api.fanouts({ ended, offset: offsetParam() })) };
   },
 
-  draw: ({ ended, fanouts, health }) => [
-    h("header.heading", h("h1", "Overview")),
-    healthTiles(health),
+  draw: ({ ended, items, next_offset: next }, health) => [
     h(
-      "div.toolbar",
-      h("h2", "Fan-outs and missions"),
+      "header.titled",
+      h("h1", "Overview"),
       filters("Which fan-outs", [
-        { text: "Running", href: "/ui/", current: !ended },
+        { text: "Current", href: "/ui/", current: !ended },
         { text: "Ended", href: "/ui/?ended=1", current: ended },
       ]),
     ),
-    fanouts.items.length ? h("ul.rows", fanouts.items.map(row)) : nothing(ended),
-    pager(fanouts.next_offset, PAGE_SIZE),
+    healthTiles(health),
+    paged({
+      items,
+      next,
+      size: PAGE_SIZE,
+      draw: ended ? endedGroup : currentGroups,
+      nothing: nothing(ended),
+    }),
   ],
 };
 
+const endedGroup = (fanouts) => group("Ended", "plain", fanouts);
+
+function currentGroups(fanouts) {
+  const needing = fanouts.filter((fanout) => fanout.need);
+  return [group("Needs you", "warn", needing), group("Running", "busy", fanouts.slice(needing.length))];
+}
+
+function group(heading, tone, fanouts) {
+  const props = { key: heading, "aria-label": heading, "data-tone": tone };
+  return fanouts.length > 0 && h("section.group", props, h("h2", heading), h("ul.rows", fanouts.map(row)));
+}
+
 function row(fanout) {
-  const stuck = (fanout.tasks.blocked ?? 0) + fanout.held;
-  const [board, mission] = [`/ui/boards/${fanout.id}`, `/ui/missions/${fanout.id}`];
+  const [stuck, failed] = [(fanout.tasks.blocked ?? 0) + fanout.held, fanout.tasks.failed ?? 0];
   return h(
     "li.fanout",
     { key: fanout.id },
     h(
       "div",
       h(
-        "div.line",
-        h("a.name", { href: fanout.mission ? mission : board }, titleOf(fanout)),
+        "div.line.wraps",
+        h("a.name", { href: `/ui/missions/${fanout.id}` }, titleOf(fanout)),
         statusBadge(fanout),
-        stuck > 0 && h("a", { href: mission }, badge("blocked", `${stuck} stuck`)),
+        stuck > 0 && badge("blocked", `${number(stuck)} stuck`),
+        fanout.need && failed > 0 && badge("failed", `${number(failed)} failed`),
       ),
+      why(fanout),
       h(
         "p.muted",
-        kindOf(fanout),
-        " · ",
-        age(fanout),
-        " · ",
-        h("a", { href: board }, counted(fanout.notes, "note")),
+        [kindOf(fanout), " · ", age(fanout), " · "],
+        h("a", { href: `/ui/boards/${fanout.id}` }, counted(fanout.notes, "note")),
       ),
     ),
-    progress(fanout),
+    progress(countsOf(fanout)),
   );
+}
+
+function why(fanout) {
+  const { need, cause } = fanout;
+  if (need === "no_runner")
+    return h("p.why", "Subtasks are ready, and no runner has taken one for a minute.");
+  const link = cause && h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
+  return cause && h("p.why", link, fanout.tasks.blocked ? " asks: " : " failed: ", cause.reason);
 }
 
 function nothing(ended) {
@@ -75,7 +97,7 @@ function nothing(ended) {
     );
   return empty(
     "Nothing is running",
-    "A fan-out appears here as soon as a session spawns a worker or starts a mission. To watch one, run ",
+    "A job, a mission or any other fan-out appears here as soon as it starts. To watch one, run ",
     [h("code", "fanboard demo"), "."],
   );
 }

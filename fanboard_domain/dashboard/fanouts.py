@@ -1,0 +1,80 @@
+"""Fan-outs in brief, and which of them need a person."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import Field
+
+from fanboard_domain.arguments import Arguments
+from fanboard_domain.missions.missions import MissionKind, MissionStatus
+from fanboard_domain.models import BaseModel
+from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.work.subtasks import SubtaskStatus
+
+FANOUTS_A_PAGE = 30
+TRUNCATED_CHARS = 200
+NO_RUNNER_AFTER = timedelta(minutes=1)
+BAD_ENDING_SHOWN_FOR = timedelta(days=1)
+
+Offset = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class Need(StrEnum):
+    """Why a fan-out needs a person. The first that applies is given."""
+
+    # A job ended with failed subtasks, or a mission without being satisfied, and it has not been run again.
+    ENDED_BADLY = "ended_badly"
+    # Nothing can run, and nothing has been spawned since a subtask failed.
+    STALLED = "stalled"
+    # A subtask is blocked or held.
+    STUCK = "stuck"
+    NO_RUNNER = "no_runner"
+    # A job goes on, but no coordinator will see to the subtasks that failed.
+    FAILURES = "failures"
+
+
+class TaskLink(BaseModel):
+    id: UUID
+    title: str = Field(description="Its name in its job, or else its goal.")
+
+
+class Cause(TaskLink):
+    reason: str | None
+
+
+class MissionSummary(BaseModel):
+    kind: MissionKind
+    status: MissionStatus
+    goal: str
+
+
+class Fanout(BaseModel):
+    id: UUID
+    title: str | None
+    status: SessionStatus = Field(description="That of its root session.")
+    mission: MissionSummary | None
+    is_job: bool
+    topic: str | None
+    notes: int
+    rejections: int
+    tasks: dict[SubtaskStatus, int]
+    held: int = Field(description="How many of the `todo` tasks can never start.")
+    need: Need | None
+    cause: Cause | None = Field(description="With a need: the first subtask that is blocked, or else failed.")
+    created_at: datetime
+    ended_at: datetime | None = Field(
+        description="Set once its mission or its root session has ended, and no subtask is open."
+    )
+
+
+class ListFanouts(Arguments):
+    ended: bool = Field(default=False, description="Otherwise those that need a person, then those that run.")
+    offset: Offset = 0
+
+
+class Fanouts(BaseModel):
+    now: datetime
+    items: list[Fanout]
+    next_offset: int | None

@@ -1,0 +1,84 @@
+"""The ledger as an operator looks through it: units with their reasons, and artifacts with their matches."""
+
+from collections.abc import Collection
+
+from pydantic import Field
+
+from fanboard_domain.arguments import Arguments
+from fanboard_domain.dashboard.board import Query
+from fanboard_domain.dashboard.fanouts import Offset
+from fanboard_domain.ledger.canonical import canonical_json
+from fanboard_domain.ledger.records import Artifact, ArtifactSummary, Unit, UnitEvent, UnitStatus
+from fanboard_domain.ledger.search import fold
+from fanboard_domain.ledger.values import Filled
+from fanboard_domain.models import BaseModel
+
+_CHARS_BEFORE, _CHARS_AFTER = 80, 160
+
+
+class FindUnits(Arguments):
+    query: Query = ""
+    status: UnitStatus | None = None
+    offset: Offset = 0
+
+
+class ShowUnit(Arguments):
+    id: Filled
+    offset: Offset = 0
+
+
+class FindArtifacts(Arguments):
+    query: Query = ""
+    provider: Query = ""
+    kind: Query = ""
+    offset: Offset = 0
+
+
+class ExplainedUnit(BaseModel):
+    unit: Unit
+    status_change: UnitEvent | None = Field(description="The event that gave it its status.")
+
+
+class DashboardUnits(BaseModel):
+    items: list[ExplainedUnit]
+    next_offset: int | None
+
+
+class DashboardUnit(ExplainedUnit):
+    history: list[UnitEvent] = Field(description="Newest first.")
+    next_offset: int | None
+
+
+class UnitLink(BaseModel):
+    id: str
+    title: str
+
+
+class FoundArtifact(BaseModel):
+    artifact: ArtifactSummary
+    excerpt: str
+    unit: UnitLink | None = Field(description="That of its session.")
+
+
+class DashboardArtifacts(BaseModel):
+    items: list[FoundArtifact]
+    next_offset: int | None
+
+
+def has_words(unit: Unit, query: str) -> bool:
+    searched = fold("\n".join([unit.id, unit.title, unit.objective, unit.acceptance, str(unit.lead)]))
+    return all(word in searched for word in fold(query).split())
+
+
+def spelling_of(typed: str, known: Collection[str]) -> str:
+    """The ledger's names have a case, which a person who types one may not know."""
+    return typed if typed in known else next((name for name in known if fold(name) == fold(typed)), typed)
+
+
+def excerpt_at_match(artifact: Artifact, query: str) -> str:
+    """From the text, unless only the metadata matches. With no query it is the start."""
+    texts = [artifact.text or "", canonical_json(artifact.metadata) if artifact.metadata else ""]
+    text = next((text for text in texts if text and fold(query) in fold(text)), texts[0])
+    match = max(fold(text).find(fold(query)), 0)
+    start, end = max(match - _CHARS_BEFORE, 0), match + len(query) + _CHARS_AFTER
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
