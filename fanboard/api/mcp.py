@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -18,6 +19,7 @@ import fanboard_tracing as tracing
 from fanboard import __version__
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
+from fanboard.api.mcp_listening import listen, tools_wakeup
 from fanboard.api.mcp_transport import Exchange, require_known_origin
 from fanboard.api.requests import Request
 from fanboard.api.routes import idempotency_key
@@ -45,7 +47,11 @@ class McpEndpoint:
     def __init__(self, service: Service) -> None:
         self._service = service
         server = _Server(
-            SERVER_NAME, version=__version__, on_list_tools=self._list_tools, on_call_tool=self._call_tool
+            SERVER_NAME,
+            version=__version__,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=partial(listen, service),
         )
         self.sessions = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
@@ -79,6 +85,8 @@ class McpEndpoint:
             key = key or request_id_of(exchange.mcp_session, context.request_id, call.name, call.arguments)
         result = await self._tools(context).call_tool(call.name, call.arguments or {}, key)
         exchange.tools_changed = call.name in SPAWNING_TOOLS and not result["isError"]
+        if exchange.tools_changed:
+            self._service.wakeups.wake([tools_wakeup(context.request.scope["caller"])])
         text_only = context.request.query_params.get("results") == "text"
         return types.CallToolResult.model_validate(as_text(result) if text_only else result)
 

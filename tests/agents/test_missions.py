@@ -64,6 +64,25 @@ def test_slash_command_makes_the_conversation_strict_but_not_its_subagents(
     assert project.git("status", "--porcelain").split()[1::2] == ["before", "by-subagent"]
 
 
+def test_root_over_http_gains_the_boards_tools_at_its_first_spawn(agent, model, client, stack):
+    headers = {"Authorization": f"Bearer {client.create_session().create_token()}"}
+    server = {"type": "http", "url": f"{stack.url}/mcp", "headers": headers, "alwaysLoad": True}
+
+    def wait_for_the_tool(request):
+        if "mcp__fanboard__read_board" in request.tools or len(request.results) > 20:
+            return "Seen."
+        model.scripts["Hello"].append(wait_for_the_tool)
+        return ours("wait_tasks", wait_seconds=0.5)
+
+    model.scripts = {"Hello": [ours("spawn_task", goal="Look"), wait_for_the_tool]}
+    config = json.dumps({"mcpServers": {"fanboard": server}})
+
+    agent("claude", "-p", "--allowedTools=mcp__fanboard", f"--mcp-config={config}", prompt="Hello")
+
+    first, *_, last = model.requests["Hello"]
+    assert "mcp__fanboard__read_board" in last.tools - first.tools
+
+
 @pytest.fixture
 def evaluator(stack, tenant):
     with scripted_model.serving() as judge:
