@@ -51,8 +51,8 @@ async def _measure(stack: Stack, postgres: int | None) -> Figures:
         sampling = asyncio.create_task(_sample(stack.database_url, seen))
         figures = await take_turns(workers, TURNS, 0, seed=1)
         sampling.cancel()
-    spent = (cpu.so_far(parts) - before).total() / (TURNS * len(workers))
-    return {"cpu_ms": round(spent, 2), **seen, **figures}
+    by_part = cpu.each(cpu.so_far(parts) - before, TURNS * len(workers))
+    return {"cpu_ms": round(sum(by_part.values()), 2), "by_part": by_part, **seen, **figures}
 
 
 async def _sample(database_url: str, seen: Counter[str]) -> None:

@@ -14,6 +14,9 @@ from tasks.runtime.process import Runtime
 
 T = TypeVar("T")
 
+# A worker commits one of a tenant's bundles at a time. Two would each find the other's boards held.
+_ANY_BOARDS = "boards"
+
 
 def under_locks(
     runtime: Runtime, bundle: Bundle[B], work: Callable[[Transaction, list[B]], T]
@@ -33,7 +36,7 @@ def under_locks(
     for pause in (0, *locks.PAUSES_FOR_HELD_BOARDS):
         if len(left) > 1:
             time.sleep(pause)
-            done, left = runtime.in_turn(bundle.tenant_id, object(), partial(where_free, left))
+            done, left = runtime.in_turn(bundle.tenant_id, _ANY_BOARDS, partial(where_free, left))
             yield from done
     for batch in left:
         lock = batch.board_id or dispatch.tenant_locks(batch)

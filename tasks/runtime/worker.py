@@ -66,8 +66,8 @@ def _warm_up(**_: object) -> None:
     # What is loaded by now lives as long as the process, and scanning it would stall every full collection.
     gc.freeze()
     gc.set_threshold(20_000)  # A batch makes thousands of objects, which reference counts free unaided.
-    # Batches that take turns at the GIL all finish late. One that keeps it is soon waiting for the model.
-    sys.setswitchinterval(0.02)
+    # A thread holds many boards' locks across several round trips, and waits for the GIL after each.
+    sys.setswitchinterval(0.002)
 
 
 def _say_ready(**_: object) -> None:

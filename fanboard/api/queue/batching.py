@@ -1,7 +1,7 @@
 """Forming batches, and turning away what is too much.
 
-A batch waits half a millisecond for each other request of its kind that its tenant has in flight, so a lone
-request leaves at once. It leaves sooner when it is full.
+A batch waits two milliseconds for each other request of its kind that its tenant has in flight, but at most a
+quarter of what those have lately taken. So a lone request leaves at once, and so does a batch that is full.
 """
 
 import asyncio
@@ -14,7 +14,8 @@ from typing import Generic, Protocol, TypeVar
 # Notes, or other mutations, in one batch. A large body counts as several.
 BATCH_SIZE = 32
 _BYTES_A_PLACE = 64 * 1024
-_WAIT_SECONDS_A_REQUEST = 0.0005
+_WAIT_SECONDS_A_REQUEST = 0.002
+_SHARE_OF_A_ROUND_TRIP = 0.25
 _LONGEST_WAIT_SECONDS = 1
 _LONGEST_RETRY_AFTER = 5
 
@@ -49,11 +50,12 @@ class Load:
 
     limit: int
     in_flight: int = 0
-    round_trip: float = 0
+    round_trip: float = 0.25
 
     @property
     def wait_seconds(self) -> float:
-        return min((self.in_flight - 1) * _WAIT_SECONDS_A_REQUEST, _LONGEST_WAIT_SECONDS)
+        by_others = (self.in_flight - 1) * _WAIT_SECONDS_A_REQUEST
+        return min(by_others, self.round_trip * _SHARE_OF_A_ROUND_TRIP, _LONGEST_WAIT_SECONDS)
 
     @property
     def retry_after(self) -> int:

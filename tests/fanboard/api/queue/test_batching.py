@@ -78,9 +78,11 @@ async def test_a_request_joins_only_a_batch_that_is_waiting_and_has_space(batche
     assert not batcher.would_join("board", 1)
 
 
-@pytest.mark.parametrize(("in_flight", "seconds"), [(1, 0), (101, 0.05), (100_000, 1)])
-def test_the_wait_grows_with_the_load_up_to_a_second(in_flight, seconds):
-    assert Load(1000, in_flight).wait_seconds == pytest.approx(seconds)
+@pytest.mark.parametrize(
+    ("in_flight", "round_trip", "seconds"), [(1, 9, 0), (101, 9, 0.2), (101, 0.04, 0.01), (100_000, 9, 1)]
+)
+def test_the_wait_grows_with_the_load_up_to_a_quarter_of_a_round_trip(in_flight, round_trip, seconds):
+    assert Load(1000, in_flight, round_trip).wait_seconds == pytest.approx(seconds)
 
 
 def test_what_is_sent_again_is_split_by_size():
