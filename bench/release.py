@@ -1,4 +1,4 @@
-"""The first release's source, from git's history, to run beside today's."""
+"""A release's source, from git's history, to run beside today's."""
 
 import subprocess
 import tempfile
@@ -12,10 +12,8 @@ FIRST_RELEASE = "ae00e94"
 
 
 @contextmanager
-def unpacked() -> Iterator[Path]:
+def unpacked(commit: str = FIRST_RELEASE) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="fanboard-release-") as folder:
-        archive = subprocess.run(
-            ["git", "archive", FIRST_RELEASE], cwd=ROOT, stdout=subprocess.PIPE, check=True
-        )
+        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True)
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
         yield Path(folder)

@@ -20,6 +20,7 @@ from bench.chaos.model import witnessed_model
 from bench.chaos.record import Mishap, Plan, Write, recording
 from bench.chaos.relay import relaying
 from bench.failover import own_pair
+from bench.release import unpacked
 from bench.stack import own_postgres, running
 
 RECORD = "record.jsonl"
@@ -44,7 +45,7 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float, upgrade_from
             to_redis.url,
             apis=2,
             workers=2,
-            source=held.enter_context(upgrade.unpacked(upgrade_from)) if upgrade_from else None,
+            source=held.enter_context(unpacked(upgrade_from)) if upgrade_from else None,
             summary_api_base=f"{model_url}/v1",
             verify_timeout_seconds=5,  # So that some hangs outlast it.
             sweep_interval_seconds=2,

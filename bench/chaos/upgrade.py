@@ -1,29 +1,17 @@
 """A rolling upgrade from an earlier release, under load."""
 
 import asyncio
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 
 from bench.chaos.faults import Blow, Saboteur, schedule
 from bench.chaos.record import UPGRADE
-from bench.stack import ROOT, Stack
+from bench.stack import Stack
 
 # Bolder than the manual's order, so that each release's API meets the other's worker.
 _ORDER = ("worker0", "api0", "worker1", "api1", "beat0")
 # A process of the old release cannot start on the new schema, and extends no lease after a stall.
 _MILD_KINDS = ("flush redis", "deliver twice", "cut connections")
 _FAULTS_A_STAGE = 3
-
-
-@contextmanager
-def unpacked(commit: str) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="fanboard-release-") as folder:
-        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        yield Path(folder)
 
 
 async def upgrade(stack: Stack, saboteur: Saboteur, seed: int, longest_wait: Callable[[], float]) -> None:
