@@ -25,6 +25,7 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.work.agents import Agent
 from tests.groups import admitted, form_group
 from tests.rolling import rolling_group
+from tests.storage import index, pin
 from tests.work import take
 
 
@@ -97,6 +98,21 @@ def started_mission(client, root, worker):
     return root, {}
 
 
+def seen_mission(client, root, worker):
+    return root, {"mission_id": str(root.command(MISSION).id)}
+
+
+def seen_task(client, root, worker):
+    named = {"task_id": str(worker.id)}
+    version = client._invoke(operations.DASHBOARD_TASK, root.id, named)["version"]
+    return root, named | {"version": version, "action": "cancel"}
+
+
+def created_unit(client, root, worker):
+    pin(client, worker, index(client, worker, "A log", "log"), "Mend a.py")
+    return root, {"id": "unit"}
+
+
 def defined_agent(client, root, worker):
     client.define_agent(Agent(name="scout"))
     return root, {"name": "scout"}
@@ -159,6 +175,11 @@ PREPARATIONS = {
     "retry_tasks": blocked_task,
     "cancel_task": blocked_task,
     "unblock_task": blocked_task,
+    "page_task": blocked_task,
+    "page_unit": created_unit,
+    "page_act_on_task": seen_task,
+    "page_act_on_mission": seen_mission,
+    "page_retract": shared_note,
 }
 
 
