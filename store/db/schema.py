@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
+from psycopg.errors import DeadlockDetected, InsufficientPrivilege, InvalidSchemaName, LockNotAvailable
 from sqlalchemy import Connection, Engine, func, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
@@ -18,6 +18,7 @@ VERSION_TABLE = "fanboard_schema"
 
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 _MIGRATION_LOCK = 0xFA_B0A2D
+_LOCK_SECONDS, _PAUSE_SECONDS = 30, 0.25
 
 
 @cache
@@ -65,11 +66,37 @@ def upgrade(connection: Connection) -> None:
     from alembic.config import Config
 
     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    _refuse_unknown(current_revision(connection))
+    _refuse_unknown(revision := current_revision(connection))
+    if revision not in (None, revisions()[-1]):
+        _lock_every_table(connection)
     connection.execute(select(func.set_config("lock_timeout", "10s", True)))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
+
+
+def _lock_every_table(connection: Connection) -> None:
+    """All or none, since locking them one migration at a time would deadlock with a service that is running.
+
+    Each try gives way before Postgres looks for a deadlock, and lets the writes that queued up go through.
+    """
+    from store.storage.ownership import tables
+
+    # A write takes its tenant's or its board's lock first, so it waits for these two while it holds nothing.
+    names = dict.fromkeys(["tenants", "boards", *(table.name for table in tables())])
+    present = ", ".join(name for name in names if connection.scalar(select(func.to_regclass(name))))
+    connection.execute(select(func.set_config("lock_timeout", "500ms", True)))
+    give_up_at = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            with connection.begin_nested():
+                connection.execute(text(f"LOCK TABLE {present}"))
+            return
+        except OperationalError as error:
+            gave_way = isinstance(error.orig, LockNotAvailable | DeadlockDetected)
+            if not gave_way or time.monotonic() > give_up_at:
+                raise
+        time.sleep(_PAUSE_SECONDS)
 
 
 def require_current(connection: Connection) -> None:

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 import store.handlers  # noqa: F401  Declares every table.
@@ -9,7 +12,7 @@ from fanboard_domain.errors import Conflict
 from store.db import engine, schema
 from store.db.tables import Base
 from tests.groups import at_once
-from tests.running import fanboard
+from tests.running import eventually, fanboard
 
 DEFINITIONS = """
     SELECT conname || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
@@ -57,6 +60,26 @@ def test_any_number_of_migrations_may_run_at_once(database):
 
     with shared.connect() as connection:
         assert schema.current_revision(connection) == schema.revisions()[-1]
+
+
+def test_migration_gives_way_to_a_write_that_takes_its_locks_in_another_order(database):
+    running = database()
+    with running.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "store:migrations")
+        command.upgrade(config, "0002")
+    waiting = "SELECT FROM pg_locks JOIN pg_database d ON d.oid = database WHERE datname = current_database()"
+
+    with ThreadPoolExecutor() as pool:
+        with running.begin() as write:
+            write.exec_driver_sql("SELECT FROM credentials")
+            migrating = pool.submit(schema.migrate, running)
+            eventually(lambda: write.exec_driver_sql(f"{waiting} AND NOT granted").rowcount)
+            write.exec_driver_sql("SELECT FROM boards")
+        migrating.result()
+
+    with running.connect() as connection:
+        schema.require_current(connection)
 
 
 def test_user_without_the_right_to_create_is_told_what_to_grant(database):
