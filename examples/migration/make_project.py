@@ -16,7 +16,8 @@ def stamp():
 """
 TEST = """import {name}
 
-assert {name}.stamp() == "{name} 12:00 UTC", "{name}.py still uses local_now"
+if {name}.stamp() != "{name} 12:00 UTC":
+    raise SystemExit("{name}.py still uses local_now")
 """
 CLOCK = """def local_now():
     return "12:00"
@@ -41,6 +42,7 @@ def main(folder):
     project = folder / "project"
     (project / "tests").mkdir(parents=True)
     files = {"clock.py": CLOCK, "CHANGES": "Changes\n", ".gitignore": "__pycache__/\n"}
+    files["tests/__init__.py"] = ""  # Without it, Python prefers any installed package called `tests`.
     for name in MODULES:
         files[f"{name}.py"] = MODULE.format(name=name, clock="local_now")
         files[f"tests/test_{name}.py"] = TEST.format(name=name)

@@ -28,9 +28,13 @@ class Check:
         return next(failures).removeprefix("FAILED ")
 
 
+def copy_sample(folder: Path) -> Path:
+    return Path(shutil.copytree(_SAMPLE, folder, ignore=shutil.ignore_patterns("__pycache__")))
+
+
 class Project:
     def __init__(self, folder: Path) -> None:
-        self._folder = Path(shutil.copytree(_SAMPLE, folder, ignore=shutil.ignore_patterns("__pycache__")))
+        self._folder = copy_sample(folder)
 
     def edit(self, old: str, new: str) -> None:
         source = self._folder / "prices.py"

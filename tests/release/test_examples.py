@@ -26,7 +26,7 @@ def new_env(stack, tmp_path):
 
 
 def blocks(source, *languages):
-    pages = [source / "README.md", *sorted(source.glob("docs/*.md"))]
+    pages = [source / "README.md", *sorted(source.glob("docs/**/*.md"))]
     found = [(page.name, *block) for page in pages for block in _BLOCK.findall(page.read_text())]
     chosen = [(page, path, code) for page, path, language, code in found if path or language in languages]
     assert any(not path for _, path, _ in chosen)

@@ -44,7 +44,7 @@ _NO_VERDICT = """The demo stopped, because the model gave no verdict. {cause}
     help=f"The API's port, if the demo starts the stack.  [default: {DEFAULT_PORT}, or any if that is taken]",
 )
 def demo(stay: bool, port: int | None) -> None:
-    """Play a small fan-out through the real API, queue and model.
+    """Play a small fan-out and a job through the real API, queue and model.
 
     It uses the local stack if one is running, and otherwise starts it. It exits with 1 if the model
     gives no verdict.
@@ -75,16 +75,19 @@ def demo(stay: bool, port: int | None) -> None:
 def _play(connection: Connection) -> UUID:
     from fanboard.client import Client
     from fanboard.demo.cast import NoVerdict
+    from fanboard.demo.job import catch_a_liar
     from fanboard.demo.story import play
 
     with Client(connection.url, connection.api_key) as client:
         try:
-            return play(client).id
+            session = play(client).id
         except NoVerdict as trouble:
             cause, log = _model_failure(connection) or trouble.detail, home() / "logs" / "verifier.log"
             raise click.ClickException(
                 _NO_VERDICT.format(cause=cause, fanboard=_how_to_run(), log=log)
             ) from None
+    catch_a_liar(connection)
+    return session
 
 
 def _model_failure(connection: Connection) -> str | None:

@@ -129,8 +129,9 @@ def test_operator_s_commands_find_the_running_stack(up):
 
 
 def test_demo_plays_on_the_running_stack_and_ends_with_a_link_to_its_page(up):
-    link = up.run("fanboard", "demo", "--no-stay").split("This fan-out, live: ")[1].strip()
+    story, link = up.run("fanboard", "demo", "--no-stay").strip().split("This fan-out, live: ")
 
+    assert re.search(r"All checks pass\..*FAILED parse_price.*0 failed.*done after 2 attempts", story, re.S)
     url, session, api_key = re.fullmatch(r"(.*)/ui/boards/(.*)#key=(.*)", link).groups()
     with bearer(url, api_key) as http:
         assert http.get(link).text == http.get("/ui/").text
