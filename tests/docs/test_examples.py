@@ -1,7 +1,9 @@
 """The manual's examples, run as a reader would run them.
 
 `<!-- tested -->` above an `sh` or `python` block runs it, and `<!-- tested as PATH -->` saves a block
-for a later one to use. A page's blocks run in order, in one empty folder, as a tenant of their own.
+for a later one to use. `<!-- tested, and exits with 1 -->` expects that status. `<!-- printed -->` marks
+lines that the last block must have printed, but for times and commits.
+A page's blocks run in order, in one empty folder, as a tenant of their own.
 """
 
 import os
@@ -16,14 +18,15 @@ import pytest
 from tests.docs.pages import PAGES, name, tokens
 
 pytestmark = pytest.mark.long
-MARK = re.compile(r"<!-- tested(?: as (?P<path>\S+))? -->")
+MARK = re.compile(r"<!-- (tested( as (?P<path>\S+)|, and exits with (?P<status>\d))?|(?P<printed>printed)) -->")
+VARYING = re.compile(r"\b[0-9a-f]{12,}\b|\b[\d.]+ s\b")
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 READER_S_DATABASE = "postgresql+psycopg://app@localhost/app"
 
 
 def examples(page):
     return [
-        (mark["path"], block)
+        (mark, block)
         for above, block in pairwise(tokens(page))
         if above.type == "html_block" and (mark := MARK.match(above.content))
     ]
@@ -39,9 +42,13 @@ def test_examples_run(page, stack, tenant, postgres, tmp_path):
         "FANBOARD_HOME": str(tmp_path / "home"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     }
-    for path, block in examples(page):
+    output = ""
+    for mark, block in examples(page):
         code = block.content
-        if path:
+        if mark["printed"]:
+            assert VARYING.sub("", code) in VARYING.sub("", output)
+            continue
+        if path := mark["path"]:
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(code)
             continue
@@ -50,4 +57,5 @@ def test_examples_run(page, stack, tenant, postgres, tmp_path):
             code = code.replace(READER_S_DATABASE, ours)
         command = [*INTERPRETERS[block.info], code]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{name(page)}:{block.map[0] + 1}\n{done.stdout}{done.stderr}"
+        output = done.stdout + done.stderr
+        assert done.returncode == int(mark["status"] or 0), f"{name(page)}:{block.map[0] + 1}\n{output}"
