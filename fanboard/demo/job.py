@@ -28,7 +28,9 @@ def catch_a_liar(connection: Connection) -> None:
         (folder / "tasks.jsonl").write_text(json.dumps(_TASK))
         check = shlex.join([*_PYTHON, "check_prices.py", "parse_price"])
         options = ["--check", check, "--backoff", "0", "--json"]
-        report = _fanboard(connection, folder, "run", "tasks.jsonl", *options, "--", *_PYTHON, "lying_agent.py")
+        report = _fanboard(
+            connection, folder, "run", "tasks.jsonl", *options, "--", *_PYTHON, "lying_agent.py"
+        )
         (task,) = json.loads(report)["tasks"]
         log = _fanboard(connection, folder, "logs", task["task_id"])
     for line in log.replace(shlex.join(_PYTHON), "python").splitlines():

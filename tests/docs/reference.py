@@ -15,8 +15,8 @@ from fanboard_domain.settings import BoardSettings, Settings
 from tests.docs.pages import REFERENCE
 
 MARK = "<!-- The rest of this page is made from the code by `make docs`. -->"
-# The top of docs/reference/cli.md explains these, once.
-COMMON_OPTIONS = ("--json", "--session", "--tenant")
+# As click appends it to an option's help: "[0<x<=9]", or "; 0<x<=9" after a default.
+RANGE = re.compile(r"\[[\d<=]*x[<>=\d]+\]|; [\d<=]*x[<>=\d]+")
 
 
 def table(heads, rows):
@@ -45,87 +45,70 @@ def settings():
 
 def api():
     yield "## Routes"
-    yield f"`~` stands for `{SESSION}`. A route marked *key* refuses a session's token."
-    yield "*Role* is the least [role](../operating/security.md#roles) that an API key must have."
+    yield f"`~` stands for `{SESSION}`, and `?` marks an optional argument."
+    yield "A key needs the [role](../operating/security.md#roles) shown. *key* means that a token is refused."
     routes = [
         [
-            f"`{each.method} {each.path.replace(SESSION, '~')}`" + " *key*" * each.needs_key,
-            each.role,
-            *operation(each),
+            f"`{each.method} {each.path.replace(SESSION, '~')}`",
+            each.role + " *key*" * each.needs_key,
+            each.description,
+            arguments(each),
         ]
         for each in OPERATIONS.values()
-        if each.name not in TOOLS
+        if each.name not in TOOLS and "/page/" not in each.path
     ]
-    yield table(["Route", "Role", "Purpose", "Arguments", "Answer"], routes)
+    yield table(["Route", "Role", "Purpose", "Arguments"], routes)
+    yield "Routes with `/page/` in their path serve the dashboard, and may change with it."
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
-    tools = [[f"`{name}`", tool.role, *operation(tool)] for name, tool in TOOLS.items()]
-    yield table(["Tool", "Role", "What a model is told", "Arguments", "Answer"], tools)
+    tools = [[f"`{name}`", tool.role, tool.description, arguments(tool)] for name, tool in TOOLS.items()]
+    yield table(["Tool", "Role", "What a model is told", "Arguments"], tools)
 
 
-def operation(each):
-    if each is COORDINATION:
-        return [each.description, "[The envelope](../guides/ledger.md#operations)", "The operation's result"]
-    schema = inline_schema(each.arguments)
-    arguments = [
-        f"`{name}` ({shape(member)})" + (f": {member['description']}" if "description" in member else "")
-        for name, member in members(schema).items()
-    ]
-    answer = code(each.result.model_fields) + "; or 204" * each.may_be_empty
-    return [each.description, "<br>".join(arguments), answer]
+def arguments(operation):
+    if operation is COORDINATION:
+        return "[The envelope](../guides/ledger.md#operations)"
+    return ", ".join(members(inline_schema(operation.arguments)))
 
 
 def members(schema):
-    required = schema.get("required", ())
-    return {name + "?" * (name not in required): each for name, each in schema.get("properties", {}).items()}
+    for name, member in schema.get("properties", {}).items():
+        shown = f"`{name}{'' if name in schema.get('required', ()) else '?'}`"
+        inner = ", ".join(members(member.get("items", member)))
+        yield f"{shown} ({inner})" if inner else shown
 
 
-def shape(schema):
-    if "enum" in schema:
-        words = [" or ".join(schema["enum"])]
-    elif "properties" in schema:
-        words = [f"`{{{', '.join(members(schema))}}}`"]
-    elif "items" in schema:
-        count = f"up to {schema['maxItems']:,}" if "maxItems" in schema else "a list"
-        words = [f"{count} of {shape(schema['items'])}"]
-    else:
-        words = [schema.get("format", schema["type"])]
-    if "maximum" in schema:
-        words.append(f"{schema['minimum']:,} to {schema['maximum']:,}")
-    if "maxLength" in schema:
-        words[-1] += f" ≤ {schema['maxLength']:,}"
-    if schema.get("default") not in (None, ""):
-        words.append(f"default {str(schema['default']).lower()}")
-    return ", ".join(words)
+def cli():
+    top = click.Context(main, info_name="fanboard")
+    yield table(["Command", "Purpose", "Options"], commands(top))
+    for name in ("run", "mission"):
+        context = click.Context(command := main.get_command(top, name), info_name=name, parent=top)
+        helps = (each.get_help_record(context) for each in options(command))
+        yield f"## Options of `{name}`"
+        yield "\n".join(
+            f"- `{flags}`: {' '.join(RANGE.sub('', meaning).split())}" for flags, meaning in helps
+        )
 
 
-def cli(command=main, name="fanboard", parent=None):
-    context = click.Context(command, info_name=name, parent=parent)
-    if parent:
-        yield f"{'###' if parent.parent else '##'} {context.command_path}"
-        options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
+def options(command):
+    return [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
+
+
+def commands(parent):
+    for name in parent.command.list_commands(parent):
+        command = parent.command.get_command(parent, name)
+        context = click.Context(command, info_name=name, parent=parent)
+        if command.hidden:
+            continue
+        if isinstance(command, click.Group):
+            yield from commands(context)
+            continue
         usage = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
-        usage += [f"[{each.opts[0]}]" for each in options if each.opts[0] in COMMON_OPTIONS]
-        if usage and not isinstance(command, click.Group):
-            yield f"`{context.command_path} {' '.join(usage)}`"
-        yield from map(paragraph, inspect.cleandoc(command.help).split("\n\n"))
-        own = [each.get_help_record(context) for each in options if each.opts[0] not in COMMON_OPTIONS]
-        if own:
-            yield table(["Option", "Meaning"], [[f"`{flags}`", plain(meaning)] for flags, meaning in own])
-    if isinstance(command, click.Group):
-        for each in command.list_commands(context):
-            if not (child := command.get_command(context, each)).hidden:
-                yield from cli(child, each, context)
-
-
-def paragraph(text):
-    """Click leaves a paragraph that starts with a backspace as it is."""
-    return f"```text{text[1:]}\n```" if text.startswith("\b") else plain(text)
-
-
-def plain(text):
-    """Outside code, `<name>` would be taken for a tag."""
-    return re.sub(r"(`[^`]*`)|<(?=[A-Za-z])", lambda found: found[1] or r"\<", text)
+        yield [
+            code([" ".join([*context.command_path.split()[1:], *usage])]),
+            inspect.cleandoc(command.help).split("\n\n")[0],
+            code(max(each.opts, key=len) for each in options(command)),
+        ]
 
 
 PARTS = {"settings.md": settings, "api.md": api, "cli.md": cli}

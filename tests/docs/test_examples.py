@@ -18,7 +18,9 @@ import pytest
 from tests.docs.pages import PAGES, name, tokens
 
 pytestmark = pytest.mark.long
-MARK = re.compile(r"<!-- (tested( as (?P<path>\S+)|, and exits with (?P<status>\d))?|(?P<printed>printed)) -->")
+MARK = re.compile(
+    r"<!-- (tested( as (?P<path>\S+)|, and exits with (?P<status>\d))?|(?P<printed>printed)) -->"
+)
 VARYING = re.compile(r"\b[0-9a-f]{12,}\b|\b[\d.]+ s\b")
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 READER_S_DATABASE = "postgresql+psycopg://app@localhost/app"

@@ -55,6 +55,12 @@ class HistoryPage:
 
 @runtime_checkable
 class HarnessConnector(Protocol):
+    """Made with `text=True` or `text=False`, which says whether its artifacts should carry text.
+
+    A message must give the same artifact every time, so leave out paths and the time of reading.
+    Return `Unsupported` for what the harness cannot do, and raise `ConnectorError` for a bad session.
+    """
+
     @property
     def provider(self) -> str: ...
 
