@@ -129,8 +129,6 @@ class Replies:
 
     def remember(self, mutation: Mutation, result: str, *, complete: bool = True) -> None:
         """Keep a result under the mutation's request id, if it has one."""
-        if mutation.request_id and complete:
-            self._remembered.add(mutation.id)
         if record := self.record_of(mutation):
             record.result, record.complete = result, complete
             self._completed.append(record)
@@ -142,6 +140,13 @@ class Replies:
             )  # fmt: skip
             self._records[caller.actor, mutation.request_id] = record
             self._new_records.append(record)
+            if complete and self._record_outlasts_copies(mutation):
+                self._remembered.add(mutation.id)
+
+    def _record_outlasts_copies(self, mutation: Mutation) -> bool:
+        """Handing a lease back deletes its record, and the sweeper may be set to keep none."""
+        purged_at = mutation.received_at + timedelta(days=self._txn.settings.board.purge_after_days)
+        return mutation.operation != operations.TAKE_WORK.name and purged_at > mutation.deadline
 
     def flush(self) -> None:
         """A plain INSERT: one id used on two boards at once fails here, and the rerun sees the conflict."""

@@ -10,11 +10,14 @@ from fanboard_domain.errors import Busy
 from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import Batch, Mutation, Reply
 from fanboard_domain.settings import Settings
+from fanboard_domain.work.subtasks import LeasedWork
 from store import dispatch
 from store.db import locks
 from store.idempotency import Replies
 from store.tenants import credentials
-from tests.groups import admitted, at_once, contents, form_group, result
+from store.work import handover
+from tests.groups import admitted, at_once, contents, form_group, result, sql
+from tests.work import statuses
 
 FACT = {"notes": [{"type": "FACT", "content": "a.py is slow"}]}
 
@@ -121,9 +124,14 @@ def batch_for(stack, tenant):
     return make
 
 
-def deliver(stack, batch):
+def deliver(stack, batch, **variables):
     with stack.engine.begin() as connection:
-        return dispatch.mutate(dispatch.lock_for(connection, Settings(), batch), [batch])[0]
+        return dispatch.mutate(dispatch.lock_for(connection, Settings.read(variables), batch), [batch])[0]
+
+
+def two_with_request_ids(batch, **what):
+    mutations = [batch.mutations[0].model_copy(update={"id": uuid4(), "request_id": n, **what}) for n in "12"]
+    return batch.model_copy(update={"mutations": mutations})
 
 
 def test_message_delivered_twice_changes_nothing(stack, client, batch_for):
@@ -132,6 +140,33 @@ def test_message_delivered_twice_changes_nothing(stack, client, batch_for):
 
     assert deliver(stack, batch) == deliver(stack, batch)
     assert len(session.events()) == 1
+
+
+def test_copy_changes_nothing_though_the_sweeper_keeps_no_records(stack, tenant, client, batch_for):
+    session = client.create_session()
+    batch = two_with_request_ids(batch_for(session))
+    deliver(stack, batch, FANBOARD_BOARD_PURGE_AFTER_DAYS="0")
+    sql(stack, "DELETE FROM requests WHERE tenant_id = :id", id=tenant.id)
+
+    deliver(stack, batch, FANBOARD_BOARD_PURGE_AFTER_DAYS="0")
+
+    assert len(session.events()) == 2
+
+
+def test_copy_does_not_lease_again_what_was_handed_back(stack, client, batch_for):
+    job = client.create_job([{"name": name, "goal": "Go"} for name in "ab"])
+    leasing = {"operation": "take_work", "session_id": None, "arguments": "{}"}
+    batch = two_with_request_ids(batch_for(job), **leasing).model_copy(update={"board_id": None})
+    for mutation, reply in zip(batch.mutations, deliver(stack, batch), strict=True):
+        work = LeasedWork.model_validate_json(reply.result)
+        with stack.engine.begin() as connection:
+            _, holder = handover.hand_over(connection, mutation.caller, mutation.request_id, work)
+            call = dispatch.open_call(connection, Settings(), mutation.caller, None)
+            handover.hand_back(call, mutation.request_id, work, undelivered=holder)
+
+    deliver(stack, batch)
+
+    assert statuses(job) == ["ready", "ready"]
 
 
 def test_stray_copy_takes_no_effect_after_a_refusal_or_its_deadline(stack, client, batch_for):
