@@ -293,7 +293,7 @@ TAKE_WORK = Operation(
 START_WORKER = Operation(
     "start_worker", "POST", f"{SESSION}/workers", subtasks.StartWorker, subtasks.Lease,
     "Spawn a worker that you run yourself, under a lease. No runner gets it, and it fails if that lapses.",
-    role=Role.ADMIN, needs_key=True,
+    role=Role.ADMIN, adds_data=True, needs_key=True,
 )
 RENEW_LEASE = Operation(
     "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,

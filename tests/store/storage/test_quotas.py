@@ -4,6 +4,7 @@ import pytest
 
 from fanboard.client import Client
 from fanboard_domain.errors import Conflict
+from fanboard_domain.operations import START_WORKER
 from tests.groups import admitted, form_group, sql
 from tests.stack import bearer, eventually
 from tests.storage import index, operator
@@ -26,6 +27,7 @@ def test_full_tenant_adds_nothing_but_finishes_its_work_and_gets_its_answers_aga
             full.create_session,
             lambda: root.record("log"),
             lambda: root.spawn_task("More"),
+            lambda: full._invoke(START_WORKER, root.id, {"goal": "More"}),
             lambda: index(full, root, "more", "new"),
             lambda: client.run_schedule("yearly"),
         ):
