@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -38,7 +39,14 @@ def litellm() -> Any:
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai"):  # At some levels both log whole requests.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    ignore_calls_never_sent()
     return litellm
+
+
+def ignore_calls_never_sent() -> None:
+    """litellm makes a call's coroutine in a thread, and drops it if the call's time runs out meanwhile."""
+    dropped = r"coroutine '\w+\.(a|async_)completion\w*' was never awaited"
+    warnings.filterwarnings("ignore", dropped, RuntimeWarning)
 
 
 def look_up(model: SummaryModel) -> Entry:

@@ -1,10 +1,13 @@
 """Judging by a hosted model, over real HTTP."""
 
 import asyncio
+import gc
 import json
 import logging
 import ssl
 import threading
+import warnings
+import weakref
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -17,9 +20,10 @@ from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, Candidate, SummaryModel
 from fanboard_domain.tool_calls import ToolCall
-from fanboard_llm import completions
+from fanboard_llm import catalogue, completions
 from fanboard_llm.outages import Outage
 from tests.certificates import certify
+from tests.stack import eventually
 from tests.verifier.endpoints import PRICED, admit_all
 from verifier.hosted.sharing import MAX_CHARS, MAX_NOTES
 from verifier.judge import judge, warm_up
@@ -245,6 +249,38 @@ def test_a_timeout_keeps_the_verdicts_given_and_hangs_up_on_the_rest(endpoint):
 
     assert judge(endpoint(hangs_on_a_source).model, notes, timeout=3).verdicts == [ADMIT, NO_VERDICT]
     assert hung_up.wait(30)
+
+
+def test_a_call_whose_time_runs_out_before_it_is_sent_leaves_no_warning(stub, monkeypatch):
+    main, has_begun, is_too_late, made = catalogue.litellm().main, threading.Event(), threading.Event(), []
+    prepare = main.completion
+
+    def slowly(**arguments):
+        has_begun.set()
+        is_too_late.wait(60)
+        made.append(weakref.ref(call := prepare(**arguments)))
+        return call
+
+    async def give_up():
+        asked = completions.acomplete(stub.model, [{"role": "user", "content": "."}], max_tokens=1)
+        call = asyncio.create_task(asked)
+        await asyncio.to_thread(has_begun.wait, 60)
+        call.cancel()
+        await asyncio.wait([call])
+
+    def is_dropped():
+        gc.collect()
+        return made and made[0]() is None
+
+    monkeypatch.setattr(main, "completion", slowly)
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("always", RuntimeWarning)
+        catalogue.ignore_calls_never_sent()  # pytest has dropped the filter that the import set.
+        completions.run(give_up(), timeout=60)
+        is_too_late.set()
+        eventually(is_dropped)
+
+    assert (shown, stub.stats.calls) == ([], 0)
 
 
 def test_a_key_goes_only_to_the_endpoint_that_it_was_set_with(endpoint, monkeypatch):
