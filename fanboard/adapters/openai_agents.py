@@ -11,7 +11,7 @@ from agents.run import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
 from fanboard.adapters.fanout import BaseFanout
-from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Ending, Worker, ending_of
+from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Ending, ToolOutput, Worker, ending_of
 from fanboard_domain.sessions.toolsets import Tool
 
 __all__ = ["BOARD_TOOLS", "Fanout"]
@@ -73,8 +73,9 @@ class _InputFilter:
 
     async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
         items: list[Any] = data.model_data.input
-        await self._record_outputs(items)
-        if update := await self._worker.arun(self._worker.take_update()):
+        refs, update = await self._worker.arun(self._worker.take_turn(self._new_outputs(items)))
+        self._refs |= refs
+        if update:
             self._updates.append((len(items), items[-1:], update))
         shown: list[Any] = list(map(self._with_ref, items))
         for place, before, update in reversed(self._updates):
@@ -91,16 +92,17 @@ class _InputFilter:
         result: ModelInputData = await theirs if inspect.isawaitable(theirs) else theirs
         return result
 
-    async def _record_outputs(self, items: list[_Item]) -> None:
+    def _new_outputs(self, items: list[_Item]) -> dict[str, ToolOutput]:
         """Those before the latest prompt belong to earlier runs."""
         start = max((place for place, item in enumerate(items) if item.get("role") == "user"), default=0)
         calls = {item["call_id"]: item for item in items if item.get("type") == "function_call"}
+        outputs = {}
         for item in filter(_is_output, items[start:]):
             if (call_id := item["call_id"]) not in self._refs:
                 # Where the provider holds the conversation, the call is not among the items.
                 call = calls.get(call_id, {"name": "tool", "arguments": ""})
-                steps = self._worker.record(call["name"], call["arguments"], _text(item["output"]))
-                self._refs[call_id] = await self._worker.arun(steps)
+                outputs[call_id] = ToolOutput(call["name"], call["arguments"], _text(item["output"]))
+        return outputs
 
     def _with_ref(self, item: _Item) -> _Item:
         if not (_is_output(item) and (ref := self._refs.get(item["call_id"]))):

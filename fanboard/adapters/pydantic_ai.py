@@ -15,7 +15,7 @@ from pydantic_ai.messages import (
 )
 
 from fanboard.adapters.fanout import BaseFanout
-from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Worker
+from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, ToolOutput, Worker
 from fanboard.client import Session
 
 __all__ = ["Fanout"]
@@ -64,21 +64,18 @@ class _Board(AbstractCapability[Any]):
             return messages
         reply = next((message for message in reversed(earlier) if isinstance(message, ModelResponse)), None)
         arguments = {call.tool_call_id: call.args for call in reply.tool_calls} if reply else {}
-        parts = [await self._with_ref(part, arguments) for part in request.parts]
-        if update := await self._worker.arun(self._worker.take_update()):
+        outputs = {
+            place: ToolOutput(
+                part.tool_name, arguments.get(part.tool_call_id) or "", part.model_response_str()
+            )
+            for place, part in enumerate(request.parts)
+            if type(part) is ToolReturnPart  # Its subclasses are the framework's own, with fixed contents.
+        }
+        refs, update = await self._worker.arun(self._worker.take_turn(outputs))
+        parts = [_with_ref(part, refs.get(place)) for place, part in enumerate(request.parts)]
+        if update:
             parts.append(UserPromptPart(update))
         return [*earlier, replace(request, parts=parts)]
-
-    async def _with_ref(self, part: ModelRequestPart, arguments: dict[str, Any]) -> ModelRequestPart:
-        if type(part) is not ToolReturnPart:  # Its subclasses are the framework's own, with fixed contents.
-            return part
-        given = arguments.get(part.tool_call_id) or ""
-        ref = await self._worker.arun(self._worker.record(part.tool_name, given, part.model_response_str()))
-        if ref is None:
-            return part
-        if isinstance(part.content, str):
-            return replace(part, content=f"{part.content}\n\n{ref}")
-        return replace(part, content=[*part.content_items(), ref] if part.files else [part.content, ref])
 
     def _board_tool(self, name: str) -> Tool[Any]:
         async def call(**arguments: Any) -> str:
@@ -87,6 +84,14 @@ class _Board(AbstractCapability[Any]):
         tool = Tool.from_schema(call, name, TOOLS[name].description, TOOLS[name].parameters)
         tool.strict = False  # A strict schema would make the model fill in every optional argument.
         return tool
+
+
+def _with_ref(part: ModelRequestPart, ref: str | None) -> ModelRequestPart:
+    if ref is None or not isinstance(part, ToolReturnPart):
+        return part
+    if isinstance(part.content, str):
+        return replace(part, content=f"{part.content}\n\n{ref}")
+    return replace(part, content=[*part.content_items(), ref] if part.files else [part.content, ref])
 
 
 def _goal(ctx: RunContext[Any]) -> str:

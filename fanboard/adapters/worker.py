@@ -4,9 +4,10 @@ import asyncio
 import json
 import logging
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import httpx
 from pydantic_core import to_json
@@ -18,6 +19,7 @@ from fanboard.harness.leases import is_outage
 from fanboard_domain import operations as ops
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.notes import EventRef
 from fanboard_domain.json_text import read_json
 from fanboard_secrets.masking import mask_secrets
 
@@ -39,7 +41,15 @@ _TEXT_CHARS = 100_000
 _CALL_CHARS = 1000
 _NO_GOAL = "Go on with an earlier conversation."
 
+K = TypeVar("K")
+
 _current: ContextVar["Worker"] = ContextVar("fanboard_worker")
+
+
+class ToolOutput(NamedTuple):
+    tool: str
+    arguments: object
+    output: str
 
 
 class Ending(NamedTuple):
@@ -107,12 +117,25 @@ class Worker:
         """Keep a host tool's output as evidence. Gives the line that tells the model how to cite it."""
         if tool in TOOLS:  # A note's text must not be stored before the verifier has passed it.
             return None
-        call = excerpt(mask_secrets(f"{tool} {as_text(arguments)}"), _CALL_CHARS)
-        evidence = excerpt(f"{call}\n{mask_secrets(output)}", _TEXT_CHARS)
         with suppress(Busy, Unavailable):
-            ref = yield from Session.record.steps(self.session, evidence)
-            return f"ref: {ref.model_dump_json()}"
+            return _citing(
+                (yield from Session.record.steps(self.session, _evidence(tool, arguments, output)))
+            )
         return None
+
+    def take_turn(self, outputs: Mapping[K, ToolOutput]) -> Steps[tuple[dict[K, str | None], str | None]]:
+        """`record` each, and then `take_update`. The last of them and the update share a request."""
+        refs: dict[K, str | None] = dict.fromkeys(outputs)
+        kept = [key for key, each in outputs.items() if each.tool not in TOOLS]
+        if not kept:
+            return refs, (yield from self.take_update())
+        *earlier, last = kept
+        for key in earlier:
+            refs[key] = yield from self.record(*outputs[key])
+        with suppress(Busy, Unavailable):
+            turn = yield from Session.record_and_update.steps(self.session, _evidence(*outputs[last]))
+            return refs | {last: _citing(turn.ref)}, turn.update.content if turn.update else None
+        return refs, None
 
     def complete(self, output: object) -> None:
         self.ending = Ending("completed", as_text(output))
@@ -202,6 +225,15 @@ def as_text(value: object) -> str:
         return to_json(value, serialize_unknown=True).decode()
     except ValueError:
         return repr(value)
+
+
+def _evidence(tool: str, arguments: object, output: str) -> str:
+    call = excerpt(mask_secrets(f"{tool} {as_text(arguments)}"), _CALL_CHARS)
+    return excerpt(f"{call}\n{mask_secrets(output)}", _TEXT_CHARS)
+
+
+def _citing(ref: EventRef) -> str:
+    return f"ref: {ref.model_dump_json()}"
 
 
 def _as_prose(text: str) -> str | None:

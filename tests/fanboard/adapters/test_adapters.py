@@ -12,6 +12,7 @@ from importlib import import_module
 
 import pytest
 
+from fanboard.adapters.worker import ToolOutput, Worker
 from fanboard.client import Conflict
 from tests.fanboard.adapters.frameworks import LangGraph, OpenAIAgents, PydanticAI, StreamedOpenAIAgents
 from tests.stack import ROOT
@@ -137,9 +138,23 @@ def test_worker_is_ended_as_its_run_ends_and_holds_no_claim_after(framework, cli
     }
 
 
-def test_run_that_is_cancelled_as_it_starts_leaves_no_worker_for_a_runner(client):
-    from fanboard.adapters.worker import Worker
+def test_last_output_of_a_turn_shares_a_request_with_the_update(client, monkeypatch):
+    root, sent, send = client.create_session(), [], client._http.send
+    outputs = {tool: ToolOutput(tool, "a.py", "seen") for tool in ("ls", "cat", "share_note")}
+    with Worker(root, "Look") as worker:
+        root.share("FACT", "a.py is slow")
+        with monkeypatch.context() as patch:
+            patch.setattr(client._http, "send", lambda request: sent.append(request) or send(request))
+            refs, update = worker.run(worker.take_turn(outputs))
 
+    assert [each.url.path.rpartition("/")[2] for each in sent if each.method == "POST"] == ["events", "turns"]
+    cited = {tool: json.loads(ref.removeprefix("ref: "))["event_id"] for tool, ref in refs.items() if ref}
+    kept = {event.data["content"].split()[0]: event.id for event in worker.session.events(type="evidence")}
+    assert (cited, list(kept)) == (kept, ["ls", "cat"])
+    assert "a.py is slow" in update
+
+
+def test_run_that_is_cancelled_as_it_starts_leaves_no_worker_for_a_runner(client):
     async def work():
         async with Worker(root, "Start"):
             pytest.fail("It began.")
