@@ -59,8 +59,7 @@ class Merging:
             except asyncio.CancelledError:
                 await isolated.abandon()
                 raise
-            diff = None if ending.ending is Ending.DONE else await isolated.diff()
-            ending = ending.model_copy(update={"diff": diff})
+            ending = ending.model_copy(update={"diff": await isolated.diff(ending)})
             await lease.keep_during(lease.perform(operations.FINISH_ATTEMPT, ending))
 
     @asynccontextmanager

@@ -61,12 +61,12 @@ class IsolatedAttempt:
             return await self._landing.abandon() if self._landing else None
         return None
 
-    async def diff(self) -> str | None:
+    async def diff(self, ending: FinishAttempt) -> str | None:
         """What the agent changed, however far it got."""
         if self._worktree:
             with suppress(GitError, OSError):
                 change = self._change or await self._worktree.snapshot(commit_message(self.assignment))
-                return await self._worktree.diff(change, self.lease.session.id)
+                return await self._worktree.diff(change, self.lease.session.id, landed_as=ending.commit)
         return None
 
     async def _earlier_diff(self, work: WorkerContext) -> str | None:

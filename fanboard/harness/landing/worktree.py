@@ -105,7 +105,7 @@ class Worktree:
         self.folder.mkdir(parents=True, exist_ok=True)
         return candidate
 
-    async def diff(self, change: Change, session_id: UUID) -> str | None:
+    async def diff(self, change: Change, session_id: UUID, *, landed_as: str | None) -> str | None:
         """A patch for the service to keep. One that it could not keep exactly stays in this repository."""
         if not change.paths:
             return None
@@ -115,8 +115,9 @@ class Worktree:
         text = patch[:MAX_DIFF_CHARS].decode(errors="replace").replace("\0", " ")
         if text.encode() == patch and len(json.dumps(text)) <= MAX_DIFF_CHARS:
             return text
-        ref = f"refs/fanboard/attempts/{session_id}"
-        await self._git("update-ref", ref, change.commit)
+        ref = landed_as or f"refs/fanboard/attempts/{session_id}"
+        if not landed_as:
+            await self._git("update-ref", ref, change.commit)
         files = excerpt(await self._git("diff-tree", "--stat", self.start, change.commit))
         return f"The patch is too large, or not UTF-8. In its runner's repository: git show {ref}\n{files}"
 

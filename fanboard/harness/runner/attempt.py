@@ -207,7 +207,7 @@ class Attempt:
     async def _finish(self, ending: FinishAttempt) -> Result:
         is_done = ending.ending is Ending.DONE
         more = {
-            "diff": await self._isolated.diff() if self._isolated and not is_done else None,
+            "diff": await self._isolated.diff(ending) if self._isolated else None,
             "log": await self._log.last_piece(),
             "usage": self.usage,
             "backoff_seconds": self._options.backoff,

@@ -173,6 +173,21 @@ def test_failed_attempts_changes_are_kept_and_at_hand_for_the_next(land, client,
     assert "menu" in repository.files(f"refs/fanboard/attempts/{session_id}")
 
 
+def test_landed_work_has_its_diff_or_else_names_its_commit_and_leaves_no_ref(land, client, root, repository):
+    queued = [
+        root.spawn_task(script) for script in ("echo more >> CHANGES", r"printf 'caf\351' > menu", "true")
+    ]
+
+    land()
+
+    plain, latin, idle = (settled(root, each) for each in queued)
+    diffs = [client._invoke(GET_ATTEMPT, each.session_id, {})["diff"] for each in (plain, latin, idle)]
+    assert diffs[0].endswith(" start\n+more\n")
+    assert f"git show {latin.commit}\n" in diffs[1]
+    assert diffs[2] is None
+    assert repository.git("for-each-ref", "refs/fanboard/attempts") == ""
+
+
 def test_changes_are_still_at_hand_after_a_long_rate_limit(land, root, repository, tmp_path):
     queued = root.spawn_task(f"""
         echo >> {tmp_path}/runs
