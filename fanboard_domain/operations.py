@@ -403,7 +403,7 @@ DASHBOARD_BOARD = Operation(
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_WORK = Operation(
-    "page_work", "GET", f"{SESSION}/page/work", Nothing, work.DashboardWork,
+    "page_work", "GET", f"{SESSION}/page/work", work.ShowWork, work.DashboardWork,
     "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )

@@ -9,6 +9,7 @@ from redis import RedisError
 
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
+from fanboard_domain.credentials import Role
 from fanboard_domain.dashboard.health import Health, QueueVitals
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import (
@@ -16,6 +17,7 @@ from fanboard_domain.messages import (
     SWEPT_KEY,
     Queue,
     alive_key,
+    failed_at_key,
     failing_key,
     failing_since_key,
     rechecked_key,
@@ -56,12 +58,17 @@ async def vitals(service: Service) -> Vitals:
 
 
 async def for_dashboard(service: Service, request: Request) -> Health:
-    """A failing model is asked again only while someone is looking, so an idle tenant makes no calls."""
+    """A failing model is asked again only while someone is looking, so an idle tenant makes no calls.
+
+    The call is paid for, so a `read` key never causes one.
+    """
     now, spent = await service.read(request, lambda call: (call.txn.now, spending.of_caller(call)))
     found, redis, tenant_id = await vitals(service), service.broker.redis, request.caller.tenant_id
+    may_ask = request.caller.role is not Role.READ
     with _asking_redis():
-        failure, since = await redis.mget(failing_key(tenant_id), failing_since_key(tenant_id))
-        if failure and await redis.set(rechecked_key(tenant_id), 1, ex=_RECHECK_SECONDS, nx=True):
+        keys = failing_key(tenant_id), failing_since_key(tenant_id), failed_at_key(tenant_id)
+        failure, since, last = await redis.mget(keys)
+        if failure and may_ask and await redis.set(rechecked_key(tenant_id), 1, ex=_RECHECK_SECONDS, nx=True):
             service.broker.enqueue(Task.RECHECK_MODEL, str(tenant_id))
     return Health(
         now=now,
@@ -70,6 +77,7 @@ async def for_dashboard(service: Service, request: Request) -> Health:
         sweep_interval_seconds=service.settings.sweep_interval_seconds,
         model_failure=failure,
         seconds_failing=time.time() - float(since) if failure and since else None,
+        seconds_unconfirmed=time.time() - float(last) if failure and last and not may_ask else None,
         spending=spent,
     )
 

@@ -1,5 +1,6 @@
 """The ledger as an operator looks through it: units with their reasons, and artifacts with their matches."""
 
+import re
 from collections.abc import Collection
 
 from pydantic import Field
@@ -66,8 +67,10 @@ class DashboardArtifacts(BaseModel):
 
 
 def has_words(unit: Unit, query: str) -> bool:
+    """As on a board, `svc2` is no part of `svc20`."""
     searched = fold("\n".join([unit.id, unit.title, unit.objective, unit.acceptance, str(unit.lead)]))
-    return all(word in searched for word in fold(query).split())
+    patterns = (re.escape(word) + (r"(?!\d)" if word[-1].isdigit() else "") for word in fold(query).split())
+    return all(re.search(pattern, searched) for pattern in patterns)
 
 
 def spelling_of(typed: str, known: Collection[str]) -> str:

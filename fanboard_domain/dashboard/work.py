@@ -1,7 +1,7 @@
 """A tree's subtasks and attempts, and one subtask in full."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from pydantic import Field
 from fanboard_domain.arguments import Arguments
 from fanboard_domain.dashboard.board import RejectedWriter, ShownNote
 from fanboard_domain.dashboard.fanouts import Fanout, TaskLink
+from fanboard_domain.dashboard.stretches import Stretch
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
@@ -50,8 +51,14 @@ class AttemptSummary(BaseModel):
     ended_at: datetime | None
 
 
+class ShowWork(Arguments):
+    known: Annotated[str, Field(max_length=10_000, pattern=r"^[0-9a-f.]*$")] = Field(
+        default="", description="The digests of the stretches to leave out, joined by dots."
+    )
+
+
 class DashboardWork(BaseModel):
-    """The latest tasks and attempts, oldest first, with their texts cut short."""
+    """Tasks and attempts come oldest first, with their texts cut short."""
 
     now: datetime
     fanout: Fanout
@@ -59,7 +66,9 @@ class DashboardWork(BaseModel):
     merge_into: str | None
     spent: Cost
     tasks: list[TaskSummary]
+    task_stretches: list[Stretch]
     attempts: list[AttemptSummary]
+    attempt_stretches: list[Stretch]
     notes: list[ShownNote]
 
 

@@ -6,7 +6,7 @@ from fanboard_domain.dashboard.actions import Acted, ActOnMission, ActOnTask
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import RunCommand
 from fanboard_domain.work.steering import RetryTasks
-from fanboard_domain.work.subtasks import CancelTask, UnblockTask
+from fanboard_domain.work.subtasks import CancelTask, SubtaskStatus, UnblockTask
 from store.board.notes import retract_note
 from store.dashboard import notes
 from store.dashboard.task import situation_of
@@ -28,6 +28,10 @@ def act_on_task(call: Call, request: ActOnTask) -> Acted:
             reason = request.text or "Cancelled by the operator."
             subtasks.cancel_task(call, CancelTask(task_id=task.id, reason=reason))
         case "retry":
+            if task.status == SubtaskStatus.BLOCKED:
+                raise Conflict(
+                    "Nothing was done, because the subtask now asks a question. Unblock it instead."
+                )
             steering.retry_tasks(call, RetryTasks(task_id=task.id))
     return Acted()
 

@@ -5,8 +5,15 @@ from uuid import UUID
 
 from sqlalchemy import Select, case, func, select
 
-from fanboard_domain import operations
-from fanboard_domain.dashboard.work import LATEST_NOTES, MAX_ROWS, AttemptSummary, DashboardWork, TaskSummary
+from fanboard_domain.dashboard.stretches import leave_out_known
+from fanboard_domain.dashboard.work import (
+    LATEST_NOTES,
+    MAX_ROWS,
+    AttemptSummary,
+    DashboardWork,
+    ShowWork,
+    TaskSummary,
+)
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.watching import Cost
 from store.dashboard import fanouts, notes
@@ -29,9 +36,11 @@ WITHOUT_TEXTS: Select[*tuple[Any, ...]] = select(
     _AWAITS_CHECK.is_(True).label("awaits_check"),
     case((_IS_DELAYED, Subtask.available_at)).label("delayed_until"),
 ).outerjoin_from(Subtask, Attempt, Attempt.session_id == Subtask.session_id)
+# If there are too many, these are the last to be left out, however old they are.
+_MATTERS = Subtask.status.in_([SubtaskStatus.BLOCKED, SubtaskStatus.FAILED, SubtaskStatus.RUNNING])
 _TASKS = (
-    WITHOUT_TEXTS.add_columns(truncated(Subtask.goal), TASK_REASON)
-    .order_by(Subtask.position.desc())
+    WITHOUT_TEXTS.add_columns(truncated(Subtask.goal), TASK_REASON, Subtask.position)
+    .order_by(_MATTERS.desc(), Subtask.position.desc())
     .limit(MAX_ROWS)
 )
 _ATTEMPTS = (
@@ -46,12 +55,20 @@ _ATTEMPTS = (
 )
 
 
-def show_work(call: Call, _: operations.Nothing) -> DashboardWork:
+def show_work(call: Call, request: ShowWork) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
     mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
     spent: dict[UUID | None, Cost] = watching.spending(txn, board_id, is_mission=mission is not None)
-    tasks = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
-    attempts = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
+    task_rows = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
+    attempt_rows = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
+    all_tasks = [
+        TaskSummary(**task._asdict(), **dict(spent.get(task.id, {})), held_by=held.get(task.id, []))
+        for task in sorted(task_rows, key=lambda task: task.position)
+    ]
+    all_attempts = [AttemptSummary(**attempt._asdict()) for attempt in reversed(attempt_rows)]
+    known = set(request.known.split("."))
+    tasks, task_stretches = leave_out_known(all_tasks, known)
+    attempts, attempt_stretches = leave_out_known(all_attempts, known)
     branch = select(func.min(Subtask.merge_into)).where(Subtask.board_id == board_id)
     return DashboardWork(
         now=txn.now,
@@ -59,10 +76,9 @@ def show_work(call: Call, _: operations.Nothing) -> DashboardWork:
         mission=missions.view(txn, mission) if mission else None,
         merge_into=call.connection.scalar(branch),
         spent=Cost.total(spent.values()),
-        tasks=[
-            TaskSummary(**task._asdict(), **dict(spent.get(task.id, {})), held_by=held.get(task.id, []))
-            for task in reversed(tasks)
-        ],
-        attempts=[AttemptSummary(**attempt._asdict()) for attempt in reversed(attempts)],
+        tasks=tasks,
+        task_stretches=task_stretches,
+        attempts=attempts,
+        attempt_stretches=attempt_stretches,
         notes=notes.shown(txn, board_id, notes.newest(txn, board_id, notes.is_live(txn), LATEST_NOTES)),
     )

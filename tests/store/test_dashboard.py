@@ -2,6 +2,7 @@ import pytest
 
 from fanboard.client import Client, Conflict
 from fanboard_domain.dashboard.fanouts import FANOUTS_A_PAGE, TRUNCATED_CHARS
+from fanboard_domain.dashboard.work import MAX_ROWS
 from tests.groups import admitted, at_once, form_group, lapse, result, sql
 from tests.stack import eventually
 from tests.work import Leased, report, take
@@ -213,6 +214,40 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     assert work["tasks"][0]["reason"].endswith("No disk")
     assert [(run["task_id"], run["status"]) for run in work["attempts"]] == [(str(doomed), "failed")] * 2
     assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
+
+
+def test_work_leaves_out_the_stretches_that_the_page_holds_and_never_an_old_question(stack, client, http):
+    job = client.create_job([{"name": f"t{number}", "goal": "Go"} for number in range(MAX_ROWS)])
+    path = f"/v1/sessions/{job.id}/page/work"
+    first = http.get(path).json()
+    known = {"known": ".".join(stretch["digest"] for stretch in first["task_stretches"])}
+    assert (len(first["tasks"]), http.get(path, params=known).json()["tasks"]) == (MAX_ROWS, [])
+
+    asking = take(client)
+    asking.worker_block("Which database?")
+    # As a higher limit would allow.
+    same = "tenant_id, board_id, spawner_id, kind, status, depth, parents, max_attempts"
+    same += ", available_at, created_at"
+    copy = f"SELECT gen_random_uuid(), 'One too many', {same} FROM subtasks WHERE id = :id"
+    sql(stack, f"INSERT INTO subtasks (id, goal, {same}) {copy}", id=first["tasks"][-1]["id"])
+    later = http.get(path, params=known).json()
+
+    assert (later["tasks"][0]["name"], later["tasks"][0]["status"]) == ("t0", "blocked")
+    assert later["tasks"][-1]["goal"] == "One too many"
+    assert sum(stretch["sent"] > 0 for stretch in later["task_stretches"]) <= 3
+    assert [attempt["id"] for attempt in later["attempts"]] == [str(asking.id)]
+
+
+def test_retry_from_the_page_does_not_pass_over_a_question(client, http):
+    root = client.create_session()
+    task = {"task_id": str(root.spawn_task("Migrate").task_id)}
+    take(client).worker_block("Which database?")
+    path = f"/v1/sessions/{root.id}/page/task"
+
+    version = http.get(path, params=task).json()["version"]
+    retried = http.post(path, json={**task, "version": version, "action": "retry"})
+
+    assert (retried.status_code, "asks a question" in retried.text) == (409, True)
 
 
 def test_health_has_the_tenants_own_bill(stack, client, http):

@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import re
+import time
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -9,7 +10,7 @@ import redis
 from playwright.sync_api import expect
 
 from fanboard_domain import operations as ops
-from fanboard_domain.messages import rechecked_key
+from fanboard_domain.messages import failed_at_key, rechecked_key
 from tests.groups import admitted, at_once, contents, form_group, result, sql
 from tests.rolling import flood, grounded, rolling_group
 from tests.runners import SCRIPT, until
@@ -147,6 +148,22 @@ def test_failing_model_is_dated_on_every_view_and_its_return_needs_no_note(
     with redis.Redis.from_url(stack.redis_url) as server:
         server.delete(rechecked_key(tenant.id))  # As if its time were up.
     expect(tile).to_have_count(0)
+    expect(page.locator(".pulse")).to_have_text("Live")
+
+
+def test_read_key_has_no_model_asked_and_sees_an_old_failure_as_old(page, client, stack, tenant):
+    _, worker = form_group(client, 1)
+    stack.model.control(mode="500")
+    assert worker.share("FACT", "a.py imports b.py").rejected
+    stack.model.control(mode="ok")
+
+    page.goto(f"/ui/#key={stack.new_key(tenant, 'wall', 'read')}")
+
+    expect(page.locator(".tile[data-tone=bad]")).to_contain_text("Failing for")
+    with redis.Redis.from_url(stack.redis_url) as server:
+        assert not server.exists(rechecked_key(tenant.id))
+        server.set(failed_at_key(tenant.id), time.time() - 300)
+    expect(region(page, "Health")).to_contain_text(re.compile("Failed 5 min.* agoIt may be back"))
     expect(page.locator(".pulse")).to_have_text("Live")
 
 
@@ -498,7 +515,7 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     grounded(failed.session, "tax.py rounds half to even", corrects=wrong)
     landed.start_landing(commit)
     landed.finish("done", commit=commit, usage={"tokens": 12_000, "cost": 0.25})
-    failed.finish("failed", diff="--- a/cart.py\n+++ b/cart.py\n-old\n+new\n", usage={"cost": 0.5})
+    failed.finish("failed", diff="--- a/cart.py\n+++ b/cart.py\n--- old\n+new\n", usage={"cost": 0.5})
     also_failed.finish("failed")
     asking.session.worker_block("Which database?")
     mission = client.create_session("Port orders")
@@ -518,6 +535,7 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     page.locator(".subtask", has_text="cart").click()
     chosen.get_by_text("What it changed").click()
     expect(chosen.locator("[data-line=added]")).to_have_text("+new")
+    expect(chosen.locator("[data-line=removed]")).to_have_text("--- old")
     expect(controls).to_have_text(["Close"])
 
     go(page, f"/ui/boards/{job.id}")
@@ -557,14 +575,15 @@ def test_ledger_gives_the_current_reason_searches_units_and_leads_from_a_match_t
 ):
     unit_id = "../orders?x#1"
     record_unit(client, unit_id, "orders")
-    record_unit(client, "refunds", "refunds")
+    record_unit(client, "refunds#10", "refunds")
     for revision in range(2, 23):
         change = {"status": "active" if revision < 22 else "blocked", "reason": f"Reason {revision}"}
         ledger(client, "setUnitStatus", id=unit_id, expectedRevision=revision, **change)
     visit("/ui/ledger")
 
-    page.get_by_role("searchbox").fill("ORDERS")
-    expect(page.locator(".rows > li")).to_have_text([re.compile("ordersBlockedReason 22")])
+    for query, found in [("ORDERS", "ordersBlockedReason 22"), ("#10", "refunds"), ("#1", "orders")]:
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".rows > li")).to_have_text([re.compile(found)])
 
     page.get_by_role("link", name="Artifacts").click()
     page.get_by_placeholder("Provider").fill("Codex")
@@ -673,8 +692,14 @@ def test_300_subtasks_are_searched_filtered_told_apart_and_walked_by_keyboard(pa
     page.keyboard.press("/")
     page.keyboard.type("PART17.py types")
     expect(rows.locator(".goal")).to_have_text([goals[17]])
+    page.get_by_role("searchbox").fill("part2")
+    expect(rows.locator(".goal")).to_have_text([goals[2]])
     page.get_by_role("searchbox").clear()
     page.get_by_role("link", name="Running 2").click()
     expect(rows).to_have_count(2)
+    take(client).worker_block("Which types?")
+    expect(region(page, "Subtasks").get_by_label("Status")).to_contain_text(
+        "All 300Blocked 1Running 2Ready 297"
+    )
     page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".lane .goal")).to_have_text([re.compile(r"^…file shop/part\d+\.py$")] * 2)

@@ -53,7 +53,7 @@ export const health = () => read("/page/health");
 export const fanouts = (which) => read("/page/fanouts", which);
 export const board = (id, which) => read(`${session(id)}/page/board`, which);
 export const rejections = (id) => read(`${session(id)}/page/rejections`);
-export const work = (id) => read(`${session(id)}/page/work`);
+export const work = (id, which) => read(`${session(id)}/page/work`, which);
 export const task = (id, which) => read(`${session(id)}/page/task`, which);
 export const attempt = (id) => read(`${session(id)}/attempt`);
 export const events = (id, which) => read(`${session(id)}/events`, which);

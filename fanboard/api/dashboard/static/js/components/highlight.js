@@ -7,9 +7,12 @@ const literal = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 /** `text`, with each occurrence of `phrase` marked, whatever its case. */
 export const highlight = (text, phrase) => (phrase ? marked(text, literal(phrase)) : text);
 
-/** `text`, with each of the query's words marked. As in a search, `svc2` is no part of `svc20`. */
+/** What a word of a search matches. `svc2` is no part of `svc20`. */
+export const patternOf = (word) => literal(word) + (/\d$/.test(word) ? "(?!\\d)" : "");
+
+/** `text`, with each of the query's words marked. */
 export function highlightWords(text, query) {
-  const patterns = query?.match(/\S+/g)?.map((word) => literal(word) + (/\d$/.test(word) ? "(?!\\d)" : ""));
+  const patterns = query?.match(/\S+/g)?.map(patternOf);
   return patterns ? marked(text, patterns.join("|")) : text;
 }
 

@@ -1,4 +1,4 @@
-// A subtask's attempts, newest first. One is open, with its check, its commit or its diff, and its log.
+// A subtask's attempts, newest first. One is open, with its check, its commit, its diff, and its log.
 
 import { go, withParams } from "../../address.js";
 import * as api from "../../api.js";
@@ -11,7 +11,7 @@ import { facts, prose, verbatim } from "../../components/panel.js";
 import { logView } from "./log.js";
 
 const LINE_KINDS = [
-  [/^(diff --git |--- |\+\+\+ |@@ )/, "header"],
+  [/^(diff --git |@@ |(---|\+\+\+) ("?[ab]\/|\/dev\/null))/, "header"],
   [/^\+/, "added"],
   [/^-/, "removed"],
   [/^/, "same"],

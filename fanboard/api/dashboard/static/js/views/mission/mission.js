@@ -15,6 +15,7 @@ import { LAYOUTS, subtasksPanel } from "./subtasks.js";
 import { summaryPanel } from "./summary.js";
 import { taskPanel } from "./task.js";
 import { linkTasks } from "./tasks.js";
+import { loadWork } from "./work.js";
 
 export const mission = {
   section: "Overview",
@@ -23,7 +24,7 @@ export const mission = {
   title: ({ fanout }) => titleOf(fanout),
 
   async load(id) {
-    const [work, details] = await Promise.all([api.work(id), param("task") && loadChosen(id)]);
+    const [work, details] = await Promise.all([loadWork(id), param("task") && loadChosen(id)]);
     // It may be older than those that the view holds.
     if (details?.task && !work.tasks.some((task) => task.id === details.task.id))
       work.tasks.unshift(details.task);

@@ -4,6 +4,7 @@ import { param, withParams } from "../../address.js";
 import { h } from "../../dom.js";
 import { number } from "../../format.js";
 import { nameOf } from "../../components/badge.js";
+import { patternOf } from "../../components/highlight.js";
 import { filters, searchBox } from "../../components/navigation.js";
 import { empty } from "../../components/states.js";
 import { STATES, taskCount } from "../fanout.js";
@@ -28,17 +29,19 @@ export function subtasksPanel({ fanout, tasks }) {
     h("div.titled", h("h2", "Subtasks"), filters("Layout", Object.keys(LAYOUTS).map(layoutOption(layout)))),
     h("div.toolbar", statusFilter(matching, status), searchBox("Search subtasks")),
     found.length ? LAYOUTS[layout](found, all) : nothing(),
-    taskCount(fanout) > all.length && h("p.hint", `These are the latest ${number(all.length)}.`),
+    taskCount(fanout) > all.length &&
+      h("p.hint", `These are ${number(all.length)}: the blocked, failed and running, then the latest.`),
   );
 }
 
 /** Every word must be in a task's name, goal or reason, or be its id or the label of one of its attempts. */
 function searchFor(query = "") {
   const words = query.toLowerCase().match(/\S+/g) ?? [];
+  const patterns = words.map((word) => new RegExp(patternOf(word), "iu"));
   return (task) => {
     const text = words.length > 0 && [task.name, task.goal, task.reason].join("\n").toLowerCase();
     const names = (word) => task.id === word || task.runs.some((run) => run.label === word);
-    return words.every((word) => text.includes(word) || names(word));
+    return words.every((word, index) => patterns[index].test(text) || names(word));
   };
 }
 
