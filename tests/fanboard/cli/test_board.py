@@ -25,7 +25,7 @@ def fanboard(stack, tenant):
 def test_a_fan_out_can_be_played_from_the_command_line(fanboard):
     root = fanboard("session", "create", "Fix it")
     token = fanboard("session", "token", fanboard("spawn", "Look", "-s", root))
-    log = "\ufeff3 passed \x1b[31m\r\n".encode()
+    log = "\ufeff3 passed \x1b[31m\x07\r\n".encode()
 
     shared = fanboard("share", "fact", "3 tests pass", "--evidence", "-", input=log, FANBOARD_TOKEN=token)
     refused = fanboard("share", "FACT", "REJECTME", status=1, FANBOARD_TOKEN=token)
@@ -34,7 +34,7 @@ def test_a_fan_out_can_be_played_from_the_command_line(fanboard):
     assert refused.startswith("rejected (vague): Too vague")
     assert fanboard("read", "-s", root).endswith("] 3 tests pass")
     assert fanboard("read", "--type", "claim", FANBOARD_SESSION=root) == "No notes."
-    assert fanboard("expand", note, "-s", root) == "3 passed \\x1b[31m"
+    assert fanboard("expand", note, "-s", root) == "3 passed \\x07"
     assert fanboard("retract", note, "-s", root) == f"{note} is retracted."
     assert json.loads(fanboard("tool", "worker_context", FANBOARD_TOKEN=token))["goal"] == "Look"
     assert json.loads(fanboard("tool", "--for-model", "list_tasks", "-s", root))["counts"] == {"running": 1}

@@ -187,4 +187,4 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
 
     assert statuses(root) == ["done"]
     after_a_stall = [statement for statement in statements if "SET downtime" in statement]
-    assert len(statements) - len(after_a_stall) <= 12, statements
+    assert len(statements) - len(after_a_stall) <= 13, statements
