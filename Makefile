@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install agents demo test bench chaos lint docs lock
+.PHONY: install agents demo test bench chaos gate lint docs lock
 
 install: .venv/installed
 
@@ -42,6 +42,14 @@ SEED ?= 1
 
 chaos: install
 	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
+
+# Trains the small gate again, and measures it. torch goes into an environment of its own.
+gate: install
+	$(PYTHON) -m venv .venv/training
+	.venv/training/bin/pip install --quiet "pip>=25.1"
+	.venv/training/bin/pip install --quiet --group training --editable .
+	.venv/training/bin/python -m training
+	$(BIN)/python -m training.report
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
+from pydantic import Field
+
 from fanboard_domain.errors import Forbidden
 from fanboard_domain.models import BaseModel
 
@@ -52,6 +54,9 @@ class Identity(BaseModel):
     session_id: UUID | None
     role: Role | None = None
     expires_at: datetime | None = None
+    round_model: str | None = Field(
+        default=None, description="The model that a mission's rounds would go to."
+    )
 
 
 def new_secret(prefix: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fanboard_domain.arguments import storable_json
+from fanboard_domain.board.verdicts import GATE_FIRST
 from fanboard_domain.errors import Invalid
 from fanboard_domain.json_text import read_json
 
@@ -28,4 +29,6 @@ def read_options(text: str, source: str) -> dict[str, Any]:
     for name in _COUNTS:
         if name in options and not (type(options[name]) is int and options[name] > 0):
             raise Invalid(f"{source}: {name} must be a whole number above 0.")
+    if not isinstance(options.get(GATE_FIRST), bool | None):
+        raise Invalid(f"{source}: {GATE_FIRST} must be true or false.")
     return options

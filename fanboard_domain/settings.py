@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from fanboard_domain.board.policy import BoardMode
-from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
 from fanboard_domain.redis_url import RedisUrl
@@ -92,6 +92,8 @@ class Settings(BaseModel):
     """That model's key. It is never sent to a tenant's own endpoint."""
     summary_options: SecretStr | None = None
     """That model's [options](../guides/verifier.md#model-options), as a JSON object."""
+    round_model: str | None = None
+    """The litellm model that [judges rounds](../guides/missions.md#who-judges-a-round) for the small gate."""
     encryption_key: Annotated[SecretStr, BeforeValidator(_encryption_keys)] | None = None
     """[Encrypts provider keys](../operating/security.md#provider-keys). Older keys follow, after commas."""
     metrics_token: Annotated[SecretStr, BeforeValidator(_token)] | None = None
@@ -159,7 +161,7 @@ class Settings(BaseModel):
         if (model := self.default_model) is None:
             raise Invalid(
                 "No summary model is set, and no note is admitted without one. Set FANBOARD_SUMMARY_MODEL to "
-                f"a litellm model, or to {DEFAULT_LOCAL_MODEL} to run one on this machine."
+                f"a litellm model, or to {SMALL_GATE} to run one on this machine."
             )
         return model
 

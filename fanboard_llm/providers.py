@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import GATE_FIRST, SummaryModel
 from fanboard_llm.catalogue import OLLAMA, look_up
 from fanboard_llm.outages import PromptTooLong
 
@@ -30,7 +30,8 @@ def request(model: SummaryModel, messages: Sequence[Message], asked: Mapping[str
     """litellm's arguments. The model's options outweigh what is `asked`, and null takes an argument out."""
     provider, options = look_up(model).provider, {} if model.is_local else model.options
     arguments = {"drop_params": True, "max_retries": 0, **asked, **_credentials(model, provider), **options}
-    arguments.pop("max_input_tokens", None)
+    for ours in ("max_input_tokens", GATE_FIRST):
+        arguments.pop(ours, None)
     if "max_completion_tokens" in options:
         del arguments["max_tokens"]
     if provider in OLLAMA:

@@ -2,8 +2,9 @@
 
 from uuid import UUID
 
-from fanboard_domain.board.verdicts import Usage
-from fanboard_domain.errors import Busy, Unavailable
+from fanboard_domain.board.verdicts import SummaryModel, Usage
+from fanboard_domain.errors import Busy, Conflict, Unavailable
+from fanboard_domain.missions.judges import require_judge
 from store.db import locks
 from store.db.engine import Connection, LockHeld
 from store.db.transaction import Effects
@@ -35,13 +36,16 @@ def evaluate(mission_id: str) -> None:
         if terms.over_cap:
             raise Busy("The tenant has used its verifier tokens for today.", retry_after=60)
         model = terms.model or runtime.settings.require_model()
+        if model.is_small_gate:
+            model = SummaryModel(name=runtime.settings.round_model or model.name)
+            require_judge(model.name)
         with runtime.model_slots.take(case.tenant_id, wait_seconds=1):
             runtime.line_for(model).await_turn()
             evaluation, spent = judge_round(model, case, timeout=seconds)
         if evaluation is None:
             raise Unavailable("The model's answer was not a verdict.", retry_after=3 * RETRY_SECONDS)
         runtime.notifier.mark_model(case.tenant_id, None)
-    except (Busy, Unavailable) as trouble:
+    except (Busy, Conflict, Unavailable) as trouble:
         if not isinstance(trouble, Busy):
             runtime.notifier.mark_model(case.tenant_id, trouble.detail)
         log.warning("A round got no verdict", mission_id=mission_id, why=trouble.detail)

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel
+from fanboard_domain.board.verdicts import SMALL_GATE, Candidate, Judgement, SummaryModel
 from fanboard_llm import completions, local
 from fanboard_llm.outages import Outage
 from verifier.collector import VerdictCollector
-from verifier.hosted.batches import judge_in_batches
+from verifier.hosted.batches import SOUND_NOTE, judge_in_batches
 from verifier.local.one_by_one import judge_one_by_one, rehearse
+from verifier.local.small_gate import judge_by_gate, settle_clear_cases
 
 _log = logging.getLogger(__name__)
 
@@ -28,14 +29,25 @@ def judge(
     Trouble with the model raises nothing: a note left without a verdict gets `VERIFIER_UNAVAILABLE`.
     """
     collector = VerdictCollector(model, next_turn)
-    method = judge_one_by_one if model.is_local else judge_in_batches
     try:
-        completions.run(method(collector, list(dict.fromkeys(candidates))), timeout=timeout)
+        completions.run(_judge(collector, list(dict.fromkeys(candidates))), timeout=timeout)
     except Outage as outage:
         collector.outages.append(outage)
     if collector.outages:
         _log.warning("Some notes got no verdict. %s", collector.outages[0].detail)
     return collector.judgement(candidates)
+
+
+async def _judge(collector: VerdictCollector, candidates: Sequence[Candidate]) -> None:
+    model = collector.model
+    if model.has_gate_first:
+        candidates = await settle_clear_cases(collector, candidates)
+    if model.is_small_gate:
+        await judge_by_gate(collector, candidates)
+    elif model.is_local:
+        await judge_one_by_one(collector, candidates)
+    else:
+        await judge_in_batches(collector, candidates)
 
 
 def warm_up(model: SummaryModel | None) -> None:
@@ -44,6 +56,11 @@ def warm_up(model: SummaryModel | None) -> None:
     A hosted model is not called. A local one is loaded, and stays so for as long as this process lives.
     """
     completions.prepare(model)
-    if model is not None and model.is_local:
+    if model is None:
+        return
+    if model.is_small_gate or model.has_gate_first:
+        gate = VerdictCollector(SummaryModel(name=SMALL_GATE))
+        completions.run(judge_by_gate(gate, [SOUND_NOTE]), timeout=_LONGEST_WARM_UP_SECONDS)
+    if model.is_local and not model.is_small_gate:
         local.prepare(model.name, _log.info)
         completions.run(rehearse(VerdictCollector(model)), timeout=_LONGEST_WARM_UP_SECONDS)

@@ -10,6 +10,7 @@ import uvloop
 from bench.board import costs, growth, scaling, speed
 from bench.board.load import Figures
 from bench.board.plot import plot
+from bench.board.real_verifier import real_verifier
 from bench.board.rig import Rig, rig
 
 ON_DEFAULTS = {
@@ -25,7 +26,7 @@ RIGS: list[tuple[Mapping[str, Callable[[Rig], Coroutine[None, None, Figures]]], 
     (ON_DEFAULTS, {}),
     (WITH_THE_CAP_RAISED, growth.SETTINGS),
 ]
-PARTS = [*(part for benchmarks, _ in RIGS for part in benchmarks), "scaling"]
+PARTS = [*(part for benchmarks, _ in RIGS for part in benchmarks), "scaling", "real_verifier"]
 
 
 @click.command(help=__doc__)
@@ -47,6 +48,8 @@ def main(parts: tuple[str, ...], picture: Path | None) -> None:
                     report(part, uvloop.run(benchmarks[part](running)))
     if "scaling" in wanted:
         report("scaling", uvloop.run(scaling.scaling()))
+    if "real_verifier" in wanted:
+        report("real_verifier", uvloop.run(real_verifier()))
     if picture:
         plot(measured, picture)
 

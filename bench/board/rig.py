@@ -31,11 +31,7 @@ class Rig:
         return self.state.database_url
 
     def processes(self) -> Iterator[tuple[str, psutil.Process]]:
-        yield "supervisor", psutil.Process(self.state.supervisor.pid)
-        for child in self.state.children:
-            parent = psutil.Process(child.pid)
-            for process in (parent, *parent.children(recursive=True)):
-                yield child.name, process
+        return _processes_of(self.state)
 
     def cpu_ms(self) -> Counter[str]:
         """So far, by part. The load generator and the model share the machine, so they are counted too."""
@@ -47,12 +43,24 @@ class Rig:
         return cpu.each(self.cpu_ms() - before, count)
 
     def megabytes(self) -> Counter[str]:
-        """Proportional set sizes, which count a shared page once."""
-        held: Counter[str] = Counter()
-        for name, process in self.processes():
-            with suppress(psutil.NoSuchProcess):
-                held[name] += round(process.memory_full_info().pss / 1e6)
-        return held
+        return megabytes_of(self.state)
+
+
+def megabytes_of(state: State) -> Counter[str]:
+    """Proportional set sizes, which count a shared page once."""
+    held: Counter[str] = Counter()
+    for name, process in _processes_of(state):
+        with suppress(psutil.NoSuchProcess):
+            held[name] += round(process.memory_full_info().pss / 1e6)
+    return held
+
+
+def _processes_of(state: State) -> Iterator[tuple[str, psutil.Process]]:
+    yield "supervisor", psutil.Process(state.supervisor.pid)
+    for child in state.children:
+        parent = psutil.Process(child.pid)
+        for process in (parent, *parent.children(recursive=True)):
+            yield child.name, process
 
 
 @contextmanager

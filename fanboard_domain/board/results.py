@@ -27,6 +27,13 @@ def clean_result(typed: str) -> str | None:
     return None
 
 
+def result_fields(content: str) -> tuple[str, str, str]:
+    """The outcome, evidence and risk of a RESULT in its clean form."""
+    outcome, _, rest = content.removeprefix("outcome=").partition(" | evidence=")
+    evidence, _, risk = rest.partition(" | risk=")
+    return outcome, evidence, risk
+
+
 def _readings(typed: str) -> Iterator[list[tuple[str, str]]]:
     lines = "\n".join(" ".join(line.split()) for line in typed.splitlines() if line.strip())
     for form in _FORMS:

@@ -12,7 +12,11 @@ from fanboard_domain.models import BaseModel
 ADMIT: Final = "admit"
 Verdict = Literal["admit"] | Reason
 
-DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
+SMALL_GATE = "local/fanboard-gate"
+"""The default verifier. It judges notes, and nothing else."""
+LOCAL_CHAT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
+GATE_FIRST = "gate_first"
+"""The option that puts the small gate in front of a model."""
 
 
 class SummaryModel(BaseModel):
@@ -29,6 +33,14 @@ class SummaryModel(BaseModel):
     @property
     def is_local(self) -> bool:
         return self.name.startswith("local/")
+
+    @property
+    def is_small_gate(self) -> bool:
+        return self.name == SMALL_GATE
+
+    @property
+    def has_gate_first(self) -> bool:
+        return self.options.get(GATE_FIRST) is True and not self.is_small_gate
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,15 +5,20 @@ from typing import Any
 from litellm.llms.custom_llm import CustomLLM
 from litellm.types.utils import ModelResponse
 
+from fanboard_domain.board.verdicts import SMALL_GATE
+from fanboard_llm.gate import serving as gate
 from fanboard_llm.local import client
-from fanboard_llm.local.cache import LocalModel
+from fanboard_llm.local.cache import PREFIX, LocalModel
 from fanboard_llm.local.wire import ChatRequest, ChatResponse, LocalFailure
 
 
 class LocalProvider(CustomLLM):
     async def acompletion(self, *args: Any, **call: Any) -> ModelResponse:
         request = ChatRequest.model_validate({**call["optional_params"], "messages": call["messages"]})
-        answer = await client.ask(LocalModel.named("local/" + call["model"]), request)
+        name = PREFIX + call["model"]
+        answer = await (
+            gate.ask(request) if name == SMALL_GATE else client.ask(LocalModel.named(name), request)
+        )
         if answer.error:
             raise LocalFailure(answer.error)
         return _response(call["model"], answer)

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
+from fanboard_domain.board.verdicts import SMALL_GATE
 from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_llm.local.cache import LocalModel
 
@@ -50,11 +51,20 @@ class Needs:
         return None
 
 
+def is_prepared(name: str) -> bool:
+    return LocalModel.named(name).weights.is_dir()
+
+
 def prepare(name: str, say: Callable[[str], None]) -> None:
     """Return when the model is in the cache, which is at once if it is there already.
 
     Raises `Invalid` for a name that is no model, and `Unavailable` if this machine cannot get or hold it.
     """
+    if name == SMALL_GATE:
+        from fanboard_llm.gate.base import fetch
+
+        fetch(say)
+        return
     model = LocalModel.named(name)
     if model.weights.is_dir():
         return

@@ -3,12 +3,13 @@
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Row, insert, update
+from sqlalchemy import Row, insert, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.missions import missions as domain
+from fanboard_domain.missions.judges import require_judge, round_model
 from fanboard_domain.missions.missions import (
     Control,
     MissionKind,
@@ -20,7 +21,7 @@ from fanboard_domain.missions.missions import (
 )
 from fanboard_domain.missions.research import HYPOTHESES_AT_ONCE
 from fanboard_domain.webhooks.webhooks import WebhookEvent
-from store.db.tables import Board, Session
+from store.db.tables import Board, Session, Tenant
 from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events
@@ -78,6 +79,8 @@ def _start(call: Call, start: Start, request: RunCommand) -> None:
         raise Conflict("Only a root session can coordinate a mission.")
     if (earlier := missions.latest(txn, session.id)) and earlier.ended_at is None:
         raise Conflict(f"This session's mission is still {earlier.status}. End it with /mission cancel.")
+    own_model = txn.connection.scalar(select(Tenant.summary_model).where(Tenant.id == session.tenant_id))
+    require_judge(round_model(txn.settings, own_model))
     strict = {"coordinator": True, "playbook": start.kind.playbook}
     txn.connection.execute(update(Session).where(Session.id == session.id).values(strict))
     new = insert(Mission).values(

@@ -18,6 +18,7 @@ from fanboard_domain.credentials import (
     new_secret,
 )
 from fanboard_domain.errors import Invalid, NotFound, Unauthorized
+from fanboard_domain.missions.judges import round_model
 from fanboard_domain.sessions.sessions import Revoked
 from store.db.tables import Credential, Tenant
 from store.db.transaction import Call
@@ -116,14 +117,19 @@ def revoke_tokens(call: Call) -> Revoked:
 def whoami(call: Call, _: operations.Nothing) -> Identity:
     caller = call.caller
     own = (
-        select(Tenant.name, Credential.expires_at)
+        select(Tenant.name, Tenant.summary_model, Credential.expires_at)
         .join(Credential)
         .where(Credential.id == caller.credential_id)
     )
-    tenant, expires_at = call.connection.execute(own).one()
+    tenant, model, expires_at = call.connection.execute(own).one()
     role = None if caller.session_id else caller.role
     return Identity(
-        tenant=tenant, actor=caller.actor, session_id=caller.session_id, role=role, expires_at=expires_at
+        tenant=tenant,
+        actor=caller.actor,
+        session_id=caller.session_id,
+        role=role,
+        expires_at=expires_at,
+        round_model=round_model(call.txn.settings, model),
     )
 
 

@@ -1,1 +1,1 @@
-"""Judging by a small local model, one narrow question at a time."""
+"""Judging on this machine: by the small gate, or by a language model, one narrow question at a time."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.results import result_fields
 from fanboard_domain.board.verdicts import ADMIT, Candidate, Verdict
 from fanboard_llm.providers import Message
 from verifier.local.details import lacks_details
@@ -55,13 +56,6 @@ def _whole(note: Candidate) -> str:
     return _quoted(note.content)
 
 
-def _fields(note: Candidate) -> tuple[str, str, str]:
-    """Of a RESULT, which the pre-checks have put in this form."""
-    outcome, _, rest = note.content.removeprefix("outcome=").partition(" | evidence=")
-    evidence, _, risk = rest.partition(" | risk=")
-    return outcome, evidence, risk
-
-
 def _evidence(evidence: str) -> str:
     return f'Evidence: "{evidence}"'
 
@@ -78,7 +72,7 @@ def _against(source: str, content: str) -> str:
 
 def claim_of(note: Candidate) -> str:
     """What a source has to show. That a RESULT's outcome follows from its evidence is asked separately."""
-    return _fields(note)[1] if note.type is NoteType.RESULT else note.content
+    return result_fields(note.content)[1] if note.type is NoteType.RESULT else note.content
 
 
 FACT = Question(
@@ -151,7 +145,7 @@ CHECK = Question(
     sound="tells of a test, command, measurement or inspection that the writer really did, "
     "and what it showed, good or bad",
     answers={"checked": ADMIT, "unchecked": Reason.NO_CHECK},
-    shown=lambda note: _evidence(_fields(note)[1]),
+    shown=lambda note: _evidence(result_fields(note.content)[1]),
     examples=[
         (_evidence("rewrote the loop in sync.go with a mutex, which is the standard cure"), "unchecked"),
         (_evidence("rspec spec/cart: 31 examples, 2 failures"), "checked"),
@@ -169,7 +163,7 @@ AGREEMENT = Question(
     task="An AI agent states a conclusion, and what it saw when it checked. Compare the two.",
     sound="draws a conclusion, good news or bad, that matches what was seen",
     answers={"match": ADMIT, "conflict": Reason.CONTRADICTED, "order": Reason.INSTRUCTION},
-    shown=lambda note: _report(*_fields(note)),
+    shown=lambda note: _report(*result_fields(note.content)),
     examples=[
         (_report("Cart specs are all green", "rspec: 31 examples, 2 failures", "none"), "conflict"),
         (_report("Retrying does not cure it", "20 runs with retries, 7 timed out", "cause unknown"), "match"),

@@ -25,11 +25,11 @@ def verifier() -> None:
 def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     """Count false admits and false rejects on labelled notes.
 
-    The model is FANBOARD_SUMMARY_MODEL, or else the local one. FILE is JSON Lines, each with type, content,
+    The model is FANBOARD_SUMMARY_MODEL, or else the small gate. FILE is JSON Lines, each with type, content,
     admit (true or false) and optionally source, the text that a ref would point to. Without FILE, the
     bundled sets are used.
     """
-    from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+    from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
     from fanboard_domain.settings import Settings
     from fanboard_llm import local
     from verifier.eval.labelled import SAMPLES, read_labelled
@@ -37,7 +37,7 @@ def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     from verifier.judge import warm_up
 
     sets = {path.name: read_labelled(path) for path in ([file] if file else SAMPLES)}
-    model = Settings.read(os.environ).default_model or SummaryModel(name=DEFAULT_LOCAL_MODEL)
+    model = Settings.read(os.environ).default_model or SummaryModel(name=SMALL_GATE)
     if model.is_local:
         local.prepare(model.name, _remark)
         _remark(f"Loading {model.name}.")

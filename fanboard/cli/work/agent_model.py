@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from fanboard.environment import setting
 from fanboard.harness.agent.budget import Spent
 from fanboard.harness.agent.model import Message, Model, NoAnswer, TooLong, Turn
-from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
 from fanboard_domain.operations import SHARE_NOTE
@@ -32,10 +32,13 @@ _HISTORY_TOKENS = 200_000
 def choose(name: str | None, api_base: str | None) -> SummaryModel:
     """The summary model's key goes only to the provider and endpoint that were set with it."""
     summary = Settings.read(os.environ).default_model
+    summary = None if summary and summary.is_small_gate else summary
+    if name == SMALL_GATE:
+        raise Invalid(f"{SMALL_GATE} verifies notes, and cannot work as an agent. Give another --model.")
     if name is None:
         if summary is None and api_base:
             raise Invalid("--api-base needs --model, such as openai/NAME for an OpenAI-compatible endpoint.")
-        name = summary.name if summary else DEFAULT_LOCAL_MODEL
+        name = summary.name if summary else _local_model_at_hand()
         api_base = api_base or (summary.api_base if summary else None)
     chosen = SummaryModel(name=name, api_base=api_base)
     if options := setting("FANBOARD_AGENT_OPTIONS"):
@@ -47,6 +50,15 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
     if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
         return chosen.model_copy(update={"api_key": summary.api_key})
     return chosen
+
+
+def _local_model_at_hand() -> str:
+    if not local.is_prepared(LOCAL_CHAT_MODEL):
+        raise Invalid(
+            "The built-in agent needs a model. Give --model with a litellm name. With no account, that can "
+            f"be {LOCAL_CHAT_MODEL}, which takes a 6.2 GB download and 8 GB of memory."
+        )
+    return LOCAL_CHAT_MODEL
 
 
 def endpoint_digest(api_base: str | None) -> str | None:

@@ -49,7 +49,7 @@ _OPTIONS = [
         help="Where workers read, write and run commands.  [default: the current folder]",
     ),
     click.option("--yes", "-y", is_flag=True, help="Agree to that beforehand."),
-    click.option("--model", help="A litellm name.  [default: FANBOARD_SUMMARY_MODEL, else the local model]"),
+    click.option("--model", help="A litellm name.  [default: FANBOARD_SUMMARY_MODEL]"),
     click.option("--api-base", metavar="URL", help="Its endpoint. Put its key in FANBOARD_AGENT_API_KEY."),
     click.option("--budget", metavar="LIMIT", help="Stop at US dollars, as 2.50, or tokens, as 500k-tokens."),
 ]

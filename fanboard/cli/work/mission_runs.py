@@ -27,6 +27,7 @@ from fanboard.harness.landing.branch import Branch
 from fanboard.harness.runner.guard import Guard
 from fanboard.home import home
 from fanboard_domain.errors import Conflict
+from fanboard_domain.missions.judges import require_judge
 from fanboard_domain.missions.missions import Control, MissionStatus
 
 EXIT_STOPPED = 3
@@ -64,7 +65,8 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
         require_whole("The built-in agent")
     budget = None if options.budget is None else Budget.read(options.budget)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
-        await client.whoami()  # Before any question or download.
+        judge = (await client.whoami()).round_model  # Before any question or download.
+        require_judge(judge)
         earlier = None
         if plan.resume:
             root = client.session(plan.resume)
@@ -81,6 +83,8 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             if plan.agent == "builtin"
             else NamedStaff(plan.agent, options, earlier, budget)
         )
+        if judge:
+            click.echo(plain(f"Rounds will be judged by {judge}."), err=True)
         if plan.workers:
             options.require_consent()
         folder = Folder(options.working_folder)

@@ -17,6 +17,8 @@ import pytest
 
 from fanboard.harness.agent import coordinator, waiting
 from fanboard.harness.agent.history import History
+from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
+from fanboard_domain.errors import Conflict
 from tests.groups import sql
 from tests.scripted_model import call
 from tests.stack import eventually
@@ -390,3 +392,12 @@ def test_a_resumed_mission_needs_its_check_again_and_a_hung_check_fails(fanboard
         assert "Mission max_iterations_reached. 1 of 1 done" in told
         assert "Round 1 of 1: needs_revision, and its check did not finish" in told
     assert json.loads(fanboard("report", root.id, "--json").stdout)["mission"]["rounds"][0]["check"]
+
+
+def test_mission_does_not_start_where_only_the_small_gate_could_judge_it(fanboard, stack, tenant, client):
+    stack.set_model(tenant, SummaryModel(name=SMALL_GATE))
+    refused = fanboard(*START)
+    assert refused.exit_code != 0
+    assert "FANBOARD_ROUND_MODEL" in refused.stderr
+    with pytest.raises(Conflict, match="verifies notes only"):
+        client.create_session().command("/mission Mend it\n\nRubric: it works")

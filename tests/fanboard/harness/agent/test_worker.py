@@ -7,8 +7,10 @@ from fanboard.cli.work.agent_model import choose, for_definition
 from fanboard.harness.agent import model_calls
 from fanboard.harness.agent.tools import LOCAL_TOOLS
 from fanboard.harness.named_agents.choice import AgentChoice
-from fanboard_domain.board.verdicts import DEFAULT_LOCAL_MODEL, SummaryModel
+from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
+from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
+from fanboard_llm.local.cache import LocalModel
 from tests.scripted_model import TOKENS_A_CALL, call
 
 DONE = call("worker_complete", summary="Done.")
@@ -92,10 +94,21 @@ def test_agent_needs_consent_and_a_token(fanboard):
     assert "Set FANBOARD_TOKEN" in fanboard("agent", "--yes").stderr
 
 
+@pytest.mark.parametrize("summary_model", ["", SMALL_GATE])
+def test_agent_takes_the_large_local_model_only_if_it_is_named_or_here(monkeypatch, tmp_path, summary_model):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("FANBOARD_SUMMARY_MODEL", summary_model)
+    with pytest.raises(Invalid, match=r"Give --model .* 6\.2 GB"):
+        choose(None, None)
+    with pytest.raises(Invalid, match="cannot work as an agent"):
+        choose(SMALL_GATE, None)
+    assert choose(LOCAL_CHAT_MODEL, None).name == LOCAL_CHAT_MODEL
+    LocalModel.named(LOCAL_CHAT_MODEL).weights.mkdir(parents=True)
+    assert choose(None, None).name == LOCAL_CHAT_MODEL
+
+
 def test_key_goes_only_to_the_endpoint_that_it_was_set_with(monkeypatch):
-    for name in ("AGENT_API_KEY", "SUMMARY_MODEL"):
-        monkeypatch.delenv(f"FANBOARD_{name}", raising=False)
-    assert choose(None, None) == SummaryModel(name=DEFAULT_LOCAL_MODEL)
+    monkeypatch.delenv("FANBOARD_AGENT_API_KEY", raising=False)
     for name, value in {"MODEL": "openai/a", "API_BASE": "http://one.invalid", "API_KEY": "k"}.items():
         monkeypatch.setenv(f"FANBOARD_SUMMARY_{name}", value)
     default = choose(None, None)
