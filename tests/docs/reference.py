@@ -53,22 +53,32 @@ def api():
             each.role + " *key*" * each.needs_key,
             each.description,
             arguments(each),
+            answer(each),
         ]
         for each in OPERATIONS.values()
         if each.name not in TOOLS and "/page/" not in each.path
     ]
-    yield table(["Route", "Role", "Purpose", "Arguments"], routes)
+    yield table(["Route", "Role", "Purpose", "Arguments", "Answer"], routes)
     yield "Routes with `/page/` in their path serve the dashboard, and may change with it."
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
-    tools = [[f"`{name}`", tool.role, tool.description, arguments(tool)] for name, tool in TOOLS.items()]
-    yield table(["Tool", "Role", "What a model is told", "Arguments"], tools)
+    tools = [
+        [f"`{name}`", tool.role, tool.description, arguments(tool), answer(tool)]
+        for name, tool in TOOLS.items()
+    ]
+    yield table(["Tool", "Role", "What a model is told", "Arguments", "Answer"], tools)
 
 
 def arguments(operation):
     if operation is COORDINATION:
         return "[The envelope](../guides/ledger.md#operations)"
     return ", ".join(members(inline_schema(operation.arguments)))
+
+
+def answer(operation):
+    if operation is COORDINATION:
+        return "The operation's result"
+    return code(operation.result.model_fields) + "; or 204" * operation.may_be_empty
 
 
 def members(schema):
