@@ -88,7 +88,7 @@ def _get_round_it(worker: Worker) -> None:
 
 
 def _be_turned_away(scout: Worker, winner: Worker) -> None:
-    heading("5. The gate turns away a vague note, a secret, and a result that its own log contradicts.")
+    heading("5. The verifier turns away a vague note, a secret, and a result that its log contradicts.")
     scout.posts("FACT", "Something seems a bit off with the numbers somewhere", deserved=False)
     address = f"postgresql://shop:{secrets.token_urlsafe(12)}@db.example/shop"
     scout.posts("FACT", f"The price list is loaded from {address}", deserved=False)
