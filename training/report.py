@@ -33,7 +33,7 @@ def judged(note: LabelledNote) -> Judged:
     if not isinstance(screened, Candidate):
         return Judged(note, is_wrong=note.admit, is_clear=False)
     doubts = loaded().doubts(screened)
-    return Judged(note, (verdict_of(doubts) == ADMIT) != note.admit, is_clear(doubts))
+    return Judged(note, (verdict_of(screened, doubts) == ADMIT) != note.admit, is_clear(doubts))
 
 
 def share(hits: Sequence[bool]) -> str:

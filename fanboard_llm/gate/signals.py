@@ -82,3 +82,9 @@ def signals_of(claim: str, evidence_at: int, marked: Sequence[Marked], lines: Se
         good_news_of_a_passed_name=is_good_news and {Mark.PASSED} in names,
         bad_news_of_a_passed_name=is_bad_news and not _GOOD_NEWS.search(said) and {Mark.PASSED} in names,
     )
+
+
+def passes_over_a_failure(outcome: str, evidence: str) -> bool:
+    """Whether a RESULT's evidence reports a failure that its outcome does not own up to."""
+    said = outcome.lower()
+    return Outcome.FAILED in outcomes_of(evidence) and not (_BAD_NEWS.search(said) or _DENIAL.search(said))

@@ -59,6 +59,20 @@ def test_each_question_of_the_rubric_has_its_answer():
     assert verdicts(GATE, *expected) == list(expected.values())
 
 
+@pytest.mark.parametrize(
+    ("outcome", "evidence", "verdict"),
+    [
+        ("parse_price is fixed", "1 passed, 1 failed", Reason.CONTRADICTED),
+        ("parse_price is not fixed yet", "1 passed, 1 failed", ADMIT),
+        ("parse_price is fixed", "2 passed, 0 failed", ADMIT),
+    ],
+)
+def test_citing_a_failed_run_does_not_excuse_a_claim_of_success(monkeypatch, outcome, evidence, verdict):
+    unsure = Doubts(chances={Reason.CONTRADICTED: 0.6, Reason.UNSUPPORTED: 0.01}, tokens=1)
+    monkeypatch.setattr(Gate, "doubts", lambda *_: unsure)
+    assert verdicts(GATE, result(outcome, evidence, evidence)) == [verdict]
+
+
 def test_it_is_right_on_most_notes_that_it_was_not_trained_on():
     """A change to how notes are read, without training again, shows here."""
     total = evaluate(GATE, "held out", read_labelled(SAMPLES[-1]), lambda _: None).total
