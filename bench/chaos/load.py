@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import random
 import time
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -24,9 +25,11 @@ _serials = itertools.count()
 
 
 async def _repeat(renew: Callable[[], Awaitable[object]], *, until: asyncio.Task[None]) -> None:
+    """As the runner and the client do it: each renewal is timed from the sending of the one before."""
     while not until.done():
+        next_at = time.monotonic() + _RENEWAL_SECONDS
         await renew()
-        await asyncio.wait([until], timeout=_RENEWAL_SECONDS)
+        await asyncio.wait([until], timeout=max(next_at - time.monotonic(), 0))
 
 
 class FanOut:

@@ -26,16 +26,20 @@ class Claim:
 
     def __init__(self, session: SessionMethods, content: str, key: str | None, ttl_seconds: int) -> None:
         self._session, self._content, self._key, self._ttl_seconds = session, content, key, ttl_seconds
-        self._renewal_seconds = ttl_seconds / 3
         self._loss: FanboardError | None = None
-        self._lapses_at = 0.0
+        self._sent_at = self._lapses_at = 0.0
 
     @property
     def held(self) -> bool:
         return self._loss is None and time.monotonic() < self._lapses_at
 
+    @property
+    def _renewal_seconds(self) -> float:
+        """Counted from the last sending, since that may have taken effect long before its answer came."""
+        return max(self._sent_at + self._ttl_seconds / 3 - time.monotonic(), 0)
+
     def _post(self) -> Steps[None]:
-        sent_at = time.monotonic()
+        self._sent_at = sent_at = time.monotonic()
         shared = yield from SessionMethods.share.steps(
             self._session, "CLAIM", self._content, key=self._key, ttl_seconds=self._ttl_seconds
         )

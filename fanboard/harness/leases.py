@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 # A renewal is also how a cancellation is noticed, so even a long lease is renewed this often.
 _RENEWAL_SECONDS = 5
+# The answer that granted a lease may be the repeat of one that was lost, and so be old.
+_FIRST_RENEWAL_SECONDS = 1
 _OUTAGE_PAUSE_SECONDS = 0.5
 # A renewal that has waited this long is not merely slow.
 _OUTAGE_SECONDS = 3
@@ -37,6 +39,8 @@ class Lease:
         self._client = client
         self._certain_until = time.monotonic() + seconds
         self._unanswered_since: float | None = None
+        self._period = min(seconds / 3, _RENEWAL_SECONDS)
+        self._renew_at = time.monotonic() + min(self._period, _FIRST_RENEWAL_SECONDS)
 
     @property
     def is_in_outage(self) -> bool:
@@ -46,7 +50,7 @@ class Lease:
     async def keep(self) -> NoReturn:
         """Renew until the service refuses, and raise its reason."""
         while True:
-            await asyncio.sleep(min(self.seconds / 3, _RENEWAL_SECONDS))
+            await asyncio.sleep(self._renew_at - time.monotonic())
             await self.renew()
 
     async def keep_during(self, last_word: Coroutine[Any, Any, T]) -> T:
@@ -67,6 +71,8 @@ class Lease:
                 async with asyncio.timeout(self.seconds / 3):
                     await through_outages(lambda: self.session.renew_lease(self.seconds))
                 self._certain_until, self._unanswered_since = asked_at + self.seconds, None
+                # From the asking, since a renewal may take effect long before its answer comes.
+                self._renew_at = asked_at + self._period
                 return
 
     async def require_held(self) -> None:
