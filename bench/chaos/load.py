@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import random
 import time
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial

@@ -86,18 +86,20 @@ def test_one_held_board_holds_up_no_other_of_its_tenant(stack, client):
         assert_served(client)
 
 
+# With each, how many wait for a lock at once. A bundle waits for its boards one at a time.
 ON_A_BOARD = {
-    "in the worker's mutations": lambda worker: worker.append_event("x", {}),
-    "in the worker's admissions": lambda worker: admitted(worker.share("FACT", "b.py is slow")),
-    "in the API's updates": lambda worker: worker.update(),
-    "in the API's tokens": lambda worker: worker.create_token(),
+    "in the worker's mutations": (lambda worker: worker.worker_complete("Done"), 4),
+    "in the worker's events": (lambda worker: worker.append_event("x", {}), 1),
+    "in the worker's admissions": (lambda worker: admitted(worker.share("FACT", "b.py is slow")), 1),
+    "in the API's updates": (lambda worker: worker.update(), 4),
+    "in the API's tokens": (lambda worker: worker.create_token(), 4),
 }
 
 
-@pytest.mark.parametrize("act", ON_A_BOARD.values(), ids=ON_A_BOARD)
-def test_many_held_boards_hold_up_no_other_tenant(stack, client, neighbour, act):
+@pytest.mark.parametrize(("act", "waiters"), ON_A_BOARD.values(), ids=ON_A_BOARD)
+def test_many_held_boards_hold_up_no_other_tenant(stack, client, neighbour, act, waiters):
     roots, workers = zip(*at_once(lambda _: form_group(client, 1), range(MANY)), strict=True)
     at_once(lambda root: admitted(root.share("FACT", "a.py is slow")), roots)
 
-    with stuck(stack, "boards", [root.id for root in roots], act, workers, waiters=4):
+    with stuck(stack, "boards", [root.id for root in roots], act, workers, waiters=waiters):
         assert_served(neighbour)

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from redis import Redis
 
+from fanboard.api.queue.batching import BATCH_SIZE
 from fanboard.api.queue.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
 from fanboard_domain.board.verdicts import SummaryModel
@@ -16,6 +17,8 @@ from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running
 
 RATE = 20
+# Two requests with this many notes do not fit in one batch.
+LARGE = BATCH_SIZE // 2 + 1
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +57,8 @@ def writers(client, boards):
     return [form_group(client, 1)[1] for _ in range(boards)]
 
 
-def post(http, writer, content="a.py is slow", **options):
-    body = {"notes": [{"type": "FACT", "content": content}]}
+def post(http, writer, content="a.py is slow", copies=1, **options):
+    body = {"notes": [{"type": "FACT", "content": content}] * copies}
     return http.post(f"/v1/sessions/{writer.id}/tools/share_note", json=body, **options)
 
 
@@ -86,7 +89,7 @@ def test_past_the_limit_a_note_that_would_start_a_batch_is_refused(stack, client
     first, *others = writers(client, 5)
     stuck = hang_on_a_note(stack.model, pool, first)
 
-    posts = [pool.submit(post, http, writer, f"f{n}.py is slow") for n, writer in enumerate(others)]
+    posts = [pool.submit(post, http, writer, f"f{n}.py is slow", LARGE) for n, writer in enumerate(others)]
     eventually(lambda: sum(sent.done() for sent in posts) >= 3)
     stack.model.reset()
 
@@ -166,7 +169,7 @@ def test_a_tenant_that_floods_a_dead_model_holds_up_no_other(stack, tenant, clie
         eventually(lambda: answers(f"{dead.url}/stats"))
         give_own_model(stack, tenant, dead)
         stuck = hang_on_a_note(dead, pool, first)
-        posts = [pool.submit(post, http, writer) for writer in others]
+        posts = [pool.submit(post, http, writer, copies=LARGE) for writer in others]
         eventually(lambda: any(sent.done() for sent in posts))
 
         assert_another_tenant_is_served(stack)
