@@ -657,6 +657,16 @@ def test_address_that_leads_nowhere_gets_a_plain_message(page, visit, client):
     expect(page.get_by_role("link", name="orders")).to_be_visible()
 
 
+def test_address_with_a_mangled_attempt_still_shows_its_subtask(page, visit, client):
+    root = client.create_session()
+    task = root.spawn_task("Migrate").task_id
+    take(client).worker_complete("Moved 40 rows")
+
+    visit(f"/ui/missions/{root.id}?task={task}&attempt=foo")
+
+    expect(page.get_by_label("Chosen subtask")).to_contain_text("Attempts (1 of")
+
+
 def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant):
     visit(f"/ui/boards/{uuid4()}")
     expect(page.get_by_role("alert")).to_contain_text("There is no session")

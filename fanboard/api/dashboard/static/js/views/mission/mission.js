@@ -17,6 +17,8 @@ import { taskPanel } from "./task.js";
 import { linkTasks } from "./tasks.js";
 import { loadWork } from "./work.js";
 
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
 export const mission = {
   section: "Overview",
   reloadsOn: ["task", "attempt"],
@@ -53,8 +55,10 @@ export const mission = {
 /** A subtask that does not exist is said so in its own panel, and the rest of the view stays. */
 async function loadChosen(id) {
   const taskId = param("task");
+  // The service shows the latest attempt in place of one that it does not know. So does a mangled id.
+  const attemptId = UUID.test(param("attempt")) ? param("attempt") : null;
   try {
-    const details = await api.task(id, { task_id: taskId, attempt_id: param("attempt") });
+    const details = await api.task(id, { task_id: taskId, attempt_id: attemptId });
     return { taskId, ...details, log: details.attempt && (await loadLog(details.attempt.id)) };
   } catch (problem) {
     if (["not_found", "invalid"].includes(problem.code)) return { taskId };
