@@ -386,7 +386,7 @@ COORDINATION = Operation(
     role=Role.READ,
 )
 
-_FOR_THE_DASHBOARD = " It serves the web page, and may change with it."
+_FOR_THE_DASHBOARD = " It serves the dashboard, and may change with it."
 DASHBOARD_HEALTH = Operation(
     "page_health", "GET", "/v1/page/health", Nothing, health.Health,
     "The queues, the verifier, the last sweep and the tenant's bill." + _FOR_THE_DASHBOARD,

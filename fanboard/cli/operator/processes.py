@@ -20,7 +20,7 @@ from fanboard_domain.settings import Settings
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
 def api(host: str, port: int) -> None:
-    """Serve HTTP, MCP and the web page."""
+    """Serve HTTP, MCP and the dashboard."""
     tracing.spare_the_sdk(os.environ)
     from fanboard.api.server import serve
     from tasks.runtime import logs

@@ -14,7 +14,7 @@ from fanboard.local.state import State
 _GREETING = """
 Fanboard is ready.
 
-  Web page   {url}/ui/#key={api_key}
+  Dashboard  {url}/ui/#key={api_key}
   API        {url}
   MCP        {url}/mcp
   API key    in {home}/connection.json, where the CLI and the client find it

@@ -12,7 +12,7 @@ def read(stack):
         found = {f"GET {path}": {"status": http.get(path).status_code} for path in _OPEN}
         document = http.get("/openapi.json").json()
     for path, methods in document["paths"].items():
-        if "/page/" not in path:  # The manual says that these may change with the web page.
+        if "/page/" not in path:  # The manual says that these may change with the dashboard.
             for method, route in methods.items():
                 found |= _route(f"{method.upper()} {path}", route, document)
     return found
