@@ -115,6 +115,9 @@ class Branch:
         """Give an attempt its ticket, or move it."""
         await self._push_through_outages(f"+{commit}:{_ticket(session_id)}")
 
+    async def has_ticket(self, session_id: UUID) -> bool:
+        return bool(await self._refs([_ticket(session_id)], _OUTAGE_SECONDS))
+
     async def withdraw(self, session_ids: Sequence[UUID]) -> None:
         """From here on, none of these attempts can land."""
         if tickets := await self._refs([_ticket(session_id) for session_id in session_ids], _OUTAGE_SECONDS):

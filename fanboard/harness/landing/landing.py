@@ -162,6 +162,14 @@ class Landing:
                 if time.monotonic() > give_up_at:
                     raise
             await asyncio.sleep(REFUSAL_SECONDS / 10)
+            await self._restore_ticket(commit)
+
+    async def _restore_ticket(self, commit: str) -> None:
+        """A push that meets another attempt's half-made worktree deletes the ticket, and moves no branch."""
+        branch, session_id = self.worktree.branch, self.lease.session.id
+        if not await branch.has_ticket(session_id):
+            await self.lease.renew()  # It is still held, so no later attempt took the ticket away.
+            await branch.offer(session_id, commit)
 
     async def _leave(self) -> None:
         if await self.abandon() is None:

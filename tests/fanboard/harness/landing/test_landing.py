@@ -371,6 +371,20 @@ def test_stopped_runner_hands_back_what_it_was_checking_and_leaves_nothing(land,
     assert (repository.landed(), repository.leftovers()) == ([], [])
 
 
+def test_push_that_meets_a_half_made_worktree_costs_no_attempt(land, root, origin, tmp_path):
+    half = origin.folder / "worktrees" / "half"
+    as_git_begins_one = f"""
+        mkdir -p {half}; cd {half}
+        echo {"0" * 40} > HEAD; echo ../.. > commondir; echo {tmp_path}/half/.git > gitdir"""
+    hook(origin, "pre-receive", f"rm -rf {half}")  # By now git has tripped over it.
+    queued = root.spawn_task("touch one", max_attempts=1)
+
+    land("--remote", "origin", "--check", as_git_begins_one, folder=origin.clone(tmp_path / "a").folder)
+
+    assert settled(root, queued).status == "done"
+    assert (len(origin.landed()), origin.leftovers()) == (1, [])
+
+
 def test_push_that_the_remote_refuses_fails_the_attempt_in_the_remotes_words(land, root, origin, tmp_path):
     origin.git("branch", "agents", "main")
     hook(origin, "pre-receive", "! grep -q refs/heads/agents || { echo Needs a review; exit 1; }")
