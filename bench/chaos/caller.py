@@ -63,6 +63,13 @@ class RecordingClient:
             await self._settle(call, operation, session, body)
         return last.answer if last.status == 200 else None
 
+    async def call_once(
+        self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any
+    ) -> Any:
+        """For a worker whose lease is running, and would be used up by waiting for a needless repeat."""
+        last = await self._settle(str(uuid4()), operation, session, body)
+        return last.answer if last.status == 200 else None
+
     async def require(
         self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any
     ) -> Any:

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -23,8 +23,17 @@ _CLAIM_SECONDS, _LEASE_SECONDS, _RENEWAL_SECONDS = 3, 2, 2
 _serials = itertools.count()
 
 
-async def _repeat(renew: Callable[[], Awaitable[object]], *, until: asyncio.Task[None]) -> None:
-    """As the runner and the client do it: each renewal is timed from the sending of the one before."""
+async def _keep_lease(renew: Callable[[], Coroutine[Any, Any, object]], *, until: asyncio.Task[None]) -> None:
+    """As a runner does it: one renewal every third of the lease, though the one before may still hang."""
+    async with asyncio.TaskGroup() as group:
+        awaited: list[asyncio.Task[object]] = [until]
+        while not all(task.done() for task in awaited):
+            awaited.append(group.create_task(renew()))
+            await asyncio.wait(awaited, timeout=LIVE_LEASE_SECONDS / 3)
+
+
+async def _keep_claim(renew: Callable[[], Awaitable[object]], *, until: asyncio.Task[None]) -> None:
+    """As the client does it: one renewal at a time, each timed from the sending of the one before."""
     while not until.done():
         next_at = time.monotonic() + _RENEWAL_SECONDS
         await renew()
@@ -144,7 +153,7 @@ class FanOut:
 
     async def _stay_alive(self) -> None:
         """A worker that renews its lease and its claim until it is done, and so must lose neither."""
-        call, lease = self._caller.call, {"lease_seconds": LIVE_LEASE_SECONDS}
+        call, lease = self._caller.call_once, {"lease_seconds": LIVE_LEASE_SECONDS}
         async for _ in self._turns(0.1):
             if (work := await call(op.TAKE_WORK, group_id=self._root, wait_seconds=1, **lease)) is None:
                 continue
@@ -154,8 +163,8 @@ class FanOut:
             renew_claim = partial(call, op.SHARE_NOTE, session, notes=[claim], ttl_seconds=LIVE_LEASE_SECONDS)
             async with asyncio.TaskGroup() as group:
                 working = group.create_task(self._wait(self._chance.uniform(2, 12)))
-                claiming = group.create_task(_repeat(renew_claim, until=working))
-                await _repeat(partial(call, op.RENEW_LEASE, session, **lease), until=claiming)
+                claiming = group.create_task(_keep_claim(renew_claim, until=working))
+                await _keep_lease(partial(call, op.RENEW_LEASE, session, **lease), until=claiming)
             await call(op.WORKER_COMPLETE, session, summary=f"done by {session}")
 
     async def _wait(self, seconds: float) -> None:
