@@ -47,7 +47,7 @@ def processes(history: RunHistory) -> Iterator[str]:
 
 
 def silences(history: RunHistory) -> dict[str, float]:
-    """Each process's longest time without doing any work, less the time in which it was dead or frozen."""
+    """Each process's longest time without doing any work, less the time in which it could do none."""
     load = [exchange for exchange in history.exchanges if not exchange.final]
     start, end = min(e.sent for e in load), max(e.answered for e in load)
     signs = {activity.process: activity.times for activity in history.entries(Activity)}
@@ -55,12 +55,21 @@ def silences(history: RunHistory) -> dict[str, float]:
         signs[api] = [e.answered for e in load if e.api == api and e.service == "share_note"]
     faults, longest = history.entries(Fault), {}
     for process, times in sorted(signs.items()):
-        away = [fault for fault in faults if process.startswith(fault.target)]
+        away = [fault for fault in faults if process.startswith(fault.target) or fault.kind == "stall"]
         longest[process] = max(
-            later - earlier - sum(max(0, min(later, f.ended) - max(earlier, f.began)) for f in away)
+            _seconds_outside(away, earlier, later)
             for earlier, later in pairwise([start, *sorted(t for t in times if start < t < end), end])
         )
     return longest
+
+
+def _seconds_outside(faults: list[Fault], start: float, end: float) -> float:
+    """The faults may overlap."""
+    seconds = 0.0
+    for fault in sorted(faults, key=lambda fault: fault.began):
+        seconds += max(min(fault.began, end) - start, 0)
+        start = max(start, fault.ended)
+    return seconds + max(end - start, 0)
 
 
 def mishaps(history: RunHistory) -> Iterator[str]:

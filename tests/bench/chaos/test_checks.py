@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 
 from bench.chaos.checks import check
+from bench.chaos.checks.recovery import silences
 from bench.chaos.faults import KINDS, schedule
 from bench.chaos.history import RunHistory
 from bench.chaos.record import (
@@ -245,6 +246,19 @@ def test_planted_fault_is_found(plant, sentence):
     plant(story)
 
     assert sentence in "\n".join(story.breaches())
+
+
+def test_time_in_which_the_whole_service_stalls_is_taken_once_from_a_silence():
+    story = Story()
+    silence_an_api(story)
+    whole = silences(RunHistory(story.record))["api1"]
+
+    story.record += [
+        Fault(kind="stall", target="redis", began=10, ended=20),
+        Fault(kind="stall", target="postgres", began=15, ended=22),
+    ]
+
+    assert silences(RunHistory(story.record))["api1"] == pytest.approx(whole - 12)
 
 
 def test_seed_fixes_the_schedule_and_each_round_has_every_kind():
