@@ -52,22 +52,23 @@ class RecordingClient:
         while self.longest_wait > time.time() - since:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
 
-    async def call(self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any) -> Any:
+    async def call(
+        self,
+        operation: Operation[Any, Any],
+        session: str | None = None,
+        /,
+        *,
+        may_repeat: bool = True,
+        **body: Any,
+    ) -> Any:
         """The answer, or None for a refusal or a 204. Now and then a mutation that succeeded is repeated."""
         call, mutates = str(uuid4()), operation.mutates
         if operation is operations.COORDINATION:
             body["requestId"] = call
             mutates = parse_call(body).mutates
         last = await self._settle(call, operation, session, body)
-        if last.status == 200 and mutates and self._chance.random() < _REPEATED_SHARE:
+        if last.status == 200 and mutates and may_repeat and self._chance.random() < _REPEATED_SHARE:
             await self._settle(call, operation, session, body)
-        return last.answer if last.status == 200 else None
-
-    async def call_once(
-        self, operation: Operation[Any, Any], session: str | None = None, /, **body: Any
-    ) -> Any:
-        """For a worker whose lease is running, and would be used up by waiting for a needless repeat."""
-        last = await self._settle(str(uuid4()), operation, session, body)
         return last.answer if last.status == 200 else None
 
     async def require(

@@ -153,7 +153,8 @@ class FanOut:
 
     async def _stay_alive(self) -> None:
         """A worker that renews its lease and its claim until it is done, and so must lose neither."""
-        call, lease = self._caller.call_once, {"lease_seconds": LIVE_LEASE_SECONDS}
+        call = partial(self._caller.call, may_repeat=False)  # Waiting for a repeat would use up its lease.
+        lease: dict[str, Any] = {"lease_seconds": LIVE_LEASE_SECONDS}
         async for _ in self._turns(0.1):
             if (work := await call(op.TAKE_WORK, group_id=self._root, wait_seconds=1, **lease)) is None:
                 continue
