@@ -23,20 +23,20 @@ def _same_in_shared_members(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def _answer(exchange: Exchange, upgraded_at: float) -> Any:
+def _with_event_data(exchange: Exchange, upgraded_at: float) -> Exchange:
     """As the manual warns, a queue worker of 0.1.0 may answer a repeated event with empty data."""
     may_be_old = exchange.operation == "append_event" and exchange.sent < upgraded_at
     if may_be_old and exchange.answer.get("data") == {}:
-        return exchange.answer | {"data": exchange.body["data"]}
-    return exchange.answer
+        return exchange.model_copy(update={"answer": exchange.answer | {"data": exchange.body["data"]}})
+    return exchange
 
 
 def repeats_agree(history: RunHistory) -> Iterator[str]:
     upgraded_at = max((fault.ended for fault in history.entries(Fault) if fault.kind == UPGRADE), default=0)
     agree = _same_in_shared_members if upgraded_at else operator.eq
     for call, tries in history.calls.items():
-        settled = [(t.status, _answer(t, upgraded_at)) for t in tries if t.is_conclusive]
-        if any(status != settled[0][0] or not agree(answer, settled[0][1]) for status, answer in settled):
+        settled = [_with_event_data(t, upgraded_at) for t in tries if t.is_conclusive]
+        if any(t.status != settled[0].status or not agree(t.answer, settled[0].answer) for t in settled):
             yield f"call {call} got different answers when it was repeated"
 
 
