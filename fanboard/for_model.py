@@ -4,6 +4,7 @@ Answers are kept short. And text that no verifier has passed, such as a summary 
 the board or the operator, nor carry a secret from one agent to another.
 """
 
+import os
 from contextlib import suppress
 from typing import Any
 
@@ -13,11 +14,14 @@ from fanboard_domain.tool_arguments import clean_arguments
 from fanboard_domain.unverified import text_for_model
 from fanboard_domain.work import briefs
 from fanboard_secrets import holds_common_secret
+from fanboard_secrets.environment import secret_values
 from fanboard_secrets.masking import MASK, mask_secrets
+from fanboard_secrets.tokens import Secrets
 
 LONGEST_WAIT_SECONDS = 45
 """MCP clients give a call 60 s, and a spawn before the wait may take ten."""
 
+_REPORTING_TOOLS = {"worker_complete", "worker_block"}
 _BRIEF_TOOLS = {"list_tasks", "wait_tasks", "worker_context"}
 # Members of a tool's answer that the service wrote or has masked, or that passed the verifier.
 _TRUSTED = {"board", "render", "text", "claims", "operator_messages", "agent", "rejected"}
@@ -30,6 +34,8 @@ def arguments_for_model(tool: str, arguments: dict[str, Any], *folders: str) -> 
     arguments = clean_arguments(tool, arguments)
     if tool == "share_note":
         return with_relative_keys(arguments, *folders)
+    if tool in _REPORTING_TOOLS:  # Only this process knows the values in the agent's environment.
+        arguments = Secrets(secret_values(os.environ)).mask_json(arguments)
     with suppress(KeyError, TypeError, ValueError, OverflowError):  # The service says what is wrong with it.
         if float(arguments["wait_seconds"]) > LONGEST_WAIT_SECONDS:
             arguments = arguments | {"wait_seconds": LONGEST_WAIT_SECONDS}

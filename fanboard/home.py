@@ -8,6 +8,9 @@ import platformdirs
 
 from fanboard.environment import setting
 
+# Those of a home's files that hold a key or a password.
+SECRET_FILES = ("connection.json", "api_key", "encryption_key", "stack.json")
+
 
 def home() -> Path:
     chosen = setting("FANBOARD_HOME")

@@ -23,9 +23,22 @@ _SHAPES = [
         ("[sr]k_", r"(?:live|test)_(?P<key>[A-Za-z0-9]{16,255})"),  # Stripe
         ("xox", r"[abeprs]-(?P<key>\d[A-Za-z0-9-]{16,255})"),  # Slack
         (r"hooks\.slack\.com/services/", r"\w{1,20}/\w{1,20}/(?P<key>\w{20,64})"),
-        ("eyJ", r"(?<![_-]eyJ)[\w-]{8,}+\.(?P<key>eyJ[\w-]{8,}+\.[\w-]{8})"),  # A signed JWT
+        ("xapp-", r"(?P<key>\d-[A-Za-z0-9-]{30,255})"),  # Slack
+        ("SG", r"\.(?P<key>[\w-]{22}\.[\w-]{43})"),  # SendGrid
+        ("GOCSPX-", r"(?P<key>[\w-]{28})"),  # Google
+        ("ya29", r"\.(?P<key>[\w-]{50,255})"),  # Google
+        ("do", r"[por]_v1_(?P<key>[a-f0-9]{64})"),  # DigitalOcean
+        ("shp", r"(?:at|ca|pa|ss)_(?P<key>[a-fA-F0-9]{32})"),  # Shopify
+        ("dapi", r"(?P<key>[a-f0-9]{32})"),  # Databricks
+        ("dckr_pat_", r"(?P<key>[\w-]{27})"),  # Docker Hub
+        ("gsk_", r"(?P<key>[A-Za-z0-9]{48,255})"),  # Groq
+        ("xai-", r"(?P<key>[A-Za-z0-9]{80})"),
+        ("hvs", r"\.(?P<key>[\w-]{90,255})"),  # Vault
+        ("lin_api_", r"(?P<key>[A-Za-z0-9]{40})"),  # Linear
+        ("ATATT3", r"(?P<key>[\w=-]{100,255})"),  # Atlassian
     ]
 ]
+_JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.(?P<key>eyJ[\w-]{8,}+\.[\w-]{8})", re.ASCII)
 _PRIVATE_KEY = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?--")
 
 
@@ -34,6 +47,15 @@ def has_known_shape(text: str) -> bool:
 
 
 def spans_of_keys(text: str) -> Iterator[tuple[int, int]]:
-    for shape in _SHAPES:
+    return _spans(text, [*_SHAPES, _JWT])
+
+
+def spans_of_providers_keys(text: str) -> Iterator[tuple[int, int]]:
+    """Without signed JWTs, which any test may make for itself."""
+    return _spans(text, _SHAPES)
+
+
+def _spans(text: str, shapes: list[re.Pattern[str]]) -> Iterator[tuple[int, int]]:
+    for shape in shapes:
         if shape.search(text):
             yield from (found.span() for found in shape.finditer(text) if not is_placeholder(found["key"]))

@@ -103,7 +103,7 @@ def test_wheel_has_no_server(archive):
 def test_every_module_imports_with_only_the_declared_dependencies(archive, run):
     files = {name.removesuffix(".py") for name in archive.namelist() if name.endswith(".py")}
     modules = {name.removesuffix("/__init__").replace("/", ".") for name in files}
-    assert "fanboard.harness.runner.runner" in modules
+    assert "fanboard.runner.runner" in modules
     modules -= {f"fanboard.adapters.{name.replace('-', '_')}" for name in FRAMEWORKS}
     program = "import sys\nfor name in sys.argv[1:]: __import__(name)"
     done = run("-c", program, *sorted(modules - {"fanboard.__main__", "fanboard.coordination"}))

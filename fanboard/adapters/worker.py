@@ -14,8 +14,8 @@ from pydantic_core import to_json
 
 from fanboard.client import Busy, Conflict, FanboardError, Session, Unauthorized, Unavailable
 from fanboard.client.steps import R, Steps, run_awaiting
-from fanboard.harness.concurrency import uninterrupted
-from fanboard.harness.leases import is_outage
+from fanboard.concurrency import uninterrupted
+from fanboard.runner.lease import is_outage
 from fanboard_domain import operations as ops
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.evidence import excerpt

@@ -386,13 +386,13 @@ class ClientMethods(_Methods, Generic[S]):
         merge_into: str | None = None,
         needs_remote: bool = False,
         protect: Sequence[str] = (),
+        repository: str | None = None,
         topic: str | None = None,
     ) -> Steps[S]:
         """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
         terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into, "topic": topic}
-        job = yield from self._ask(
-            ops.CREATE_JOB, tasks=_as_lines(tasks), needs_remote=needs_remote, protect=list(protect), **terms
-        )
+        rules = {"needs_remote": needs_remote, "protect": list(protect), "repository": repository}
+        job = yield from self._ask(ops.CREATE_JOB, tasks=_as_lines(tasks), **terms, **rules)
         return self.session(job.group_id)
 
     @method
@@ -415,9 +415,11 @@ class ClientMethods(_Methods, Generic[S]):
         zone: str | None = None,
         needs_check: bool = False,
         merge_into: str | None = None,
+        repository: str | None = None,
     ) -> Steps[Schedule]:
         """Add or replace a job that starts on a cron line. The zone is UTC unless one is given."""
         job = {"tasks": _as_lines(tasks), "needs_check": needs_check, "merge_into": merge_into}
+        job["repository"] = repository
         return self._ask(ops.ADD_SCHEDULE, name=name, cron=cron, zone=zone, job=job)
 
     @method

@@ -14,6 +14,7 @@ from fanboard.connection import Connection
 from fanboard.demo.cast import heading, tell
 from fanboard.demo.project import copy_sample
 from fanboard.local.commands import FANBOARD
+from fanboard.runner.process.bubblewrap import NoSandbox, working_bubblewrap
 
 _TASK = {"name": "parse_price", "goal": "Make parse_price in prices.py accept thousands separators"}
 # -B, because cached bytecode can outlive an edit made within the same second.
@@ -28,6 +29,7 @@ def catch_a_liar(connection: Connection) -> None:
         (folder / "tasks.jsonl").write_text(json.dumps(_TASK))
         check = shlex.join([*_PYTHON, "check_prices.py", "parse_price"])
         options = ["--check", check, "--backoff", "0", "--json"]
+        options += [] if _has_sandbox() else ["--no-sandbox"]
         report = _fanboard(
             connection, folder, "run", "tasks.jsonl", *options, "--", *_PYTHON, "lying_agent.py"
         )
@@ -39,6 +41,14 @@ def catch_a_liar(connection: Connection) -> None:
         else:
             tell("", line, "bright_black")
     tell("", f"-> {task['status']} after {task['attempts']} attempts, when the check passed", "green")
+
+
+def _has_sandbox() -> bool:
+    """The demo's agent is our own script, so it can do without."""
+    try:
+        return bool(working_bubblewrap())
+    except NoSandbox:
+        return False
 
 
 def _fanboard(connection: Connection, folder: Path, *arguments: str) -> str:

@@ -13,6 +13,7 @@ from fanboard.doctor.findings import Finding, examine, skipped
 from fanboard.environment import setting
 from fanboard.home import connection_file, home
 from fanboard.local import discovery
+from fanboard.runner.process.bubblewrap import NoSandbox, working_bubblewrap
 from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.messages import Queue
 from fanboard_domain.problems import Problem
@@ -30,6 +31,7 @@ def findings() -> Iterator[Finding]:
     yield (
         settings := examine("settings", _settings, "docs/operating/running.md lists what each part needs.")
     )
+    yield _sandbox()
     if not settings.is_ok:
         return
     tenant = yield from _front()
@@ -39,6 +41,16 @@ def findings() -> Iterator[Finding]:
         yield skipped(
             "servers", "Set FANBOARD_DATABASE_URL and FANBOARD_REDIS_URL to check what is behind it."
         )
+
+
+def _sandbox() -> Finding:
+    if setting("FANBOARD_NO_SANDBOX").lower() not in ("", "0", "false", "no", "off"):
+        return skipped("sandbox", "FANBOARD_NO_SANDBOX is set, so runners here start none.")
+    try:
+        return Finding("sandbox", "ok", f"{working_bubblewrap()} starts one.")
+    except NoSandbox as error:
+        is_a_server = bool(setting("FANBOARD_DATABASE_URL"))  # It may well run no agent.
+        return Finding("sandbox", "skipped" if is_a_server else "failed", error.cause, error.cure)
 
 
 def _settings() -> str:

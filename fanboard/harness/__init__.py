@@ -1,1 +1,1 @@
-"""What runs beside an agent. It imports only the domain and the client, so any program can hold it."""
+"""For hosts that Fanboard does not start: hooks, set-up, and capturing their transcripts."""

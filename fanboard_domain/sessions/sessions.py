@@ -12,6 +12,7 @@ from fanboard_domain.arguments import Arguments, Name, Prose, RecordedJson, RowI
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.models import BaseModel
+from fanboard_secrets.tokens import Secrets
 
 COORDINATOR_LABEL = "coord"
 OWN_PROVIDER = "fanboard"
@@ -140,9 +141,13 @@ def worker_label(board_id: UUID, ordinal: int) -> str:
     return f"w{(board_id.int + ordinal * 0x9E37) % 0x10000:04x}"
 
 
+# An agent says this straight to the service, so no runner has had the chance to mask it.
+Reported = Annotated[Prose, AfterValidator(Secrets().mask)]
+
+
 class EndSession(Arguments):
     status: Literal["completed", "failed", "cancelled"]
-    reason: Prose | None = Field(default=None, description="Why, or for a completed worker its result.")
+    reason: Reported | None = Field(default=None, description="Why, or for a completed worker its result.")
 
 
 class Deleted(BaseModel):

@@ -5,10 +5,11 @@ from enum import StrEnum
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from fanboard_domain.arguments import Arguments, Name, NotBoolean, Prose, Text
+from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.usage import Cost, plausible
 
 MAX_OUTPUT_CHARS = 100_000
 MAX_DIFF_CHARS = 500_000
@@ -16,6 +17,10 @@ MAX_PATHS = 1000
 LONGEST_BACKOFF_SECONDS = 300
 # How often a job's task is given one more attempt because the runner of its last one vanished.
 FORGIVEN_LAPSES = 3
+
+# The outcomes of an attempt that was interrupted.
+LAPSED = "Its lease lapsed."
+HANDED_BACK = "Its runner handed the work back."
 
 # Events of an attempt's session. Like all that start with `task.`, no agent can write them.
 CHECK_EVENT = "task.check"
@@ -27,15 +32,8 @@ Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Output = Annotated[Text, Field(max_length=MAX_OUTPUT_CHARS)]
 Paths = Annotated[list[Annotated[Text, Field(max_length=4096)]], Field(max_length=MAX_PATHS)]
 Seconds = Annotated[float, Field(ge=0, le=30 * 86_400), NotBoolean]
-Tokens = Annotated[int, Field(ge=0, lt=2**50), NotBoolean]
-
-
-class RunnerAbilities(Arguments):
-    """With a check or a branch, the agent's word is a report, and only the runner makes a subtask done."""
-
-    has_check: bool = Field(default=False, description="It runs a check after each attempt.")
-    merge_into: Name | None = Field(default=None, description="The branch on which it lands work.")
-    has_remote: bool = Field(default=False, description="That branch lives on a remote.")
+Diff = Annotated[Text, Field(max_length=MAX_DIFF_CHARS)]
+OfOneAttempt = Annotated[Cost, AfterValidator(plausible)]
 
 
 class Ending(StrEnum):
@@ -68,26 +66,23 @@ class CheckRun(Arguments):
         return f"Check of {subject}{on}\n$ {self.command}\n{self.output}\nThe check {self.outcome}."
 
 
-class AgentUsage(Arguments):
-    """What the program says that it spent. `cost` is in US dollars."""
-
-    tokens: Tokens | None = None
-    cost: Annotated[float, Field(ge=0, le=1e9), NotBoolean] | None = None
-
-
 class AppendLog(Arguments):
     text: Output
-    check_is_next: bool = Field(default=False, description="The program is done, and its check comes next.")
+    usage: OfOneAttempt | None = Field(default=None, description="Its total so far.")
+    diff: Diff | None = Field(default=None, description="What it has changed.")
+    check_is_next: bool = Field(
+        default=False, description="The agent is done, and its work is to be checked or landed next."
+    )
 
 
 class FinishAttempt(Arguments):
     ending: Ending
     text: Prose = Field(description="Why it is not done. If it is: the summary, unless the agent gave one.")
     commit: Commit | None = Field(default=None, description="If it is done: where it is on the branch.")
-    diff: Annotated[Text, Field(max_length=MAX_DIFF_CHARS)] | None = None
+    diff: Diff | None = None
     conflicts: Paths = Field(default_factory=list, description="These are reserved for its next attempt.")
     log: Output = Field(default="", description="The rest of its output.")
-    usage: AgentUsage | None = None
+    usage: OfOneAttempt | None = None
     backoff_seconds: Seconds = Field(default=0, description="The first wait before a retry. It doubles.")
     max_wait_seconds: Seconds | None = Field(
         default=None, description="A subtask that has been postponed for longer than this fails."
@@ -97,6 +92,7 @@ class FinishAttempt(Arguments):
 class Finished(BaseModel):
     ending: Ending | None = Field(description="Null if the attempt had already ended in some other way.")
     retry_in_seconds: float | None = Field(description="Null if the subtask will not be tried again.")
+    commit: str | None = Field(default=None, description="Where its work landed, if it changed anything.")
 
 
 class AttemptDetails(BaseModel):
@@ -106,7 +102,10 @@ class AttemptDetails(BaseModel):
     check: CheckRun | None
     commit: str | None
     diff: str | None
-    usage: AgentUsage | None
+    usage: Cost | None
+    agent_is_done: bool = Field(
+        description="With no `ending`, its `diff` is finished work that has not landed."
+    )
     started_at: datetime
     ended_at: datetime | None
 

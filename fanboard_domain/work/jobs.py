@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from fanboard_domain.arguments import Arguments, Name, NotBoolean, OneLineName, Prose, Text
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import DEFAULT_ATTEMPTS
 from fanboard_domain.work.variables import Variables
 
@@ -47,17 +48,9 @@ class GraphFault(ValueError):
         self.index = index
 
 
-class NewJob(Arguments):
+class NewJob(JobRules, Arguments):
     title: Annotated[Text, Field(max_length=1000)] | None = None
     tasks: list[JobTask] = Field(min_length=1, max_length=MAX_TASKS)
-    needs_check: bool = Field(default=False, description="Only runners with a check are given its tasks.")
-    merge_into: Name | None = Field(default=None, description="Only runners that land there are given them.")
-    needs_remote: bool = Field(default=False, description="Only runners whose branch is on a remote are.")
-    protect: list[Name] = Field(
-        default_factory=list,
-        max_length=100,
-        description="Globs that every runner adds to its own `--protect`.",
-    )
     topic: OneLineName | None = Field(
         default=None, description="Its board, which is rolling, has this topic."
     )

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from fanboard_domain.arguments import (
     Arguments,
@@ -23,9 +23,11 @@ from fanboard_domain.arguments import (
 from fanboard_domain.board.notes import Note
 from fanboard_domain.missions.missions import Mission, Standing
 from fanboard_domain.models import BaseModel
-from fanboard_domain.sessions.sessions import SessionStatus
+from fanboard_domain.sessions.sessions import Reported, SessionStatus
 from fanboard_domain.work.agents import Agent
-from fanboard_domain.work.attempts import Ending, RunnerAbilities
+from fanboard_domain.work.attempts import HANDED_BACK, LAPSED, Ending
+from fanboard_domain.work.rules import JobRules, RunnerAbilities
+from fanboard_secrets.tokens import Secrets
 
 MAX_DEPTH = 2
 DEFAULT_ATTEMPTS = 3
@@ -185,14 +187,14 @@ class UnblockTask(Arguments):
 
 
 class WorkerComplete(Arguments):
-    summary: Prose = Field(description="What you did, what you checked, and what the checks showed.")
-    metadata: JsonObject | None = Field(
+    summary: Reported = Field(description="What you did, what you checked, and what the checks showed.")
+    metadata: Annotated[JsonObject, AfterValidator(Secrets().mask_json)] | None = Field(
         default=None, description="Measurements and other structured results."
     )
 
 
 class WorkerBlock(Arguments):
-    reason: Prose = Field(description="What you need in order to go on.")
+    reason: Reported = Field(description="What you need in order to go on.")
 
 
 class ParentResult(BaseModel):
@@ -209,6 +211,11 @@ class EarlierAttempt(BaseModel):
     status: SessionStatus
     outcome: str | None
     ending: Ending | None = Field(default=None, description="What its runner made of it.")
+
+    @property
+    def was_interrupted(self) -> bool:
+        """Neither its agent, nor its runner, nor a person decided how it ended."""
+        return self.outcome in (LAPSED, HANDED_BACK)
 
 
 class WorkerContext(BaseModel):
@@ -271,14 +278,13 @@ class Lease(BaseModel):
     expires_at: datetime
 
 
-class LeasedWork(Lease):
+class LeasedWork(JobRules, Lease):
     goal: str
     agent_type: str | None
     attempt: int
     name: str | None = None
     vars: dict[str, str] = Field(default_factory=dict)
     timeout_seconds: float | None = None
-    protect: list[str] = Field(default_factory=list, description="Globs of paths that its job protects.")
     reserved_paths: list[str] = Field(
         default_factory=list, description="Those on which it conflicted. No later work lands on them first."
     )

@@ -1,6 +1,5 @@
 """What an operator reads of any fan-out: a job, a mission or a plain one. Every answer is bounded."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
@@ -11,26 +10,14 @@ from fanboard_domain.arguments import Arguments, Name, RowId
 from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending
+from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.usage import Cost as Cost
 
 MAX_PAGE = 500
 MAX_ATTEMPTS_LISTED = 200
 # Of a longer goal, result or reason, a listing has the start and the end.
 TEXT_CHARS = 1000
-
-
-class Cost(BaseModel):
-    """What programs said that they spent. Null where none said. `cost` is in US dollars."""
-
-    tokens: int | None = None
-    cost: float | None = None
-
-    @staticmethod
-    def total(parts: Iterable["Cost"]) -> "Cost":
-        parts = list(parts)
-        tokens = [part.tokens for part in parts if part.tokens is not None]
-        costs = [part.cost for part in parts if part.cost is not None]
-        return Cost(tokens=sum(tokens) if tokens else None, cost=round(sum(costs), 6) if costs else None)
 
 
 class PageFanouts(Arguments):
@@ -65,11 +52,8 @@ class FanoutPage(BaseModel):
     next: UUID | None = Field(description="The `after` of the next page; null on the last one.")
 
 
-class FanoutDetails(FanoutSummary):
+class FanoutDetails(JobRules, FanoutSummary):
     now: datetime
-    needs_check: bool
-    merge_into: str | None
-    needs_remote: bool
     held: int = Field(description="How many of the `todo` subtasks can never start.")
     delayed: int = Field(description="How many of the `ready` ones are backing off or postponed.")
     delayed_until: datetime | None = Field(description="When the first of those is due.")

@@ -129,6 +129,8 @@ class Board(Base):
     lease_limit: Mapped[int | None]
     # Its subtasks were loaded all at once, and the service ends its root.
     is_job: Mapped[Flag]
+    # A job's `JobRules`.
+    rules: Mapped[Json | None]
     # How much of the service's downtime its leases and claims have been extended by.
     downtime: Mapped[Duration]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.

@@ -7,7 +7,8 @@ from sqlalchemy import Row, bindparam, insert, select, update
 
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.sessions.sessions import SessionState
-from fanboard_domain.work.attempts import CheckRun, RunnerAbilities
+from fanboard_domain.work.attempts import CheckRun
+from fanboard_domain.work.rules import RunnerAbilities
 from store.db.transaction import Transaction
 from store.missions import missions
 from store.work import transitions

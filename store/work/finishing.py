@@ -10,7 +10,6 @@ from fanboard_domain.work.attempts import (
     CHECK_EVENT,
     LOG_EVENT,
     MAX_PATHS,
-    AgentUsage,
     AppendLog,
     AttemptDetails,
     CheckRun,
@@ -20,6 +19,7 @@ from fanboard_domain.work.attempts import (
     backoff,
 )
 from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.usage import Cost
 from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events
@@ -30,8 +30,8 @@ from store.work.transitions import Task
 def append_log(call: Call, request: AppendLog) -> EventRef:
     """A program goes on printing after it has ended its session, so this is no write of the session's."""
     attempts.load(call.txn, call.session.id)
-    if request.check_is_next:
-        attempts.rewrite(call.txn, call.session.id, check_is_next=True)
+    if news := _usage_and_diff(request) | ({"check_is_next": True} if request.check_is_next else {}):
+        attempts.rewrite(call.txn, call.session.id, **news)
     return events.append(call.txn, events.Entry(call.session.id, LOG_EVENT, {"content": request.text}))
 
 
@@ -62,8 +62,7 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
         finished = _complete(call, task, record, request)
     else:
         finished = _try_again(call, task, request)
-    usage = (request.usage or AgentUsage()).model_dump()
-    attempts.rewrite(txn, session.id, ending=finished.ending, diff=request.diff, **usage)
+    attempts.rewrite(txn, session.id, ending=finished.ending, **_usage_and_diff(request))
     return finished
 
 
@@ -77,10 +76,17 @@ def get_attempt(call: Call, _: operations.Nothing) -> AttemptDetails:
         check=attempts.check_of(record),
         commit=task.landed_commit if record.ending == Ending.DONE else None,
         diff=record.diff,
-        usage=AgentUsage(tokens=record.tokens, cost=record.cost) if has_usage else None,
+        usage=Cost(tokens=record.tokens, cost=record.cost) if has_usage else None,
+        agent_is_done=record.check_is_next,
         started_at=session.created_at,
         ended_at=session.ended_at,
     )
+
+
+def _usage_and_diff(request: AppendLog | FinishAttempt) -> dict[str, object]:
+    """The columns that it gives. What it leaves out stays as it was."""
+    usage = request.usage.model_dump(exclude_none=True) if request.usage else {}
+    return usage | request.model_dump(include={"diff"}, exclude_none=True)
 
 
 def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAttempt) -> Finished:
@@ -91,11 +97,12 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     attempts.require_passed(record, request.commit)
     summary = record.summary or request.text
     endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
-    commit = request.commit if record.merge_into else None
+    # An attempt that changed nothing was checked on the commit of another.
+    commit = request.commit if record.merge_into and record.paths != [] else None
     transitions.complete(txn, task, summary, record.summary_metadata, checked=record.has_check, commit=commit)
     if commit:
         outdating.mark_older_than(txn, task.board_id, commit, record.paths or (), record.session_id)
-    return Finished(ending=Ending.DONE, retry_in_seconds=None)
+    return Finished(ending=Ending.DONE, retry_in_seconds=None, commit=commit)
 
 
 def _record_of_landing(txn: Transaction, task: Task, commit: str | None) -> attempts.Record:

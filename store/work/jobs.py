@@ -2,13 +2,14 @@
 
 from uuid import UUID, uuid4
 
-from sqlalchemy import insert
+from sqlalchemy import bindparam, insert, select
 
 from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 from fanboard_domain.work.jobs import Job, JobTask, NewJob, parents_first
+from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.db.bulk import BulkInsert
 from store.db.tables import Board
@@ -16,6 +17,8 @@ from store.db.transaction import Call, Transaction
 from store.sessions import sessions
 from store.work import agents
 from store.work.tables import Subtask
+
+_RULES = select(Board.rules).where(Board.id == bindparam("board"))
 
 
 def create_job(call: Call, job: NewJob) -> Job:
@@ -30,6 +33,7 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     require_loadable(txn, tenant_id, job)
     group_id = uuid4()
     board = {"id": group_id, "tenant_id": tenant_id, "spawned": len(job.tasks), "is_job": True}
+    board["rules"] = job.rules.model_dump()
     txn.connection.execute(insert(Board), board | NewBoard(topic=job.topic).model_dump())
     sessions.add(
         txn,
@@ -50,8 +54,6 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
         "depth": 1,
         "needs_check": job.needs_check,
         "merge_into": job.merge_into,
-        "needs_remote": job.needs_remote,
-        "protect": job.protect or None,
         "available_at": txn.now,
         "created_at": txn.now,
     }
@@ -61,6 +63,11 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     BulkInsert(Subtask, rows[0])(txn.connection, rows)
     txn.effects.wakeups.add(ready_wakeup(tenant_id))
     return group_id
+
+
+def rules_of(txn: Transaction, board_id: UUID) -> JobRules:
+    """A fan-out that is no job demands nothing."""
+    return JobRules.model_validate(txn.connection.scalar(_RULES, {"board": board_id}) or {})
 
 
 def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:

@@ -13,14 +13,15 @@ from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict
 from fanboard_domain.sessions.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
-from fanboard_domain.work.attempts import RunnerAbilities
+from fanboard_domain.work.attempts import HANDED_BACK, LAPSED
+from fanboard_domain.work.rules import RunnerAbilities
 from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
 from store.db import downtime, locks
 from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
-from store.work import attempts, operator_messages, spawning, transitions
+from store.work import attempts, jobs, operator_messages, spawning, transitions
 from store.work.tables import Subtask
 
 _REAPED_AT_ONCE = 50
@@ -29,9 +30,11 @@ _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(
 _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
 # Orchestrators that held every lease would wait for ever for children that no one may take.
 _LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
+_REPOSITORY = Board.rules["repository"].as_string()
 _IS_ABLE = (
     (~Subtask.needs_check | bindparam("has_check", False))
-    & (~Subtask.needs_remote | bindparam("has_remote", False))
+    & (Board.rules["needs_remote"].as_boolean().is_not(True) | bindparam("has_remote", False))
+    & (_REPOSITORY.is_(None) | (any_(cast(bindparam("repositories"), ARRAY(Text))) == _REPOSITORY))
     & (Subtask.merge_into.is_(None) | (Subtask.merge_into == bindparam("branch", type_=Text)))
 )
 # Two that conflicted on one path would only conflict again.
@@ -129,7 +132,7 @@ def renew_lease(call: Call, request: RenewLease) -> Lease:
 
 def release_lease(call: Call, _: operations.Nothing) -> Queued:
     session, task = leased(call)
-    endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, "Its runner handed the work back.")
+    endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, HANDED_BACK)
     transitions.rewrite(call.txn, task, status=SubtaskStatus.READY, attempts=task.attempts - 1)
     return Queued(task_id=task.id, status=SubtaskStatus.READY)
 
@@ -157,7 +160,7 @@ def reap(txn: Transaction, board_id: UUID) -> None:
     for row in txn.connection.execute(_LAPSED_HERE, {"board": board_id, "now": txn.now}).all():
         # Ending one may have cancelled another.
         if (session := sessions.load(txn.connection, row.tenant_id, row.id)).is_active:
-            endings.end(txn, session, SessionStatus.FAILED, transitions.LAPSED, lapsed=True)
+            endings.end(txn, session, SessionStatus.FAILED, LAPSED, lapsed=True)
 
 
 def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str, Any]:
@@ -170,6 +173,7 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "has_check": runner.has_check,
         "has_remote": runner.has_remote,
         "branch": runner.merge_into,
+        "repositories": runner.repositories,
     }
 
 
@@ -182,6 +186,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         operator_messages.leave_to_prompt(txn, task.session_id)
     unconfirmed = task.landing_session_id and attempts.find(txn, task.landing_session_id)
     return LeasedWork(
+        **dict(jobs.rules_of(txn, task.board_id)),
         session_id=task.session_id,
         task_id=task.id,
         group_id=task.board_id,
@@ -192,7 +197,6 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         name=task.name,
         vars=task.vars or {},
         timeout_seconds=task.timeout_seconds,
-        protect=task.protect or [],
         reserved_paths=task.reserved_paths or [],
         unconfirmed_commit=unconfirmed.landing_commit if unconfirmed else None,
     )

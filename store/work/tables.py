@@ -69,7 +69,7 @@ class Subtask(Base):
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
-    # When it last became blocked. The first release does not set it.
+    # When it last became blocked.
     blocked_at: Mapped[datetime | None]
     # Its latest change, numbered from the sequence of `position`, and the latest that its spawner knows of.
     changed: Mapped[int | None] = mapped_column(onupdate=text("nextval('subtasks_position_seq')"))
@@ -79,10 +79,10 @@ class Subtask(Base):
     priority: Mapped[Counter]
     timeout_seconds: Mapped[float | None]
     vars: Mapped[Json | None]
+    # A copy of its job's rule, for the constraint `done_means_checked`.
     needs_check: Mapped[Flag]
+    # Its job's branch, or else the one that an attempt began to land on.
     merge_into: Mapped[str | None]
-    needs_remote: Mapped[Flag]
-    protect: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     # What its attempts came to.
     checked: Mapped[Flag]
     landed_commit: Mapped[str | None]
@@ -105,7 +105,7 @@ class Attempt(Base):
     # The agent's word, which becomes the subtask's result if the runner finds it done.
     summary: Mapped[str | None]
     summary_metadata: Mapped[Json | None]
-    # Its program has exited well, and its runner has gone on to the check.
+    # Its program has exited well, and its runner has gone on to the check or the landing.
     check_is_next: Mapped[Flag]
     check_run: Mapped[Json | None]
     # Its place in the queue to land, the paths that it changes, and what those behind it build on.

@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.webhooks.webhooks import WebhookEvent
-from fanboard_domain.work.attempts import FORGIVEN_LAPSES
+from fanboard_domain.work.attempts import FORGIVEN_LAPSES, LAPSED
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, holders
 from store.db.tables import Session, fixed
 from store.db.transaction import Transaction
@@ -24,7 +24,6 @@ from store.work.tables import Subtask
 
 Task = Row[Any]
 
-LAPSED = "Its lease lapsed."
 NOT_POSTPONED: dict[str, Any] = {"postponements": 0, "postponed_since": None}
 
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))

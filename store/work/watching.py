@@ -6,18 +6,17 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Label, Row, case, func, select, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from fanboard_domain import operations
 from fanboard_domain.errors import NotFound
-from fanboard_domain.work.attempts import SPENT_EVENT, AgentUsage
+from fanboard_domain.work.attempts import SPENT_EVENT
 from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.usage import Cost, plausible
 from fanboard_domain.work.watching import (
     MAX_ATTEMPTS_LISTED,
     TEXT_CHARS,
-    Cost,
     FanoutDetails,
     FanoutPage,
     FanoutSummary,
@@ -32,7 +31,7 @@ from fanboard_domain.work.watching import (
 from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import transitions
+from store.work import jobs, transitions
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -106,16 +105,14 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     (summary,) = _fanouts(txn, roots)
     is_delayed = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > txn.now)
     tasks = select(
-        func.coalesce(func.bool_or(Subtask.needs_check), False).label("needs_check"),
         func.min(Subtask.merge_into).label("merge_into"),
-        func.coalesce(func.bool_or(Subtask.needs_remote), False).label("needs_remote"),
         func.count().filter(is_delayed).label("delayed"),
         func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
     ).where(Subtask.board_id == board_id)
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
-        **read(tasks).one()._asdict(),
+        **dict(jobs.rules_of(txn, board_id)) | read(tasks).one()._asdict(),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
         last_event_id=last_event_id or 0,
@@ -226,8 +223,8 @@ def _runs(txn: Transaction, tasks: _Rows) -> dict[UUID, list[RunSummary]]:
 def _run(txn: Transaction, row: Row[*tuple[Any, ...]]) -> RunSummary:
     usage = {"tokens": row.tokens, "cost": row.cost}
     if row.tokens is None and row.cost is None:
-        with suppress(ValidationError):  # Any agent can write an event of that type.
-            own = AgentUsage(tokens=row.own_tokens, cost=row.own_dollars)
+        with suppress(ValueError):  # Any agent can write an event of that type.
+            own = plausible(Cost(tokens=row.own_tokens, cost=row.own_dollars))
             usage = {"tokens": own.tokens, "cost": own.cost or None}
     seconds = max(((row.ended_at or txn.now) - row.created_at).total_seconds(), 0)
     return RunSummary.model_validate({**row._mapping, **usage, "seconds": seconds})

@@ -7,13 +7,19 @@ import click
 
 from fanboard.cli.output import say
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, agent_options, interruption
+from fanboard.cli.work.runner_options import sandbox_options
 from fanboard.distribution import require_whole
+from fanboard.environment import setting
+from fanboard.runner.options import RunnerOptions
 
 
 @click.command()
 @agent_options
 @click.option("--read-only", is_flag=True, help="It gets no tool that edits a file or runs a command.")
-def agent(read_only: bool, **given: Any) -> None:
+@sandbox_options
+def agent(
+    read_only: bool, no_sandbox: bool, allow_write: tuple[str, ...], pass_env: tuple[str, ...], **given: Any
+) -> None:
     """Work on the one task of FANBOARD_TOKEN, with the built-in agent.
 
     \b
@@ -24,19 +30,25 @@ def agent(read_only: bool, **given: Any) -> None:
     """
     import asyncio
 
-    sys.exit(not asyncio.run(_work(AgentOptions(**given), read_only)))
+    # A runner that started it has already put it in a sandbox, or was told not to.
+    no_sandbox = no_sandbox or bool(setting("FANBOARD_TASK"))
+    sandbox = RunnerOptions(no_sandbox=no_sandbox, allow_write=allow_write, pass_env=pass_env)
+    sys.exit(not asyncio.run(_work(AgentOptions(**given), sandbox, read_only)))
 
 
-async def _work(options: AgentOptions, read_only: bool) -> bool:
+async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) -> bool:
     require_whole("The built-in agent")
+    from fanboard.agent.budget import Budget, Meter, OverBudget
+    from fanboard.agent.history import History, storable
+    from fanboard.agent.model import NoAnswer
+    from fanboard.agent.worker import work
     from fanboard.cli.work import agent_model
     from fanboard.cli.work.mission_view import LineView
     from fanboard.client import AsyncClient
-    from fanboard.harness.agent.budget import Budget, Meter, OverBudget
-    from fanboard.harness.agent.folder import Folder
-    from fanboard.harness.agent.resources import Resources
-    from fanboard.harness.agent.worker import work
-    from fanboard.harness.concurrency import first_of
+    from fanboard.concurrency import first_of
+    from fanboard.runner.agents.builtin import Builtin, SandboxedShell
+    from fanboard.runner.prompt import prompt_for
+    from fanboard.runner.site import open_site
     from fanboard_domain.work.subtasks import SubtaskStatus
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))
@@ -47,15 +59,19 @@ async def _work(options: AgentOptions, read_only: bool) -> bool:
         if (session_id := (await client.whoami()).session_id) is None:
             raise click.UsageError("Set FANBOARD_TOKEN to a worker's token, as `fanboard runner` does.")
         session = client.session(session_id)
-        resources = Resources(
-            agent_model.connect(model), meter, Folder(options.working_folder), LineView(), read_only
-        )
-        try:
-            ending: object = await first_of(work(resources, session), interruption().wait())
-        except OverBudget as limit:
-            say(str(limit))
-            await session.end("failed", str(limit))
-            ending = SubtaskStatus.FAILED
+        builtin = Builtin(client, agent_model.connect(model), meter, LineView(), not read_only)
+        async with open_site(sandbox, options.working_folder, ()) as site, site.sandbox.scratch() as scratch:
+            resources = builtin.resources(SandboxedShell(site.sandbox, await site.own_folder(), scratch, {}))
+            task, history = await session.worker_context(), await History.load(session, resources.secrets)
+            working = work(
+                resources, session, task, prompt_for(task, sandbox, None, is_builtin=True), history
+            )
+            try:
+                ending: object = await first_of(working, interruption().wait())
+            except (OverBudget, NoAnswer) as reason:
+                say(str(reason))
+                await session.end("failed", storable(str(reason)))
+                ending = SubtaskStatus.FAILED
     say(f"Attempt {ending if isinstance(ending, SubtaskStatus) else 'interrupted'}. {meter.total}.")
     # It is still running if its word is only a report, on which a runner's check or landing follows.
     return ending in (SubtaskStatus.DONE, SubtaskStatus.BLOCKED, SubtaskStatus.RUNNING)

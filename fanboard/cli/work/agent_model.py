@@ -8,9 +8,9 @@ from typing import Any
 import click
 from pydantic import SecretStr
 
+from fanboard.agent.budget import Spent
+from fanboard.agent.model import LoginRefused, Message, Model, NoAnswer, TooLong, Turn
 from fanboard.environment import setting
-from fanboard.harness.agent.budget import Spent
-from fanboard.harness.agent.model import Message, Model, NoAnswer, TooLong, Turn
 from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
@@ -100,7 +100,7 @@ def connect(default: SummaryModel) -> Model:
         except PromptRefused as refusal:
             raise NoAnswer(refusal.detail if _holds_notes(messages) else refusal.quoting()) from None
         except Refused as refusal:
-            raise NoAnswer(refusal.detail) from None
+            raise (LoginRefused if model is default else NoAnswer)(refusal.detail) from None
         spent = Spent(
             calls=1,
             tokens=reply.usage.prompt_tokens + reply.usage.completion_tokens,

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from fanboard.cli.output import plain
-from fanboard.cli.work.task_lines import tally, task_line
+from fanboard.jobs.task_lines import tally, task_line
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 
@@ -18,7 +18,6 @@ from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 class JobLines:
     """A line for each thing that happens, for a log or a pipe."""
 
-    # How many of the running tasks it wants to be shown.
     room = 0
 
     def __init__(self, *, err: bool) -> None:

@@ -7,11 +7,11 @@ from uuid import UUID
 
 import click
 
+from fanboard.agent.history import MESSAGE_EVENT, as_log
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import plain
 from fanboard.cli.work.steering import group_option
-from fanboard.cli.work.task_lines import one_line, task_line
-from fanboard.harness.agent.history import MESSAGE_EVENT, TAKEN_EVENT, as_log
+from fanboard.jobs.task_lines import one_line, task_line
 from fanboard_domain.operations import GET_ATTEMPT
 from fanboard_domain.work.attempts import CHECK_EVENT, LOG_EVENT
 from fanboard_domain.work.subtasks import OVER
@@ -59,8 +59,6 @@ class _Transcript:
 
     def __init__(self, client: "Client", group_id: UUID) -> None:
         self._client, self._group_id = client, group_id
-        self._taken: set[str] = set()
-        self._last_taken_id = 0
         self._read: dict[UUID, dict[str, int]] = {}
         self._closed: set[UUID] = set()
         self._is_mid_line = False
@@ -93,7 +91,9 @@ class _Transcript:
             self._read[run.session_id] = dict.fromkeys((LOG_EVENT, MESSAGE_EVENT, CHECK_EVENT), 0)
             self._remark(f"Run {number}, session {run.session_id}")
         session, read = self._client.session(run.session_id), self._read[run.session_id]
-        output = MESSAGE_EVENT if self._is_missions_own(run) else LOG_EVENT
+        # A built-in agent that no runner started has only its history.
+        has_no_log = run.status != "active" and not (read[LOG_EVENT] or session.events(type=LOG_EVENT))
+        output = MESSAGE_EVENT if has_no_log else LOG_EVENT
         # Checks first, so that all the output from before one is in hand when it is printed.
         events = [
             event for kind in (CHECK_EVENT, output) for event in session.events(type=kind, after=read[kind])
@@ -109,13 +109,6 @@ class _Transcript:
         if run.ending or not is_latest:
             self._closed.add(run.session_id)
             self._remark(f"Run {number}: {run.ending or run.status}. {one_line(run.outcome)}")
-
-    def _is_missions_own(self, run: RunSummary) -> bool:
-        root = self._client.session(self._group_id)
-        for event in root.events(type=TAKEN_EVENT, after=self._last_taken_id):
-            self._last_taken_id = event.id
-            self._taken.add(str(event.data.get("session_id")))
-        return str(run.session_id) in self._taken
 
     def _write(self, text: str) -> None:
         if text:

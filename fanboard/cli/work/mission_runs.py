@@ -5,27 +5,24 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from uuid import UUID
 
 import click
 from filelock import FileLock, Timeout
 
+from fanboard.agent.budget import Budget, Meter
 from fanboard.cli.output import plain, show
+from fanboard.cli.work import mission_agents
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
-from fanboard.cli.work.mission_staff import BuiltinStaff, NamedStaff, Workplace
 from fanboard.cli.work.mission_view import LineView, Screen, conclusion, overview
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.distribution import require_whole
-from fanboard.harness.agent.budget import Budget, Meter
-from fanboard.harness.agent.folder import Folder
-from fanboard.harness.agent.merging import Merging
-from fanboard.harness.agent.mission import MissionRun, SavedOptions, last_saved_options, start
-from fanboard.harness.agent.progress import ProgressReader
-from fanboard.harness.agent.round_checks import MissionCheck, as_it_is
-from fanboard.harness.landing.branch import Branch
-from fanboard.harness.runner.guard import Guard
 from fanboard.home import home
+from fanboard.missions.mission import MissionRun, SavedOptions, last_saved_options, start
+from fanboard.missions.progress import ProgressReader
+from fanboard.missions.round_checks import MissionCheck
+from fanboard.runner.options import RunnerOptions
+from fanboard.runner.site import open_site
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.judges import require_judge
 from fanboard_domain.missions.missions import Control, MissionStatus
@@ -44,8 +41,8 @@ class MissionPlan:
     max_rounds: int
     check: str | None
     check_seconds: float
-    merge_into: str | None
-    protect: tuple[str, ...]
+    # For its workers, and for the place where they and its check run.
+    runner: RunnerOptions
     topic: str | None
     as_json: bool
 
@@ -78,52 +75,36 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                     plain(f"This mission was started with --agent {earlier.agent}. Give that again.")
                 )
             budget = budget or earlier.budget
-        staff = (
-            BuiltinStaff(options, earlier)
-            if plan.agent == "builtin"
-            else NamedStaff(plan.agent, options, earlier, budget)
-        )
+        choice = mission_agents.choose(plan.agent, options, earlier, budget)
         if judge:
             click.echo(plain(f"Rounds will be judged by {judge}."), err=True)
         if plan.workers:
             options.require_consent()
-        folder = Folder(options.working_folder)
-        branch = await Branch.open(options.working_folder, plan.merge_into, None) if plan.merge_into else None
-        staff.prepare()
-        if plan.command:
-            root = await start(
-                client, plan.command, plan.max_rounds, needs_check=plan.check is not None, topic=plan.topic
-            )
-        live = sys.stdout.isatty() and not plan.as_json
-        with (
-            _sole_coordinator(root.id),
-            Screen() if live else LineView(err=plan.as_json) as view,
-            Guard() as guard,
-        ):
-            view.tell("Mission", f"{root.id}, on {staff.name}" + (f", within {budget}" if budget else ""))
-            if not plan.workers:
-                runner = ["fanboard", "runner", "--group", str(root.id)]
-                runner += [*_branch_options(plan.merge_into, plan.protect), "--agent", plan.agent, "--yes"]
-                view.tell("Runners do its work", shlex.join(runner))
-            saved = SavedOptions(
-                folder=str(folder.root),
-                budget=budget,
-                agent=plan.agent,
-                model=staff.model,
-                endpoint=staff.endpoint,
-                merge_into=plan.merge_into,
-                protect=plan.protect,
-            )
-            if branch:
-                await branch.hold(guard)
-            merging = Merging(branch, plan.protect, guard) if branch else None
-            checkout = merging.at_tip if merging else partial(as_it_is, folder.root)
-            check = MissionCheck(plan.check, plan.check_seconds, checkout) if plan.check else None
+        saved = SavedOptions(
+            folder=str(options.working_folder),
+            budget=budget,
+            agent=plan.agent,
+            model=choice.model,
+            endpoint=choice.endpoint,
+            merge_into=plan.runner.merge_into,
+            protect=plan.runner.protect,
+        )
+        view = Screen() if sys.stdout.isatty() and not plan.as_json else LineView(err=plan.as_json)
+        async with open_site(plan.runner, options.working_folder, (), plan.check) as site:
             meter = Meter(budget)
-            team = staff.team(Workplace(client, root, plan.workers, folder, merging, meter, view, guard))
-            outcome = await MissionRun(client, root, team, meter, view, view.show, check).run(
-                saved, interruption()
-            )
+            agent = choice.start(client, options, meter, view)
+            if plan.command:
+                needs_check = plan.check is not None
+                root = await start(
+                    client, plan.command, plan.max_rounds, needs_check=needs_check, topic=plan.topic
+                )
+            with _sole_coordinator(root.id), view:
+                view.tell("Mission", f"{root.id}, on {choice}" + (f", within {budget}" if budget else ""))
+                if not plan.workers:
+                    view.tell("Runners do its work", _runner_line(root.id, plan))
+                check = MissionCheck(plan.check, plan.check_seconds, site) if plan.check else None
+                running = MissionRun(client, root, site, agent, plan.workers, meter, view, view.show, check)
+                outcome = await running.run(saved, interruption())
     show(outcome.progress, conclusion(outcome.progress), plan.as_json)
     if outcome.stopped:
         advice = (
@@ -132,6 +113,13 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
         click.echo(plain(f"{outcome.stopped} {advice}"), err=True)
         return EXIT_STOPPED
     return int(outcome.progress.mission.status is not MissionStatus.SATISFIED)
+
+
+def _runner_line(mission_id: UUID, plan: MissionPlan) -> str:
+    branch = _branch_options(plan.runner.merge_into, plan.runner.protect)
+    return shlex.join(
+        ["fanboard", "runner", "--group", str(mission_id), *branch, "--agent", plan.agent, "--yes"]
+    )
 
 
 async def _check_saved_options(root: AsyncSession, options: AgentOptions) -> SavedOptions:
@@ -154,7 +142,9 @@ async def _require_check_as_started(root: AsyncSession, check: str | None) -> No
 
 def _require_branch_as_started(saved: SavedOptions, plan: MissionPlan) -> None:
     """Otherwise its workers would go on in the user's own checkout, or be free to change its tests."""
-    if saved.merge_into not in (None, plan.merge_into) or not set(saved.protect) <= set(plan.protect):
+    if saved.merge_into not in (None, plan.runner.merge_into) or not set(saved.protect) <= set(
+        plan.runner.protect
+    ):
         given = shlex.join(_branch_options(saved.merge_into, saved.protect))
         raise click.UsageError(f"This mission was started with {given}. Give that again.")
 

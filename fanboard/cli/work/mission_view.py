@@ -16,7 +16,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from fanboard.cli.output import plain
-from fanboard.harness.agent.progress import MissionProgress, TreeNode
+from fanboard.missions.progress import MissionProgress, TreeNode
 from fanboard_domain.missions.missions import Round
 from fanboard_domain.work.subtasks import OVER, SubtaskStatus
 

@@ -8,9 +8,10 @@ import click
 from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option
 from fanboard.cli.work.agent_options import AgentOptions, agent_options
-from fanboard.cli.work.runner_options import merge_into_option, protect_option, require_branch
-from fanboard.harness.runner.options import AGENT_NAMES
+from fanboard.cli.work.runner_options import require_branch, sandbox_options, workspace_options
+from fanboard.runner.options import AGENT_NAMES, RunnerOptions
 
+_OF_ITS_RUNNER = ("merge_into", "protect", "setup", "commit_message", "no_sandbox", "allow_write", "pass_env")
 _HELP = """{}
 
 One run of --agent coordinates it, and others do the work. Exits with 0 if the rubric was satisfied, with
@@ -41,8 +42,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         help="For one run of the check.",
     )
     @topic_option
-    @merge_into_option
-    @protect_option
+    @workspace_options
+    @sandbox_options
     @click.option(
         "--agent",
         type=click.Choice(AGENT_NAMES),
@@ -68,8 +69,6 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
         check: str | None,
         check_timeout: int,
         topic: str | None,
-        merge_into: str | None,
-        protect: tuple[str, ...],
         agent: str,
         workers: int,
         max_rounds: int,
@@ -93,7 +92,8 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             raise click.UsageError("A resumed mission keeps its goal, rubric and topic. Leave them out.")
         if check is not None and not check.strip():
             raise click.UsageError("--check is empty, so it could never fail. Give a command.")
-        require_branch(merge_into, protect=protect)
+        runner = RunnerOptions(agent=agent, yes=True, **{name: given.pop(name) for name in _OF_ITS_RUNNER})
+        require_branch(runner)
         plan = mission_runs.MissionPlan(
             command=None if resume else _opening(slash_command, goal, rubric),
             resume=resume,
@@ -102,8 +102,7 @@ def _command(name: str, slash_command: str, purpose: str) -> click.Command:
             max_rounds=max_rounds,
             check=check,
             check_seconds=check_timeout,
-            merge_into=merge_into,
-            protect=protect,
+            runner=runner,
             topic=topic,
             as_json=as_json,
         )

@@ -11,17 +11,17 @@ import click
 
 from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option, plain, show
-from fanboard.cli.work.agent_options import RETRY_SECONDS
-from fanboard.cli.work.runner_options import runner_options
+from fanboard.cli.work.agent_options import RETRY_SECONDS, interruption
+from fanboard.cli.work.runner_options import crowding, runner_options
 from fanboard.distribution import IS_WHOLE, require_whole
 from fanboard.environment import setting
-from fanboard.harness.runner.options import RunnerOptions
 from fanboard.home import connection_file, home
+from fanboard.runner.options import RunnerOptions
 from fanboard_domain.errors import Invalid, Unavailable
 from fanboard_domain.work.subtasks import SubtaskStatus
 
 if TYPE_CHECKING:
-    from fanboard.cli.work.job_runs import JobOutcome, JobPlan
+    from fanboard.jobs.running import JobOutcome, JobPlan
     from fanboard_domain.work.jobs import JobTask
 
 EXIT_INTERRUPTED = 130
@@ -74,7 +74,7 @@ def run(
     """
     import asyncio
 
-    from fanboard.cli.work.job_runs import JobPlan
+    from fanboard.jobs.running import JobPlan
 
     if not (file or resume):
         raise click.UsageError("Give a FILE of tasks, or --resume GROUP.")
@@ -82,6 +82,8 @@ def run(
         raise click.UsageError(
             "Give --agent, or the agent's program after --, or -j 0 to leave the work to runners."
         )
+    if crowded := crowding(options, jobs):
+        raise click.UsageError(crowded)
     if resume and topic:
         raise click.UsageError("A resumed job keeps its topic. Leave --topic out.")
     tasks = _read(file, runs_here=jobs > 0) if file and not resume else []
@@ -97,8 +99,8 @@ def run(
 
 
 def _read(file: Path, *, runs_here: bool) -> list["JobTask"]:
-    from fanboard.cli.work.job_runs import require_free
-    from fanboard.harness.task_file import read_numbered_tasks, refusal
+    from fanboard.jobs.running import require_free
+    from fanboard.jobs.task_file import read_numbered_tasks, refusal
 
     tasks = read_numbered_tasks(file)
     for number, task in tasks.items():
@@ -127,8 +129,10 @@ def _service() -> Iterator[bool]:
 
 
 async def _see_through(plan: "JobPlan") -> "JobOutcome":
-    from fanboard.cli.work.job_runs import see_through
+    from fanboard.cli.work.agents import chosen_agent
+    from fanboard.cli.work.job_view import JobLines, JobScreen
     from fanboard.client import AsyncClient
+    from fanboard.jobs.running import see_through
 
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         try:
@@ -136,7 +140,10 @@ async def _see_through(plan: "JobPlan") -> "JobOutcome":
         except Unavailable as error:
             remedy = "Start it, or unset FANBOARD_URL to use a stack on this machine."
             raise Unavailable(f"{error.detail} {remedy}") from None
-        return await see_through(client, plan)
+        is_live = (sys.stderr if plan.as_json else sys.stdout).isatty()
+        with (JobScreen if is_live else JobLines)(err=plan.as_json) as view:
+            agent = chosen_agent(client, plan.options, plan.command, view.say) if plan.slots else None
+            return await see_through(client, plan, agent, view, interruption)
 
 
 def _advice(plan: "JobPlan", outcome: "JobOutcome", has_started_stack: bool) -> Iterator[str]:

@@ -1,14 +1,15 @@
 """`fanboard runner`."""
 
 from contextlib import suppress
+from pathlib import Path
 from uuid import UUID
 
 import click
 
-from fanboard.cli.output import say
-from fanboard.cli.work.agent_options import stop_signals
-from fanboard.cli.work.runner_options import runner_options
-from fanboard.harness.runner.options import RunnerOptions
+from fanboard.cli.output import say, warn
+from fanboard.cli.work.agent_options import RETRY_SECONDS, stop_signals
+from fanboard.cli.work.runner_options import crowding, runner_options
+from fanboard.runner.options import RunnerOptions
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -43,24 +44,25 @@ def runner(
         raise click.UsageError("Give --agent claude, codex or builtin, or a program after --.")
     import asyncio
 
+    from fanboard.cli.work.agents import chosen_agent
     from fanboard.client import AsyncClient
-    from fanboard.harness.runner.runner import Runner
+    from fanboard.runner.preflight import require_able
+    from fanboard.runner.runner import Runner, Scope
+    from fanboard.runner.site import open_site
+
+    if crowded := crowding(options, jobs):
+        warn(crowded)
 
     async def run() -> None:
-        async with AsyncClient() as client:
-            running = Runner(
-                client,
-                options,
-                command,
-                log=_log,
-                slots=jobs,
-                group_id=group,
-                agent_types=agent_types,
-                until_idle=until_idle,
-            )
-            for number in stop_signals():
-                asyncio.get_running_loop().add_signal_handler(number, running.stop)
-            await running.run()
+        # The runner sits out an outage by itself, and says so. The built-in agent relies on the client.
+        async with AsyncClient(retry_seconds=RETRY_SECONDS if options.agent == "builtin" else 60) as client:
+            agent = chosen_agent(client, options, command, _log)
+            async with open_site(options, Path.cwd(), command) as site:
+                await require_able(client, site, agent, agent_types, _log)
+                running = Runner(client, site, agent, jobs, Scope(group, agent_types, until_idle), _log)
+                for number in stop_signals():
+                    asyncio.get_running_loop().add_signal_handler(number, running.stop)
+                await running.run()
 
     asyncio.run(run())
 

@@ -1,14 +1,13 @@
-"""The options that `fanboard run` and `fanboard runner` share."""
+"""The options of `fanboard run` and `fanboard runner`. Missions share some."""
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any
 
 import click
 
-from fanboard.harness.runner.options import AGENT_NAMES, RunnerOptions
-from fanboard.harness.runner.streak import QUICK_SECONDS
+from fanboard.runner.options import AGENT_NAMES, QUICK_SECONDS, RunnerOptions
 
 _DEFAULTS = RunnerOptions()
 _SECONDS = click.FloatRange(0, 30 * 86_400, min_open=True)
@@ -30,11 +29,29 @@ def _seconds(name: str, meaning: str, kind: click.FloatRange = _SECONDS) -> Call
     return click.option(name, type=kind, metavar="SECONDS", default=default, show_default=True, help=meaning)
 
 
-merge_into_option = _text(
-    "--merge-into", "BRANCH", "Give each attempt a git worktree, and land its work here."
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+workspace_options = _all_of(
+    _text("--merge-into", "BRANCH", "Give each attempt a private clone, and land its work here."),
+    _text("--protect", "GLOB", "Fail an attempt that changes such a path. Repeatable.", multiple=True),
+    _text("--setup", "COMMAND", "Prepares a workspace, such as `npm ci`. What it makes never lands."),
+    _text("--commit-message", "TEMPLATE", "With {name}, {goal}, {summary} and the task's vars."),
 )
-protect_option = _text(
-    "--protect", "GLOB", "Fail an attempt that changes such a path. Repeatable.", multiple=True
+sandbox_options = _all_of(
+    _text(
+        "--allow-write", "PATH", "Open this file, folder or socket in the sandbox. Repeatable.", multiple=True
+    ),
+    _text(
+        "--pass-env", "NAME", "Pass this variable on, although it is a credential. Repeatable.", multiple=True
+    ),
+    click.option(
+        "--no-sandbox",
+        is_flag=True,
+        envvar="FANBOARD_NO_SANDBOX",
+        help="For a machine where none can start, or that is a sandbox itself.",
+    ),
 )
 
 _OPTIONS = [
@@ -42,9 +59,10 @@ _OPTIONS = [
     _text("--model", "NAME", "That agent's model, for work whose definition names none."),
     click.option("--yes", "-y", is_flag=True, help="That agent may edit files and run commands."),
     _text("--check", "COMMAND", "Run by sh after the agent. Only its status 0 makes the task done."),
-    merge_into_option,
-    protect_option,
+    workspace_options,
     _text("--remote", "NAME", "The branch lives on this git remote, so that many machines share it."),
+    click.option("--in-place", is_flag=True, help="Several editing agents may share the current folder."),
+    sandbox_options,
     _seconds("--timeout", "For one attempt, unless its task gives its own.  [default: an hour, in a job]"),
     _seconds("--check-timeout", "For one run of the check.  [default: as for the attempt, else an hour]"),
     _seconds(
@@ -72,7 +90,9 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_options(**given: Any) -> None:
         options = RunnerOptions(**{field.name: given.pop(field.name) for field in fields(RunnerOptions)})
-        require_branch(options.merge_into, protect=options.protect, remote=options.remote)
+        require_branch(options)
+        if options.in_place and options.merge_into:
+            raise click.UsageError("Give --in-place or --merge-into, and not both.")
         if options.agent and given["command"]:
             raise click.UsageError("Give --agent or a program after --, and not both.")
         if not options.agent and (options.model or options.yes):
@@ -81,15 +101,22 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
             )
         command(options=options, **given)
 
-    decorated: Callable[..., None] = with_options
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
+    decorated: Callable[..., None] = _all_of(*_OPTIONS)(with_options)
     return decorated
 
 
-def require_branch(merge_into: str | None, **needing_it: object) -> None:
-    for name, given in needing_it.items():
-        if given and not merge_into:
-            raise click.UsageError(
-                f"--{name} needs --merge-into BRANCH, which gives each attempt a worktree."
-            )
+def require_branch(options: RunnerOptions) -> None:
+    for name in "protect", "remote", "commit_message":
+        if getattr(options, name) and not options.merge_into:
+            flag = name.replace("_", "-")
+            raise click.UsageError(f"--{flag} needs --merge-into BRANCH, which gives each attempt a clone.")
+
+
+def crowding(options: RunnerOptions, slots: int) -> str | None:
+    """What to say if several named agents would edit one folder, and the user has not asked for that."""
+    if slots <= 1 or not options.yes or options.merge_into or options.in_place:
+        return None
+    return (
+        f"{slots} agents would edit this folder at once, and undo each other's work. "
+        "Give --merge-into BRANCH, so that each has a clone, or --in-place if their tasks cannot meet."
+    )

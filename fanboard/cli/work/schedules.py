@@ -39,14 +39,26 @@ def add(
     as_json: bool,
 ) -> None:
     """Store FILE's tasks as they are now. A schedule of the same NAME is replaced."""
-    from fanboard.harness.task_file import read_tasks
+    import asyncio
+
+    from fanboard.jobs.task_file import read_tasks
+    from fanboard.runner.site import repository_name
 
     tasks = read_tasks(file)
+    repository = asyncio.run(repository_name(Path.cwd(), "origin"))
     with open_client() as client:
         added = client.add_schedule(
-            name, tasks, cron=cron, zone=zone, needs_check=needs_check, merge_into=merge_into
+            name,
+            tasks,
+            cron=cron,
+            zone=zone,
+            needs_check=needs_check,
+            merge_into=merge_into,
+            repository=repository,
         )
     lines = [_summary(added), f"Runners do its work: {_runner_command(added)}"]
+    if repository:
+        lines.append(f"Its jobs belong to this repository: {repository}.")
     if zone is None:
         lines.append("Its times are in UTC. Give --tz for another zone.")
     show(added, "\n".join(lines), as_json)

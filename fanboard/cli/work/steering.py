@@ -6,7 +6,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, show
-from fanboard.cli.work.task_lines import counted
+from fanboard.jobs.task_lines import counted
 from fanboard_domain.work.subtasks import LOST
 
 group_option = click.option(

@@ -6,8 +6,8 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, say, show
-from fanboard.cli.work.reports import Report
-from fanboard.cli.work.task_lines import one_line, tally, task_line
+from fanboard.jobs.report import Report
+from fanboard.jobs.task_lines import one_line, tally, task_line
 from fanboard_domain.work.subtasks import SubtaskStatus
 
 _NAME_COLUMN = 36

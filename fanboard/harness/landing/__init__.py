@@ -1,1 +1,0 @@
-"""`--merge-into`: a git worktree for each attempt, and checked work landing on one branch."""

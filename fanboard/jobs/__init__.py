@@ -1,0 +1,1 @@
+"""A job as its owner sees it: its tasks, following it, and its report."""

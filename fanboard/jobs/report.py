@@ -1,0 +1,115 @@
+"""What came of a fan-out, as text, Markdown or JSON. An agent's text cannot pass for the report's."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from fanboard.jobs.task_lines import (
+    COMMIT_CHARS,
+    bill,
+    counted,
+    effort,
+    one_line,
+    proof,
+    span,
+    state_of,
+    tally,
+)
+from fanboard_domain.missions.missions import Mission
+from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.watching import Cost, FanoutDetails, SubtaskSummary
+
+_KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A mission can fail with every task done, so its report has its verdict too."""
+
+    fanout: FanoutDetails
+    tasks: list[SubtaskSummary]
+    mission: Mission | None = None
+
+    @property
+    def all_done(self) -> bool:
+        return all(task.status is SubtaskStatus.DONE for task in self.tasks)
+
+    def as_json(self) -> dict[str, Any]:
+        about = self.fanout.model_dump(exclude={"now", "last_event_id", "delayed", "delayed_until"})
+        totals = {"seconds": self._seconds, **dict(self._cost)}
+        return {**about, **totals, "mission": self.mission, "tasks": self.tasks}
+
+    def as_text(self) -> str:
+        """What needs a person comes last, where a terminal leaves it in sight."""
+        title = f": {one_line(self.fanout.title)}" if self.fanout.title else ""
+        lines = [f"{_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}", ""]
+        for task in sorted(
+            self.tasks, key=lambda task: (task.status is not SubtaskStatus.DONE, not task.held)
+        ):
+            facts = ", ".join(filter(None, [*proof(task.checked, task.commit), effort(task)]))
+            goal = "" if task.name else f" {one_line(task.goal, 80)}"
+            lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
+            lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
+        if last_round := self._last_round:
+            heading, feedback = last_round
+            lines += ["", heading, *(f"          | {line}" for line in feedback.splitlines())]
+        return "\n".join([*lines, "", self._totals])
+
+    def as_markdown(self) -> str:
+        title = f": {_code(self.fanout.title)}" if self.fanout.title else ""
+        lines = [f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}", "", self._totals, ""]
+        lines += ["| Task | Status | Checked | Commit | Attempts, time and cost |", "| --- " * 5 + "|"]
+        for task in self.tasks:
+            name = _code(task.name or task.goal).replace("|", "\\|")
+            commit, checked = (task.commit or "")[:COMMIT_CHARS], "yes" if task.checked else ""
+            lines.append(f"| {name} | {state_of(task)} | {checked} | {commit} | {effort(task)} |")
+        for task in self.tasks:
+            if task.reason:
+                which = _code(task.name) if task.name else f"{_code(task.goal)} ({task.task_id})"
+                lines += _section(f"{which}: {state_of(task)}", task.reason)
+        if last_round := self._last_round:
+            lines += _section(*last_round)
+        return "\n".join(lines)
+
+    @property
+    def _last_round(self) -> tuple[str, str] | None:
+        """A heading, and the evaluator's feedback."""
+        if not (self.mission and self.mission.rounds):
+            return None
+        last = self.mission.rounds[-1]
+        check = f", and its check {last.check.outcome}" if last.check else ""
+        return f"Round {last.number} of {self.mission.max_rounds}: {last.verdict}{check}", last.feedback
+
+    @property
+    def _cost(self) -> Cost:
+        return Cost.total([self.fanout.coordinator, *self.tasks])
+
+    @property
+    def _seconds(self) -> float:
+        return round(((self.fanout.ended_at or self.fanout.now) - self.fanout.created_at).total_seconds(), 3)
+
+    @property
+    def _totals(self) -> str:
+        landed = sum(task.commit is not None for task in self.tasks)
+        runs, worked = sum(task.runs for task in self.tasks), sum(task.seconds for task in self.tasks)
+        since = "in" if self.fanout.ended_at else "after"
+        facts = [counted(runs, "run"), f"{span(worked)} of work", *bill(self._cost)]
+        standing = f"Mission {self.mission.status}. " if self.mission else ""
+        return f"{standing}{tally(self.fanout)}, {since} {span(self._seconds)}. " + (
+            f"{landed:,} landed. " * (landed > 0) + f"{', '.join(facts)}."
+        )
+
+
+def _section(heading: str, text: str) -> list[str]:
+    fence = _backticks(text, 3)
+    return ["", f"## {heading}", "", f"{fence}text", text, fence]
+
+
+def _code(text: str) -> str:
+    ticks = _backticks(text, 1)
+    return f"{ticks} {one_line(text, 80)} {ticks}"
+
+
+def _backticks(text: str, at_least: int) -> str:
+    """More than any run in the text, which therefore cannot close them."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

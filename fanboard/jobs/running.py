@@ -1,0 +1,185 @@
+"""Loading or resuming a job, and seeing it through."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+from fanboard.client import AsyncClient, AsyncSession
+from fanboard.concurrency import first_of, unless
+from fanboard.jobs.following import JobFollower, JobView
+from fanboard.jobs.report import Report
+from fanboard.jobs.task_lines import counted, tally
+from fanboard.runner.agents.agent import Agent
+from fanboard.runner.landing.branch import Branch
+from fanboard.runner.options import RunnerOptions
+from fanboard.runner.preflight import require_able, require_messages
+from fanboard.runner.runner import Runner, Scope
+from fanboard.runner.site import Site, open_site, repository_name
+from fanboard.runner.workspace.git import GitError
+from fanboard_domain.errors import FanboardError, Invalid
+from fanboard_domain.work.jobs import JobTask
+from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
+
+
+@dataclass(frozen=True, slots=True)
+class JobPlan:
+    """Either `tasks` are loaded, or `resume` names a job."""
+
+    title: str | None
+    tasks: list[JobTask]
+    resume: UUID | None
+    slots: int
+    options: RunnerOptions
+    command: list[str]
+    as_json: bool
+    topic: str | None = None
+
+    def line(self, start: str, job: FanoutDetails, slots: int) -> str:
+        """A command line that does this job's work. It takes no command from the service."""
+        options, defaults = self.options, RunnerOptions()
+        words = ["fanboard", *start.split(), str(job.group_id), "-j", str(slots)]
+        given = {
+            **{name: getattr(options, name) for name in RunnerOptions.__dataclass_fields__},
+            "check": options.check or ("CHECK" if job.needs_check else None),
+            "merge_into": options.merge_into or job.merge_into,
+            "remote": options.remote or ("REMOTE" if job.needs_remote else None),
+        }
+        for name, value in given.items():
+            if value != getattr(defaults, name):
+                flag = f"--{name.replace('_', '-')}"
+                for each in value if isinstance(value, tuple) else [value]:
+                    words += [flag] if each is True else [flag, str(each)]
+        return shlex.join(words if options.agent else [*words, "--", *(self.command or ["COMMAND"])])
+
+
+@dataclass(frozen=True, slots=True)
+class JobOutcome:
+    """`fault` is why the runner gave up, if it did."""
+
+    report: Report
+    was_interrupted: bool
+    fault: FanboardError | None
+    warning: str | None
+
+
+def require_free(variables: list[str]) -> None:
+    if taken := sorted(os.environ.keys() & variables):
+        raise Invalid(f"vars: {taken[0]} is set in this environment, and a task cannot replace it.")
+
+
+async def see_through(
+    client: AsyncClient,
+    plan: JobPlan,
+    agent: Agent | None,
+    view: JobView,
+    heed_signals: Callable[[], asyncio.Event],
+) -> JobOutcome:
+    """With no `agent`, it only follows the job. `heed_signals` gives an event that Ctrl-C sets."""
+    async with AsyncExitStack() as cleanup:
+        site = None
+        if agent:
+            if plan.resume:
+                root = client.session(plan.resume)
+                _require_able(plan.options, await root.fanout(), await root.all_tasks())
+            site = await cleanup.enter_async_context(open_site(plan.options, Path.cwd(), plan.command))
+            await _require_ready(client, plan, site, agent, view)
+        # From here on there may be a job, so Ctrl-C must not cut short the line that names it.
+        interrupted = heed_signals()
+        root = client.session(plan.resume) if plan.resume else await _load(client, plan)
+        job, tasks = await root.fanout(), await root.all_tasks()
+        view.say(f"Job {job.group_id}: {tally(job) if plan.resume else counted(job.total, 'task')}.")
+        branch, fault = site.branch if site else None, None
+        if site and agent:
+            if job.can_move and (missing := await unless(interrupted, _missing_work(branch, tasks))):
+                view.say(missing)
+            runner = Runner(client, site, agent, plan.slots, Scope(job.group_id), view.say)
+            fault = await _work(runner, JobFollower(client, job, tasks, view, runner), interrupted)
+        else:
+            if job.can_move:
+                view.say(f"Runners do its work: {plan.line('runner --group', job, 1)}")
+            await unless(interrupted, JobFollower(client, job, tasks, view, None).follow())
+    report = Report(await root.fanout(), await root.all_tasks())
+    missing = await unless(interrupted, _missing_work(branch, report.tasks))
+    return JobOutcome(report, interrupted.is_set(), fault, missing)
+
+
+async def _require_ready(client: AsyncClient, plan: JobPlan, site: Site, agent: Agent, view: JobView) -> None:
+    if plan.resume:
+        owner = (await client.session(plan.resume).fanout()).repository
+        if owner and owner not in (await site.abilities()).repositories:
+            raise Invalid(f"This job belongs to another repository: {owner}. Resume it where it was started.")
+    await require_able(
+        client, site, agent, {task.agent_type for task in plan.tasks if task.agent_type}, view.say
+    )
+    await require_messages(site, plan.tasks)
+
+
+async def _missing_work(branch: Branch | None, tasks: list[SubtaskSummary]) -> str | None:
+    """The service knows that a commit landed, but not that the branch was deleted or rewritten since."""
+    commits = {task.commit for task in tasks if task.commit}
+    if not (branch and commits):
+        return None
+    try:
+        lacking = await branch.lacks(commits)
+    except GitError as error:
+        return f"Warning: the commits of the done tasks could not be looked up. {error}"
+    if not (lost := [task for task in tasks if task.commit in lacking]):
+        return None
+    return (
+        f"Warning: {branch.name} lacks the commits of {counted(len(lost), 'done task')}, such as "
+        f"{lost[0].shown_name} ({lost[0].commit}). It was rewritten, or is not the same branch."
+    )
+
+
+async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
+    options = plan.options
+    # Work that lands on a branch of this clone could not be done in another.
+    remote = options.remote if options.merge_into else "origin"
+    return await client.create_job(
+        plan.tasks,
+        title=plan.title,
+        needs_check=bool(options.check),
+        merge_into=options.merge_into,
+        needs_remote=bool(options.remote),
+        protect=options.protect,
+        repository=await repository_name(Path.cwd(), remote),
+        topic=plan.topic,
+    )
+
+
+def _require_able(options: RunnerOptions, job: FanoutDetails, tasks: list[SubtaskSummary]) -> None:
+    if job.needs_check and not options.check:
+        raise Invalid("This job needs a check. Give --check again: no command is taken from the service.")
+    if job.merge_into and options.merge_into != job.merge_into:
+        raise Invalid(f"This job lands on a branch. Give --merge-into {shlex.quote(job.merge_into)} again.")
+    if job.needs_remote and not options.remote:
+        raise Invalid("This job's branch lives on a remote. Give --remote again.")
+    require_free([name for task in tasks for name in task.variables])
+
+
+async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Event) -> FanboardError | None:
+    """However it ends, the runner has handed its work back on return."""
+    running = asyncio.create_task(runner.run())
+
+    async def to_the_end() -> None:
+        await follower.follow()
+        await runner.settle()
+
+    async def until_it_gives_up() -> None:
+        await asyncio.wait([running])
+
+    try:
+        await unless(interrupted, first_of(to_the_end(), until_it_gives_up()))
+    finally:
+        runner.stop()
+        await asyncio.wait([running])
+    try:
+        running.result()
+    except FanboardError as fault:
+        return fault
+    return None

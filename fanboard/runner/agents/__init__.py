@@ -1,0 +1,1 @@
+"""The agents that a runner can start. Each reads its own output."""

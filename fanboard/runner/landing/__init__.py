@@ -1,0 +1,1 @@
+"""Moving the branch: the queue, the ticket and the atomic push."""

@@ -1,0 +1,195 @@
+"""One run of a program, within a time limit, with its output read as it comes."""
+
+import asyncio
+import codecs
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fanboard.concurrency import uninterrupted
+
+# How much of each stream is kept to be read, and how much of that goes into a summary or a reason.
+_KEPT_CHARS = 256 * 1024
+TAIL_CHARS = 16_000
+# A longer line is passed on in parts.
+_LINE_CHARS = 4_000_000
+_KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
+# The keeper needs five seconds, unless the program has stopped or killed it.
+_KEEPER_SECONDS = 15
+_USUAL_SIGNALS = {signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM}
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """`variables` are added to what the sandbox lets it inherit. `seconds` is its time limit."""
+
+    arguments: Sequence[str]
+    seconds: float | None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    standard_input: Path | None = None
+    one_stream: bool = False
+    stop_signal: signal.Signals = signal.SIGTERM
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramRun:
+    """`status` is None if we stopped it, or it never started. `how` ends a sentence about it."""
+
+    status: int | None
+    how: str
+    output: str = ""
+    errors: str = ""
+
+    def reason(self, chars: int = TAIL_CHARS) -> str:
+        """Both streams, since either may hold the cause and the other only a warning."""
+        streams = {"Standard output": self.output.strip(), "Standard error": self.errors.strip()}
+        said = [f"{name}:\n{tail(text, chars // 2)}" for name, text in streams.items() if text]
+        return "\n".join([f"The program {self.how}.", *said])
+
+
+class Listener:
+    """It hears a program's output in whole lines, before that is masked, and may have the program stopped."""
+
+    def hear(self, lines: str, *, is_error: bool) -> None:
+        pass
+
+    async def has_heard_enough(self) -> None:
+        await asyncio.Event().wait()
+
+
+def tail(text: str, chars: int = TAIL_CHARS) -> str:
+    return f"…{text[-chars:]}" if len(text) > chars else text
+
+
+async def run_kept(
+    program: Program, folder: Path, environment: Mapping[str, str], listener: Listener
+) -> ProgramRun:
+    """However it ends, by a cancellation too, nothing that it started is alive on return."""
+    theirs, ours = os.pipe()
+    with os.fdopen(ours, "wb", buffering=0) as to_keeper:
+        try:
+            with os.fdopen(theirs), (program.standard_input or Path(os.devnull)).open("rb") as source:
+                process, streams = await asyncio.get_running_loop().subprocess_exec(
+                    lambda: _Streams(listener),
+                    *(*_KEEPER, str(theirs), str(int(program.stop_signal)), *program.arguments),
+                    stdin=source,
+                    stderr=subprocess.STDOUT if program.one_stream else subprocess.PIPE,
+                    cwd=folder,
+                    env=environment,
+                    pass_fds=[theirs],
+                    start_new_session=True,
+                )
+        except (OSError, ValueError) as error:
+            return ProgramRun(None, f"could not be started: {error}")
+        enough = asyncio.create_task(listener.has_heard_enough())
+        try:
+            ends = [streams.exited, enough]
+            ended, _ = await asyncio.wait(ends, timeout=program.seconds, return_when=asyncio.FIRST_COMPLETED)
+            status = process.get_returncode()
+        finally:
+            enough.cancel()
+            with suppress(BrokenPipeError):
+                to_keeper.write(b"!")
+            await uninterrupted(_see_out(process, streams))
+    if status is not None:
+        how = _how(status)
+    else:
+        how = "was stopped" if ended else f"was stopped at its time limit, {program.seconds:g} s"
+    return ProgramRun(status, how, *streams.tails())
+
+
+async def run_plumbing(
+    arguments: Sequence[str], folder: Path, environment: Mapping[str, str], given: bytes, seconds: float
+) -> subprocess.CompletedProcess[bytes]:
+    """For the runner's own tools. A git that is killed leaves locks, so each is seen to its end."""
+
+    async def run() -> subprocess.CompletedProcess[bytes]:
+        pipe = subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *arguments,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,  # Out of the reach of Ctrl-C.
+        )
+        try:
+            async with asyncio.timeout(seconds):
+                output, errors = await process.communicate(given)
+        except TimeoutError:
+            _signal_group(process.pid, signal.SIGTERM)
+            output, errors = b"", f"It did not end within {seconds:g} s.".encode()
+        status = -signal.SIGTERM if process.returncode is None else process.returncode
+        return subprocess.CompletedProcess(arguments, status, output, errors)
+
+    return await uninterrupted(run())
+
+
+class _Stream:
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._unfinished = ""
+        self.tail = ""
+
+    def whole_lines(self, data: bytes, *, is_last: bool) -> str:
+        """A secret is on one line, so whoever masks these never sees half of one."""
+        text = self._decoder.decode(data, is_last).replace("\0", "\N{REPLACEMENT CHARACTER}")
+        end = max(text.rfind("\n"), text.rfind("\r")) + 1
+        if is_last:
+            end = len(text)
+        elif not end and len(self._unfinished) > _LINE_CHARS:
+            end = text.rfind(" ") + 1 or len(text)
+        elif not end:
+            self._unfinished += text
+            return ""
+        lines, self._unfinished = self._unfinished + text[:end], text[end:]
+        self.tail = (self.tail + lines)[-_KEPT_CHARS:]
+        return lines
+
+
+class _Streams(asyncio.SubprocessProtocol):
+    def __init__(self, listener: Listener) -> None:
+        self.exited, self.drained = asyncio.Future[None](), asyncio.Future[None]()
+        self._streams, self._listener = {1: _Stream(), 2: _Stream()}, listener
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if lines := self._streams[fd].whole_lines(data, is_last=not data):
+            self._listener.hear(lines, is_error=fd == 2)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.pipe_data_received(fd, b"")
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+    def tails(self) -> tuple[str, str]:
+        return self._streams[1].tail, self._streams[2].tail
+
+
+async def _see_out(process: asyncio.SubprocessTransport, streams: _Streams) -> None:
+    await asyncio.wait([streams.exited], timeout=_KEEPER_SECONDS)
+    if not streams.exited.done():
+        _signal_group(process.get_pid(), signal.SIGKILL)
+    await asyncio.wait([streams.drained], timeout=_KEEPER_SECONDS)
+    process.close()
+
+
+def _signal_group(group: int, number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(group, number)
+
+
+def _how(status: int) -> str:
+    if status < 0:
+        return f"was ended by signal {-status}"
+    as_after = f", as after signal {status - 128}" if status - 128 in _USUAL_SIGNALS else ""
+    return f"exited with status {status}{as_after}"

@@ -1,0 +1,1 @@
+"""The stages of an attempt, a file each."""

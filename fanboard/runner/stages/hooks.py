@@ -1,0 +1,154 @@
+"""The repository's `pre-commit` and `commit-msg` hooks, as they are in the user's checkout."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from uuid import uuid4
+
+from fanboard.runner.landing.message import commit_message, with_trailers
+from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS
+from fanboard.runner.process.credentials import NOTHING
+from fanboard.runner.process.program import Program, ProgramRun, tail
+from fanboard.runner.process.scratch import remove, write_private
+from fanboard.runner.site import Site
+from fanboard.runner.stages.inspect import inspect
+from fanboard.runner.stages.stage import Attempt, Outcome, failure
+from fanboard.runner.stages.work import record
+from fanboard.runner.workspace.change import Change, listed
+from fanboard.runner.workspace.clone import Clone
+from fanboard.runner.workspace.repository import Repository
+from fanboard_domain.errors import Invalid
+
+_OUTPUT_CHARS = 8000
+_MESSAGE_BYTES = 2**20
+_STAND_IN_SUMMARY = "Done."
+
+
+@dataclass(frozen=True, slots=True)
+class _Hooks:
+    """`source` is copied to `place` in a workspace, where the hooks are in `folder`."""
+
+    source: Path
+    place: str
+    folder: str
+
+
+async def run_hooks(attempt: Attempt, change: Change) -> Change | Outcome:
+    if not change.paths:
+        return change
+    checked = await _pre_commit(attempt, change, may_edit=True)
+    if isinstance(checked, Outcome):
+        return checked
+    task = attempt.assignment
+    message = _message(attempt.site, task.name, task.goal, task.vars, checked.summary or "")
+    message = with_trailers(message, task.task_id, task.group_id)
+    try:
+        return replace(checked, message=await _commit_msg(attempt.site, attempt.clone, checked, message))
+    except Invalid as refusal:
+        return failure(refusal.detail)
+
+
+def trial_message(site: Site, name: str | None, goal: str, variables: Mapping[str, str]) -> str | None:
+    """As near as can be told before there is a summary. None if the message starts with that."""
+    message = with_trailers(_message(site, name, goal, variables, _STAND_IN_SUMMARY), uuid4(), uuid4())
+    return None if (site.options.commit_message or "").lstrip().startswith("{summary}") else message
+
+
+async def try_message(site: Site, clone: Clone, tip: str, message: str | None) -> None:
+    """It raises `Invalid` if the `commit-msg` hook refuses it."""
+    if message:
+        await _commit_msg(site, clone, Change(tip, tip), message)
+
+
+def _message(site: Site, name: str | None, goal: str, variables: Mapping[str, str], summary: str) -> str:
+    mask = site.sandbox.secrets.mask
+    return mask(commit_message(site.options.commit_message, name, mask(goal), summary, variables))
+
+
+async def _pre_commit(attempt: Attempt, change: Change, *, may_edit: bool) -> Change | Outcome:
+    """A formatter's edits are taken once. The hook must then pass, and edit no more."""
+    clone = attempt.clone
+    if (hooks := _hooks_with(clone.repository, "pre-commit")) is None:
+        return change
+    async with attempt.site.sandbox.scratch() as scratch:
+        ran = await _run(attempt.site, clone, change, hooks, scratch, "pre-commit")
+    edits = await clone.change(apart=[hooks.place], takes_new_files=False)
+    if not edits.paths:
+        return change if ran.status == 0 else failure(_refusal("pre-commit", ran))
+    if not may_edit:
+        return failure(
+            f"The pre-commit hook keeps changing {listed(edits.paths)}.\n{tail(ran.output, _OUTPUT_CHARS)}"
+        )
+    commit = await clone.repository.commit(f"{edits.commit}^{{tree}}", change.base, "An agent's change")
+    edited = replace(
+        change, commit=commit, paths=await clone.between(change.base, commit), left_out=edits.left_out
+    )
+    await record(attempt, edited)
+    await clone.check_out(commit)
+    inspected = await inspect(attempt, edited)
+    return inspected if isinstance(inspected, Outcome) else await _pre_commit(attempt, edited, may_edit=False)
+
+
+async def _commit_msg(site: Site, clone: Clone, change: Change, message: str) -> str:
+    """The hook may add to the message, as Gerrit's does."""
+    if (hooks := _hooks_with(clone.repository, "commit-msg")) is None:
+        return message
+    async with site.sandbox.scratch() as scratch:
+        file = write_private(scratch / "COMMIT_EDITMSG", message)
+        ran = await _run(site, clone, change, hooks, scratch, "commit-msg", str(file))
+        if ran.status != 0:
+            subject = message.partition("\n")[0]
+            raise Invalid(
+                f"{_refusal('commit-msg', ran)}\nThe message was {subject!r}. --commit-message sets another."
+            )
+        is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size < _MESSAGE_BYTES
+        return site.sandbox.secrets.mask(os.fsdecode(file.read_bytes())) if is_plain else message
+
+
+async def _run(
+    site: Site, clone: Clone, change: Change, hooks: _Hooks, scratch: Path, name: str, *arguments: str
+) -> ProgramRun:
+    """As `git commit` would, with the change staged."""
+    await clone.check_out(change.commit)
+    view = replace(await clone.view(head=change.base), subfolder="")
+    await asyncio.to_thread(_copy, hooks, clone.place_for(hooks.place))
+    program = Program(
+        ["sh", "-c", 'exec "$@"', "sh", f"./{hooks.folder}/{name}", *arguments],
+        site.options.check_timeout or DEFAULT_TIMEOUT_SECONDS,
+        {"GIT_EDITOR": ":"},
+        one_stream=True,
+    )
+    return await site.sandbox.run(program, view, NOTHING, scratch)
+
+
+def _hooks_with(repository: Repository, name: str) -> _Hooks | None:
+    chosen = repository.settings.get("core.hookspath")
+    folder = repository.top / Path(chosen).expanduser() if chosen else repository.common_folder / "hooks"
+    if not os.access(folder / name, os.X_OK):
+        return None
+    if (
+        folder == repository.top
+        or not folder.is_relative_to(repository.top)
+        or ".git" in folder.parts
+        or ".." in folder.parts
+    ):
+        return _Hooks(folder, ".git/hooks", ".git/hooks")
+    # Husky's own hooks are in `.husky/_`, and call the user's in the folder above.
+    source = folder.parent if folder.name == "_" and folder.parent != repository.top else folder
+    return _Hooks(source, str(source.relative_to(repository.top)), str(folder.relative_to(repository.top)))
+
+
+def _copy(hooks: _Hooks, place: Path | None) -> None:
+    if place is None:
+        raise Invalid(f"The change leaves no place for the hooks in {hooks.place}.")
+    remove(place)
+    shutil.copytree(
+        hooks.source, place, ignore_dangling_symlinks=True, ignore=shutil.ignore_patterns("*.sample")
+    )
+
+
+def _refusal(name: str, ran: ProgramRun) -> str:
+    return f"The {name} hook {ran.how}.\n{tail(ran.output.strip(), _OUTPUT_CHARS)}"

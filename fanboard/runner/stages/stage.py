@@ -1,0 +1,80 @@
+"""What a stage is given, and what it gives."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from fanboard.runner.agents.agent import Agent
+from fanboard.runner.landing.queue import Queue
+from fanboard.runner.lease import Lease
+from fanboard.runner.log import Log
+from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS
+from fanboard.runner.process.environment import task_variables
+from fanboard.runner.site import Site
+from fanboard.runner.slots import Slots
+from fanboard.runner.workspace.change import Change
+from fanboard.runner.workspace.clone import Clone
+from fanboard.runner.workspace.workspace import Workspace
+from fanboard_domain.work.attempts import Ending
+from fanboard_domain.work.subtasks import Assignment
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How an attempt ends. `text` is the summary of work that is done, and else the reason."""
+
+    ending: Ending
+    text: str
+    commit: str | None = None
+    conflicts: Sequence[str] = ()
+    # Every other task would probably fail in the same way.
+    is_shared_fault: bool = False
+    # The change was not at fault, so the next attempt takes it up and starts no agent.
+    keeps_change: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    site: Site
+    agent: Agent
+    slots: Slots
+    assignment: Assignment
+    lease: Lease
+    log: Log
+    workspace: Workspace
+
+    @property
+    def clone(self) -> Clone:
+        """For the stages that run only under `--merge-into`, as is `queue`."""
+        assert isinstance(self.workspace, Clone)
+        return self.workspace
+
+    @property
+    def queue(self) -> Queue:
+        assert self.site.branch is not None
+        return Queue(self.lease, self.site.branch)
+
+    @property
+    def protect(self) -> list[str]:
+        """A job's own globs hold whoever runs it. They can only forbid more."""
+        return list(dict.fromkeys([*self.site.options.protect, *self.assignment.protect]))
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return task_variables(self.assignment)
+
+    @property
+    def agent_seconds(self) -> float | None:
+        of_a_job = DEFAULT_TIMEOUT_SECONDS if self.assignment.name else None
+        return self.assignment.timeout_seconds or self.site.options.timeout or of_a_job
+
+    @property
+    def check_seconds(self) -> float:
+        return self.site.options.check_timeout or self.agent_seconds or DEFAULT_TIMEOUT_SECONDS
+
+
+Stage = Callable[[Attempt, Change], Awaitable[Change | Outcome]]
+"""It passes the change on, perhaps amended, or says how the attempt ends."""
+
+
+def failure(reason: str) -> Outcome:
+    return Outcome(Ending.FAILED, reason)

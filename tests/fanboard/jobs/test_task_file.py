@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+from fanboard.jobs.task_file import read_tasks
+from fanboard_domain.errors import Invalid
+
+A = '{"name": "a", "goal": "Café\u2028au lait"}'
+
+
+def line(name, *after):
+    return json.dumps({"name": name, "goal": "Go", "after": after})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="tasks.jsonl", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding, errors="replace"))
+        return read_tasks(tmp_path / name)
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_file_reads_the_same_however_it_was_saved(read, encoding, line_break):
+    tasks = read(line_break.join(["", A, "  ", line("b", "a"), "", ""]), encoding=encoding)
+
+    assert [(t.name, t.goal, t.after) for t in tasks] == [("a", "Café\u2028au lait", []), ("b", "Go", ["a"])]
+
+
+def test_text_file_has_a_goal_a_line(read):
+    tasks = read("\ufeffMend a.py\r\n\r\n {b} \r\nMend a.py", "GOALS.TXT")
+
+    assert [(t.name, t.goal) for t in tasks] == [
+        ("task-1", "Mend a.py"),
+        ("task-2", "{b}"),
+        ("task-3", "Mend a.py"),
+    ]
+
+
+def test_name_may_hold_joined_emoji(read):
+    assert read(line("👩\u200d💻"))[0].name == "👩\u200d💻"
+
+
+def test_numbers_keep_their_spelling_and_one_name_is_a_list(read):
+    first, second = read(
+        '{"name": 1, "goal": "Go", "vars": {"V": 3.10, "N": 7, "DRY": true, "RATE": 1e-5, "E": 0.0000001},'
+        ' "timeout_seconds": 1.5, "priority": 2.0}\n'
+        '{"name": "b", "goal": "Go", "after": 1, "context": null}'
+    )
+
+    assert (first.name, first.timeout_seconds, first.priority, second.after) == ("1", 1.5, 2, ["1"])
+    assert first.vars == {"V": "3.10", "N": "7", "DRY": "true", "RATE": "1e-5", "E": "0.0000001"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (line("b", "nobody"), "after: no task is named 'nobody'"),
+        (line("a"), "an earlier task is named 'a' too"),
+        (line("b", "b"), "after: this is a cycle: 'b' after 'b'"),
+        ("\n".join([line("b", "c"), line("c", "d"), line("d", "b")]), ".* 'b' after 'c' after 'd' after 'b'"),
+        ('{"name": "b", "gaol": "Go"}', "a task has no member 'gaol'. Did you mean 'goal'"),
+        ('{"name": "b", "goal": "Go", "goal": "Stop"}', "'goal' is given twice"),
+        ('{"name": "b"}', "goal: Field required"),
+        ('{"name": "b\\u001b[2J", "goal": "Go"}', "name: holds a character that cannot be printed"),
+        ('{"name": "b", "goal": "Go", "vars": {"PATH": "."}}', "vars: PATH can steer"),
+        ('{"name": "b", "goal": "Go", "vars": {"SUDO_ASKPASS": "x"}}', "vars: SUDO_ASKPASS can steer"),
+        ('{"name": "b", "goal": "Go", "vars": {"GNUPGHOME": "x"}}', "vars: GNUPGHOME can steer"),
+        ('{"name": "b", "goal": "Go", "priority": "high"}', "priority: "),
+        ("Mend b.py", r"this is not JSON .*\*\.txt"),
+        ("[]", "this is not a JSON object"),
+    ],
+)
+def test_fault_is_refused_with_its_line(read, text, cause):
+    with pytest.raises(Invalid, match=f"tasks.jsonl, line 3: {cause}"):
+        read(f"{A}\n\n{text}")
+
+
+def test_file_that_is_no_job_is_refused_with_the_cause(read, tmp_path):
+    with pytest.raises(Invalid, match="line 2: this is not UTF-8"):
+        read(f"\n{A}", encoding="cp1252")
+    with pytest.raises(Invalid, match="line 2001: a job holds 2,000 tasks at most"):
+        read("Go\n" * 2001, "goals.txt")
+    with pytest.raises(Invalid, match=r"line 2: this is a task in JSON.*\*\.jsonl"):
+        read(f"\n{A}", "tasks.jsonl.txt")
+    with pytest.raises(Invalid, match="holds no task"):
+        read("\n")
+    with pytest.raises(Invalid, match="cannot be read: No such file"):
+        read_tasks(tmp_path / "absent.jsonl")
