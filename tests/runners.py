@@ -1,13 +1,38 @@
 """Real runner processes. Their program is often `SCRIPT`, which runs a task's goal as a shell script."""
 
+import os
 import subprocess
 
 import pytest
 
 from fanboard.local.commands import FANBOARD
+from fanboard.runner.process.bubblewrap import NoSandbox, working_bubblewrap
 from tests.running import environment, eventually
 
 SCRIPT = ["--", "sh", "-c", 'eval "$FANBOARD_GOAL"']
+
+
+def pytest_configure():
+    """Where no sandbox can start, runners do without, and only the tests of the sandbox skip."""
+    try:
+        working_bubblewrap()
+    except NoSandbox:
+        os.environ["FANBOARD_NO_SANDBOX"] = "1"
+
+
+@pytest.fixture
+def needs():
+    def needs(condition, otherwise):
+        if not condition:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(otherwise)
+
+    return needs
+
+
+@pytest.fixture
+def sandbox():
+    if os.environ.get("FANBOARD_NO_SANDBOX"):
+        pytest.skip("no sandbox can start here: see `fanboard doctor`")
 
 
 @pytest.fixture
@@ -52,3 +77,8 @@ def stopped(runner):
 def until(*files):
     """Shell that waits for these files."""
     return "".join(f"until [ -e {file} ]; do sleep 0.05; done; " for file in files)
+
+
+def is_held(lock):
+    """Whether a process under `flock LOCK` is alive. Its id would mean nothing outside its sandbox."""
+    return subprocess.run(["flock", "-n", lock, "true"]).returncode != 0

@@ -21,9 +21,14 @@ def eventually(condition, seconds=120):
     return result
 
 
+def is_a_setting(name):
+    """Whether a sandbox can start is a fact about the machine."""
+    return name.startswith("FANBOARD_") and name != "FANBOARD_NO_SANDBOX"
+
+
 def environment(**settings):
     """This process's, without the settings of whoever runs the tests."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("FANBOARD_")}
+    kept = {name: value for name, value in os.environ.items() if not is_a_setting(name)}
     return kept | {f"FANBOARD_{name.upper()}": str(value) for name, value in settings.items()}
 
 

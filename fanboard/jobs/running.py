@@ -169,6 +169,7 @@ async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Even
     async def to_the_end() -> None:
         await follower.follow()
         await runner.settle()
+        running.cancel()  # No work is left, so its last poll need not be seen through.
 
     async def until_it_gives_up() -> None:
         await asyncio.wait([running])
@@ -178,8 +179,7 @@ async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Even
     finally:
         runner.stop()
         await asyncio.wait([running])
-    try:
-        running.result()
-    except FanboardError as fault:
-        return fault
-    return None
+    fault = None if running.cancelled() else running.exception()
+    if fault and not isinstance(fault, FanboardError):
+        raise fault
+    return fault

@@ -68,7 +68,9 @@ def model(programs, stack, tenant, home, project, monkeypatch):
             **dict.fromkeys(["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"], "1"),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        for name in [name for name in os.environ if not name.startswith(("PYTEST_", "PYTHON"))]:
+        for name in [
+            name for name in os.environ if not name.startswith(("PYTEST_", "PYTHON", "FANBOARD_NO_SANDBOX"))
+        ]:
             monkeypatch.delenv(name)
         for name, value in variables.items():
             monkeypatch.setenv(name, value)

@@ -9,6 +9,7 @@ from fanboard.cli import main
 from fanboard.local.child import kill_tree
 from fanboard.local.commands import FANBOARD
 from fanboard_domain.board.verdicts import SummaryModel
+from tests.running import is_a_setting
 from tests.scripted_model import serving
 
 
@@ -23,7 +24,7 @@ def model(stack, tenant, tmp_path, monkeypatch):
     """The tenant's summary model, and the default of any command that this process runs or starts."""
     with serving() as model:
         stack.set_model(tenant, SummaryModel(name="openai/scripted", api_base=model.url))
-        for name in [name for name in os.environ if name.startswith("FANBOARD_")]:
+        for name in [name for name in os.environ if is_a_setting(name)]:
             monkeypatch.delenv(name)
         settings = {
             "URL": stack.url,

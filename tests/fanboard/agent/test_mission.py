@@ -12,7 +12,6 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 from fanboard.agent import waiting
@@ -21,6 +20,7 @@ from fanboard.missions.builtin_coordinator import BuiltinCoordinator
 from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Conflict
 from tests.groups import sql
+from tests.runners import is_held
 from tests.scripted_model import call
 from tests.stack import eventually
 
@@ -310,7 +310,7 @@ def test_closed_terminal_pauses_the_mission_and_ends_its_commands(
 ):
     model.scripts = {
         "Tidy up": [call("spawn_task", goal="Sweep"), WAIT],
-        "Sweep": [call("run_command", command="echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 100")],
+        "Sweep": [call("run_command", command="flock lock sh -c 'touch held; sleep 100'")],
     }
     ours, theirs = pty.openpty()
     os.set_blocking(ours, False)
@@ -320,7 +320,7 @@ def test_closed_terminal_pauses_the_mission_and_ends_its_commands(
     def is_sweeping():
         with suppress(BlockingIOError):
             os.read(ours, 65536)
-        return (project / "pid").exists()
+        return (project / "held").exists()
 
     eventually(is_sweeping, 90)
     os.close(ours)
@@ -329,7 +329,7 @@ def test_closed_terminal_pauses_the_mission_and_ends_its_commands(
 
     listing = client.session(only_mission(stack, tenant)).list_tasks()
     assert (listing.mission.status, listing.tasks[0].status) == ("paused", "ready")
-    assert not psutil.pid_exists(int((project / "pid").read_text()))
+    assert not is_held(project / "lock")
 
 
 @pytest.mark.parametrize(

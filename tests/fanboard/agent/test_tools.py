@@ -3,13 +3,12 @@
 import json
 import os
 
-import psutil
 import pytest
 
 from fanboard.agent.tools import LOCAL_TOOLS, kept_by
 from fanboard.agent.tools.tool import MAX_OUTPUT_CHARS
+from tests.runners import is_held
 from tests.scripted_model import call
-from tests.stack import eventually
 
 DONE = call("worker_complete", summary="Done.")
 
@@ -98,17 +97,18 @@ def test_commands_get_no_keys_and_are_bounded_in_time_and_output(use, project, m
         monkeypatch.setenv(name, "made-up-secret")
     monkeypatch.setenv("PROJECT_MODE", "fast")
     seen, endless, background = use(
-        call("run_command", command="env | grep -E 'made-up-[s]ecret|^FANBOARD_|^PROJECT_MODE'; pwd"),
+        call("run_command", command="env | grep -E 'made-up-[s]ecret|fb[ks]_|^PROJECT_MODE'; pwd"),
         call("run_command", command="seq 100000; sleep 60", timeout_seconds=1),
-        call("run_command", command="sleep 60 & echo $! > pid"),
+        call(
+            "run_command", command="flock lock sh -c 'touch held; sleep 60' & until [ -e held ]; do :; done"
+        ),
     )
     assert seen.splitlines()[1:4] == ["PROJECT_MODE=fast", str(project), "exit status 0"]
     assert len(endless) < MAX_OUTPUT_CHARS + 300
-    assert "bytes left out" in endless
+    assert "characters left out" in endless
     assert "stopped after 1 s" in endless
     assert "exit status 0" in background
-    pid = int((project / "pid").read_text())
-    eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    assert not is_held(project / "lock")
 
 
 def test_git_keeps_its_settings_from_the_environment_but_no_login(use, monkeypatch):

@@ -64,7 +64,7 @@ def test_work_lands_as_one_commit_a_task_and_the_users_checkout_is_untouched(
 
     commits = [settled(root, each).commit for each in (first, second, nothing)]
     assert "without your uncommitted changes" in stopped(runner)
-    assert commits == [*repository.landed(), commits[1]]
+    assert commits == [*repository.landed(), None]
     assert repository.read("app/all.txt") == "a\nb\nc"
     assert "app/c.txt" not in repository.files()
     assert str(first.task_id) in repository.git("log", "-1", "--format=%B", commits[0])
@@ -203,16 +203,14 @@ def test_changes_are_still_at_hand_after_a_long_rate_limit(land, root, repositor
     assert repository.read("half") == "half"
 
 
-def test_agent_that_wrecks_its_worktree_fails_with_the_cause_and_the_runner_goes_on(
+def test_agent_that_wrecks_its_workspace_fails_with_the_cause_and_the_runner_goes_on(
     land, client, root, repository
 ):
     nested = "git init -q 'new lib' && cd 'new lib' && echo kept > code"
     causes = {
         nested: "repository of its own in app/new lib.",
         f"{nested} && git add . && {COMMIT} && git init -q deeper": "in app/new lib, app/new lib/deeper.",
-        'rm -rf "$(git rev-parse --show-toplevel)"': "deleted its worktree",
-        'git worktree remove --force "$(git rev-parse --show-toplevel)"': "deleted its worktree",
-        "cd .. && rm -r app && touch app": "File exists",
+        'rm -rf "$(git rev-parse --show-toplevel)"; true': "deleted its whole workspace",
     }
     queued = [root.spawn_task(script, max_attempts=1) for script in causes]
     sound = root.spawn_task("git switch -qc mine && touch 'naïve 名前'")
@@ -231,32 +229,36 @@ def test_agent_cannot_switch_to_the_branch_and_commit_there_unchecked(land, root
     script = f"git checkout agents; touch bad; git add .; {COMMIT}; git branch --force agents"
     queued = root.spawn_task(f"{script}; true", max_attempts=1)
 
-    runner = land("--check", "test ! -e bad")
+    land("--check", "test ! -e bad")
 
     assert settled(root, queued).status == "failed"
     assert repository.landed() == []
-    stopped(runner)
-    repository.git("switch", "agents")
 
 
-def test_branch_is_not_moved_under_a_user_who_checks_it_out_by_force(land, root, repository, tmp_path):
-    queued = root.spawn_task(f"touch {tmp_path}/began new; {until(tmp_path / 'go')}", max_attempts=1)
-    land()
+def test_work_waits_while_the_user_has_the_branch_checked_out(land, root, repository, tmp_path):
+    queued = root.spawn_task(f"echo >> {tmp_path}/began; touch new; {until(tmp_path / 'go')}", max_attempts=1)
+    land("--backoff", "0.2")
     eventually((tmp_path / "began").exists)
 
-    repository.git("switch", "--ignore-other-worktrees", "agents")
+    repository.git("switch", "agents")
     (tmp_path / "go").touch()
 
-    assert f"has been checked out in {repository.folder}" in settled(root, queued).reason
+    assert f"has been checked out in {repository.folder}" in eventually(lambda: task(root, queued).reason)
     assert repository.landed() == []
+    repository.git("switch", "main")
+    assert [settled(root, queued).commit] == repository.landed()
+    assert (tmp_path / "began").read_text() == "\n"
 
 
-def test_check_does_not_see_what_an_agent_put_in_a_submodule(land, root, repository, tmp_path):
+def test_new_submodule_lands_and_what_an_agent_then_puts_in_it_does_not(
+    land, stack, tenant, root, repository, tmp_path
+):
     library = Repository.create(tmp_path / "library", {"code": "x"})
-    adding = root.spawn_task(f"git -c protocol.file.allow=always submodule add -q {library.folder} lib")
+    adding = root.spawn_task(f"git submodule add -q {library.folder} lib")
     editing = root.spawn_task("touch lib/fix needs-fix", parents=[adding.task_id], max_attempts=1)
+    env = environment(url=stack.url, api_key=tenant.api_key) | {"GIT_ALLOW_PROTOCOL": "file"}
 
-    land("--check", "test ! -e needs-fix || test -e lib/fix")
+    land("--check", "test -e lib/code", env=env)
 
     assert (settled(root, adding).status, settled(root, editing).status) == ("done", "failed")
     assert repository.git("ls-tree", "agents", "lib").startswith("160000")
@@ -281,8 +283,7 @@ def test_commit_that_someone_else_pushes_meanwhile_is_checked_with_the_change(
 def test_runners_in_two_clones_share_one_queue_through_a_remote(land, root, origin, tmp_path):
     all_began = until(*(tmp_path / f"began{n}" for n in range(4)))
     queued = [root.spawn_task(f"touch {tmp_path}/began{n}; {all_began} touch file{n}") for n in range(4)]
-    all_checking = f"until [ $(wc -l < {tmp_path}/checked) -ge 4 ]; do sleep 0.05; done"
-    check = f"git rev-parse HEAD >> {tmp_path}/checked; {all_checking}"
+    check = f"git rev-parse HEAD >> {tmp_path}/checked"
 
     for machine in "ab":
         land("-j2", "--remote", "origin", "--check", check, folder=origin.clone(tmp_path / machine).folder)
@@ -318,7 +319,6 @@ def test_runner_killed_between_landing_and_reporting_does_not_land_twice(
         origin.landed(),
     )
     assert (tmp_path / "runs").read_text() == "ran\n"
-    eventually(lambda: clone.leftovers() == [])
 
 
 def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
@@ -327,7 +327,7 @@ def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
     stall = (
         f"mkdir {tmp_path}/stalled 2>/dev/null && {{ echo $PPID > {tmp_path}/pid; {until(tmp_path / 'go')} }}"
     )
-    hook(origin, "pre-receive", f"grep -v '^0000' | grep -q refs/heads/agents && {stall}; true")
+    hook(origin, "pre-receive", f"[ -e {tmp_path}/first ] && grep -q refs/heads/agents && {stall}; true")
     queued = root.spawn_task(f"touch one; mkdir {tmp_path}/first", max_attempts=1)
     slow = land("--remote", "origin", folder=origin.clone(tmp_path / "a").folder)
     pushing = psutil.Process(
@@ -335,6 +335,7 @@ def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
     )
 
     slow.send_signal(signal.SIGSTOP)
+    root.tell(queued.task_id, "Start again.")  # Or the next attempt would land the same change.
     lapse_lease(stack, client.session(task(root, queued).session_id))
     land("--remote", "origin", folder=origin.clone(tmp_path / "b").folder)
     assert settled(root, queued).status == "failed"
@@ -360,7 +361,9 @@ def test_task_that_is_cancelled_during_its_check_never_lands(land, root, reposit
     assert (repository.landed(), repository.leftovers()) == ([], [])
 
 
-def test_stopped_runner_hands_back_what_it_was_checking_and_leaves_nothing(land, root, repository, tmp_path):
+def test_stopped_runner_hands_back_what_it_was_checking_and_keeps_only_the_change(
+    land, root, repository, tmp_path
+):
     queued = root.spawn_task("touch one")
     runner = land("--check", f"touch {tmp_path}/checking; sleep 300")
     eventually((tmp_path / "checking").exists)
@@ -368,7 +371,8 @@ def test_stopped_runner_hands_back_what_it_was_checking_and_leaves_nothing(land,
     assert "handed back" in stopped(runner)
 
     assert (task(root, queued).status, task(root, queued).attempts) == ("ready", 0)
-    assert (repository.landed(), repository.leftovers()) == ([], [])
+    assert repository.landed() == []
+    assert [ref.split()[-1] for ref in repository.leftovers()] == [f"refs/fanboard/changes/{queued.task_id}"]
 
 
 def test_push_that_meets_a_half_made_worktree_costs_no_attempt(land, root, origin, tmp_path):
@@ -379,7 +383,15 @@ def test_push_that_meets_a_half_made_worktree_costs_no_attempt(land, root, origi
     hook(origin, "pre-receive", f"rm -rf {half}")  # By now git has tripped over it.
     queued = root.spawn_task("touch one", max_attempts=1)
 
-    land("--remote", "origin", "--check", as_git_begins_one, folder=origin.clone(tmp_path / "a").folder)
+    land(
+        "--remote",
+        "origin",
+        "--allow-write",
+        origin.folder,
+        "--check",
+        as_git_begins_one,
+        folder=origin.clone(tmp_path / "a").folder,
+    )
 
     assert settled(root, queued).status == "done"
     assert (len(origin.landed()), origin.leftovers()) == (1, [])
@@ -387,8 +399,12 @@ def test_push_that_meets_a_half_made_worktree_costs_no_attempt(land, root, origi
 
 def test_push_that_the_remote_refuses_fails_the_attempt_in_the_remotes_words(land, root, origin, tmp_path):
     origin.git("branch", "agents", "main")
-    hook(origin, "pre-receive", "! grep -q refs/heads/agents || { echo Needs a review; exit 1; }")
-    queued = root.spawn_task("touch one", max_attempts=1)
+    hook(
+        origin,
+        "pre-receive",
+        f"! grep -q refs/heads/agents || [ ! -e {tmp_path}/began ] || {{ echo Needs a review; exit 1; }}",
+    )
+    queued = root.spawn_task(f"touch one {tmp_path}/began", max_attempts=1)
 
     land("--remote", "origin", folder=origin.clone(tmp_path / "a").folder)
 

@@ -1,4 +1,4 @@
-"""Real runner processes, running small real programs."""
+"""Real runner lock, running small real programs."""
 
 import itertools
 import json
@@ -7,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from fanboard.client import Client, Conflict
@@ -15,14 +14,15 @@ from fanboard.local.commands import FANBOARD
 from fanboard_domain.work.agents import Agent
 from tests.faults import down
 from tests.relay import relay
-from tests.runners import settled, task, until
+from tests.runners import is_held, settled, task, until
 from tests.running import environment, eventually
 
-# Leaves a grandchild that ignores SIGTERM, says who they are, and waits. A retry succeeds.
+# Holds a lock along with a grandchild that ignores SIGTERM, and waits. A retry succeeds.
 LINGER = """
-[ -e pids ] && { echo second; exit; }
-(trap '' TERM; exec sleep 300) >/dev/null 2>&1 &
-echo $$ $! "$FANBOARD_MCP_CONFIG" > pids.tmp; mv pids.tmp pids; wait
+[ -e config ] && { echo second; exit; }
+exec 9> lock; flock 9
+(trap '' TERM; exec setsid sleep 300) >/dev/null 2>&1 &
+echo "$FANBOARD_MCP_CONFIG" > config.tmp; mv config.tmp config; wait
 """
 
 REPORT = """
@@ -42,19 +42,8 @@ json.dump(seen, open("seen.json", "w"))
 
 
 def lingering(folder):
-    eventually((folder / "pids").exists)
-    *pids, config = (folder / "pids").read_text().split()
-    return [psutil.Process(int(pid)) for pid in pids], Path(config)
-
-
-def gone(processes):
-    def alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(alive, processes))
+    eventually((folder / "config").exists)
+    return folder / "lock", Path((folder / "config").read_text().strip())
 
 
 def test_program_gets_its_whole_brief_and_never_the_key(start, stack, tenant, client, root, tmp_path):
@@ -201,14 +190,15 @@ def test_slots_run_at_once_and_only_on_the_work_asked_for(start, client, root):
 def test_killed_runner_leaves_no_program_and_another_takes_over(start, client, root, tmp_path):
     queued = root.spawn_task("Mend the parser.")
     first = start("--lease-seconds", "3", "sh", "-c", LINGER)
-    processes, config = lingering(tmp_path)
+    lock, config = lingering(tmp_path)
     old = client.session(task(root, queued).session_id)
     assert old.share("CLAIM", "Mending the parser in lex.py").admitted
 
     first.kill()
+    first.wait()
     start("sh", "-c", LINGER)
 
-    eventually(lambda: gone(processes) and not config.exists())
+    eventually(lambda: not is_held(lock) and not config.exists())
     done = settled(root, queued)
     assert (done.status, done.result) == ("done", "second")
     assert root.board().notes == []
@@ -216,14 +206,14 @@ def test_killed_runner_leaves_no_program_and_another_takes_over(start, client, r
         old.worker_complete("Late.")
 
 
-def test_cancelling_stops_the_whole_process_group(start, root, tmp_path):
+def test_cancelling_stops_all_that_the_program_started(start, root, tmp_path):
     queued = root.spawn_task("Mend the parser.")
     runner = start("--lease-seconds", "6", "sh", "-c", LINGER)
-    processes, _ = lingering(tmp_path)
+    lock, _ = lingering(tmp_path)
 
     root.cancel_task(queued.task_id)
 
-    eventually(lambda: gone(processes))
+    eventually(lambda: not is_held(lock))
     assert "started" in runner.stdout.readline()
     assert "has ended (cancelled)" in runner.stdout.readline()
 
@@ -232,12 +222,12 @@ def test_cancelling_stops_the_whole_process_group(start, root, tmp_path):
 def test_signalled_runner_hands_work_back_unused(start, root, tmp_path, number):
     queued = root.spawn_task("Mend the parser.")
     runner = start("sh", "-c", LINGER)
-    processes, _ = lingering(tmp_path)
+    lock, _ = lingering(tmp_path)
 
     runner.send_signal(number)
 
     assert runner.wait() == 0
-    eventually(lambda: gone(processes))
+    eventually(lambda: not is_held(lock))
     assert (task(root, queued).status, task(root, queued).attempts) == ("ready", 0)
 
 
@@ -268,14 +258,14 @@ def test_program_outlasts_its_lease_unheard_and_is_stopped_once_the_service_says
         start(
             "--lease-seconds", "2", "sh", "-c", LINGER, env=environment(url=line.url, api_key=tenant.api_key)
         )
-        processes, _ = lingering(tmp_path)
+        lock, _ = lingering(tmp_path)
 
         line.down = True
         eventually(lambda: task(root, queued).status == "ready")
-        assert not gone(processes)
+        assert is_held(lock)
         line.down = False
 
-        eventually(lambda: gone(processes))
+        eventually(lambda: not is_held(lock))
 
 
 def test_program_that_fails_in_an_outage_uses_no_attempt(start, small_stack, tmp_path):

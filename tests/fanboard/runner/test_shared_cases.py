@@ -1,0 +1,30 @@
+"""The jobs in `../shared/jobs`, each a script that runs `fanboard` as a user would."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.running import environment
+
+pytestmark = pytest.mark.long
+
+
+@pytest.mark.timeout(900)
+def test_every_case_of_workspaces_the_sandbox_and_endings_comes_out_right(shared, stack, tmp_path, sandbox):
+    cases = [
+        case for case in shared("jobs").glob("*.sh") if not case.name.startswith(("lib.", "done-", "night-"))
+    ]
+
+    def complaint(case):
+        (folder := tmp_path / case.stem).mkdir()
+        variables = environment(url=stack.url, api_key=stack.new_tenant().api_key, home=tmp_path / "home")
+        variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        done = subprocess.run(["bash", case], cwd=folder, env=variables, capture_output=True, text=True)
+        return done.returncode and f"{case.name}: {done.stderr}"
+
+    with ThreadPoolExecutor(3) as pool:
+        assert (len(cases) >= 32, [said for said in pool.map(complaint, cases) if said]) == (True, [])
