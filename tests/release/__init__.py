@@ -1,5 +1,4 @@
-"""Tests of the two promises: a release's programs keep working, and its data opens whole.
+"""The two promises: a database of each format opens whole, and the names in the release's docs still work.
 
-To guard a new release, add its commit to `RELEASES` and run `python -m tests.release.record COMMIT`.
-A recording is never made again to get a test to pass.
+`python -m tests.release.record` makes the recordings at a release. Never record again to make a test pass.
 """

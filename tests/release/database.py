@@ -1,14 +1,18 @@
 """A release's database as SQL, and bringing it back as if the release had stopped a moment ago."""
 
+import json
 import re
 import subprocess
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from pathlib import Path
 
 import psycopg
-from psycopg import sql
 
-# Stands for the address of the tenant's own model.
+from tests.stack import ROOT
+
+FORMATS = Path(__file__).parent / "formats"
+# Stands for the address of the tenant's own model, and of its webhook.
 MODEL_URL = "http://model.invalid/v1"
 
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)([T ])(\d\d:\d\d:\d\d)")
@@ -17,6 +21,20 @@ _COLUMNS = """
     FROM information_schema.columns
     WHERE table_schema = 'public' AND table_name <> 'fanboard_schema' GROUP BY 1
 """
+
+
+def formats():
+    """The folder of each, oldest first."""
+    return sorted(FORMATS.iterdir(), key=lambda folder: int(folder.name))
+
+
+def read(folder):
+    return json.loads((folder / "data.json").read_text())
+
+
+def migrations():
+    files = sorted(ROOT.glob("store/migrations/versions/[0-9]*.py"))
+    return {file.name: sha256(file.read_bytes()).hexdigest() for file in files}
 
 
 def dump(url):
@@ -49,12 +67,7 @@ def columns(url):
         return dict(connection.execute(_COLUMNS).fetchall())
 
 
-def rows(url, columns_by_table):
-    """Each table's rows, as text, in just those columns."""
+def rows(url, table, columns):
+    """As text, in just those columns. The table and each column may be any SQL."""
     with psycopg.connect(url) as connection:
-        found = {}
-        for table, names in columns_by_table.items():
-            listed = sql.SQL(", ").join(map(sql.Identifier, names))
-            query = sql.SQL("SELECT ROW({})::text FROM {}").format(listed, sql.Identifier(table))
-            found[table] = {row for (row,) in connection.execute(query)}
-        return found
+        return {row for (row,) in connection.execute(f"SELECT ROW({', '.join(columns)})::text FROM {table}")}

@@ -18,7 +18,7 @@ def send(stack, credentials, request):
 
 
 def losses(was, now, where):
-    """One line for each. An object may gain members, and nothing else may change."""
+    """One line for each. An object may gain members and expire later, and nothing else may change."""
     if isinstance(was, dict) and isinstance(now, dict):
         gone = [f"{where}.{name} is gone" for name in was if name not in now]
         return gone + [
@@ -27,5 +27,7 @@ def losses(was, now, where):
     if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
         return [loss for at, item in enumerate(was) for loss in losses(item, now[at], f"{where}[{at}]")]
     if isinstance(was, str) and isinstance(now, str):
+        if where.endswith(".expires_at") and now > was:  # The upgrade's time is added to a claim.
+            return []
         was, now = _DURATION.sub("a while", was), _DURATION.sub("a while", now)
     return [] if was == now else [f"{where} was {was!r}, and is {now!r}"]

@@ -1,80 +1,76 @@
-"""`python -m tests.release.record COMMIT` has that release write its recordings.
+"""`python -m tests.release.record`, at a release, records its names and, if it is new, its database's format.
 
-It unpacks the commit, puts this package into it, and runs there. The keys and tokens in a recording open
-only the database beside them.
+The keys and tokens in a recording open only the database beside them.
 """
 
 import json
-import shutil
-import subprocess
-import sys
-import tempfile
 from datetime import UTC, datetime
-from pathlib import Path
 
-import fanboard.client
 from bench.stack import own_postgres, own_redis
-from tests.release import database, story
+from tests.release import database, names, story
 from tests.release.exchanges import send
-from tests.release.models import own_model
-from tests.release.programs import fanboard as command
-from tests.release.programs import python
-from tests.release.releases import Release
-from tests.release.surface import PARTS
-from tests.stack import ROOT, clean_environment, eventually, running
+from tests.stack import eventually, running
 
-TENANT = "acme"
+# Members of an answer that depend on when it is asked for.
+_OF_THE_MOMENT = {"now", "seconds", "next_times"}
 
 
-def record_in_its_own_source(release):
-    release.recordings.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        release.unpack(Path(folder))
-        shutil.copytree(Path(__file__).parent, Path(folder, "tests", "release"), dirs_exist_ok=True)
-        program = [sys.executable, "-m", "tests.release.record", "--into", release.recordings]
-        subprocess.run(program, cwd=folder, env=clean_environment() | {"PYTHONPATH": folder}, check=True)
-
-
-def record(folder):
-    assert Path(fanboard.client.__file__).is_relative_to(ROOT), "another Fanboard hides the release"
+def main():
     with (
         own_postgres() as postgres,
         own_redis() as redis,
         running(postgres.url, redis.url, sweep_interval_seconds=1) as stack,
     ):
-        record_data(stack, folder)
-        for name, read in PARTS.items():
-            write(folder / f"{name}.json", read(stack))
+        formats = database.formats()
+        if database.read(formats[-1])["migrations"] != database.migrations():
+            record_format(stack, database.FORMATS / str(len(formats) + 1))
+        write(names.RECORDING, names.shown_in_the_docs(names.read(stack)))
 
 
-def record_data(stack, folder):
+def record_format(stack, folder):
+    tenant = stack.new_tenant("ana")
+
     def operator(*arguments):
-        return command(*arguments, env=stack.env)
+        return stack.command(*arguments, "--tenant", tenant.name)
 
     credentials = {
-        "key": json.loads(operator("tenant", "create", TENANT, "--actor", "ana"))["api_key"],
-        "revoked_key": json.loads(operator("key", "create", "ben", "--tenant", TENANT))["api_key"],
-        "other_tenant": json.loads(operator("tenant", "create", "other", "--actor", "cy"))["api_key"],
+        "key": tenant.api_key,
+        "revoked_key": stack.new_key(tenant, "ben"),
+        "read_key": stack.new_key(tenant, "di", "read"),
+        "other_tenant": stack.new_tenant("cy").api_key,
     }
-    operator("key", "revoke", "ben", "--tenant", TENANT)
-    operator("tenant", "set-cap", TENANT, "1000000")
-    with own_model(stack, TENANT) as model_url:
-        made = json.loads(python(story.__file__, env=stack.client_env(credentials["key"])))
+    operator("key", "revoke", "ben")
+    operator("webhook", "add", f"{stack.model.url}/v1/hook", "--event", "task.failed")  # It answers 404.
+    for setting, value in {"set-cap": "1000000", "set-quota": "20GB", "set-retention": "3000d"}.items():
+        stack.command("tenant", setting, tenant.name, value)
+    with story.own_model(stack, tenant) as model_url:
+        made = json.loads(json.dumps(story.play(stack.url, tenant.api_key), default=str))
+        (secret := stack.folder / "secret.txt").write_text("Changed plan")
+        operator("erase", str(secret), "--reason", "It leaked")
         credentials |= {name: made.pop(name) for name in ("token", "revoked_token")}
         repeats = [each | {"answer": send(stack, credentials, each)} for each in mutations(made)]
-    statuses = {"notes": ["status"]}
-    eventually(lambda: len(database.rows(stack.database_url, statuses)["notes"]) == 4)  # One must be swept.
-    answers = [each | {"answer": send(stack, credentials, each)} for each in reads(made)]
+    eventually(lambda: "(expired)" in database.rows(stack.database_url, "notes", ["status"]))
+    answers = [each | {"answer": lasting(send(stack, credentials, each))} for each in reads(made)]
     tools = {}
     for session in ("root", "worker", "coordinator"):
         listed = send(stack, credentials, {"as": "key", "route": f"GET /v1/sessions/{made[session]}/tools"})
         tools[made[session]] = [tool["name"] for tool in listed["body"]["tools"]]
 
-    script = database.dump(stack.database_url).replace(model_url, database.MODEL_URL)
+    script = database.dump(stack.database_url)
+    for url in (model_url, f"{stack.model.url}/v1"):
+        script = script.replace(url, database.MODEL_URL)
+    folder.mkdir()
     (folder / "database.sql").write_text(script)
-    del made["client"], made["ledger_writes"]
-    facts = {"at": datetime.now(UTC).isoformat(), "tenant": TENANT, "credentials": credentials, "made": made}
-    write(folder / "data.json", facts | {"tools": tools, "reads": answers, "repeats": repeats})
+    del made["ledger_writes"]
+    facts = {"at": datetime.now(UTC).isoformat(), "migrations": database.migrations(), "tenant": tenant.name}
+    facts |= {"credentials": credentials, "made": made, "tools": tools, "reads": answers, "repeats": repeats}
+    write(folder / "data.json", facts)
+
+
+def lasting(answer):
+    if isinstance(answer, dict):
+        return {name: lasting(each) for name, each in answer.items() if name not in _OF_THE_MOMENT}
+    return [lasting(each) for each in answer] if isinstance(answer, list) else answer
 
 
 def mutations(made):
@@ -93,16 +89,21 @@ def mutations(made):
 
 
 def reads(made):
-    root, coordinator = (f"/v1/sessions/{made[name]}" for name in ("root", "coordinator"))
+    root, coordinator, job = (f"/v1/sessions/{made[name]}" for name in ("root", "coordinator", "job"))
     for credential in ("revoked_key", "revoked_token"):
         yield {"as": credential, "route": "GET /v1/whoami"}
-    for credential in ("key", "token", "other_tenant"):
+    for credential in ("key", "read_key", "token", "other_tenant"):
         for path in ("/v1/whoami", "/v1/agents", root):
             yield {"as": credential, "route": f"GET {path}"}
     for name in ("root", "worker", "peer", "coordinator", "leased", "ended"):
         for ending in ("", "/events"):
             yield {"as": "key", "route": f"GET /v1/sessions/{made[name]}{ending}"}
-    for path in (f"{root}/board", f"{root}/board/changes?after=0", f"{coordinator}/mission"):
+    for path in (
+        *(f"{root}/board", f"{root}/board/changes?after=0", f"{coordinator}/mission"),
+        *(f"{job}/fanout", f"{job}/subtasks", f"{job}/board/search?query=billing.py"),
+        *(f"/v1/sessions/{made[name]}/attempt" for name in ("landed", "failed")),
+        *("/v1/fanouts", "/v1/subtask?task=billing", "/v1/schedules", "/v1/topics/notes?topic=api"),
+    ):
         yield {"as": "key", "route": f"GET {path}"}
     for name, tool, body in [
         ("root", "read_board", {}),
@@ -143,10 +144,4 @@ def write(file, members):
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["--into", folder]:
-            record(Path(folder))
-        case [commit] if not commit.startswith("-"):
-            record_in_its_own_source(Release(commit))
-        case _:
-            sys.exit(__doc__)
+    main()

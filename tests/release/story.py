@@ -1,53 +1,65 @@
-"""A user's program, written against the first release, that leaves something of every kind behind.
+"""A user's program that leaves something of every kind in the database, for a tenant with `own_model`."""
 
-It needs FANBOARD_URL, FANBOARD_API_KEY and a tenant with `models.own_model`. It prints what it made, as JSON.
-"""
-
-import asyncio
 import json
-import os
-import time
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import pytest
 
-import fanboard.client
-from fanboard.client import AsyncClient, ClaimRefused, Client, Conflict, Forbidden, NotFound, Unauthorized
+from fanboard.client import Agent, ClaimRefused, Client, Conflict, Forbidden, NotFound, Unauthorized
+from fanboard_domain.board.verdicts import SummaryModel
+from tests.groups import admitted
+from tests.stack import bearer, eventually
 
 HOUR = 3600
 LEAD = {"provider": "kiln", "sessionId": "lead-1"}
 HEIR = {"provider": "kiln", "sessionId": "héritier-2"}
+COMMIT = "c" * 40
+RUNNER = {"has_check": True, "merge_into": "agents", "has_remote": True}
+RULES = {"needs_check": True, "merge_into": "agents", "needs_remote": True, "protect": ["tests", "*.lock"]}
 
 
 @contextmanager
-def refused(kind):
-    try:
-        yield
-    except kind:
-        return
-    raise AssertionError(f"{kind.__name__} was not raised")
+def own_model(stack, tenant):
+    """Give a tenant a model that leaves notes to the stub, and sends every round back for revision."""
+
+    class Completions(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            answer = stub.post("/v1/chat/completions", json=request)
+            verdict = json.dumps({"verdict": "needs_revision", "feedback": "test_dates still fails."})
+            choice = {"finish_reason": "stop", "message": {"role": "assistant", "content": verdict}}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(
+                answer.content if answer.is_success else json.dumps({"choices": [choice]}).encode()
+            )
+
+        def log_message(self, *_):
+            pass
+
+    with (
+        bearer(stack.model.url, "none") as stub,
+        ThreadingHTTPServer(("127.0.0.1", 0), Completions) as server,
+    ):
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        try:
+            stack.set_model(tenant, SummaryModel(name="openai/own", api_base=url, api_key="not-a-real-key"))
+            yield url
+        finally:
+            server.shutdown()
 
 
-def admitted(shared):
-    assert not shared.rejected, shared.rejected
-    return shared.admitted[0].id
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "not true within a minute"
-        time.sleep(0.05)
-    return value
-
-
-def define_agents(client):
-    headers = {"Authorization": f"Bearer {os.environ['FANBOARD_API_KEY']}"}
-    agent = {"name": "reviewer", "description": "Reads", "prompt": "Review.", "tools": ["grep"], "model": "m"}
-    with httpx.Client(headers=headers, verify=False, trust_env=False) as http:
-        http.post(f"{client.url}/v1/agents", json=agent).raise_for_status()
-    client.define_agent(client.remove_agent("reviewer"))
-    assert [agent.tools for agent in client.agents()] == [["grep"]]
+def play(url, key):
+    """Gives the ids and tokens of what it made."""
+    with Client(url, key) as client, bearer(url, key) as http:
+        client.define_agent(Agent(name="reviewer", description="Reads", prompt="Review.", tools=["grep"]))
+        made = keep_a_ledger(client)
+        made |= fill_a_board(client, made["artifact"]) | run_a_mission(client) | end_and_delete(client)
+        return made | run_a_job(client, http)
 
 
 def keep_a_ledger(client):
@@ -85,16 +97,16 @@ def fill_a_board(client, artifact_id):
     peer = client.session(root.delegate_task("Try a fix", role="orchestrator", wait_seconds=0).worker_id)
     revoked_token = peer.create_token()
     assert peer.revoke_tokens() == 1
-    with Client(credential=revoked_token) as stranger, refused(Unauthorized):
+    with Client(client.url, revoked_token) as stranger, pytest.raises(Unauthorized):
         stranger.whoami()
 
-    with Client(credential=token) as own:
+    with Client(client.url, token) as own:
         me = own.own_session()
         assert me.worker_context().agent.name == "reviewer"
         assert "share_note" in {tool["function"]["name"] for tool in me.tools().for_openai()}
         assert "share_note" in {tool["name"] for tool in me.tools().for_anthropic()}
         fact = admitted(me.share("FACT", "lex.py:41 strips tabs", ref=me.record("41: line.strip()")))
-        with refused(Forbidden):
+        with pytest.raises(Forbidden):
             me.call_tool("spawn_task", {"goal": "Not a leaf's to spawn"})
     assert "41: line.strip()" in peer.expand_note(fact).detail
     assert "strips tabs" in root.update().content
@@ -106,7 +118,7 @@ def fill_a_board(client, artifact_id):
     for outcome in ("half mended", "mended"):
         admitted(worker.share("RESULT", f"outcome={outcome} | evidence=ran pytest, 3 passed | risk=none"))
     admitted(worker.share("CLAIM", "Mending lex.py", key="lex.py", ttl_seconds=HOUR))
-    with refused(ClaimRefused), peer.claim("Rewriting lex.py", key="lex.py"):
+    with pytest.raises(ClaimRefused), peer.claim("Rewriting lex.py", key="lex.py"):
         pass
     with peer.claim("Reading parse.py") as claim:
         assert claim.held
@@ -131,7 +143,7 @@ def run_a_mission(client):
     done = root.spawn_task("Check", verifier=True).task_id
     take().worker_complete("pytest: 1 failed", {"failed": 1})
     assert root.wait_tasks([done], wait_seconds=5).tasks[0].metadata == {"failed": 1}
-    assert until(lambda: root.mission().rounds)[0].verdict == "needs_revision"
+    assert eventually(lambda: root.mission().rounds)[0].verdict == "needs_revision"
 
     failed = root.spawn_task("Try once", max_attempts=1).task_id
     take().end("failed", "Out of memory")
@@ -158,21 +170,58 @@ def run_a_mission(client):
     }
 
 
-async def end_and_delete():
-    async with AsyncClient() as client:
-        ended, deleted = await client.create_session("Over"), await client.create_session("Gone")
-        assert (await ended.end()).status == "completed"
-        with refused(Conflict):
-            await ended.append_event("log", {})
-        await deleted.delete()
-        with refused(NotFound):
-            await deleted.get()
+def end_and_delete(client):
+    ended, deleted = client.create_session("Over"), client.create_session("Gone")
+    assert ended.end().status == "completed"
+    with pytest.raises(Conflict):
+        ended.append_event("log", {})
+    deleted.delete()
+    with pytest.raises(NotFound):
+        deleted.get()
     return {"ended": ended.id}
 
 
-if __name__ == "__main__":
-    with Client() as client:
-        define_agents(client)
-        made = keep_a_ledger(client)
-        made |= fill_a_board(client, made["artifact"]) | run_a_mission(client) | asyncio.run(end_and_delete())
-    print(json.dumps(made | {"client": fanboard.client.__file__}, default=str))
+def run_a_job(client, http):
+    """One task lands, one fails its check, one is still running, one is ready and one waits."""
+
+    def take():
+        return client.session(client.take_work(group_id=job.id, lease_seconds=HOUR, runner=RUNNER).session_id)
+
+    tasks = [
+        {"name": "billing", "goal": "Move billing.py", "priority": 5},
+        {"name": "tax", "goal": "Move tax.py", "max_attempts": 1},
+        {"name": "stock", "goal": "Move stock.py"},
+        {"name": "orders", "goal": "Move orders.py", "vars": {"MODULE": "orders"}, "timeout_seconds": 60},
+        {"name": "docs", "goal": "Write it up", "after": ["orders"]},
+    ]
+    job = client.create_job(tasks, title="The new API", topic="api", **RULES)
+    landed = take()
+    admitted(landed.share("FACT", "billing.py:7 calls the old API", ref=landed.record("7: old.call()")))
+    land(http, landed.id)
+    failed = take()
+    check = {"command": "pytest", "exit_status": 1, "output": "1 failed", "commit": COMMIT}
+    post(http, failed.id, "attempt/check", check)
+    post(http, failed.id, "attempt/finish", {"ending": "failed", "text": "It failed", "diff": "+new.call()"})
+    running = take()
+    assert "calls the old API" in running.update().content
+    job.tell(client.find_task("orders").task.task_id, "Keep the signature")
+    schedule = {"name": "leap", "cron": "30 2 29 2 *", "zone": "UTC", "job": {"tasks": tasks[:1], **RULES}}
+    http.post("/v1/schedules", json=schedule).raise_for_status()
+    return {"job": job.id, "landed": landed.id, "failed": failed.id, "running": running.id}
+
+
+def land(http, session_id):
+    """Say what a runner says of an attempt that passes its check and lands."""
+    for path, body in [
+        ("attempt/log", {"text": "Moved it"}),
+        ("landing", {"paths": ["billing.py"], "candidate": COMMIT}),
+        ("attempt/check", {"command": "pytest", "exit_status": 0, "output": "3 passed", "commit": COMMIT}),
+        ("landing/start", {"commit": COMMIT, "summary": "Moved"}),
+        ("attempt/finish", {"ending": "done", "text": "Moved", "commit": COMMIT, "usage": {"cost": 0.25}}),
+    ]:
+        post(http, session_id, path, body)
+
+
+def post(http, session_id, path, body):
+    answer = http.post(f"/v1/sessions/{session_id}/{path}", json=body)
+    assert answer.is_success, answer.text

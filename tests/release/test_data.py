@@ -1,4 +1,4 @@
-"""A database that a release wrote, after `fanboard migrate`, under today's API and worker."""
+"""A database of each format, after `fanboard migrate`, under today's API and worker."""
 
 import json
 from datetime import UTC, datetime
@@ -11,28 +11,41 @@ from bench.stack import own_redis
 from fanboard.client import ClaimRefused, Client
 from fanboard.coordination import Coordination
 from tests.groups import sql
-from tests.release import database
+from tests.release import database, story
 from tests.release.exchanges import losses, send
-from tests.release.programs import fanboard
-from tests.stack import clean_environment, running
+from tests.running import fanboard
+from tests.stack import bearer, running
+
+# Where a migration has put a `table` or a `table.column`: the SQL that gives its old values today.
+MOVED = {}
+# Tables whose rows a migration deletes, each with the reason that nothing is lost.
+EMPTIED = {}
 
 
-@pytest.fixture(scope="module")
-def old(release, postgres, shared_stack):
+@pytest.fixture(scope="module", params=database.formats(), ids=lambda folder: f"format {folder.name}")
+def old(request, postgres, shared_stack):
     """Rows and reads are taken here, before any test writes. The tenant's own model is the shared stub."""
-    recorded_at, now = datetime.fromisoformat(release.read("data")["at"]), datetime.now(UTC)
+    recorded_at, now = datetime.fromisoformat(database.read(request.param)["at"]), datetime.now(UTC)
     script, data = (
-        database.brought_forward((release.recordings / name).read_text(), recorded_at, now)
+        database.brought_forward((request.param / name).read_text(), recorded_at, now)
         for name in ("database.sql", "data.json")
     )
     old, url = SimpleNamespace(**json.loads(data)), postgres.new_database()
     database.restore(url, script.replace(database.MODEL_URL, f"{shared_stack.model.url}/v1"))
-    columns = database.columns(url)
-    old.rows = database.rows(url, columns)
+    columns = {table: names for table, names in database.columns(url).items() if table not in EMPTIED}
+    old.rows = {
+        table: database.rows(url, table, [f'"{n}"' for n in names]) for table, names in columns.items()
+    }
 
-    fanboard("migrate", env=clean_environment() | {"FANBOARD_DATABASE_URL": url})
+    migrated = fanboard("migrate", database_url=url)
 
-    old.rows_today = database.rows(url, columns)
+    assert migrated.returncode == 0, migrated.stderr
+    old.rows_today = {
+        table: database.rows(
+            url, MOVED.get(table, table), [MOVED.get(f"{table}.{n}", f'"{n}"') for n in names]
+        )
+        for table, names in columns.items()
+    }
     with own_redis() as redis, running(url, redis.url, beats=0) as old.stack:
         old.reads_today = [send(old.stack, old.credentials, read) for read in old.reads]
         yield old
@@ -47,6 +60,10 @@ def client(old):
 def lost(requests, answers):
     pairs = zip(requests, answers, strict=True)
     return "\n".join(loss for asked, now in pairs for loss in losses(asked["answer"], now, asked["route"]))
+
+
+def test_released_migrations_are_as_they_were(old):
+    assert old.migrations.items() <= database.migrations().items()
 
 
 def test_every_row_and_column_survives_the_migration(old):
@@ -133,3 +150,38 @@ def test_embedded_ledger_carries_an_old_unit_on(old):
     assert ledger.set_unit_status("tabs", 4, "complete", "Done", request_id="finish").revision == 5
     kinds = [event.kind for event in ledger.get_unit_history("tabs").items]
     assert kinds == ["created", "status", "attached", "handoff", "status"]
+
+
+def test_job_and_schedule_keep_their_rules_and_run_on(old, client):
+    if "job" not in old.made:
+        assert client.schedules() == []  # Format 1 has neither.
+        return
+    job, run = client.session(old.made["job"]), client.run_schedule("leap")
+
+    for root in (job, run):
+        rules = root.fanout()
+        assert (rules.needs_check, rules.merge_into, rules.needs_remote) == (True, "agents", True)
+        assert client.take_work(group_id=root.id) is None
+    orders, billing = (client.take_work(group_id=root.id, runner=story.RUNNER) for root in (job, run))
+    assert orders.protect == billing.protect == story.RULES["protect"]
+    assert (orders.vars, orders.timeout_seconds) == ({"MODULE": "orders"}, 60)
+    assert client.session(orders.session_id).worker_context().operator_messages == ["Keep the signature"]
+    with bearer(old.stack.url, old.credentials["key"]) as http:
+        for session_id in (old.made["running"], orders.session_id):
+            story.land(http, session_id)
+    statuses = {task.name: task.status for task in job.all_tasks()}
+    assert statuses == {
+        "billing": "done",
+        "tax": "failed",
+        "stock": "done",
+        "orders": "done",
+        "docs": "ready",
+    }
+
+
+def test_recorded_answer_may_gain_members_and_age_but_not_change():
+    was = {"notes": [{"line": "[n1 +3s] tabs"}]}
+
+    assert losses(was, {"notes": [{"line": "[n1 +2m] tabs", "more": 1}], "more": 1}, "") == []
+    for notes in ([], [{}], [{"line": "[n2 +3s] tabs"}], was["notes"] * 2):
+        assert losses(was, {"notes": notes}, "")

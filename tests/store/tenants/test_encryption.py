@@ -1,4 +1,4 @@
-"""Provider keys at rest, from a database that the first release wrote."""
+"""Provider keys at rest, from a database of format 1."""
 
 import re
 
@@ -13,7 +13,6 @@ from store.db import engine
 from store.tenants import models, tenants, usage
 from tests.groups import admitted, form_group
 from tests.release import database
-from tests.release.releases import RELEASES
 
 FIRST, SECOND = "1" * 48, "2" * 48
 RELEASED_KEY = "not-a-real-key"
@@ -22,7 +21,7 @@ RELEASED_KEY = "not-a-real-key"
 @pytest.fixture
 def released(postgres):
     url = postgres.new_database()
-    database.restore(url, (RELEASES[0].recordings / "database.sql").read_text())
+    database.restore(url, (database.formats()[0] / "database.sql").read_text())
     return url
 
 
@@ -45,7 +44,7 @@ def model_of_acme(url, keys):
 
 def test_released_key_stays_readable_until_it_is_encrypted_and_then_follows_a_rotation(released):
     assert "acme are not encrypted" in fanboard(released, FIRST, "migrate")
-    assert RELEASED_KEY in database.dump(released)  # Workers of the release still read it.
+    assert RELEASED_KEY in database.dump(released)
     assert "needs FANBOARD_ENCRYPTION_KEY" in fanboard(released, "", "migrate", "--encrypt", status=2)
     before = model_of_acme(released, "")
 

@@ -1,13 +1,13 @@
-"""The ways in that users' settings files, packages and scripts name."""
+"""What the release's docs show: its names, and the ways in that users' settings files and scripts hold."""
 
 import json
+import subprocess
 import sys
 
 from fanboard.harness.capture import capture_session
 from fanboard.harness.connectors import load_connector
 from fanboard_domain.ledger.records import SessionRef
-from tests.release.programs import fanboard, python
-from tests.release.surface.mcp_tools import ask
+from tests.release import names, story
 from tests.stack import bearer
 
 CONNECTOR = """
@@ -39,12 +39,46 @@ print(given["GOAL"], given["TASK"], given["ATTEMPT"], given["AGENT_TOOLS"])
 """
 
 
+def python(*arguments, **options):
+    """What it printed. Without `-P`, a module in the current folder could stand in for the one meant."""
+    command = [sys.executable, "-P", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=150, **options)
+    assert done.returncode == 0, f"{done.stdout}{done.stderr}"
+    return done.stdout
+
+
 def group(client):
     """A worker's token, with news for it on the board."""
     root = client.create_session()
     token = client.session(root.spawn_worker("Look")).create_token()
     root.share("FACT", "lex.py:41 strips tabs")
     return token
+
+
+def test_no_name_is_gone_and_none_is_newly_required(stack):
+    released = json.loads(names.RECORDING.read_text())
+
+    assert list(names.breaks(released, names.read(stack))) == []
+
+
+def test_names_may_be_added_but_not_removed_or_required():
+    def breaks(today):
+        return list(names.breaks({"run": "goal* ref"}, today))
+
+    assert breaks({"run": "goal ref more more.inner*", "other": "needed*"}) == []
+    assert breaks({}) == ["run is gone"]
+    assert breaks({"run": "goal*"}) == ["run: ref is gone"]
+    assert breaks({"run": "goal* ref* ref.id*"}) == [
+        "run: ref is now required",
+        "run: ref.id is now required",
+    ]
+
+
+def test_program_that_was_recorded_runs_today(stack, tenant, client):
+    with story.own_model(stack, tenant):
+        made = story.play(stack.url, tenant.api_key)
+
+    assert client.find_task("billing", group_id=made["job"]).task.commit == story.COMMIT
 
 
 def test_connector_that_a_package_declares_is_loaded_and_captured(client, tmp_path, monkeypatch):
@@ -78,8 +112,8 @@ def test_claude_code_hook_gives_the_boards_news(stack, client, tmp_path):
 def test_mcp_result_is_text_and_structured_and_brings_the_boards_news(stack, client):
     token, note = group(client), {"type": "FACT", "content": "ast.py has no tabs"}
 
-    shared = ask(stack, token, "tools/call", name="share_note", arguments={"notes": [note]})
-    refused = ask(stack, token, "tools/call", name="spawn_task", arguments={"goal": "Not a leaf's"})
+    shared = names.ask_mcp(stack, token, "tools/call", name="share_note", arguments={"notes": [note]})
+    refused = names.ask_mcp(stack, token, "tools/call", name="spawn_task", arguments={"goal": "Not a leaf's"})
 
     assert (
         json.loads(shared["content"][0]["text"])["admitted"] == shared["structuredContent"]["admitted"] != []
@@ -95,7 +129,7 @@ def test_runner_gives_its_program_the_released_variables_and_arguments(stack, te
     program = [sys.executable, script, "{prompt}", "{prompt_file}", "{mcp_config}", "{codex_mcp}"]
     env = stack.client_env(tenant.api_key) | {"FANBOARD_HOME": str(tmp_path / "home")}
 
-    fanboard("runner", "--until-idle", "--", *program, env=env, cwd=tmp_path)
+    python("-m", "fanboard", "runner", "--until-idle", "--", *program, env=env, cwd=tmp_path)
 
     [task] = root.list_tasks().tasks
     assert (task.status, task.result) == ("done", f"Report {task_id} 1 *"), task.reason
