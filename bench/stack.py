@@ -146,12 +146,6 @@ class Stack:
     def processes(self) -> list[Child]:
         return [*self.apis, *self.workers, *self.beats, self.model.process]
 
-    def use_source(self, source: Path | None) -> None:
-        """Whatever starts or restarts from now on runs the release in that folder, or with None this one."""
-        self.env.pop("PYTHONPATH", None)
-        if path := source or os.environ.get("PYTHONPATH"):
-            self.env["PYTHONPATH"] = str(path)
-
     def command(self, *arguments: str) -> str:
         """What an operator's command prints."""
         command = [sys.executable, "-P", "-m", "fanboard", *arguments]
@@ -221,7 +215,7 @@ def running(
         stack = Stack(Path(folder), database_url, redis_url, **settings)
         try:
             if source:
-                stack.use_source(source)
+                stack.env["PYTHONPATH"] = str(source)
                 stack.command("migrate")
             else:
                 schema.migrate(stack.engine)

@@ -26,7 +26,6 @@ from bench.chaos.run import RECORD, run
     show_default=True,
     help="Mean seconds between faults.",
 )
-@click.option("--upgrade-from", metavar="COMMIT", help="Start as this release, and first upgrade under load.")
 @click.option(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
@@ -38,9 +37,7 @@ from bench.chaos.run import RECORD, run
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run nothing, and check this record.",
 )
-def main(
-    faults: int, seed: int, pace: float, upgrade_from: str | None, output: Path | None, earlier: Path | None
-) -> None:
+def main(faults: int, seed: int, pace: float, output: Path | None, earlier: Path | None) -> None:
     """Run a mixed load under seeded faults, on servers of its own, and check the record."""
     if (path := earlier) is None:
         folder = output or Path(tempfile.mkdtemp(prefix="fanboard-chaos-"))
@@ -50,7 +47,7 @@ def main(
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Both clean up.
         # Importing libraries for each restart would take most of the run's CPU.
         with nullcontext() if fork_server.VARIABLE in os.environ else fork_server.serving():
-            asyncio.run(run(folder, faults=faults, seed=seed, pace=pace, upgrade_from=upgrade_from))
+            asyncio.run(run(folder, faults=faults, seed=seed, pace=pace))
     history = RunHistory(record.read(path))
     breaches = check(history)
     click.echo("\n".join(report(history, breaches)))

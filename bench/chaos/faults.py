@@ -4,8 +4,8 @@ import asyncio
 import random
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 import aiohttp
@@ -53,11 +53,11 @@ class Blow:
     gap: float
 
 
-def schedule(seed: int, kinds: Sequence[str] = tuple(KINDS)) -> Iterator[Blow]:
+def schedule(seed: int) -> Iterator[Blow]:
     """Shuffled rounds of every kind."""
     chance = random.Random(seed)
     while True:
-        for kind in chance.sample(kinds, len(kinds)):
+        for kind in chance.sample(list(KINDS), len(KINDS)):
             targets, least, most = KINDS[kind]
             yield Blow(kind, chance.choice(targets), chance.uniform(least, most), chance.uniform(0.2, 1.8))
 
@@ -87,20 +87,15 @@ class Saboteur:
         async def in_turn(blow: Blow) -> None:
             async with self._turns[blow.target.rstrip("01")]:
                 await calm()
-                async with self.recording(blow.kind, blow.target):
-                    await self._strike(blow)
+                began = time.time()
+                await self._strike(blow)
+                self.write(Fault(kind=blow.kind, target=blow.target, began=began, ended=time.time()))
 
         async with asyncio.TaskGroup() as group:
             for blow in blows:
                 await asyncio.sleep(blow.gap * pace)
                 await calm()
                 group.create_task(in_turn(blow))
-
-    @asynccontextmanager
-    async def recording(self, kind: str, target: str) -> AsyncIterator[None]:
-        began = time.time()
-        yield
-        self.write(Fault(kind=kind, target=target, began=began, ended=time.time()))
 
     async def watch(self) -> None:
         """A process that ends by itself is a finding. It is started again so that the run can go on."""
@@ -113,9 +108,9 @@ class Saboteur:
 
     async def _strike(self, blow: Blow) -> None:
         match blow.kind.split()[0]:
-            case "kill" | "upgrade" as way:
+            case "kill":
                 (process,) = self._named(blow.target)
-                await self._restart(process, process.kill if way == "kill" else process.stop, blow.seconds)
+                await self._restart(process, blow.seconds)
             case "freeze" | "stall":
                 await _freeze(self._named(blow.target), blow.seconds)
             case "flush":
@@ -139,9 +134,9 @@ class Saboteur:
             return [self.redis.primary]
         return [process for name, process in self.processes.items() if name.startswith(target)]
 
-    async def _restart(self, process: Child, end: Callable[[], None], seconds: float) -> None:
+    async def _restart(self, process: Child, seconds: float) -> None:
         self._down.add(process)
-        await asyncio.to_thread(end)
+        await asyncio.to_thread(process.kill)
         await asyncio.sleep(seconds)
         if isinstance(process, Server):
             await asyncio.to_thread(process.start)

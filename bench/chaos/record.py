@@ -10,8 +10,6 @@ from pydantic import BaseModel, Field, TypeAdapter
 NO_ANSWER = 0
 # The lease of a worker that keeps renewing. Every stall is longer, and no other worker asks for this length.
 LIVE_LEASE_SECONDS = 10
-# The kind of a `Fault` that is a step of an upgrade. It must be recovered from, but is not counted.
-UPGRADE = "upgrade"
 # The kinds of work that must all succeed again after a fault.
 SERVICES = ("share_note", "take_update", "spawn_task", "coordination")
 

@@ -6,7 +6,7 @@ from statistics import median
 
 from bench.chaos.checks import recovery
 from bench.chaos.history import RunHistory
-from bench.chaos.record import UPGRADE, Fault, Job
+from bench.chaos.record import Fault, Job
 
 _BREACHES_SHOWN = 3
 
@@ -17,7 +17,7 @@ def report(history: RunHistory, breaches: Mapping[str, list[str]]) -> Iterator[s
         by_kind[fault.kind].append(seconds)
     every = [seconds for kind in by_kind.values() for seconds in kind]
     lasted = exchanges[-1].answered - exchanges[0].sent
-    faults = [fault for fault in history.entries(Fault) if fault.kind != UPGRADE]
+    faults = history.entries(Fault)
     overlapping = sum(any(other.began < fault.began < other.ended for other in faults) for fault in faults)
     yield f"Seed {history.plan.seed}: {len(faults)} faults in {lasted:.0f} s, {overlapping} during another"
     yield (

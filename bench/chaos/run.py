@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from bench.chaos import logs, upgrade
+from bench.chaos import logs
 from bench.chaos.caller import RecordingClient, RunStalled
 from bench.chaos.echo import Echo
 from bench.chaos.faults import Saboteur, schedule
@@ -20,7 +20,6 @@ from bench.chaos.model import witnessed_model
 from bench.chaos.record import Mishap, Plan, Write, recording
 from bench.chaos.relay import relaying
 from bench.failover import own_pair
-from bench.release import unpacked
 from bench.stack import own_postgres, running
 
 RECORD = "record.jsonl"
@@ -28,7 +27,7 @@ RECORD = "record.jsonl"
 _FAN_OUTS_AT_ONCE = 2
 
 
-async def run(folder: Path, *, faults: int, seed: int, pace: float, upgrade_from: str | None = None) -> None:
+async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
     """Leaves the record and the logs in `folder`."""
     plan = Plan(seed=seed)
     async with AsyncExitStack() as held:
@@ -45,7 +44,6 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float, upgrade_from
             to_redis.url,
             apis=2,
             workers=2,
-            source=held.enter_context(unpacked(upgrade_from)) if upgrade_from else None,
             summary_api_base=f"{model_url}/v1",
             verify_timeout_seconds=5,  # So that some hangs outlast it.
             sweep_interval_seconds=2,
@@ -69,8 +67,6 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float, upgrade_from
         caller = RecordingClient(http, apis, key, write, seed)
 
         async def break_things(group: asyncio.TaskGroup, stop: asyncio.Event) -> None:
-            if upgrade_from:
-                await upgrade.upgrade(stack, saboteur, seed, lambda: caller.longest_wait)
             of_a_user = stack.client_env(key) | {"FANBOARD_URL": balancer.url}
             group.create_task(keep_running_jobs(of_a_user, folder / "jobs.log", write, stop))
             await saboteur.inject(itertools.islice(schedule(seed), faults), pace, lambda: caller.longest_wait)

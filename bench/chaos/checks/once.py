@@ -1,12 +1,10 @@
 """Exactly once. The load repeats every call until it is settled, so the state must equal the answers."""
 
-import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Any
 
 from bench.chaos.history import RunHistory
-from bench.chaos.record import UPGRADE, Exchange, Fault, Verdicts
+from bench.chaos.record import Verdicts
 
 
 def _compare(what: str, acknowledged: Iterable[Hashable], stored: Iterable[Hashable]) -> Iterator[str]:
@@ -16,27 +14,10 @@ def _compare(what: str, acknowledged: Iterable[Hashable], stored: Iterable[Hasha
     yield from (f"{what} {item} is there {count} times" for item, count in found.items() if count > 1)
 
 
-def _same_in_shared_members(one: Any, other: Any) -> bool:
-    """A newer release may add members to an answer."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return all(one[name] == other[name] for name in one.keys() & other.keys())
-    return bool(one == other)
-
-
-def _with_event_data(exchange: Exchange, upgraded_at: float) -> Exchange:
-    """As the manual warns, a queue worker of 0.1.0 may answer a repeated event with empty data."""
-    may_be_old = exchange.operation == "append_event" and exchange.sent < upgraded_at
-    if may_be_old and exchange.answer.get("data") == {}:
-        return exchange.model_copy(update={"answer": exchange.answer | {"data": exchange.body["data"]}})
-    return exchange
-
-
 def repeats_agree(history: RunHistory) -> Iterator[str]:
-    upgraded_at = max((fault.ended for fault in history.entries(Fault) if fault.kind == UPGRADE), default=0)
-    agree = _same_in_shared_members if upgraded_at else operator.eq
     for call, tries in history.calls.items():
-        settled = [_with_event_data(t, upgraded_at) for t in tries if t.is_conclusive]
-        if any(t.status != settled[0].status or not agree(t.answer, settled[0].answer) for t in settled):
+        settled = [(t.status, t.answer) for t in tries if t.is_conclusive]
+        if any(each != settled[0] for each in settled):
             yield f"call {call} got different answers when it was repeated"
 
 

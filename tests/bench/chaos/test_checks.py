@@ -11,7 +11,6 @@ from bench.chaos.faults import KINDS, schedule
 from bench.chaos.history import RunHistory
 from bench.chaos.record import (
     LIVE_LEASE_SECONDS,
-    UPGRADE,
     Activity,
     Exchange,
     Fault,
@@ -262,14 +261,12 @@ def test_time_in_which_the_whole_service_stalls_is_taken_once_from_a_silence():
     assert silences(RunHistory(story.record))["api1"] == pytest.approx(whole - 12)
 
 
-@pytest.mark.parametrize(("upgraded_at", "is_found"), [(2, True), (4, False)])
-def test_repeated_event_may_lack_its_data_only_during_an_upgrade(upgraded_at, is_found):
+def test_repeated_event_must_have_its_data():
     story = Story()
     story.event.answer["data"] = {"line": 1}
     story.repeat(story.event, answer={"id": 9, "data": {}})
-    story.record.append(Fault(kind=UPGRADE, target="worker1", began=1, ended=upgraded_at))
 
-    assert ("different answers" in "\n".join(story.breaches())) == is_found
+    assert "different answers" in "\n".join(story.breaches())
 
 
 def test_seed_fixes_the_schedule_and_each_round_has_every_kind():
