@@ -1,9 +1,7 @@
 """Batches of several boards, which share one task and one commit."""
 
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 from uuid import UUID
-
-from pydantic import model_validator
 
 from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.messages import Batch, Message, Mutation
@@ -12,20 +10,9 @@ B = TypeVar("B", Batch, ShareBatch)
 
 
 class Bundle(Message, Generic[B]):
-    """One batch for each board, all of one tenant and from one API.
-
-    A bundle of one travels as that batch, which a worker of the first release can read too.
-    """
+    """One batch for each board, all of one tenant and from one API."""
 
     batches: list[B]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _of_one(cls, given: Any) -> Any:
-        return given if "batches" in given else {"batches": [given]}
-
-    def as_json(self) -> str:
-        return (self.batches[0] if len(self.batches) == 1 else self).model_dump_json()
 
     @property
     def tenant_id(self) -> UUID:

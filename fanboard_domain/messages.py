@@ -22,7 +22,7 @@ from enum import StrEnum
 from typing import Self
 from uuid import UUID
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.credentials import Caller, digest_of
@@ -126,22 +126,8 @@ def ready_wakeup(tenant_id: UUID) -> str:
     return f"ready:{tenant_id}"
 
 
-# Members keep their released names in JSON: replies are stored, and old and new processes may share a queue.
-_RELEASED_NAMES = {
-    "mutation": "attempt",
-    "mutations": "attempts",
-    "mutation_id": "attempt_id",
-    "shares": "submissions",
-}
-
-
 class Message(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=lambda name: _RELEASED_NAMES.get(name, name),
-        validate_by_name=True,
-        serialize_by_alias=True,
-        frozen=True,
-    )
+    model_config = ConfigDict(frozen=True)
 
 
 class Mutation(Message):
@@ -162,7 +148,7 @@ class Mutation(Message):
     # The API gives up at `start_by` if no worker has answered or said that it is working, else at `deadline`.
     start_by: datetime
     deadline: datetime
-    traceparent: str | None = Field(default=None, exclude_if=lambda given: given is None)
+    traceparent: str | None = None
 
     def extended(self) -> Self:
         return self.model_copy(update={"start_by": self.deadline})

@@ -59,13 +59,13 @@ def refuse(txn: Transaction, mutations: Sequence[Mutation], error: FanboardError
 
 def lock_for(connection: Connection, settings: Settings, batch: Batch | ShareBatch) -> Transaction:
     if batch.board_id is None:
-        return locks.with_tenant(connection, settings, batch.tenant_id, tenant_locks(batch))
+        return locks.with_tenant(connection, settings, batch.tenant_id, tenant_lock(batch))
     return locks.with_board(connection, settings, batch.board_id)
 
 
-def tenant_locks(batch: Batch | ShareBatch) -> frozenset[TenantLock]:
-    """For a batch with no board. It needs more than one only if an API of the first release made it."""
-    return frozenset(TenantLock.needed_by(mutation.operation) for mutation in batch.mutations)
+def tenant_lock(batch: Batch | ShareBatch) -> TenantLock:
+    """For a batch with no board. The API batches only mutations that need the same lock."""
+    return TenantLock.needed_by(batch.mutations[0].operation)
 
 
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:

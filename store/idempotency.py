@@ -21,8 +21,16 @@ from store.tenants import credentials
 # A mutation this near its deadline is left out, so that it does not fail the commit of its whole batch.
 _TIME_TO_COMMIT = timedelta(milliseconds=200)
 
-# The busiest operations, whose answers are only ids, times, advice and quoted notes.
-_WITHOUT_TEXT = {operations.SHARE_NOTE.name, operations.RENEW_LEASE.name, operations.APPEND_LOG.name}
+# The busiest operations, whose stored answers are only ids, times, advice and quoted notes.
+_WITHOUT_TEXT = {
+    operation.name
+    for operation in (
+        operations.SHARE_NOTE,
+        operations.RENEW_LEASE,
+        operations.APPEND_LOG,
+        operations.APPEND_EVENT,
+    )
+}
 
 # Two questions in one round trip: the mutations that have a reply, and the credentials that still hold.
 _CLOSED_OR_VALID = (
@@ -60,9 +68,6 @@ _store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline", "tenant_id"
 
 
 def _has_text(mutation: Mutation, result: str | None) -> bool:
-    """An event's answer is stored without its data, unless it repeats one that the first release stored."""
-    if result and mutation.operation == operations.APPEND_EVENT.name:
-        return not result.partition('"data":')[2].startswith("{}")
     return result is not None and mutation.operation not in _WITHOUT_TEXT
 
 

@@ -100,4 +100,4 @@ def _pass_on(batches: list[ShareBatch]) -> None:
         parts = [batch.only([s for s in batch.shares if bool(s.evidence) is grounded]) for batch in batches]
         # If Redis is gone the API hears nothing more, and enqueues these mutations again.
         if parts := [part for part in parts if part.shares]:
-            enqueue_or_log(Task.VERIFY, Bundle[ShareBatch](batches=parts).as_json())
+            enqueue_or_log(Task.VERIFY, Bundle[ShareBatch](batches=parts).model_dump_json())

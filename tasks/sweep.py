@@ -55,7 +55,7 @@ def _batches(runtime: Runtime) -> Iterator[tuple[str, int]]:
         "dead_notes": steps.purge_dead_notes,
         "topic_notes": steps.purge_topic_notes,
         "requests": steps.purge_requests,
-        "attempts": steps.purge_replies,  # The log keeps the released name of their table.
+        "replies": steps.purge_replies,
     }
     for what, purge in purges.items():
         while purged := runtime.unlocked(purge):

@@ -131,6 +131,8 @@ class Service:
         patience = self.settings.mutation_timeout_seconds
         while True:
             await asyncio.sleep(PULSE_SECONDS)
+            if self.wakeups.is_draining:  # An API that is stopping takes no more renewals.
+                continue
             if self.broker.backlog_seconds([Queue.MUTATIONS]) < patience:  # Or they would only pile up.
                 deadline = self.database.now() + timedelta(seconds=patience)
                 self.broker.enqueue(Task.PULSE, deadline.isoformat())

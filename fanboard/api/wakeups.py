@@ -11,7 +11,7 @@ T = TypeVar("T")
 class Wakeups:
     def __init__(self) -> None:
         self._waiting: dict[str, set[asyncio.Event]] = defaultdict(set)
-        self._draining = False
+        self.is_draining = False
 
     async def poll(
         self, wakeup: str, look: Callable[[bool], Awaitable[T | None]], seconds: float, *, recheck: float = 5
@@ -26,7 +26,7 @@ class Wakeups:
         try:
             while True:
                 woken.clear()
-                last = self._draining or loop.time() >= end
+                last = self.is_draining or loop.time() >= end
                 if (found := await look(last)) is not None or last:
                     return found
                 timer = loop.call_at(min(end, (loop.time() // recheck + 1) * recheck), woken.set)
@@ -49,5 +49,5 @@ class Wakeups:
 
     def drain(self) -> None:
         """End every wait, now and from now on, so that the process can stop."""
-        self._draining = True
+        self.is_draining = True
         self.wake_all()

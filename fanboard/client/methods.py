@@ -135,9 +135,7 @@ class SessionMethods(_Methods):
         corrects: int | str | None = None,
     ) -> Steps[sharing.Shared]:
         """Post one note. On a rolling board it may replace the note that it `corrects`, if it has a ref."""
-        note: dict[str, Any] = {"type": type, "content": content, "ref": ref, "key": key}
-        if corrects is not None:  # An older service refuses the member, even as null.
-            note["corrects"] = corrects
+        note = {"type": type, "content": content, "ref": ref, "key": key, "corrects": corrects}
         return self._ask(ops.SHARE_NOTE, notes=[note], ttl_seconds=ttl_seconds)
 
     @method
@@ -280,7 +278,7 @@ class SessionMethods(_Methods):
         self, text: str, *, max_rounds: int | None = None, needs_check: bool = False
     ) -> Steps[Mission]:
         """`/mission ...` or `/auto-research ...`."""
-        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check or None)
+        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check)
 
     @method
     def mission(self) -> Steps[Mission]:

@@ -115,7 +115,7 @@ def _back(database_url: str, redis_url: str, tenant: str) -> Iterator[Finding]:
 
     remedy = _SERVER_REMEDY.format(variable="FANBOARD_DATABASE_URL", log="postgres")
     yield check("database", "", partial(servers.database, database_url), remedy)
-    remedy = "Run one release everywhere, and `fanboard migrate` from it."
+    remedy = "Stop every part, install one version everywhere, run `fanboard migrate`, and start them."
     yield check("schema", "database", partial(servers.current_schema, database_url), remedy)
     remedy = _SERVER_REMEDY.format(variable="FANBOARD_REDIS_URL", log="redis")
     yield check("redis", "", partial(servers.redis, redis_url), remedy)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from fanboard_domain.board.drafts import Draft, Refusal
-from fanboard_domain.board.keys import clean_key, keys_overlap
+from fanboard_domain.board.keys import keys_overlap
 from fanboard_domain.board.notes import ChangeKind, Note, NoteStatus, NoteType, Ref
 from fanboard_domain.board.policy import FIXED, Policy
 from fanboard_domain.board.reasons import Reason
@@ -36,11 +36,6 @@ class StoredNote:
     passages: list[tuple[int, int]] | None = None
     # Set for a topic's note that was posted on another board.
     origin: str | None = None
-
-    @property
-    def cleaned_key(self) -> str | None:
-        """An earlier release stored `..` and quotes as they were typed."""
-        return self.key and clean_key(self.key)
 
     def has_lapsed(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -116,7 +111,7 @@ class Board:
         held = self._active.get(self._digest(draft))
         if held is None or not (held.type is draft.type is NoteType.CLAIM):
             return None
-        if held.writer_id != writer_id or draft.key not in (held.key, held.cleaned_key):
+        if held.writer_id != writer_id or draft.key != held.key:
             return None
         if posted_at > held.posted_at:
             held.posted_at, held.expires_at = posted_at, self.now + ttl
@@ -221,7 +216,6 @@ class Board:
         if key is None:
             return None
         for note in self._active.values():
-            held = note.cleaned_key
-            if key in (note.key, held) or (held and note.writer_id != writer_id and keys_overlap(held, key)):
+            if note.key == key or (note.key and note.writer_id != writer_id and keys_overlap(note.key, key)):
                 return note
         return None

@@ -37,7 +37,7 @@ def cite(source: str, note: str) -> Citation:
         return Citation(quote(text, judged), None, [text])
     shown = [*choose(text, note, MAX_EXCERPT_CHARS, keeping=judged), _end_of(text)]
     surroundings = quote(text, joined(_with_margin(text, span) for span in shown))
-    # The head and tail too, since an API of the last release shows them whatever the passages.
+    # The head and tail too, since `expansion` shows them once an erasure has changed the source's length.
     return Citation(quote(text, judged), shown, [quote(text, shown), surroundings, expansion(source, None)])
 
 

@@ -13,9 +13,9 @@ from itertools import product
 from math import prod
 from typing import Any
 
-# The store cannot find such a claim by its prefix, so it loads them all. It has a wildcard, a list, a part of
-# a file, or the quotes and `..` that an earlier release stored as typed.
-NOT_A_PLAIN_PATH = r"""[*?{:#,`'"]|lines? ?\d|\.\."""
+# The store cannot find such a claim by its prefix, so it loads them all. It has a wildcard, a list or a part
+# of a file.
+NOT_A_PLAIN_PATH = r"[*?{:#,]|lines? ?\d"
 
 _WILDCARD = re.compile(r"[*?]|\{[^{}]*,[^{}]*\}")
 _CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")

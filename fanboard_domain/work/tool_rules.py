@@ -1,7 +1,6 @@
 """Which of the host's tools a definition's `tools` keeps, in Claude Code's notation.
 
-A denial is an entry that starts with `!`, and not a member of its own, since released clients refuse a
-definition with a member that they do not know.
+An entry that starts with `!` is a denial.
 """
 
 from collections.abc import Sequence

@@ -1,9 +1,7 @@
 """The locks. A write holds its board's, or else one of its tenant's three, which come before any board's.
 
 Only leasing waits for several boards, and it does so under its own lock, so no two writes wait for each
-other. A process of the first release takes the ledger's lock for all three. Beside it, primary keys keep a
-mutation to one effect, and `engine.write` gives way if the two want boards in opposite orders.
-Nothing keeps the two from each making a root with the same ref at the same moment.
+other.
 """
 
 from collections.abc import Collection
@@ -65,16 +63,13 @@ def with_free_boards(
     return txn, set(board_ids) - {board.id for board in free}
 
 
-def with_tenant(
-    connection: Connection, settings: Settings, tenant_id: UUID, wanted: Collection[TenantLock]
-) -> Transaction:
+def with_tenant(connection: Connection, settings: Settings, tenant_id: UUID, lock: TenantLock) -> Transaction:
     """The ledger's lock is the tenant's row, which imports and embedded ledgers take too."""
-    for lock in TenantLock:
-        if lock is TenantLock.LEDGER and lock in wanted:
-            lock_tenant(connection, tenant_id)
-        elif lock in wanted:
-            key = blake2b(f"{tenant_id} {lock}".encode(), digest_size=8).digest()
-            connection.execute(_LOCK_KEY, {"key": int.from_bytes(key, signed=True)})
+    if lock is TenantLock.LEDGER:
+        lock_tenant(connection, tenant_id)
+    else:
+        key = blake2b(f"{tenant_id} {lock}".encode(), digest_size=8).digest()
+        connection.execute(_LOCK_KEY, {"key": int.from_bytes(key, signed=True)})
     return unlocked(connection, settings)
 
 

@@ -1,4 +1,4 @@
-"""Bringing the database to this release's schema, and refusing any other."""
+"""Bringing the database to this release's schema and version, and refusing any other."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,19 +6,25 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from psycopg.errors import DeadlockDetected, InsufficientPrivilege, InvalidSchemaName, LockNotAvailable
-from sqlalchemy import Connection, Engine, func, select, text
+from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
+from sqlalchemy import Connection, Engine, delete, func, insert, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
 from fanboard_domain.errors import Conflict, Forbidden, Unavailable
+from fanboard_domain.version import VERSION
 from store.db.engine import connect
+from store.db.tables import Pulse, Version
 
 # Our own name, since the embedded ledger may share a database with another user of Alembic.
 VERSION_TABLE = "fanboard_schema"
 
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 _MIGRATION_LOCK = 0xFA_B0A2D
-_LOCK_SECONDS, _PAUSE_SECONDS = 30, 0.25
+# The last pulse of a service that has just stopped lapses within this.
+_PULSE_LAPSES_SECONDS = 2
+_RIGHTS_TO_USE = (
+    "Its user needs SELECT, INSERT, UPDATE and DELETE on Fanboard's tables, and USAGE on its sequences."
+)
 
 
 @cache
@@ -38,9 +44,7 @@ def _needing(rights: str) -> Iterator[None]:
         raise Forbidden(f"PostgreSQL says: {error.orig.diag.message_primary}. {rights}") from None
 
 
-@_needing(
-    "Its user needs SELECT, INSERT, UPDATE and DELETE on Fanboard's tables, and USAGE on its sequences."
-)
+@_needing(_RIGHTS_TO_USE)
 def current_revision(connection: Connection) -> str | None:
     if connection.scalar(select(func.to_regclass(VERSION_TABLE))) is None:
         return None
@@ -67,45 +71,44 @@ def upgrade(connection: Connection) -> None:
 
     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     _refuse_unknown(revision := current_revision(connection))
-    if revision not in (None, revisions()[-1]):
-        _lock_every_table(connection)
+    if revision == revisions()[-1] and connection.scalar(select(Version.version)) == VERSION:
+        return
+    if revision is not None:
+        _require_stopped(connection)
     connection.execute(select(func.set_config("lock_timeout", "10s", True)))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
+    connection.execute(delete(Version))
+    connection.execute(insert(Version).values(version=VERSION))
 
 
-def _lock_every_table(connection: Connection) -> None:
-    """All or none, since locking them one migration at a time would deadlock with a service that is running.
-
-    Each try gives way before Postgres looks for a deadlock, and lets the writes that queued up go through.
-    """
-    from store.storage.ownership import tables
-
-    # A write takes its tenant's or its board's lock first, so it waits for these two while it holds nothing.
-    names = dict.fromkeys(["tenants", "boards", *(table.name for table in tables())])
-    present = ", ".join(name for name in names if connection.scalar(select(func.to_regclass(name))))
-    connection.execute(select(func.set_config("lock_timeout", "500ms", True)))
-    give_up_at = time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            with connection.begin_nested():
-                connection.execute(text(f"LOCK TABLE {present}"))
-            return
-        except OperationalError as error:
-            gave_way = isinstance(error.orig, LockNotAvailable | DeadlockDetected)
-            if not gave_way or time.monotonic() > give_up_at:
-                raise
-        time.sleep(_PAUSE_SECONDS)
+def _require_stopped(connection: Connection) -> None:
+    """A running service shows by its pulses. Format 1 has none, so there the operator must make sure."""
+    has_pulses = connection.scalar(select(func.to_regclass(Pulse.__tablename__)))
+    is_running = select(Pulse.good_until > func.clock_timestamp())
+    if has_pulses and connection.scalar(is_running):
+        time.sleep(_PULSE_LAPSES_SECONDS)
+        if connection.scalar(is_running):
+            raise Conflict(
+                "Another version of Fanboard is running on this database. Stop every API, queue worker and "
+                "beat, and run `fanboard migrate` again. The pause uses up no lease or claim."
+            )
 
 
+@_needing(_RIGHTS_TO_USE)
 def require_current(connection: Connection) -> None:
     revision = current_revision(connection)
     _refuse_unknown(revision)
     if revision != revisions()[-1]:
         raise Conflict(
             f"The database's schema is {revision or 'missing'}, and this release needs {revisions()[-1]}. "
-            "Run `fanboard migrate`."
+            "Stop the service, and run `fanboard migrate`."
+        )
+    if (version := connection.scalar(select(Version.version))) != VERSION:
+        raise Conflict(
+            f"This is Fanboard {VERSION}, and the database belongs to {version}. Install {version} here. "
+            f"To move to {VERSION} instead, stop the service and run `fanboard migrate`."
         )
 
 

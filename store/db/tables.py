@@ -19,6 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
     func,
     literal_column,
+    select,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -281,18 +282,17 @@ class RequestRecord(Base):
 class StoredReply(Base):
     """The reply to one mutation. It is a transaction's last write, so its CHECK refuses a late commit."""
 
-    __tablename__ = "attempts"
+    __tablename__ = "mutation_replies"
     __table_args__ = (
         CheckConstraint("closed_at <= deadline", name="in_time"),
-        Index("attempts_with_text_idx", "deadline", postgresql_where=text("has_text")),
+        Index("mutation_replies_with_text_idx", "deadline", postgresql_where=text("has_text")),
     )
 
     id: Mapped[Key]
     reply: Mapped[str]
     deadline: Mapped[datetime] = mapped_column(index=True)
     closed_at: Mapped[Stamp]
-    # Null if the first release wrote it.
-    tenant_id: Mapped[UUID | None]
+    tenant_id: Mapped[UUID]
     has_text: Mapped[HasText]
 
 
@@ -307,16 +307,16 @@ class Pulse(Base):
     downtime: Mapped[Duration]
 
 
-class RejectionCount(Base):
-    __tablename__ = "rejections"
+class Version(Base):
+    """One row: the version of Fanboard that last ran `fanboard migrate`. No other may use the database."""
 
-    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
-    reason: Mapped[str] = mapped_column(primary_key=True)
-    count: Mapped[int]
+    __tablename__ = "fanboard_version"
+
+    version: Mapped[str] = mapped_column(primary_key=True)
 
 
 class WriterRejections(Base):
-    """`rejections` by writer. That table stays beside it, since the first release adds to that one alone."""
+    """How many of a writer's notes were rejected for a reason. The label `unknown` is no session's."""
 
     __tablename__ = "writer_rejections"
 
@@ -325,6 +325,24 @@ class WriterRejections(Base):
     reason: Mapped[str] = mapped_column(primary_key=True)
     count: Mapped[int]
     last_at: Mapped[datetime]
+
+
+class RejectionCount(Base):
+    """A board's rejections for a reason, summed over its writers. It is a query, and has no table."""
+
+    __table__ = (
+        select(
+            WriterRejections.board_id,
+            WriterRejections.reason,
+            func.sum(WriterRejections.count).cast(BigInteger).label("count"),
+        )
+        .group_by(WriterRejections.board_id, WriterRejections.reason)
+        .subquery()
+    )
+
+    board_id: Mapped[UUID]
+    reason: Mapped[str]
+    count: Mapped[int]
 
 
 class ModelUsage(Base):

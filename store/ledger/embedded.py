@@ -29,7 +29,7 @@ _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 def open_tenant(database: Database, name: str | None, *, create: bool) -> UUID:
     """Give a database without Fanboard's tables those tables and a first tenant. `create` adds a named one.
 
-    An older schema is refused rather than upgraded, since running servers may still depend on it.
+    An older schema is refused rather than upgraded, since the service must be stopped for that.
     """
     if database.dialect.name != "postgresql":
         raise Invalid(

@@ -123,7 +123,7 @@ def _in_answers(txn: Transaction, author: Author, session: SessionState, subject
     """They stay as records, so that a repeat of a request still does nothing."""
     since = session.created_at - _BEFORE_CREATION
     records = (RequestRecord.tenant_id == session.tenant_id) & (RequestRecord.received_at > since)
-    replies = (StoredReply.tenant_id == session.tenant_id) | StoredReply.tenant_id.is_(None)
+    replies = StoredReply.tenant_id == session.tenant_id
     _rewrite(txn, RequestRecord.result, records & RequestRecord.has_text, subjects, partial(_result, author))
     _rewrite(txn, StoredReply.reply, replies & StoredReply.has_text, subjects, partial(_reply, author))
 

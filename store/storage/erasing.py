@@ -28,7 +28,7 @@ from fanboard_domain.board.terms import terms_of
 from fanboard_domain.erasing import Secrets
 from fanboard_domain.errors import Invalid
 from store.board.tables import NoteTerm, TopicNote
-from store.db.tables import Credential, Note, StoredReply, Tenant
+from store.db.tables import Credential, Note, Tenant
 from store.ledger.search import like_pattern, replace_in_search
 from store.ledger.tables import ArtifactRow, Document
 from store.storage.ownership import owned_by, tables
@@ -109,8 +109,6 @@ def _as_text(column: _Column) -> ColumnElement[str]:
 
 def _holds(tenant_id: UUID, column: _Column, secrets: Secrets) -> ColumnElement[bool]:
     owned = owned_by(tenant_id, column.table)
-    if column.table is StoredReply.__table__:
-        owned |= StoredReply.tenant_id.is_(None)
     patterns = [like_pattern(spelling) for spelling in secrets.masks]
     return owned & _as_text(column).like(any_(literal(patterns, ARRAY(Text))))
 

@@ -8,9 +8,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Table, select
 
 from store.board.tables import NoteTerm, TopicNote
-from store.db.tables import Base, Note, Pulse, Tenant
+from store.db.tables import Base, Note, Pulse, Tenant, Version
 
-_OF_THE_SERVICE = {Pulse.__tablename__}
+_OF_THE_SERVICE = {Pulse.__tablename__, Version.__tablename__}
 
 
 @cache

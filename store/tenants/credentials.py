@@ -23,10 +23,6 @@ from fanboard_domain.sessions.sessions import Revoked
 from store.db.tables import Credential, Tenant
 from store.db.transaction import Call
 
-# The first release would take any key for an admin's that never expires. It cannot find one whose digest is
-# stored behind this mark, so it refuses the key instead.
-_LIMITED = b"limited:"
-
 _NOT_REVOKED = Credential.revoked_at.is_(None)
 _VALID = _NOT_REVOKED & (Credential.expires_at.is_(None) | (Credential.expires_at > func.clock_timestamp()))
 _BY_DIGEST = select(
@@ -35,7 +31,7 @@ _BY_DIGEST = select(
     Credential.actor,
     Credential.session_id,
     Credential.role,
-).where(Credential.digest == any_(bindparam("digests")), _VALID)
+).where(Credential.digest == bindparam("digest"), _VALID)
 STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
 _INSERT = insert(Credential)
 
@@ -45,7 +41,7 @@ def not_valid() -> Unauthorized:
 
 
 def authenticate(connection: Connection, digest: bytes) -> Caller:
-    found = connection.execute(_BY_DIGEST, {"digests": _as_stored(digest)}).mappings().first()
+    found = connection.execute(_BY_DIGEST, {"digest": digest}).mappings().first()
     if found is None:
         raise not_valid()
     return Caller.model_validate(found)
@@ -67,10 +63,10 @@ def create_key(
         raise Invalid("An actor's name is 1 to 200 printable characters.")
     if actor.startswith(SESSION_ACTOR_PREFIX):
         raise Invalid(f"Names that start with {SESSION_ACTOR_PREFIX!r} belong to session tokens.")
-    key, mark = new_secret(KEY_PREFIX), b"" if role is Role.ADMIN and life is None else _LIMITED
+    key = new_secret(KEY_PREFIX)
     terms = {"role": role, "expires_at": None if life is None else func.clock_timestamp() + life}
     connection.execute(
-        _INSERT.values(id=uuid4(), tenant_id=tenant_id, digest=mark + digest_of(key), actor=actor, **terms)
+        _INSERT.values(id=uuid4(), tenant_id=tenant_id, digest=digest_of(key), actor=actor, **terms)
     )
     return key
 
@@ -101,7 +97,7 @@ def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
 def revoke_keys(connection: Connection, tenant_id: UUID, which: str) -> int:
     """`which` is a key, a key's id, or an actor, all of whose keys go."""
     named = (
-        Credential.digest.in_(_as_stored(digest_of(which)))
+        (Credential.digest == digest_of(which))
         | (Credential.actor == which)
         | (func.text(Credential.id) == which)
     )
@@ -131,10 +127,6 @@ def whoami(call: Call, _: operations.Nothing) -> Identity:
         expires_at=expires_at,
         round_model=round_model(call.txn.settings, model),
     )
-
-
-def _as_stored(digest: bytes) -> list[bytes]:
-    return [digest, _LIMITED + digest]
 
 
 def _revoke(connection: Connection, which: ColumnElement[bool]) -> int:

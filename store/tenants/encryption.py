@@ -11,7 +11,7 @@ from fanboard_domain.errors import Unavailable
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
-# A secret stays in its column, so whatever replaces it, even the first release, leaves no old one behind.
+# An encrypted secret stays in the same column, so that no copy in the clear is left behind.
 _MARK = "fernet:"
 
 

@@ -39,5 +39,5 @@ def under_locks(
             done, left = runtime.in_turn(bundle.tenant_id, _ANY_BOARDS, partial(where_free, left))
             yield from done
     for batch in left:
-        lock = batch.board_id or dispatch.tenant_locks(batch)
+        lock = batch.board_id or dispatch.tenant_lock(batch)
         yield runtime.in_turn(bundle.tenant_id, lock, partial(alone, batch))

@@ -15,6 +15,7 @@ from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
 from fanboard_domain.redis_url import RedisUrl
 from fanboard_domain.settings import Settings
+from fanboard_domain.version import VERSION
 from tasks.runtime import beat_health, logs, reconnecting, redis_clients
 from tasks.runtime.redis_clients import REDIS_SECONDS
 
@@ -119,8 +120,10 @@ def age_of(message: bytes | None) -> float:
     return max(0, time.time() - sent_at)
 
 
-def _stamp(headers: dict[str, Any], **_: object) -> None:
+def _stamp(headers: dict[str, Any], body: tuple[Any, dict[str, Any], Any], **_: object) -> None:
+    """The version is an argument, not a header, so that a worker that knows of none cannot run the task."""
     headers["sent_at"] = time.time()
+    body[1]["version"] = VERSION
 
 
 def _set_up_logging(**_: object) -> None:

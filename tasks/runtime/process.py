@@ -48,7 +48,7 @@ class Runtime:
         return engine.read(self.engine, look)
 
     def in_turn(self, tenant_id: UUID, lock: Hashable, work: Callable[[Connection], T]) -> T:
-        """Commit `work`, which takes the lock that `lock` stands for: a board's id, or its tenant's locks."""
+        """Commit `work`, which takes the lock that `lock` stands for: a board's id, or a `TenantLock`."""
         return self._turns.run(tenant_id, lock, lambda: engine.write(self.engine, work))
 
     def unlocked(self, work: Callable[[Transaction], T]) -> T:

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from celery import signals
@@ -25,12 +26,12 @@ from tasks import (
     sweep,
     verify,
 )
-from tasks.runtime import process
+from tasks.runtime import one_version, process
 from tasks.runtime.celery_app import Task, app
 from tasks.runtime.logs import log
 from verifier import judge, scans
 
-for _name, _function in {
+_TASKS: dict[Task, Callable[..., None]] = {
     Task.ADMIT: admit.admit,
     Task.VERIFY: verify.verify,
     Task.MUTATE: mutate.mutate,
@@ -42,8 +43,9 @@ for _name, _function in {
     Task.PROBE: probe.probe,
     Task.PULSE: pulse.pulse,
     Task.RECHECK_MODEL: recheck_model.recheck_model,
-}.items():
-    app.task(name=_name.value)(_function)
+}
+for _name, _function in _TASKS.items():
+    app.task(name=_name.value)(one_version.guarded(_function))
 
 
 def _queues() -> list[Queue]:

@@ -17,9 +17,19 @@ from tests.running import fanboard
 from tests.stack import bearer, running
 
 # Where a migration has put a `table` or a `table.column`: the SQL that gives its old values today.
-MOVED = {}
+MOVED = {
+    "rejections": "(SELECT board_id, reason, sum(count) AS count FROM writer_rejections GROUP BY 1, 2) AS t",
+    "credentials.digest": "CASE role WHEN 'admin' THEN digest ELSE 'limited:'::bytea || digest END",
+}
+# Format 1 stored an event's data a second time, in the answer to its request.
+MOVED_FROM_FORMAT_1 = {
+    "requests.result": r"""coalesce((
+        SELECT replace(result, '"data":{}', '"data":' || regexp_replace(data::text, '(":|,) ', '\1', 'g'))
+        FROM events
+        WHERE starts_with(result, '{"id":' || id || ',"session_id"')), result)""",
+}
 # Tables whose rows a migration deletes, each with the reason that nothing is lost.
-EMPTIED = {}
+EMPTIED = {"attempts": "They answer only messages of their own version, which workers drop."}
 
 
 @pytest.fixture(scope="module", params=database.formats(), ids=lambda folder: f"format {folder.name}")
@@ -40,9 +50,10 @@ def old(request, postgres, shared_stack):
     migrated = fanboard("migrate", database_url=url)
 
     assert migrated.returncode == 0, migrated.stderr
+    moved = MOVED | (MOVED_FROM_FORMAT_1 if request.param.name == "1" else {})
     old.rows_today = {
         table: database.rows(
-            url, MOVED.get(table, table), [MOVED.get(f"{table}.{n}", f'"{n}"') for n in names]
+            url, moved.get(table, table), [moved.get(f"{table}.{n}", f'"{n}"') for n in names]
         )
         for table, names in columns.items()
     }

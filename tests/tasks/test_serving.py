@@ -7,6 +7,7 @@ import pytest
 from celery import Celery
 from redis import Redis
 
+from fanboard_domain.bundles import Bundle
 from fanboard_domain.credentials import digest_of
 from fanboard_domain.json_text import write_json
 from fanboard_domain.messages import Batch, Mutation, Notification, Queue, reply_channel
@@ -36,7 +37,11 @@ def serve(stack, tenant):
             heard.subscribe(channel)
             assert heard.get_message(timeout=30)["type"] == "subscribe"
             with Celery(broker=stack.redis_url, set_as_current=False) as sender:
-                sender.send_task(task.value, [batch.model_dump_json()], queue=Queue.MUTATIONS.value)
+                sender.send_task(
+                    task.value,
+                    [Bundle[Batch](batches=[batch]).model_dump_json()],
+                    queue=Queue.MUTATIONS.value,
+                )
             while len(replies) < len(mutations):
                 news = Notification.model_validate_json(heard.get_message(timeout=30)["data"])
                 replies |= {r.mutation_id: r.problem.status if r.problem else 200 for r in news.replies}

@@ -132,10 +132,9 @@ class Mutations:
                 if now >= pending.mutation.start_by:
                     pending.reply.set_exception(self._no_answer())
                 elif self._seems_lost(pending, tick):
-                    # By age, since a batch has only as long as its oldest mutation. And by board, since the
-                    # worker that dropped it may be of the first release, which reads no bundle.
-                    silent[pending.route, pending.sends, pending.board_id].append(pending)
-            for (route, *_), group in silent.items():
+                    # By age, since a batch has only as long as its oldest mutation.
+                    silent[pending.route, pending.sends].append(pending)
+            for (route, _), group in silent.items():
                 for batch in in_batches(group):
                     self._send(route, batch)
 
@@ -158,7 +157,7 @@ class Mutations:
             )
             for board_id, sent in by_board.items()
         ]
-        message = Bundle[Batch](batches=batches).as_json()
+        message = Bundle[Batch](batches=batches).model_dump_json()
         self._broker.enqueue(Task.ADMIT if route.is_share else Task.MUTATE, message)
 
     def _mutation(self, request: Request, route: _Route, arguments: str) -> Mutation:

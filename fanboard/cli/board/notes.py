@@ -55,9 +55,7 @@ def share(
             data = {"content": excerpt(evidence.read(), _EVIDENCE_CHARS)}
             event = session.ask(routes.APPEND_EVENT, type="evidence", data=data)
             ref = {"kind": "event", "session_id": str(session.id), "event_id": event["id"]}
-        note = {"type": type, "content": content, "ref": ref, "key": key}
-        if corrects is not None:  # An older service refuses the member, even as null.
-            note["corrects"] = corrects
+        note = {"type": type, "content": content, "ref": ref, "key": key, "corrects": corrects}
         asked = with_relative_keys({"notes": [note], "ttl_seconds": ttl}, *own_folders())
         shared = session.ask(routes.SHARE_NOTE, **asked)
     show(shared, outcome(shared), as_json)

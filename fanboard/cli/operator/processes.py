@@ -78,7 +78,7 @@ def beat(check: bool) -> None:
 @click.command()
 @click.option("--encrypt", is_flag=True, help="Also put stored secrets under FANBOARD_ENCRYPTION_KEY.")
 def migrate(encrypt: bool) -> None:
-    """Bring the database's schema up to this release."""
+    """Bring the database's schema up to this release. Stop the service first."""
     from fanboard.home import home
     from fanboard.local import encryption_key
     from fanboard.local.discovery import database_url
@@ -104,8 +104,8 @@ def migrate(encrypt: bool) -> None:
             warn(f"FANBOARD_ENCRYPTION_KEY does not open the secret of webhook {webhook_id}. Add it again.")
     elif clear := engine.transact(database, models.tenants_in_the_clear):
         warn(
-            f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker is of this "
-            "release and has FANBOARD_ENCRYPTION_KEY, run `fanboard migrate --encrypt`."
+            f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker "
+            "has FANBOARD_ENCRYPTION_KEY, run `fanboard migrate --encrypt`."
         )
 
 

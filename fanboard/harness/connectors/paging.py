@@ -25,7 +25,7 @@ class Reading(BaseModel):
 
     @classmethod
     def from_cursor(cls, cursor: str | None) -> Self:
-        """A cursor that another release wrote differently starts over, which is always safe."""
+        """A cursor that cannot be read starts over, which is always safe."""
         try:
             return cls.model_validate_json(cursor or "{}")
         except ValidationError:

@@ -11,7 +11,6 @@ from fanboard.api.app import create_app
 from fanboard.api.service import Service
 from fanboard.cli import main
 from fanboard.client import Client
-from fanboard_domain.credentials import digest_of
 from fanboard_domain.errors import Forbidden, Unauthorized
 from fanboard_domain.settings import Settings
 from tests.groups import admitted, form_group, sql
@@ -64,10 +63,9 @@ def test_unclear_life_makes_no_key(key, life):
 
 
 @pytest.mark.parametrize("limit", [["--role", "read"], ["--expires", "1h"]])
-def test_limited_key_is_hidden_from_the_first_release_and_revoked_by_its_value(stack, key, limit):
+def test_limited_key_is_revoked_by_its_value(key, limit):
     made = key("create", "page", *limit)
 
-    assert not sql(stack, "SELECT id FROM credentials WHERE digest = :digest", digest=digest_of(made))
     assert key("revoke", made) == "Revoked 1.\n"
 
 

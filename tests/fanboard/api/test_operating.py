@@ -117,11 +117,10 @@ def test_no_rejected_text_or_credential_is_in_a_log_or_in_the_database(stack, po
 
 
 def test_message_that_a_worker_cannot_read_is_not_quoted_in_its_log(stack):
-    """As when processes of two releases meet."""
     mark = f"mark{uuid4().hex[:8]}"
 
     with app.connection_for_write(stack.redis_url) as connection:
-        for task in ("tasks.admit", "tasks.of_a_later_release"):
+        for task in ("tasks.admit", "tasks.unknown"):
             app.send_task(task, [mark], argsrepr="(...)", connection=connection)
 
     eventually(lambda: all(said in stack.logs() for said in ("tasks.admit failed", "unregistered task")))

@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
@@ -6,18 +6,35 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import text
 
 import store.handlers  # noqa: F401  Declares every table.
 from fanboard_domain.errors import Conflict
+from fanboard_domain.sessions.sessions import Event
 from store.db import engine, schema
 from store.db.tables import Base
 from tests.groups import at_once
-from tests.running import eventually, fanboard
+from tests.running import fanboard
 
 DEFINITIONS = """
     SELECT conname || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
     WHERE connamespace = 'public'::regnamespace AND NOT starts_with(conname, 'fanboard_schema')
     UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' AND tablename <> 'fanboard_schema'
+"""
+OLD_ROWS = """
+    INSERT INTO tenants (id, name) VALUES (:t, 'acme');
+    INSERT INTO boards (id, tenant_id) VALUES (:b, :t);
+    INSERT INTO credentials (id, tenant_id, actor, digest)
+    VALUES (:t, :t, 'a', 'limited:'::bytea || :digest), (:b, :t, 'b', repeat('limited:', 4)::bytea);
+    INSERT INTO notes
+        (board_id, writer_id, writer_label, type, content, digest, key, status,
+        created_at, posted_at, expires_at)
+    SELECT :b, :b, 'w1', 'CLAIM', key, key, key, 'active', now(), now(), now()
+    FROM unnest(CAST(:keys AS text[])) key;
+    INSERT INTO rejections VALUES (:b, 'vague', 5), (:b, 'duplicate', 1), (:b, 'secret', 4);
+    INSERT INTO writer_rejections VALUES (:b, 'w1', 'vague', 2, now()), (:b, 'w1', 'secret', 4, now());
+    INSERT INTO requests (tenant_id, request_id, actor, fingerprint, result, complete, received_at)
+    VALUES (:t, 'event', 'a', '', :event, true, now()), (:t, 'root', 'a', '', '{"title":"Kept"}', true, now())
 """
 
 
@@ -62,24 +79,45 @@ def test_any_number_of_migrations_may_run_at_once(database):
         assert schema.current_revision(connection) == schema.revisions()[-1]
 
 
-def test_migration_gives_way_to_a_write_that_takes_its_locks_in_another_order(database):
-    running = database()
-    with running.begin() as connection:
+def test_migration_gives_each_stored_thing_its_one_form(database):
+    """As a database holds them that was written in format 1 and then in format 2."""
+    old, tenant, board = database(), uuid4(), uuid4()
+    at = datetime(2026, 1, 2, tzinfo=UTC)
+    event = Event(id=9, session_id=board, type='a "log"', data={"a": {"created_at": "then"}}, created_at=at)
+    keys = ["`a.py`", "src/../b.py", "c.py", "'c.py'", "''"]
+    given = {"t": tenant, "b": board, "keys": keys, "event": event.model_dump_json(), "digest": b"d" * 32}
+    with old.begin() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "store:migrations")
-        command.upgrade(config, "0002")
-    waiting = "SELECT FROM pg_locks JOIN pg_database d ON d.oid = database WHERE datname = current_database()"
+        command.upgrade(config, "0013")
+        for statement in OLD_ROWS.split(";"):
+            connection.execute(text(statement), given)
 
-    with ThreadPoolExecutor() as pool:
-        with running.begin() as write:
-            write.exec_driver_sql("SELECT FROM credentials")
-            migrating = pool.submit(schema.migrate, running)
-            eventually(lambda: write.exec_driver_sql(f"{waiting} AND NOT granted").rowcount)
-            write.exec_driver_sql("SELECT FROM boards")
-        migrating.result()
+    schema.migrate(old)
 
-    with running.connect() as connection:
-        schema.require_current(connection)
+    with old.connect() as connection:
+
+        def rows(query):
+            return connection.exec_driver_sql(query).all()
+
+        assert [key for (key,) in rows("SELECT key FROM notes ORDER BY id")] == [
+            "a.py",
+            "b.py",
+            "c.py",
+            "'c.py'",
+            None,
+        ]
+        assert rows("SELECT digest FROM credentials ORDER BY actor") == [(b"d" * 32,), (b"limited:" * 4,)]
+        assert rows("SELECT writer_label, reason, count FROM writer_rejections ORDER BY 1, 2") == [
+            ("unknown", "duplicate", 1),
+            ("unknown", "vague", 3),
+            ("w1", "secret", 4),
+            ("w1", "vague", 2),
+        ]
+        assert rows("SELECT result, has_text FROM requests ORDER BY request_id") == [
+            (event.model_copy(update={"data": {}}).model_dump_json(), False),
+            ('{"title":"Kept"}', True),
+        ]
 
 
 def test_user_without_the_right_to_create_is_told_what_to_grant(database):

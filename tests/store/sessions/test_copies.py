@@ -1,11 +1,9 @@
 """Deleting a session. The whole database is searched, so a table that is added later is searched too."""
 
-import json
-
 import pytest
 
 from fanboard_domain.errors import Conflict
-from tests.groups import form_group, sql
+from tests.groups import form_group
 from tests.storage import hold_webhook_messages, places_of, work_with
 from tests.work import orchestrator, take, tasks
 
@@ -15,7 +13,14 @@ def test_text_of_deleted_sessions_is_in_no_table(stack, tenant, client, judge, t
     hold_webhook_messages(stack, tenant)
     sessions = work_with(client, text)
     before = {place.partition(".")[0] for place in places_of(stack, text)}
-    assert before >= {"requests", "attempts", "topic_notes", "subtasks", "missions", "ledger_sessions"}
+    assert before >= {
+        "requests",
+        "mutation_replies",
+        "topic_notes",
+        "subtasks",
+        "missions",
+        "ledger_sessions",
+    }
 
     for session in sessions[::order]:
         session.delete()
@@ -39,20 +44,13 @@ def test_worker_takes_its_own_text_and_leaves_its_spawners_and_its_siblings(stac
     assert [event.data["summary"] for event in root.events(type="worker.complete")] == ["[deleted]", "Fine"]
 
 
-def test_copies_that_the_first_release_stored_go_and_a_repeat_still_does_nothing(stack, tenant, http, text):
+def test_stored_answer_loses_its_text_and_a_repeat_still_does_nothing(stack, http, text):
     def create():
         return http.post("/v1/sessions", json={"title": text}, headers={"Idempotency-Key": "root"}).json()
 
     root = create()
-    event = http.post(f"/v1/sessions/{root['id']}/events", json={"type": "log", "data": {"content": text}})
-    released = """
-        WITH record AS (
-            INSERT INTO requests (tenant_id, request_id, actor, fingerprint, result, complete, received_at)
-            VALUES (:tenant, 'old', 'tester', '', :result, true, now()))
-        INSERT INTO attempts (id, reply, deadline)
-        VALUES (gen_random_uuid(), :reply, now() + '1 minute')"""
-    reply = json.dumps({"attempt_id": str(tenant.id), "result": event.text}, separators=(",", ":"))
-    sql(stack, released, tenant=tenant.id, result=event.text, reply=reply)
+    event = {"json": {"type": "log", "data": {"content": text}}, "headers": {"Idempotency-Key": "event"}}
+    http.post(f"/v1/sessions/{root['id']}/events", **event).raise_for_status()
 
     http.delete(f"/v1/sessions/{root['id']}").raise_for_status()
 

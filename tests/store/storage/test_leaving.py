@@ -10,7 +10,11 @@ from tests.storage import fill, hold_webhook_messages, operator, places_of, row_
 
 
 def test_every_table_has_an_owner(stack):
-    assert row_counts(stack).keys() - {table.name for table in tables()} == {"fanboard_schema", "pulse"}
+    assert row_counts(stack).keys() - {table.name for table in tables()} == {
+        "fanboard_schema",
+        "fanboard_version",
+        "pulse",
+    }
 
 
 def test_tenant_is_exported_whole_and_deleted_whole_and_its_neighbour_is_neither(
@@ -40,7 +44,7 @@ def test_tenant_is_exported_whole_and_deleted_whole_and_its_neighbour_is_neither
     assert sizes.keys() - rows.keys() == {
         "note_terms",
         "ledger_search",
-        "attempts",
+        "mutation_replies",
         "requests",
         "ledger_requests",
     }

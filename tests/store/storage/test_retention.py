@@ -78,9 +78,10 @@ def test_nothing_goes_until_a_retention_is_set_and_then_all_but_the_bill(
     keep(stack, tenant, "30d")
     after(1)
 
-    assert stored() == ({"tenants", "credentials", "model_usage", "attempts"}, bill)
-    assert places_of(stack, text) == {"attempts.reply"}  # Every sweep purges those, whatever the retention.
-    assert places_of(stack, sessions[-3].id) <= {"attempts.reply"}
+    assert stored() == ({"tenants", "credentials", "model_usage", "mutation_replies"}, bill)
+    # Every sweep purges replies, whatever the retention.
+    assert places_of(stack, text) == {"mutation_replies.reply"}
+    assert places_of(stack, sessions[-3].id) <= {"mutation_replies.reply"}
 
 
 def test_root_that_never_ends_loses_only_what_is_old(stack, tenant, client, after):
@@ -137,7 +138,7 @@ def test_ledger_loses_only_unpinned_artifacts_and_only_when_told_to(stack, tenan
     keep(stack, tenant, "1d", "--artifacts", "90d")
     after(1)
 
-    assert places_of(stack, text) == {"attempts.reply"}
+    assert places_of(stack, text) == {"mutation_replies.reply"}
     assert [found["id"] for found in ledger(client, "searchArtifacts")["items"]] == [pinned]
     assert ledger(client, "getUnit", id="unit")["title"] == "Keep"
     assert "sessions kept for 1d, artifacts kept for 90d" in operator(stack, "tenant", "list")

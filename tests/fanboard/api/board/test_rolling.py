@@ -228,11 +228,10 @@ def test_claim_as_an_agent_writes_it_keeps_a_peer_off_the_file_in_either_order(c
         assert second.share("CLAIM", "Reading the old notes", key="billing_old/notes.md").admitted
 
 
-def test_key_as_the_first_release_stored_it_still_clashes_and_is_renewed(stack, client):
+def test_key_with_a_detour_clashes_and_is_renewed(client):
     _, first, second = form_group(client)
     typed = "shop/../billing/tax.py"
     claim = admitted(first.share("CLAIM", "Mending the tax", key=typed))
-    sql(stack, "UPDATE notes SET key = :key WHERE id = :id", key=typed, id=claim)
 
     assert codes(second.share("CLAIM", "Looking at rounding", key="billing/tax.py")) == ["claim_held"]
     assert first.share("CLAIM", "Mending the tax", key=typed).renewed_claims == [claim]

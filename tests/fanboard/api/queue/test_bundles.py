@@ -5,8 +5,6 @@ from uuid import uuid4
 
 import pytest
 
-from fanboard_domain.bundles import Bundle
-from fanboard_domain.messages import Batch
 from tests.faults import await_lock_waiters, holding
 from tests.groups import admitted, at_once, codes, contents, form_group, sql
 from tests.stack import bearer
@@ -16,14 +14,6 @@ from tests.stack import bearer
 def groups(client):
     """Six roots, each with one worker."""
     return at_once(lambda _: form_group(client, 1), range(6))
-
-
-def test_a_bundle_of_one_travels_as_the_batch_that_the_first_release_reads():
-    one, other = (Batch(tenant_id=uuid4(), board_id=uuid4(), reply_to="", mutations=[]) for _ in range(2))
-
-    assert Bundle[Batch](batches=[one]).as_json() == one.model_dump_json()
-    for batches in [one], [one, other]:
-        assert Bundle[Batch].model_validate_json(Bundle[Batch](batches=batches).as_json()).batches == batches
 
 
 def test_each_board_keeps_its_own_events_notes_and_updates(groups):
@@ -72,7 +62,9 @@ def test_an_event_is_stored_once_and_a_repeat_is_answered_in_full(stack, tenant,
     assert first == again
     assert first["data"] == {"content": text}
     copies = "SELECT (SELECT count(*) FROM {0} WHERE strpos(CAST({0} AS text), :text) > 0)"
-    found = [sql(stack, copies.format(table), text=text) for table in ("events", "requests", "attempts")]
+    found = [
+        sql(stack, copies.format(table), text=text) for table in ("events", "requests", "mutation_replies")
+    ]
     assert found == [[(1,)], [(0,)], [(0,)]]
 
 

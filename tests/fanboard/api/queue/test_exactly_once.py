@@ -185,5 +185,5 @@ def test_database_refuses_to_store_a_reply_past_its_deadline(stack, client, batc
     with stack.engine.connect() as connection:
         replies = Replies(locks.unlocked(connection, Settings()), [mutation])
         replies.close(mutation, Reply(mutation_id=mutation.id))
-        with pytest.raises(IntegrityError, match="attempts_in_time"):
+        with pytest.raises(IntegrityError, match="mutation_replies_in_time"):
             replies.flush()

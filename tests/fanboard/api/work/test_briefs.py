@@ -1,4 +1,4 @@
-"""Answers about subtasks: whole for a released caller, in pages for a program, and short for a model."""
+"""Answers about subtasks: whole for a plain call, in pages for a program, and short for a model."""
 
 import json
 
@@ -30,7 +30,7 @@ def finish(client, count, summary):
     at_once(lambda _: take(client).worker_complete(summary), range(count), threads=8)
 
 
-def test_model_hears_each_ending_once_with_counts_and_a_released_call_gets_everything(client, model_of):
+def test_model_hears_each_ending_once_with_counts_and_a_plain_call_gets_everything(client, model_of):
     job = client.create_job([{"name": f"t{n}", "goal": f"Task {n}. " * 50} for n in range(2000)])
     finish(client, 30, "x" * 1500)
 

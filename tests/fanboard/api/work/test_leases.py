@@ -178,7 +178,7 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
     caller = Caller(credential_id=uuid4(), tenant_id=tenant.id, actor="runner", session_id=None)
     statements = []
     with stack.engine.begin() as connection:
-        txn = locks.with_tenant(connection, Settings(), tenant.id, [TenantLock.LEASING])
+        txn = locks.with_tenant(connection, Settings(), tenant.id, TenantLock.LEASING)
         event.listen(connection, "before_cursor_execute", lambda *asked: statements.append(asked[2]))
 
         work = dispatch.perform(Call(txn, caller, None), operations.TAKE_WORK, TakeWork())
