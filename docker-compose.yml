@@ -21,6 +21,8 @@ x-part: &part
   depends_on:
     migrate:
       condition: service_completed_successfully
+      # An upgrade is stop, migrate, start: Compose stops this part when it replaces `migrate`.
+      restart: true
     redis:
       condition: service_healthy
 

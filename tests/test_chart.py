@@ -1,6 +1,8 @@
 """The Helm chart, without a node: a real kube-apiserver takes it, and its commands run as processes."""
 
 import json
+import shutil
+import subprocess
 import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -24,7 +26,9 @@ CHART = ROOT / "charts" / "fanboard"
 REQUIRED = {"image": {"repository": "fanboard"}, "existingSecret": "servers", "model": "openai/stub"}
 PARTS = {"api", "beat", *Queue}
 HERE = "namespaces/agents"
-JOB = f"/apis/batch/v1/{HERE}/jobs/prod-fanboard-migrate"
+JOBS = f"/apis/batch/v1/{HERE}/jobs"
+PODS = f"/api/v1/{HERE}/pods"
+ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 ADVANCED = {
     "image": {"repository": "fanboard", "tag": "next", "pullSecrets": [{"name": "registry"}]},
     "api": {"minReplicas": 3, "maxReplicas": 3},
@@ -64,25 +68,58 @@ def variables(workload):
     return {each["name"]: each["value"] for each in container(workload)["env"] if "value" in each}
 
 
+def run_stop_job(folder, http, job):
+    """Run its command under its own account, beside a pod that is slow to end. Gives its first line."""
+    template, account = job["spec"]["template"], folder / "account"
+    account.mkdir(exist_ok=True)
+    token = http.post(
+        f"/api/v1/{HERE}/serviceaccounts/{template['spec']['serviceAccountName']}/token", json={}
+    )
+    (account / "token").write_text(token.raise_for_status().json()["status"]["token"])
+    shutil.copy(folder / "server.crt", account / "ca.crt")
+    for name in ("api", "stop"):
+        labels = template["metadata"]["labels"] | {"app.kubernetes.io/component": name}
+        http.post(
+            PODS, json={"metadata": {"name": name, "labels": labels}, "spec": template["spec"]}
+        ).raise_for_status()
+    words = [word.replace(ACCOUNT, str(account)) for word in container(job)["command"][1:]]
+    env = {"KUBERNETES_SERVICE_HOST": HOST, "KUBERNETES_SERVICE_PORT": str(http.base_url.port)}
+    with subprocess.Popen([sys.executable, *words], env=env, stdout=subprocess.PIPE, text=True) as stopping:
+        said = stopping.stdout.readline()
+        http.delete(f"{PODS}/api").raise_for_status()
+        stopping.communicate(timeout=60)
+    http.delete(f"{PODS}/stop").raise_for_status()
+    assert stopping.returncode == 0
+    return said
+
+
 def deploy(folder, http, command, values):
-    """What the server holds afterwards. This stands in for the controller that would report the job done."""
+    """What the server holds afterwards. This stands in for the controller that would report each job done."""
 
     def held(group, kind):
         return by_part(http.get(f"/{group}/{HERE}/{kind}").raise_for_status().json()["items"])
 
+    jobs, said = {}, None
     with start(folder, command, values, "--timeout=60s") as process:
-        eventually(lambda: process.poll() is not None or http.get(JOB).is_success, 60)
-        assert process.poll() is None, process.stderr.read()
-        job, before = http.get(JOB).json(), held("apis/apps/v1", "deployments")
-        now, conditions = job["metadata"]["creationTimestamp"], ["SuccessCriteriaMet", "Complete"]
-        status = {"startTime": now, "completionTime": now, "succeeded": 1}
-        status["conditions"] = [{"type": each, "status": "True"} for each in conditions]
-        http.put(f"{JOB}/status", json=job | {"status": status}).raise_for_status()
+        for part in ["stop", "migrate"] if command == "upgrade" else ["migrate"]:
+            path = f"{JOBS}/prod-fanboard-{part}"
+            eventually(lambda path=path: process.poll() is not None or http.get(path).is_success, 60)
+            assert process.poll() is None, process.stderr.read()
+            job = jobs[part] = http.get(path).json()
+            if part == "stop":
+                said = run_stop_job(folder, http, job)
+                assert held("apis/batch/v1", "jobs").keys() == {"stop"}
+            before = held("apis/apps/v1", "deployments")
+            now, conditions = job["metadata"]["creationTimestamp"], ["SuccessCriteriaMet", "Complete"]
+            status = {"startTime": now, "completionTime": now, "succeeded": 1}
+            status["conditions"] = [{"type": each, "status": "True"} for each in conditions]
+            http.put(f"{path}/status", json=job | {"status": status}).raise_for_status()
         _, warnings = process.communicate()
     assert (process.returncode, warnings) == (0, "")
     return SimpleNamespace(
+        stop_job_said=said,
         before_migration=before,
-        workloads=held("apis/apps/v1", "deployments") | {"migrate": job},
+        workloads=held("apis/apps/v1", "deployments") | jobs,
         autoscalers=held("apis/autoscaling/v2", "horizontalpodautoscalers"),
         budgets=held("apis/policy/v1", "poddisruptionbudgets"),
         services=held("api/v1", "services"),
@@ -92,7 +129,7 @@ def deploy(folder, http, command, values):
 
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
-    """An installation and then an upgrade, in a namespace that takes only pods of the restricted standard."""
+    """An installation, a change of settings and an upgrade, in a namespace of the restricted standard."""
     folder = tmp_path_factory.mktemp("cluster")
     with cluster(folder) as http:
         labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
@@ -103,18 +140,38 @@ def releases(tmp_path_factory):
             f"/api/v1/{HERE}/serviceaccounts", json={"metadata": {"name": "default"}}
         ).raise_for_status()
         installed = deploy(folder, http, "install", REQUIRED)
+        changed = deploy(folder, http, "upgrade", REQUIRED | {"model": "openai/other"})
         upgraded = deploy(folder, http, "upgrade", REQUIRED | ADVANCED)
-        yield SimpleNamespace(http=http, installed=installed, upgraded=upgraded)
+        yield SimpleNamespace(http=http, installed=installed, changed=changed, upgraded=upgraded)
 
 
-def test_nothing_is_deployed_or_changed_until_the_migration_is_done(releases):
-    def images(workloads):
-        return {container(each)["image"] for each in workloads.values()}
+def images(workloads):
+    return {container(each)["image"] for each in workloads.values()}
 
+
+def test_nothing_is_deployed_until_the_migration_is_done(releases):
     assert releases.installed.before_migration == {}
     assert releases.installed.workloads.keys() == PARTS | {"migrate"}
-    assert images(releases.upgraded.before_migration) == {f"fanboard:{__version__}"}
+    assert images(releases.installed.workloads) == {f"fanboard:{__version__}"}
+
+
+def test_new_image_stops_every_part_and_then_migrates_and_then_starts_them(releases):
+    assert releases.upgraded.stop_job_said == "Waiting for api\n"
+    assert releases.upgraded.before_migration == {}
+    assert releases.upgraded.workloads.keys() == PARTS | {"stop", "migrate"}
     assert images(releases.upgraded.workloads) == {"fanboard:next"}
+
+
+def test_change_of_settings_stops_nothing(releases):
+    assert releases.changed.before_migration.keys() == PARTS
+    assert variables(releases.changed.workloads["api"])["FANBOARD_SUMMARY_MODEL"] == "openai/other"
+
+
+def test_only_the_stop_job_can_speak_to_kubernetes_and_its_rights_end_with_the_upgrade(releases):
+    pods = {part: each["spec"]["template"]["spec"] for part, each in releases.upgraded.workloads.items()}
+
+    assert [part for part, pod in pods.items() if pod["automountServiceAccountToken"]] == ["stop"]
+    assert releases.http.get(f"/apis/rbac.authorization.k8s.io/v1/{HERE}/rolebindings").json()["items"] == []
 
 
 def test_every_pod_would_be_admitted_under_the_restricted_standard(releases):
@@ -123,7 +180,8 @@ def test_every_pod_would_be_admitted_under_the_restricted_standard(releases):
         return releases.http.post(f"/api/v1/{HERE}/pods", json=pod, params={"dryRun": "All"})
 
     for workload in [*releases.installed.workloads.values(), *releases.upgraded.workloads.values()]:
-        spec = workload["spec"]["template"]["spec"]
+        # The stop job's account is gone by now.
+        spec = workload["spec"]["template"]["spec"] | {"serviceAccountName": "default"}
         assert (answer := admit(spec)).status_code == 201, answer.text
     assert "violates PodSecurity" in admit(spec | {"securityContext": {}}).text
 
@@ -214,7 +272,7 @@ def test_variables_arrive_as_they_were_written(tmp_path):
     objects, _ = render(tmp_path, REQUIRED | {"env": env})
 
     written = {"FANBOARD_MAX_SPAWNS_PER_TREE": "1000000", "FANBOARD_SUMMARY_OPTIONS": '{"seed":1}'}
-    (job,) = [each for each in objects if each["kind"] == "Job"]
+    job = by_part(each for each in objects if each["kind"] == "Job")["migrate"]
     assert variables(job) == env | written | {"FANBOARD_SUMMARY_MODEL": "openai/stub"}
 
 

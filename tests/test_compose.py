@@ -50,9 +50,10 @@ def test_only_the_api_is_published_and_only_on_loopback(services):
     assert published == [("api", HOST)]
 
 
-def test_parts_wait_for_the_migration_and_the_database_has_a_volume(services):
+def test_parts_stop_and_wait_for_the_migration_and_the_database_has_a_volume(services):
     for part in ("api", "worker", "beat"):
         assert services[part]["depends_on"]["migrate"]["condition"] == "service_completed_successfully"
+        assert services[part]["depends_on"]["migrate"]["restart"] is True
     assert [volume["type"] for volume in services["postgres"]["volumes"]] == ["volume"]
 
 

@@ -50,6 +50,7 @@ beat:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}
 
+# For the two jobs of an upgrade, which stop the service and migrate.
 migration:
   resources:
     requests: {cpu: 100m, memory: 128Mi}

@@ -20,6 +20,10 @@ labels:
   app.kubernetes.io/managed-by: {{ .root.Release.Service }}
 {{- end }}
 
+{{- define "fanboard.image" -}}
+{{ required "Set image.repository to where you pushed Fanboard's image." .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
 {{/* A pod's template. It ends inside the container, so that the part can add its command and its probes. */}}
 {{- define "fanboard.pod" -}}
 {{- $all := .root.Values -}}
@@ -31,13 +35,18 @@ metadata:
   annotations: {{ toJson . }}
   {{- end }}
 spec:
-  restartPolicy: {{ ternary "Never" "Always" (eq .part "migrate") }}
+  restartPolicy: {{ ternary "Never" "Always" (has .part (list "stop" "migrate")) }}
   # A part has 30 s to finish what it holds, and the API first waits 5 s.
   terminationGracePeriodSeconds: 40
   # Kubernetes would set FANBOARD_* variables of its own for each Service.
   enableServiceLinks: false
-  automountServiceAccountToken: false
-  {{- range $name, $value := pick $all.pods "serviceAccountName" "nodeSelector" "tolerations" "affinity" }}
+  {{- /* Only the job that stops the service speaks to Kubernetes, and it has an account of its own. */}}
+  automountServiceAccountToken: {{ eq .part "stop" }}
+  {{- $placement := pick $all.pods "serviceAccountName" "nodeSelector" "tolerations" "affinity" }}
+  {{- if eq .part "stop" }}
+  {{- $_ := set $placement "serviceAccountName" (printf "%s-stop" (include "fanboard.name" .root)) }}
+  {{- end }}
+  {{- range $name, $value := $placement }}
   {{- if $value }}
   {{ $name }}: {{ toJson $value }}
   {{- end }}
@@ -63,7 +72,7 @@ spec:
     {{- end }}
   containers:
     - name: {{ .part }}
-      image: "{{ required "Set image.repository to where you pushed Fanboard's image." $all.image.repository }}:{{ $all.image.tag | default .root.Chart.AppVersion }}"
+      image: {{ include "fanboard.image" .root | quote }}
       imagePullPolicy: {{ $all.image.pullPolicy }}
       resources: {{ toJson .values.resources }}
       securityContext:
@@ -107,6 +116,7 @@ spec:
   {{- if le (int .values.maxReplicas) (int .values.minReplicas) }}
   replicas: {{ .values.replicas | default .values.minReplicas }}
   {{- end }}
+  # For a change of settings or a restart. A new image first stops every part: see stop.yaml.
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
   selector:

@@ -1,5 +1,5 @@
 {{- $migrate := dict "root" . "part" "migrate" "values" .Values.migration -}}
-# Helm waits for it before it changes anything else. One that failed is kept, for its log.
+# Helm waits for it before it starts any part. One that failed is kept, for its log.
 apiVersion: batch/v1
 kind: Job
 metadata:
