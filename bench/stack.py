@@ -60,7 +60,7 @@ def clean_environment() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("FANBOARD_", "SUROGATES_", "OTEL_"))
+        if not name.startswith(("FANBOARD_", "SUROGATES_", "OTEL_")) or name == "FANBOARD_NO_SANDBOX"
     }
 
 

@@ -25,7 +25,7 @@ def _counting(which: ColumnElement[bool]) -> Select[str, str, int]:
 # Each open status has a partial index, which serves only a constant.
 _OPEN = or_(*(Subtask.status == fixed(status) for status in SubtaskStatus if status not in OVER))
 _COUNTS = _counting(_OPEN).union_all(_counting(Subtask.ended_at.is_not(None)))
-_BLOCKED_SINCE = func.min(func.coalesce(Subtask.blocked_at, Subtask.created_at))
+_BLOCKED_SINCE = func.min(Subtask.blocked_at)
 _OLDEST_BLOCKED = (
     select(Tenant.name, func.extract("epoch", func.clock_timestamp() - _BLOCKED_SINCE))
     .join(Subtask, Subtask.tenant_id == Tenant.id)

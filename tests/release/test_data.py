@@ -16,10 +16,13 @@ from tests.release.exchanges import losses, send
 from tests.running import fanboard
 from tests.stack import bearer, running
 
+_RULE = "(SELECT {} FROM boards WHERE boards.id = board_id)"
 # Where a migration has put a `table` or a `table.column`: the SQL that gives its old values today.
 MOVED = {
     "rejections": "(SELECT board_id, reason, sum(count) AS count FROM writer_rejections GROUP BY 1, 2) AS t",
     "credentials.digest": "CASE role WHEN 'admin' THEN digest ELSE 'limited:'::bytea || digest END",
+    "subtasks.needs_remote": _RULE.format("(rules ->> 'needs_remote')::boolean") + " IS TRUE",
+    "subtasks.protect": _RULE.format("nullif(ARRAY(SELECT json_array_elements_text(rules -> 'protect')), '{}')"),
 }
 # Format 1 stored an event's data a second time, in the answer to its request.
 MOVED_FROM_FORMAT_1 = {
