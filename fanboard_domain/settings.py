@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from fanboard_domain.board.policy import BoardMode
-from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
+from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel, require_supported
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
 from fanboard_domain.redis_url import RedisUrl
@@ -103,7 +103,7 @@ class Settings(BaseModel):
     mutation_timeout_seconds: PositiveFloat = 10
     """How long the API waits for a worker before it answers 503."""
     verify_timeout_seconds: PositiveFloat | None = None
-    """How long a note may wait for its verdict: 20, or 120 when the default model is a local one."""
+    """How long a note may wait for its verdict: 20, or 120 when the default model is the small gate."""
     model_slots: PositiveInt = 64
     """Calls that one worker has at the model at once for one tenant's notes."""
     sweep_interval_seconds: PositiveFloat = 300
@@ -147,7 +147,7 @@ class Settings(BaseModel):
     @property
     def verify_seconds(self) -> float:
         model = self.default_model
-        return self.verify_timeout_seconds or (120 if model and model.is_local else 20)
+        return self.verify_timeout_seconds or (120 if model and model.is_small_gate else 20)
 
     def require_database_url(self) -> str:
         return _required(self.database_url, "FANBOARD_DATABASE_URL")
@@ -163,6 +163,7 @@ class Settings(BaseModel):
                 "No summary model is set, and no note is admitted without one. Set FANBOARD_SUMMARY_MODEL to "
                 f"a litellm model, or to {SMALL_GATE} to run one on this machine."
             )
+        require_supported(model.name)
         return model
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel, require_supported
 from fanboard_llm.outages import Refused
 
 OLLAMA = ("ollama", "ollama_chat")
@@ -32,9 +32,9 @@ def litellm() -> Any:
     )
     import litellm
 
-    from fanboard_llm.local.provider import LocalProvider
+    from fanboard_llm.gate.provider import GateProvider
 
-    litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
+    litellm.custom_provider_map.append({"provider": "local", "custom_handler": GateProvider()})
     litellm.utils.custom_llm_setup()  # type: ignore[no-untyped-call]
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai"):  # At some levels both log whole requests.
@@ -55,6 +55,7 @@ def look_up(model: SummaryModel) -> Entry:
 
 @cache
 def _look_up(name: str, api_base: str | None) -> Entry:
+    require_supported(name, Refused)
     provider = _provider(name, api_base)
     if provider in OLLAMA:
         # To price a model that it does not list, litellm would ask an Ollama, and block every other call.

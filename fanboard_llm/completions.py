@@ -38,7 +38,7 @@ class Completion:
     """`finished` is false for a reply that was filtered, or `cut_off` at the limit of tokens.
 
     Such a reply has no `tool_calls`, since half a call may still parse. `reasoning` has members to send back
-    in the reply's message. `logprobs` is for the first token.
+    in the reply's message.
     """
 
     text: str
@@ -47,7 +47,6 @@ class Completion:
     cut_off: bool = False
     reasoning: dict[str, Any] = field(default_factory=dict)
     tool_calls: list[ToolCall] = field(default_factory=list)
-    logprobs: dict[str, float] = field(default_factory=dict)
 
 
 def complete(
@@ -161,7 +160,6 @@ def _completion(response: Any, unreported_limit: float) -> Completion:
     is_at_limit = bool(calls) and usage.completion_tokens >= unreported_limit
     cut_off = choice.finish_reason == "length" or _own_reason(choice) in _CUT_OFF or is_at_limit
     finished = choice.finish_reason in ("stop", "tool_calls") and not cut_off
-    scored = getattr(getattr(choice, "logprobs", None), "content", None)
     return Completion(
         text=choice.message.content or "",
         usage=usage,
@@ -173,5 +171,4 @@ def _completion(response: Any, unreported_limit: float) -> Completion:
             for call in calls
             if finished
         ],
-        logprobs={top.token: top.logprob for top in scored[0].top_logprobs} if scored else {},
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Unavailable
-from fanboard_llm.local.wire import LocalFailure
+from fanboard_llm.gate.wire import GateFailure
 from fanboard_secrets.masking import MASK, mask_secrets
 
 _LONGEST_RETRY_AFTER = 3600
@@ -20,7 +20,7 @@ _SHORTEST_CREDENTIAL = 8
 
 # litellm knows only some providers' wording for this.
 _TOO_LONG = re.compile(
-    r"context (length|window|size)|(prompt|input) is too long|too many (input )?tokens|prompt has \d+ tokens",
+    r"context (length|window|size)|(prompt|input) is too long|too many (input )?tokens",
     re.IGNORECASE,
 )
 _GEMINI_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
@@ -62,10 +62,8 @@ class PromptTooLong(PromptRefused):
 def explain(model: SummaryModel, error: Exception) -> Outage:
     """`error` is litellm's."""
     failed, text = f"The call to {model.name} failed with {type(error).__name__}.", str(error)
-    if local := next((cause for cause in _causes(error) if isinstance(cause, LocalFailure)), None):
-        return (PromptTooLong if _TOO_LONG.search(str(local)) else Outage)(
-            f"{model.name} gave no answer. {local}"
-        )
+    if failure := next((cause for cause in _causes(error) if isinstance(cause, GateFailure)), None):
+        return Outage(f"{model.name} gave no answer. {failure}")
     status, retry_after = getattr(error, "status_code", None), _retry_after(error)
     if status in _LASTING_STATUSES:
         return Refused(f"{failed} {_LASTING_STATUSES[status]}", retry_after=retry_after)

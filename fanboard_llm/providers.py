@@ -28,7 +28,7 @@ _THINKING_OPTIONS = {"thinking", "reasoning_effort"}
 
 def request(model: SummaryModel, messages: Sequence[Message], asked: Mapping[str, Any]) -> dict[str, Any]:
     """litellm's arguments. The model's options outweigh what is `asked`, and null takes an argument out."""
-    provider, options = look_up(model).provider, {} if model.is_local else model.options
+    provider, options = look_up(model).provider, {} if model.is_small_gate else model.options
     arguments = {"drop_params": True, "max_retries": 0, **asked, **_credentials(model, provider), **options}
     for ours in ("max_input_tokens", GATE_FIRST):
         arguments.pop(ours, None)

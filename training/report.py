@@ -13,8 +13,8 @@ from fanboard_domain.board.verdicts import ADMIT, Candidate
 from fanboard_llm.gate.serving import loaded
 from training.examples import DATA
 from verifier.eval.labelled import SAMPLES, LabelledNote, read_labelled
-from verifier.local.small_gate import is_clear, verdict_of
 from verifier.prechecks import screen
+from verifier.small_gate import is_clear, verdict_of
 
 _Z = 1.96
 _TERSE_CHARS = 60

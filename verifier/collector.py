@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
@@ -21,14 +20,12 @@ class VerdictCollector:
     outages: list[Outage] = field(default_factory=list)
     _one_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def ask(
-        self, messages: Sequence[Message], *, max_tokens: int, **options: Any
-    ) -> completions.Completion:
+    async def ask(self, messages: Sequence[Message], *, max_tokens: int) -> completions.Completion:
         if self.usage.calls and self.next_turn:
             async with self._one_turn:
                 await asyncio.sleep(await asyncio.to_thread(self.next_turn))
         self.usage.calls += 1
-        options = for_judging(self.model) | options
+        options = for_judging(self.model)
         reply = await completions.acomplete(self.model, messages, max_tokens=max_tokens, **options)
         self.usage.prompt_tokens += reply.usage.prompt_tokens
         self.usage.completion_tokens += reply.usage.completion_tokens

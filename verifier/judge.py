@@ -4,12 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 
 from fanboard_domain.board.verdicts import SMALL_GATE, Candidate, Judgement, SummaryModel
-from fanboard_llm import completions, local
+from fanboard_llm import completions
 from fanboard_llm.outages import Outage
 from verifier.collector import VerdictCollector
 from verifier.hosted.batches import SOUND_NOTE, judge_in_batches
-from verifier.local.one_by_one import judge_one_by_one, rehearse
-from verifier.local.small_gate import judge_by_gate, settle_clear_cases
+from verifier.small_gate import judge_by_gate, settle_clear_cases
 
 _log = logging.getLogger(__name__)
 
@@ -44,8 +43,6 @@ async def _judge(collector: VerdictCollector, candidates: Sequence[Candidate]) -
         candidates = await settle_clear_cases(collector, candidates)
     if model.is_small_gate:
         await judge_by_gate(collector, candidates)
-    elif model.is_local:
-        await judge_one_by_one(collector, candidates)
     else:
         await judge_in_batches(collector, candidates)
 
@@ -53,7 +50,7 @@ async def _judge(collector: VerdictCollector, candidates: Sequence[Candidate]) -
 def warm_up(model: SummaryModel | None) -> None:
     """Do now what would slow the first verdict, or raise a `FanboardError` that says why there will be none.
 
-    A hosted model is not called. A local one is loaded, and stays so for as long as this process lives.
+    A hosted model is not called. The small gate is loaded, and stays so for as long as this process lives.
     """
     completions.prepare(model)
     if model is None:
@@ -61,6 +58,3 @@ def warm_up(model: SummaryModel | None) -> None:
     if model.is_small_gate or model.has_gate_first:
         gate = VerdictCollector(SummaryModel(name=SMALL_GATE))
         completions.run(judge_by_gate(gate, [SOUND_NOTE]), timeout=_LONGEST_WARM_UP_SECONDS)
-    if model.is_local and not model.is_small_gate:
-        local.prepare(model.name, _log.info)
-        completions.run(rehearse(VerdictCollector(model)), timeout=_LONGEST_WARM_UP_SECONDS)

@@ -18,7 +18,7 @@ _OUTAGE_SECONDS = 10
 def wait_until_ready(port: int, meanwhile: Callable[[], None], say: Callable[[str], None]) -> None:
     """`meanwhile` is called before each look, and ends the wait by raising.
 
-    A worker may take minutes over a local model, and gives up by itself, so it gets no deadline here.
+    A worker may take minutes to load the small gate, and gives up by itself, so it gets no deadline here.
     """
     started = reported = since = time.monotonic()
     last_detail = None

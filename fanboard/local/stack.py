@@ -24,7 +24,7 @@ from fanboard.local.redis import Redis
 from fanboard.local.signals import until_signalled
 from fanboard.local.state import State
 from fanboard.local.supervisor import Supervisor
-from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
+from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel, require_supported
 from fanboard_domain.errors import Unavailable
 from fanboard_domain.messages import Queue
 from fanboard_domain.settings import Settings
@@ -102,7 +102,7 @@ def _connection_of(home: Path, supervisor: int) -> Connection | None:
 
 def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, say: Say) -> Connection:
     model = settings.default_model or SummaryModel(name=SMALL_GATE)
-    round_model = _prepare_models(model, settings.round_model, say)
+    _prepare_models(model, settings.round_model, say)
     database_url = _server(Postgres, settings.database_url, supervisor, home, say)
     redis_url = _server(Redis, settings.redis_url, supervisor, home, say)
     supervisor.announce(database_url, redis_url)
@@ -110,7 +110,6 @@ def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, sa
         "FANBOARD_DATABASE_URL": database_url,
         "FANBOARD_REDIS_URL": redis_url,
         "FANBOARD_SUMMARY_MODEL": model.name,
-        "FANBOARD_ROUND_MODEL": round_model or "",
     }
     if keys := encryption_key.find_or_make(home):
         chosen["FANBOARD_ENCRYPTION_KEY"] = keys.get_secret_value()
@@ -136,16 +135,13 @@ def _start(supervisor: Supervisor, home: Path, port: int, settings: Settings, sa
     return Connection(url=f"http://{HOST}:{port}", api_key=key_file.read_text().strip())
 
 
-def _prepare_models(model: SummaryModel, round_model: str | None, say: Say) -> str | None:
-    """Gives the model for rounds. The large local one is fetched only by name, but used if it is here."""
-    from fanboard_llm import local
+def _prepare_models(model: SummaryModel, round_model: str | None, say: Say) -> None:
+    require_supported(model.name)
+    require_supported(round_model)
+    if model.is_small_gate or model.has_gate_first:
+        from fanboard_llm.gate.base import fetch  # It loads NumPy.
 
-    if model.is_small_gate and not round_model and local.is_prepared(LOCAL_CHAT_MODEL):
-        round_model = LOCAL_CHAT_MODEL
-    for name in (model.name, round_model, SMALL_GATE if model.has_gate_first else None):
-        if name and SummaryModel(name=name).is_local:
-            local.prepare(name, say)
-    return round_model
+        fetch(say)
 
 
 def _server(

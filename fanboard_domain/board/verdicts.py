@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, SecretStr
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
+from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.models import BaseModel
 
 ADMIT: Final = "admit"
@@ -14,9 +15,15 @@ Verdict = Literal["admit"] | Reason
 
 SMALL_GATE = "local/fanboard-gate"
 """The default verifier. It judges notes, and nothing else."""
-LOCAL_CHAT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 GATE_FIRST = "gate_first"
 """The option that puts the small gate in front of a model."""
+OLLAMA_ADVICE = "To run a language model with no account, serve it with Ollama and name it ollama_chat/NAME."
+
+
+def require_supported(name: str | None, refusal: type[FanboardError] = Invalid) -> None:
+    """Refuse a `local/` name other than the small gate's."""
+    if name and name.startswith("local/") and name != SMALL_GATE:
+        raise refusal(f"Fanboard cannot run {name}: its only local/ model is {SMALL_GATE}. {OLLAMA_ADVICE}")
 
 
 class SummaryModel(BaseModel):
@@ -29,10 +36,6 @@ class SummaryModel(BaseModel):
     api_key: SecretStr | None = None
     # They may hold a cloud's credentials.
     options: dict[str, Any] = Field(default_factory=dict, repr=False, exclude=True)
-
-    @property
-    def is_local(self) -> bool:
-        return self.name.startswith("local/")
 
     @property
     def is_small_gate(self) -> bool:

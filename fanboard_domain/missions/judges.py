@@ -1,6 +1,6 @@
 """Which model judges a mission's rounds."""
 
-from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE
+from fanboard_domain.board.verdicts import OLLAMA_ADVICE, SMALL_GATE, require_supported
 from fanboard_domain.errors import Conflict
 from fanboard_domain.settings import Settings
 
@@ -12,9 +12,9 @@ def round_model(settings: Settings, own: str | None) -> str | None:
 
 
 def require_judge(name: str | None) -> None:
+    require_supported(name, Conflict)
     if name == SMALL_GATE:
         raise Conflict(
             f"No model can judge a mission's rounds: {SMALL_GATE} verifies notes only. Start the service "
-            "with FANBOARD_ROUND_MODEL set to a litellm model. With no account, that can be "
-            f"{LOCAL_CHAT_MODEL}, which takes a 6.2 GB download and 8 GB of memory."
+            f"with FANBOARD_ROUND_MODEL set to a litellm model. {OLLAMA_ADVICE}"
         )

@@ -4,16 +4,14 @@ import asyncio
 import logging
 import os
 import threading
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
 from fanboard_domain.board.verdicts import Candidate
-from fanboard_domain.errors import FanboardError, Unavailable
-from fanboard_llm.gate.wire import ANSWER, QUESTION, Doubts
-from fanboard_llm.local.wire import ChatRequest, ChatResponse
+from fanboard_domain.errors import Unavailable
+from fanboard_llm.gate.wire import Doubts
 
 if TYPE_CHECKING:
     from fanboard_llm.gate.model import Gate
@@ -23,18 +21,9 @@ _threads = ThreadPoolExecutor(os.cpu_count(), "gate")
 _loading = threading.Lock()
 
 
-async def ask(request: ChatRequest) -> ChatResponse:
+async def doubts_about(notes: Sequence[Candidate]) -> list[Doubts]:
     """A request has one note under way at a time, so a flood of them cannot shut a later one out."""
-    try:
-        notes = QUESTION.validate_json(request.messages[-1]["content"])
-    except ValidationError:
-        return ChatResponse(error="It judges notes, and cannot chat.")
-    try:
-        doubts = [await asyncio.get_running_loop().run_in_executor(_threads, _doubts, note) for note in notes]
-    except FanboardError as error:
-        return ChatResponse(error=error.detail)
-    tokens = sum(each.tokens for each in doubts)
-    return ChatResponse(text=ANSWER.dump_json(doubts).decode(), finish_reason="stop", prompt_tokens=tokens)
+    return [await asyncio.get_running_loop().run_in_executor(_threads, _doubts, note) for note in notes]
 
 
 def loaded() -> "Gate":

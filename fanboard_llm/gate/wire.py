@@ -15,5 +15,9 @@ class Doubts(BaseModel):
     tokens: int
 
 
+class GateFailure(Exception):
+    """Why the gate gave no answer. It never quotes a note, so it is safe to show."""
+
+
 QUESTION = TypeAdapter(list[Candidate])
 ANSWER = TypeAdapter(list[Doubts])

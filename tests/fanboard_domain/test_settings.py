@@ -41,3 +41,10 @@ def test_spaces_and_a_cr_around_a_setting_are_dropped():
 
     assert (settings.summary_model, settings.summary_api_key.get_secret_value()) == ("openai/a", "k")
     assert (settings.log_level, settings.model_slots) == ("info", 64)
+
+
+def test_local_model_other_than_the_gate_is_refused_with_the_remedy():
+    settings = Settings.read({"FANBOARD_SUMMARY_MODEL": "local/some/model"})
+
+    with pytest.raises(Invalid, match=r"cannot run local/some/model.*Ollama"):
+        settings.require_model()

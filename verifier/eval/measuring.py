@@ -91,7 +91,7 @@ def _verdicts(model: SummaryModel, notes: Mapping[int, LabelledNote]) -> Iterato
             candidates[line] = screened
         else:
             yield line, screened
-    lines, size = list(candidates), 1 if model.is_local else _HOSTED_BATCH
+    lines, size = list(candidates), 1 if model.is_small_gate else _HOSTED_BATCH
     for start in range(0, len(lines), size):
         batch = lines[start : start + size]
         verdicts = judge(model, [candidates[line] for line in batch], timeout=_TIMEOUT_SECONDS).verdicts

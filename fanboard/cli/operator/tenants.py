@@ -14,7 +14,7 @@ from fanboard.cli.operator.durations import Duration
 from fanboard.cli.output import json_option, say, say_json, show, warn
 from fanboard.home import home, local_actor
 from fanboard.local import encryption_key
-from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.board.verdicts import SummaryModel, require_supported
 from fanboard_domain.credentials import Role
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | Non
     from fanboard_domain.model_options import read_options
     from store.tenants import models
 
+    require_supported(model)
     secret = SecretStr(api_key.read().strip()) if api_key else None
     read = read_options(sys.stdin.read() if options == "-" else options, "--options")
     given = SummaryModel(name=model, api_base=api_base, api_key=secret, options=read)

@@ -31,15 +31,15 @@ def evaluate_model(file: Path | None, misses: bool, as_json: bool) -> None:
     """
     from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
     from fanboard_domain.settings import Settings
-    from fanboard_llm import local
+    from fanboard_llm.gate.base import fetch
     from verifier.eval.labelled import SAMPLES, read_labelled
     from verifier.eval.measuring import evaluate
     from verifier.judge import warm_up
 
     sets = {path.name: read_labelled(path) for path in ([file] if file else SAMPLES)}
     model = Settings.read(os.environ).default_model or SummaryModel(name=SMALL_GATE)
-    if model.is_local:
-        local.prepare(model.name, _remark)
+    if model.is_small_gate:
+        fetch(_remark)
         _remark(f"Loading {model.name}.")
     warm_up(model)
     reports = []

@@ -5,26 +5,23 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import click
 from pydantic import SecretStr
 
 from fanboard.environment import setting
 from fanboard.harness.agent.budget import Spent
 from fanboard.harness.agent.model import Message, Model, NoAnswer, TooLong, Turn
-from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
+from fanboard_domain.board.verdicts import OLLAMA_ADVICE, SMALL_GATE, SummaryModel, require_supported
 from fanboard_domain.errors import Invalid
 from fanboard_domain.model_options import read_options
 from fanboard_domain.operations import SHARE_NOTE
 from fanboard_domain.settings import Settings
-from fanboard_llm import completions, local, providers
+from fanboard_llm import completions, providers
 from fanboard_llm.catalogue import look_up
 from fanboard_llm.outages import PromptRefused, PromptTooLong, Refused
 
 _TIMEOUT_SECONDS = 600
 _MAX_TOKENS = 16_384
 _UNLISTED_MAX_TOKENS = 8192
-# A local model writes a few tokens a second, and the board's verifier waits behind it.
-_LOCAL_MAX_TOKENS = 768
 # Some models take a million, and every call is charged for them all.
 _HISTORY_TOKENS = 200_000
 
@@ -38,8 +35,12 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
     if name is None:
         if summary is None and api_base:
             raise Invalid("--api-base needs --model, such as openai/NAME for an OpenAI-compatible endpoint.")
-        name = summary.name if summary else _local_model_at_hand()
-        api_base = api_base or (summary.api_base if summary else None)
+        if summary is None:
+            raise Invalid(
+                f"The built-in agent needs a model. Give --model with a litellm name. {OLLAMA_ADVICE}"
+            )
+        name, api_base = summary.name, api_base or summary.api_base
+    require_supported(name)
     chosen = SummaryModel(name=name, api_base=api_base)
     if options := setting("FANBOARD_AGENT_OPTIONS"):
         chosen = chosen.model_copy(update={"options": read_options(options, "FANBOARD_AGENT_OPTIONS")})
@@ -50,15 +51,6 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
     if summary and (_provider(summary), summary.api_base) == (_provider(chosen), api_base):
         return chosen.model_copy(update={"api_key": summary.api_key})
     return chosen
-
-
-def _local_model_at_hand() -> str:
-    if not local.is_prepared(LOCAL_CHAT_MODEL):
-        raise Invalid(
-            "The built-in agent needs a model. Give --model with a litellm name. With no account, that can "
-            f"be {LOCAL_CHAT_MODEL}, which takes a 6.2 GB download and 8 GB of memory."
-        )
-    return LOCAL_CHAT_MODEL
 
 
 def endpoint_digest(api_base: str | None) -> str | None:
@@ -87,8 +79,6 @@ def for_definition(default: SummaryModel, named: str | None) -> SummaryModel:
 
 def connect(default: SummaryModel) -> Model:
     """litellm is loaded now: importing it later would hold up the renewal of leases."""
-    if default.is_local:
-        local.prepare(default.name, lambda line: click.echo(line, err=True))
     completions.prepare(default)
 
     def ask(named: str | None, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
@@ -105,7 +95,7 @@ def connect(default: SummaryModel) -> Model:
             calls=1,
             tokens=reply.usage.prompt_tokens + reply.usage.completion_tokens,
             dollars=reply.usage.cost,
-            unpriced_calls=int(not (reply.usage.cost or model.is_local)),
+            unpriced_calls=int(not reply.usage.cost),
         )
         return Turn(reply.text, reply.tool_calls, spent, reply.reasoning, reply.cut_off)
 
@@ -116,7 +106,6 @@ def _complete(
     model: SummaryModel, messages: Sequence[Message], tools: Sequence[dict[str, Any]]
 ) -> completions.Completion:
     max_tokens = min(look_up(model).max_output_tokens or _UNLISTED_MAX_TOKENS, _MAX_TOKENS)
-    max_tokens = _LOCAL_MAX_TOKENS if model.is_local else max_tokens
     limit = providers.prompt_limit(model, max_tokens) or _HISTORY_TOKENS
     limit = limit if "max_input_tokens" in model.options else min(limit, _HISTORY_TOKENS)
     # This is only an estimate, so a history that compacting cannot shorten is left for the provider to judge.

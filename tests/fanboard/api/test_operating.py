@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench import fork_server
 from fanboard.local.commands import FANBOARD
 from fanboard.local.state import Process, State
 from fanboard_domain.board.verdicts import SummaryModel
+from fanboard_domain.errors import Conflict
 from tasks import app
 from tests.groups import admitted, codes, form_group, sql
 from tests.stack import bearer, clean_environment, eventually
@@ -219,6 +221,19 @@ def test_doctor_tells_of_the_tenants_own_broken_model_without_its_key(stack, ten
     assert having("failed", checks) == {"model"}
     assert "openai/own failed" in checks["model"]["detail"]
     assert "the-providers-key" not in str(checks)
+
+
+def test_tenant_with_a_stored_local_model_admits_nothing_and_is_told_of_ollama(stack, tenant, client):
+    stack.set_model(tenant, SummaryModel(name="local/some/model"))
+    root, worker = form_group(client, 1)
+
+    assert codes(worker.share("FACT", "a.py is slow")) == ["verifier_unavailable"]
+    with pytest.raises(Conflict, match=r"cannot run local/some/model.*Ollama"):
+        root.command("/mission Mend it\n\nRubric: it works")
+    checks = doctor(stack.env | stack.client_env(tenant.api_key))
+    assert having("failed", checks) == {"model"}
+    assert "cannot run local/some/model" in checks["model"]["detail"]
+    assert "Ollama" in checks["model"]["detail"]
 
 
 def test_doctor_names_wrong_passwords_and_keys_without_printing_them(stack):

@@ -103,6 +103,7 @@ def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
     with stack.engine.connect() as connection:
         terms = usage.terms_of(connection, Settings.read({}), tenants.find_tenant(connection, "acme"))
     assert terms.model.options == {"seed": 7}
+    assert "Ollama" in fanboard("tenant", "set-model", "acme", "local/some/model", status=1, **direct)
     fanboard("tenant", "set-cap", "acme", "5000", **direct)
 
     assert "acme: openai/own, 5000 tokens a day" in fanboard("tenant", "list", **direct)

@@ -284,26 +284,17 @@ def test_unreachable_database_is_named_and_the_private_redis_is_stopped(tmp_path
     assert "ready to exit" in (tmp_path / "logs" / "redis.log").read_text()
 
 
-def test_local_model_is_prepared_before_anything_starts(tmp_path):
-    done = fanboard("up", "--port", "0", home=tmp_path / "home", summary_model=f"local/{tmp_path}")
+@pytest.mark.parametrize("setting", ["summary_model", "round_model"])
+def test_local_model_other_than_the_gate_is_refused_before_anything_starts(tmp_path, setting):
+    done = fanboard("up", "--port", "0", home=tmp_path, **{setting: "local/some/model"})
     assert done.returncode == 1
-    assert "not a folder with safetensors weights" in done.stderr
-    assert not (tmp_path / "home" / "postgres").exists()
-
-
-def test_user_s_modules_stay_out_of_the_process_that_quantises_a_local_model(another, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    (tmp_path / "model").mkdir()
-    (tmp_path / "model" / "model.safetensors").write_text("no weights")
-    second = another(summary_model=f"local/{tmp_path / 'model'}", summary_api_base="")
-    second.spawn()
-    eventually(lambda: not second.pid)
-    assert "Could not quantise" in second.output()
-    assert "module was imported" not in second.output()
+    assert "cannot run local/some/model" in done.stderr
+    assert "Ollama" in done.stderr
+    assert not (tmp_path / "postgres").exists()
 
 
 def test_supervisor_imports_none_of_the_large_libraries():
-    program = "import sys, fanboard.cli.operator.stack, fanboard.local.stack, fanboard_llm.local\n"
+    program = "import sys, fanboard.cli.operator.stack, fanboard.local.stack, fanboard_llm.gate.base\n"
     program += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"celery", "fastapi", "litellm", "mistralrs", "rattler", "sqlalchemy"} & set(loaded)
+    assert not {"celery", "fastapi", "litellm", "onnxruntime", "rattler", "sqlalchemy"} & set(loaded)

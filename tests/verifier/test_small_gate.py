@@ -107,7 +107,7 @@ def test_it_says_that_it_cannot_chat():
 @pytest.fixture
 def behind_gate(stub, monkeypatch):
     """The stand-in admits every note."""
-    monkeypatch.setattr("verifier.local.small_gate._SECONDS_IN_FRONT", 100)
+    monkeypatch.setattr("verifier.small_gate._SECONDS_IN_FRONT", 100)
     return stub.model.model_copy(update={"options": {"gate_first": True}})
 
 
