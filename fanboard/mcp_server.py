@@ -15,6 +15,7 @@ from fanboard_domain import operations
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
 from fanboard_domain.operations import TOOLS, Operation
+from fanboard_domain.problems import Problem
 from fanboard_domain.routes import no_such_tool
 
 Json = dict[str, Any]
@@ -136,7 +137,7 @@ def success(value: Any) -> Json:
 
 
 def refusal(error: FanboardError) -> Json:
-    return {"content": [_text(error.as_problem().model_dump_json(exclude_none=True))], "isError": True}
+    return {"content": [_text(Problem.of(error).model_dump_json(exclude_none=True))], "isError": True}
 
 
 def _text(text: str) -> Json:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, ClassVar
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-    from fanboard_domain.problems import Problem
-
 
 class FanboardError(Exception):
     """Base of every refusal. `retry_after` is in seconds, and set when repeating the call may help."""
@@ -18,17 +16,6 @@ class FanboardError(Exception):
         super().__init__(detail)
         self.detail = detail
         self.retry_after = retry_after
-
-    def as_problem(self) -> "Problem":
-        from fanboard_domain.problems import Problem  # Hooks and commands start without pydantic.
-
-        return Problem(
-            title=self.code.replace("_", " ").capitalize(),
-            status=self.status,
-            code=self.code,
-            detail=self.detail,
-            retry_after=self.retry_after,
-        )
 
 
 class Invalid(FanboardError):

@@ -192,7 +192,7 @@ class Reply(Message):
 
     @classmethod
     def refusing(cls, mutation: Mutation, error: FanboardError) -> Self:
-        return cls(mutation_id=mutation.id, problem=error.as_problem())
+        return cls(mutation_id=mutation.id, problem=Problem.of(error))
 
 
 class Notification(Message):

@@ -1,4 +1,6 @@
-"""A refusal as it travels."""
+"""A refusal as it travels. It is apart from `errors`, so that hooks and commands start without pydantic."""
+
+from typing import Self
 
 from fanboard_domain.errors import FanboardError, error_of
 from fanboard_domain.models import BaseModel
@@ -12,6 +14,16 @@ class Problem(BaseModel):
     code: str
     detail: str
     retry_after: int | None = None
+
+    @classmethod
+    def of(cls, error: FanboardError) -> Self:
+        return cls(
+            title=error.code.replace("_", " ").capitalize(),
+            status=error.status,
+            code=error.code,
+            detail=error.detail,
+            retry_after=error.retry_after,
+        )
 
     def as_error(self) -> FanboardError:
         return error_of(self.code, self.detail, self.retry_after)

@@ -7,6 +7,7 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, SummaryModel
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.messages import Reply
+from fanboard_domain.problems import Problem
 from store.tenants import tenants, usage
 from tasks.runtime.process import Runtime, current
 from verifier.hosted.batches import SOUND_NOTE
@@ -21,7 +22,7 @@ def probe(reply_to: str, tenant: str) -> None:
     try:
         reply = Reply(mutation_id=uuid4(), result=_try_out(runtime, _model_of(runtime, tenant)))
     except FanboardError as error:
-        reply = Reply(mutation_id=uuid4(), problem=error.as_problem())
+        reply = Reply(mutation_id=uuid4(), problem=Problem.of(error))
     runtime.notifier.send(reply_to, [reply])
 
 

@@ -11,7 +11,7 @@ MEDIA_TYPE = "application/problem+json"
 
 def refusal(error: FanboardError) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else {}
-    return _respond(error.as_problem(), headers)
+    return _respond(Problem.of(error), headers)
 
 
 async def no_route(request: Request, error: Exception) -> Response:
