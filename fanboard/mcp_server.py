@@ -14,7 +14,7 @@ from fanboard.for_model import answer_for_model, arguments_for_model
 from fanboard_domain import operations
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable
 from fanboard_domain.ledger.envelope import coordination_schema
-from fanboard_domain.operations import TOOLS, Operation
+from fanboard_domain.operations import OPERATIONS, TOOLS, Effect, Operation
 from fanboard_domain.problems import Problem
 from fanboard_domain.routes import no_such_tool
 
@@ -28,8 +28,7 @@ LEDGER: Json = {
     ),
     "inputSchema": coordination_schema,
 }
-# A first spawn brings the board's tools.
-SPAWNING_TOOLS = {operations.SPAWN_WORKER.name, operations.DELEGATE_TASK.name, operations.SPAWN_TASK.name}
+SPAWNING_TOOLS = {name for name, tool in TOOLS.items() if tool.effect is Effect.SPAWNS}
 
 _REQUEST_ID_CHARS = 200
 _REQUEST_ID = {
@@ -37,10 +36,6 @@ _REQUEST_ID = {
     "maxLength": _REQUEST_ID_CHARS,
     "description": "A new id of your choice. If the answer is lost, repeat the call with it: it spawns once.",
 }
-# A tool that is not named here changes something, and only by adding to it.
-_READ_ONLY = {"read_board", "expand_note", "list_tasks", "wait_tasks", "worker_context"}
-_DESTRUCTIVE = {"retract_note", "cancel_task", LEDGER["name"]}
-_NOT_IDEMPOTENT = {*SPAWNING_TOOLS, "share_note", "unblock_task"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,11 +111,12 @@ def request_id_of(*parts: object) -> str:
 def annotated(tool: Json) -> Json:
     """Without these hints a client must take every tool for destructive, and asks its user each time."""
     name = tool["name"]
+    effect = OPERATIONS[name].effect
     hints = {
         "title": name.replace("_", " ").capitalize(),
-        "readOnlyHint": name in _READ_ONLY,
-        "destructiveHint": name in _DESTRUCTIVE,
-        "idempotentHint": name not in _NOT_IDEMPOTENT,
+        "readOnlyHint": effect is Effect.READS,
+        "destructiveHint": effect is Effect.DESTROYS,
+        "idempotentHint": effect not in (Effect.ADDS, Effect.SPAWNS),
         "openWorldHint": False,
     }
     return tool | {"annotations": hints}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -37,6 +38,18 @@ _NO_BOARD_YET = (
 )
 
 
+class Effect(Enum):
+    READS = auto()
+    # It changes something, and a second call changes nothing more.
+    SETS = auto()
+    # Each call may add something.
+    ADDS = auto()
+    # Each call starts work, unless it repeats a request id. A first spawn also brings the board's tools.
+    SPAWNS = auto()
+    # It may end or remove something, and a second call changes nothing more.
+    DESTROYS = auto()
+
+
 @dataclass(frozen=True)
 class Operation(Generic[A, R]):
     """A GET only reads. Any other method mutates, through the queue, unless `queued` is off."""
@@ -58,6 +71,8 @@ class Operation(Generic[A, R]):
     # Refused while the tenant is over its quota. What carries work on or ends it is not.
     adds_data: bool = False
     max_body_bytes: int = MAX_BODY_BYTES
+    # For tools: what a call does. MCP clients decide by it whether to ask their user first.
+    effect: Effect = Effect.SETS
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self
@@ -383,7 +398,7 @@ REMOVE_AGENT = Operation(
 COORDINATION = Operation(
     "coordination", "POST", "/v1/coordination", Envelope, Envelope,
     "One operation of the ledger. A key must be `admin` for one that changes it.",
-    role=Role.READ,
+    role=Role.READ, effect=Effect.DESTROYS,
 )
 
 _FOR_THE_DASHBOARD = " It serves the dashboard, and may change with it."
@@ -455,64 +470,64 @@ SHARE_NOTE = _at(
     "you really hit, and what you saw. CLAIM: what you are taking on; one member wins it, and it lapses "
     "unless you post it again. RESULT: `outcome=... | evidence=... | risk=...`, where the evidence is a "
     "check that you ran and what it showed; it replaces your last RESULT.",
-    role=Role.RUNNER, offered_to=_members,
+    role=Role.RUNNER, offered_to=_members, effect=Effect.ADDS,
 )
 READ_BOARD = _at(
     routes.READ_BOARD, sharing.ReadBoard, sharing.BoardPage,
     "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
     "stale. A large board shows only its newest notes, and a query searches them all.",
-    role=Role.READ, offered_to=_members,
+    role=Role.READ, offered_to=_members, effect=Effect.READS,
 )
 EXPAND_NOTE = _at(
     routes.EXPAND_NOTE, sharing.OneNote, sharing.Expanded,
     "The evidence behind a note that has a ref, 4,000 characters at most.",
-    role=Role.READ, offered_to=_members,
+    role=Role.READ, offered_to=_members, effect=Effect.READS,
 )
 RETRACT_NOTE = _at(
     routes.RETRACT_NOTE, sharing.OneNote, sharing.Retracted,
     "Withdraw a note of yours that proved wrong, or release a claim. The coordinator may retract any note.",
-    role=Role.RUNNER, offered_to=_members,
+    role=Role.RUNNER, offered_to=_members, effect=Effect.DESTROYS,
 )
 SPAWN_WORKER = _at(
     routes.SPAWN_WORKER, subtasks.SpawnWorker, subtasks.Spawned,
     "Start a worker and go on at once. It shares a board with you and your other workers.",
-    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners, effect=Effect.SPAWNS,
 )
 DELEGATE_TASK = _at(
     routes.DELEGATE_TASK, subtasks.DelegateTask, subtasks.Delegated,
     "Start a worker and wait for its result. If it is not done in time, follow it with wait_tasks.",
-    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners, effect=Effect.SPAWNS,
 )
 SPAWN_TASK = _at(
     routes.SPAWN_TASK, subtasks.SpawnTask, subtasks.Queued,
     "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
-    role=Role.ADMIN, adds_data=True, offered_to=_spawners,
+    role=Role.ADMIN, adds_data=True, offered_to=_spawners, effect=Effect.SPAWNS,
 )
 LIST_TASKS = _at(
     routes.LIST_TASKS, subtasks.ListTasks, subtasks.Subtasks,
     "Your subtasks and workers, with their results, and your mission if you have one.",
-    role=Role.READ, offered_to=_spawners,
+    role=Role.READ, offered_to=_spawners, effect=Effect.READS,
 )
 WAIT_TASKS = _at(
     routes.WAIT_TASKS, subtasks.WaitTasks, subtasks.Subtasks,
     "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
-    role=Role.READ, offered_to=_spawners,
+    role=Role.READ, offered_to=_spawners, effect=Effect.READS,
 )
 CANCEL_TASK = _at(
     routes.CANCEL_TASK, subtasks.CancelTask, subtasks.Subtask,
     "Cancel a subtask or a worker, and whatever it spawned.",
-    role=Role.ADMIN, offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners, effect=Effect.DESTROYS,
 )
 UNBLOCK_TASK = _at(
     routes.UNBLOCK_TASK, subtasks.UnblockTask, subtasks.Unblocked,
     "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
-    role=Role.ADMIN, offered_to=_spawners,
+    role=Role.ADMIN, offered_to=_spawners, effect=Effect.ADDS,
 )
 WORKER_CONTEXT = _at(
     routes.WORKER_CONTEXT, subtasks.AskContext, subtasks.WorkerContext,
     "Your task, its parents' results, earlier attempts, your claims and the board. Call it first, and "
     "whenever you lose track.",
-    role=Role.READ, offered_to=_spawned,
+    role=Role.READ, offered_to=_spawned, effect=Effect.READS,
 )
 WORKER_COMPLETE = _at(
     routes.WORKER_COMPLETE, subtasks.WorkerComplete, subtasks.Queued,
