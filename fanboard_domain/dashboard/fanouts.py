@@ -10,8 +10,7 @@ from pydantic import Field
 from fanboard_domain.arguments import Arguments
 from fanboard_domain.missions.missions import MissionKind, MissionStatus
 from fanboard_domain.models import BaseModel
-from fanboard_domain.sessions.sessions import SessionStatus
-from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.watching import FanoutSummary
 
 FANOUTS_A_PAGE = 30
 TRUNCATED_CHARS = 200
@@ -50,20 +49,14 @@ class MissionSummary(BaseModel):
     goal: str
 
 
-class Fanout(BaseModel):
-    id: UUID
-    title: str | None
-    status: SessionStatus = Field(description="That of its root session.")
+class Fanout(FanoutSummary):
     mission: MissionSummary | None
-    is_job: bool
     topic: str | None
     notes: int
     rejections: int
-    tasks: dict[SubtaskStatus, int]
     held: int = Field(description="How many of the `todo` tasks can never start.")
     need: Need | None
     cause: Cause | None = Field(description="With a need: the first subtask that is blocked, or else failed.")
-    created_at: datetime
     ended_at: datetime | None = Field(
         description="Set once its mission or its root session has ended, and no subtask is open."
     )

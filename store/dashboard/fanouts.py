@@ -1,6 +1,5 @@
 """Fan-outs in brief."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
@@ -16,6 +15,7 @@ from fanboard_domain.dashboard.fanouts import (
     MissionSummary,
 )
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
+from fanboard_domain.work.watching import FanoutSummary
 from store.board import boards
 from store.dashboard import needs, rejections
 from store.dashboard.truncation import TASK_REASON, TASK_TITLE, truncated
@@ -23,7 +23,7 @@ from store.db import downtime
 from store.db.tables import Board, Note, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import transitions
+from store.work import transitions, watching
 from store.work.tables import Mission, Subtask
 
 _MISSION = (
@@ -52,12 +52,13 @@ _ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("
 _NEED = case((_OVER, needs.once_over(_DIRECTED_UNTIL, _MISSION.c.status)), else_=needs.WHILE_OPEN).label(
     "need"
 )
+_KIND = case((Board.is_job, "job"), (_MISSION.c.kind.is_not(None), "mission"), else_="fanout").label("kind")
 _ROOTS = (
     select(
-        *(Session.id, Session.title, Session.status, Session.created_at, _ENDED_AT, _NEED),
-        *(Board.is_job, Board.topic, rejections.COUNT_OF_BOARD.label("rejections")),
+        *(Session.id.label("group_id"), Session.title, Session.status, Session.created_at, _ENDED_AT, _NEED),
+        *(_KIND, Board.topic, rejections.COUNT_OF_BOARD.label("rejections")),
         (Board.active_notes - _LAPSED_CLAIMS).label("notes"),
-        *(_MISSION.c.kind, _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
+        *(_MISSION.c.kind.label("mission_kind"), _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
     )
     .join_from(Session, Board, Board.id == Session.id)
     .outerjoin(_MISSION, true())
@@ -98,22 +99,17 @@ def describe(txn: Transaction, board_id: UUID) -> Fanout:
 
 
 def _described(txn: Transaction, roots: Sequence[Row[*tuple[Any, ...]]]) -> list[Fanout]:
-    counted = (
-        select(Subtask.board_id, Subtask.status, func.count())
-        .where(Subtask.board_id.in_([root.id for root in roots]))
-        .group_by(Subtask.board_id, Subtask.status)
+    summaries = watching._fanouts(txn, roots)
+    return [_fanout(txn, root, summary) for root, summary in zip(roots, summaries, strict=True)]
+
+
+def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], summary: FanoutSummary) -> Fanout:
+    may_be_held = SubtaskStatus.TODO in summary.counts and not LOST.isdisjoint(summary.counts)
+    mission = root.mission_kind and MissionSummary(
+        kind=root.mission_kind, status=root.mission_status, goal=root.goal
     )
-    tasks: dict[UUID, dict[SubtaskStatus, int]] = defaultdict(dict)
-    for board_id, status, count in txn.connection.execute(counted):
-        tasks[board_id][SubtaskStatus(status)] = count
-    return [_fanout(txn, root, tasks[root.id]) for root in roots]
-
-
-def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], tasks: dict[SubtaskStatus, int]) -> Fanout:
-    may_be_held = SubtaskStatus.TODO in tasks and not LOST.isdisjoint(tasks)
-    mission = root.kind and MissionSummary(kind=root.kind, status=root.mission_status, goal=root.goal)
-    held = len(transitions.held(txn, root.id)) if may_be_held else 0
-    first = root.need and txn.connection.execute(_CAUSE.where(Subtask.board_id == root.id)).first()
+    held = len(transitions.held(txn, summary.group_id)) if may_be_held else 0
+    first = root.need and txn.connection.execute(_CAUSE.where(Subtask.board_id == summary.group_id)).first()
     cause = Cause(**first._asdict()) if first else None
-    derived = {"mission": mission, "tasks": tasks, "held": held, "cause": cause}
-    return Fanout.model_validate({**root._mapping, **derived})
+    derived = {"mission": mission, "held": held, "cause": cause}
+    return Fanout.model_validate({**root._mapping, **dict(summary), **derived})

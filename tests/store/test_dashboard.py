@@ -21,7 +21,8 @@ def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, h
 
     assert first["items"][0]["mission"] == {"kind": "mission", "status": "active", "goal": "Port it"}
     assert (len(first["items"]), len(second["items"]), second["next_offset"]) == (FANOUTS_A_PAGE, 1, None)
-    assert [each["id"] for each in http.get("/v1/page/fanouts?ended=true").json()["items"]] == [str(ended.id)]
+    over = http.get("/v1/page/fanouts?ended=true").json()["items"]
+    assert [each["group_id"] for each in over] == [str(ended.id)]
 
 
 def filed(http):
@@ -213,7 +214,7 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     assert work["tasks"][1]["held_by"] == [str(doomed)]
     assert work["tasks"][0]["reason"].endswith("No disk")
     assert [(run["task_id"], run["status"]) for run in work["attempts"]] == [(str(doomed), "failed")] * 2
-    assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
+    assert (fanout["counts"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
 
 
 def test_work_leaves_out_the_stretches_that_the_page_holds_and_never_an_old_question(stack, client, http):

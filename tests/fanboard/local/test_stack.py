@@ -138,7 +138,7 @@ def test_demo_plays_on_the_running_stack_and_ends_with_a_link_to_its_page(up):
         assert "<title>Fanboard" in http.get(link).text
         board = http.get(f"/v1/sessions/{session}/page/board").json()
     assert url == up.connection.url
-    assert (board["fanout"]["title"], board["fanout"]["tasks"]) == ("Demo: mend prices.py", {"done": 3})
+    assert (board["fanout"]["title"], board["fanout"]["counts"]) == ("Demo: mend prices.py", {"done": 3})
     assert {"FAIL", "RESULT"} <= {note["type"] for note in board["notes"]}
 
 
@@ -161,7 +161,7 @@ def test_demo_fails_soon_when_the_provider_refuses_the_key_and_leaves_nothing_ru
     assert "The call to openai/strict failed with AuthenticationError" in done.stderr
     for advice in ("FANBOARD_SUMMARY_API_KEY", "fanboard doctor", str(up.home / "logs" / "verifier.log")):
         assert advice in done.stderr
-    assert (latest["status"], latest["tasks"]) == ("cancelled", {"cancelled": 3})
+    assert (latest["status"], latest["counts"]) == ("cancelled", {"cancelled": 3})
 
 
 def test_demo_starts_and_stops_a_stack_of_its_own_and_says_how_to_get_its_page_back(

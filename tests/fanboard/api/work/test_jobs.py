@@ -17,7 +17,9 @@ def by_name(root):
 
 
 def fanouts(client, *, ended):
-    return [fanout["id"] for fanout in client._invoke(DASHBOARD_FANOUTS, None, {"ended": ended})["items"]]
+    return [
+        fanout["group_id"] for fanout in client._invoke(DASHBOARD_FANOUTS, None, {"ended": ended})["items"]
+    ]
 
 
 def is_due_for_a_purge(stack, root):

@@ -21,13 +21,13 @@ export const STATES = [
 ];
 
 export const titleOf = (fanout) =>
-  fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.id.slice(0, 8)}`;
-export const kindOf = ({ mission, is_job: isJob }) =>
-  mission ? { mission: "Mission", research: "Research run" }[mission.kind] : isJob ? "Job" : "Fan-out";
-export const taskCount = (fanout) => Object.values(fanout.tasks).reduce((sum, count) => sum + count, 0);
-export const countsOf = ({ tasks, held }) => ({ ...tasks, held, todo: (tasks.todo ?? 0) - held });
+  fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.group_id.slice(0, 8)}`;
+export const kindOf = ({ mission, kind }) =>
+  ({ mission: "Mission", research: "Research run", job: "Job", fanout: "Fan-out" })[mission?.kind ?? kind];
+export const taskCount = (fanout) => Object.values(fanout.counts).reduce((sum, count) => sum + count, 0);
+export const countsOf = ({ counts, held }) => ({ ...counts, held, todo: (counts.todo ?? 0) - held });
 
-export const taskAddress = (fanout, task) => `/ui/missions/${fanout.id}?task=${task.id}`;
+export const taskAddress = (fanout, task) => `/ui/missions/${fanout.group_id}?task=${task.id}`;
 export const topicAddress = (name) => `/ui/topics/notes?${new URLSearchParams({ name })}`;
 
 /** The page acts as the root session, which can touch the board only until it ends. */
@@ -69,7 +69,7 @@ export function fanoutHeader(fanout, current, ...controls) {
   const tab = (view, text, count) => ({
     text,
     count,
-    href: `/ui/${view}/${fanout.id}`,
+    href: `/ui/${view}/${fanout.group_id}`,
     current: view === current,
   });
   return h(
@@ -83,7 +83,7 @@ export function fanoutHeader(fanout, current, ...controls) {
           "p.muted",
           [kindOf(fanout), " · ", counted(taskCount(fanout), "subtask"), " · ", age(fanout)],
           fanout.topic && [" · topic\u00a0", h("a", { href: topicAddress(fanout.topic) }, fanout.topic)],
-          !hasCoordinator(fanout) && !fanout.is_job && " · its coordinator has ended",
+          !hasCoordinator(fanout) && fanout.kind !== "job" && " · its coordinator has ended",
         ),
       ),
       h("div.actions", controls),

@@ -57,7 +57,7 @@ function lastRun({ group_id: id, started_at: startedAt, is_going: isGoing, count
   return h(
     "div.last-run",
     h("div.line", h("a", { href: `/ui/missions/${id}` }, "Last run"), badge(status), moment(startedAt)),
-    progress(countsOf({ tasks: counts, held: isGoing ? 0 : (counts.todo ?? 0) })),
+    progress(countsOf({ counts, held: isGoing ? 0 : (counts.todo ?? 0) })),
   );
 }
 

@@ -61,7 +61,7 @@ export function writer(label, task, fanout) {
 function otherNote(relation, id, note, fanout) {
   const text = `${relation} n${id}`;
   return fanout && !note.origin
-    ? h("a", { href: `/ui/boards/${fanout.id}?q=n${id}` }, text)
+    ? h("a", { href: `/ui/boards/${fanout.group_id}?q=n${id}` }, text)
     : h("span", text);
 }
 
@@ -80,7 +80,7 @@ function timer(seconds) {
 function evidence(note, fanout) {
   const load = async () =>
     fanout
-      ? (await api.evidence(fanout.id, { note_id: note.id })).detail
+      ? (await api.evidence(fanout.group_id, { note_id: note.id })).detail
       : (note.evidence ?? "None was kept.");
   return disclosure(`note ${note.id}`, "Evidence", load, verbatim);
 }
@@ -95,7 +95,7 @@ function retractButton(note, fanout) {
       ],
       verb: "Retract",
       danger: true,
-      act: () => api.retract(fanout.id, { note_id: note.id }).then(() => `Retracted n${note.id}.`),
+      act: () => api.retract(fanout.group_id, { note_id: note.id }).then(() => `Retracted n${note.id}.`),
     });
   return control(".quiet", { onclick, "aria-label": `Retract n${note.id}` }, "Retract");
 }

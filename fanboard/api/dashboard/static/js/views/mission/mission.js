@@ -75,7 +75,7 @@ function notesPanel(notes, fanout) {
     ),
     h(
       "div.meta",
-      notes.length ? h("a", { href: `/ui/boards/${fanout.id}` }, "See the whole board") : "None yet.",
+      notes.length ? h("a", { href: `/ui/boards/${fanout.group_id}` }, "See the whole board") : "None yet.",
     ),
   );
 }

@@ -40,8 +40,8 @@ export function needsYouPanel(work) {
 }
 
 /** A coordinator sees to its own failures, unless it has left them. Nothing sees to a job's. */
-function needsAPerson(task, { is_job: isJob, need }) {
-  return task.state === "failed" ? isJob || need === "stalled" : canBeUnblocked(task);
+function needsAPerson(task, { kind, need }) {
+  return task.state === "failed" ? kind === "job" || need === "stalled" : canBeUnblocked(task);
 }
 
 function why(task, link) {
@@ -64,8 +64,8 @@ function more(tasks) {
   return h("li", { key: state }, h("div.line", h("a", { href, "data-focus": "#list-offset" }, text)));
 }
 
-function noRunner({ id, is_job: isJob }) {
-  const command = isJob ? `fanboard run --resume ${id}` : `fanboard runner --group ${id}`;
+function noRunner({ group_id: id, kind }) {
+  const command = kind === "job" ? `fanboard run --resume ${id}` : `fanboard runner --group ${id}`;
   return h(
     "li",
     h("b", "Subtasks are ready, and no runner has taken one for a minute."),

@@ -8,7 +8,7 @@ import { countsOf, progress, taskCount } from "../fanout.js";
 
 export function summaryPanel({ fanout, tasks, spent, merge_into: branch }) {
   const all = [...tasks.values()];
-  const [done, checked] = [fanout.tasks.done ?? 0, all.filter((task) => task.checked).length];
+  const [done, checked] = [fanout.counts.done ?? 0, all.filter((task) => task.checked).length];
   const isWhole = all.length >= taskCount(fanout);
   const seconds = ((Date.parse(fanout.ended_at) || now()) - Date.parse(fanout.created_at)) / 1000;
   return h(

@@ -33,7 +33,7 @@ export function retryAllControl({ fanout, mission }) {
       heading: "Retry every subtask that has failed?",
       describe: () => h("p.muted", "They get fresh attempts, and what they held carries on."),
       verb: "Retry all failed",
-      act: async () => `Reopened ${counted((await api.retryFailed(fanout.id)).task_ids.length, "subtask")}.`,
+      act: async () => `Reopened ${counted((await api.retryFailed(fanout.group_id)).task_ids.length, "subtask")}.`,
     });
   return !mission?.ended_at && control("", { onclick }, "Retry all failed");
 }
@@ -41,9 +41,9 @@ export function retryAllControl({ fanout, mission }) {
 function confirmOnTask(action, task, { fanout }, { done, ...dialog }) {
   confirmAction({
     ...dialog,
-    load: () => api.task(fanout.id, { task_id: task.id }),
+    load: () => api.task(fanout.group_id, { task_id: task.id }),
     act: (text, { version }) =>
-      api.actOnTask(fanout.id, { task_id: task.id, version, action, text }).then(() => done),
+      api.actOnTask(fanout.group_id, { task_id: task.id, version, action, text }).then(() => done),
   });
 }
 
@@ -114,7 +114,7 @@ function tell(task, { fanout }) {
     field: { name: `message ${task.id}`, label: "Message", required: true, maxlength: MAX_MESSAGE_CHARS },
     verb: "Tell",
     async act(text) {
-      const told = await api.tell(fanout.id, { task_id: task.id, text });
+      const told = await api.tell(fanout.group_id, { task_id: task.id, text });
       return told.session_id ? "The running attempt gets it next." : "The next attempt gets it.";
     },
   });

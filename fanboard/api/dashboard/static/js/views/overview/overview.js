@@ -57,15 +57,15 @@ function group(heading, tone, fanouts) {
 }
 
 function row(fanout) {
-  const [stuck, failed] = [(fanout.tasks.blocked ?? 0) + fanout.held, fanout.tasks.failed ?? 0];
+  const [stuck, failed] = [(fanout.counts.blocked ?? 0) + fanout.held, fanout.counts.failed ?? 0];
   return h(
     "li.fanout",
-    { key: fanout.id },
+    { key: fanout.group_id },
     h(
       "div",
       h(
         "div.line.wraps",
-        h("a.name", { href: `/ui/missions/${fanout.id}` }, titleOf(fanout)),
+        h("a.name", { href: `/ui/missions/${fanout.group_id}` }, titleOf(fanout)),
         statusBadge(fanout),
         stuck > 0 && badge("blocked", `${number(stuck)} stuck`),
         fanout.need && failed > 0 && badge("failed", `${number(failed)} failed`),
@@ -74,7 +74,7 @@ function row(fanout) {
       h(
         "p.muted",
         [kindOf(fanout), " · ", age(fanout), " · "],
-        h("a", { href: `/ui/boards/${fanout.id}` }, counted(fanout.notes, "note")),
+        h("a", { href: `/ui/boards/${fanout.group_id}` }, counted(fanout.notes, "note")),
       ),
     ),
     progress(countsOf(fanout)),
@@ -86,7 +86,7 @@ function why(fanout) {
   if (need === "no_runner")
     return h("p.why", "Subtasks are ready, and no runner has taken one for a minute.");
   const link = cause && h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
-  return cause && h("p.why", link, fanout.tasks.blocked ? " asks: " : " failed: ", cause.reason);
+  return cause && h("p.why", link, fanout.counts.blocked ? " asks: " : " failed: ", cause.reason);
 }
 
 function nothing(ended) {
