@@ -172,7 +172,7 @@ CREATE_SESSION = _at(
 )
 GET_SESSION = _at(
     routes.GET_SESSION, Nothing, sessions.Session,
-    "A session, with its status and group.",
+    "A session, with its status and fan-out.",
     role=Role.READ,
 )
 DELETE_SESSION = Operation(
@@ -202,7 +202,7 @@ LIST_TOOLS = _at(
 )
 GET_BOARD = Operation(
     "get_board", "GET", f"{SESSION}/board", Nothing, sharing.BoardView,
-    "Every active note of the session's group, or of a rolling board's working set.",
+    "Every active note of the session's fan-out, or of a rolling board's working set.",
     role=Role.READ,
 )
 LIST_CHANGES = _at(
@@ -267,7 +267,7 @@ RECORD_ROUND_CHECK = Operation(
 )
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
-    "Load a job, all or nothing: a new fan-out of up to 2,000 named subtasks. The body may hold 16 MiB.",
+    "Load a job, all or nothing: a new fan-out of up to 2,000 named tasks. The body may hold 16 MiB.",
     role=Role.ADMIN, adds_data=True, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_FANOUTS = Operation(
@@ -277,27 +277,27 @@ LIST_FANOUTS = Operation(
 )
 GET_FANOUT = Operation(
     "get_fanout", "GET", f"{SESSION}/fanout", Nothing, watching.FanoutDetails,
-    "How a fan-out stands: its subtasks counted, and what a runner needs to take them.",
+    "How a fan-out stands: its tasks counted, and what a runner needs to take them.",
     role=Role.READ, needs_key=True,
 )
 LIST_SUBTASKS = Operation(
     "list_subtasks", "GET", f"{SESSION}/subtasks", watching.PageSubtasks, watching.SubtaskPage,
-    "A page of the whole tree's subtasks, oldest first, with their time and cost.",
+    "A page of the whole fan-out's tasks, oldest first, with their time and cost.",
     role=Role.READ, needs_key=True,
 )
 FIND_SUBTASK = Operation(
     "find_subtask", "GET", "/v1/subtask", watching.FindSubtask, watching.SubtaskHistory,
-    "One subtask, by id or by name, with its fan-out and its attempts.",
+    "One task, by id or by name, with its fan-out and its attempts.",
     role=Role.READ, needs_key=True,
 )
 TELL_TASK = Operation(
     "tell_task", "POST", f"{SESSION}/subtasks/tell", steering.TellTask, steering.Told,
-    "Send a subtask's worker a message from the operator. Later attempts get it too.",
+    "Send a task's worker a message from the operator. Later attempts get it too.",
     role=Role.ADMIN, needs_key=True,
 )
 RETRY_TASKS = Operation(
     "retry_tasks", "POST", f"{SESSION}/subtasks/retry", steering.RetryTasks, steering.Retried,
-    "Reopen subtasks with fresh attempts. What they held carries on.",
+    "Reopen tasks with fresh attempts. What they held carries on.",
     role=Role.ADMIN, needs_key=True,
 )
 TAKE_WORK = Operation(
@@ -352,7 +352,7 @@ WATCH_QUEUE = Operation(
 )
 LEAVE_QUEUE = Operation(
     "leave_queue", "DELETE", f"{SESSION}/landing", Nothing, landing.QueuePlace,
-    "Leave the queue, and vouch that nothing of the subtask has landed or still can.",
+    "Leave the queue, and vouch that nothing of the task has landed or still can.",
     role=Role.RUNNER, needs_key=True,
 )
 START_LANDING = Operation(
@@ -419,12 +419,12 @@ DASHBOARD_BOARD = Operation(
 )
 DASHBOARD_WORK = Operation(
     "page_work", "GET", f"{SESSION}/page/work", work.ShowWork, work.DashboardWork,
-    "A fan-out's mission, subtasks and attempts." + _FOR_THE_DASHBOARD,
+    "A fan-out's mission, tasks and attempts." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_TASK = Operation(
     "page_task", "GET", f"{SESSION}/page/task", work.ShowTask, work.DashboardTask,
-    "One subtask in full." + _FOR_THE_DASHBOARD,
+    "One task in full." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_REJECTIONS = Operation(
@@ -449,7 +449,7 @@ DASHBOARD_ARTIFACTS = Operation(
 )
 DASHBOARD_ACT_ON_TASK = Operation(
     "page_act_on_task", "POST", f"{SESSION}/page/task", actions.ActOnTask, actions.Acted,
-    "Unblock, cancel or retry a subtask, unless it has changed." + _FOR_THE_DASHBOARD,
+    "Unblock, cancel or retry a task, unless it has changed." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_ACT_ON_MISSION = Operation(
@@ -500,27 +500,27 @@ DELEGATE_TASK = _at(
 )
 SPAWN_TASK = _at(
     routes.SPAWN_TASK, subtasks.SpawnTask, subtasks.Queued,
-    "Queue a durable subtask. It starts when its parents are done, and is retried if an attempt fails.",
+    "Queue a durable task. It starts when its parents are done, and is retried if an attempt fails.",
     role=Role.ADMIN, adds_data=True, offered_to=_spawners, effect=Effect.SPAWNS,
 )
 LIST_TASKS = _at(
     routes.LIST_TASKS, subtasks.ListTasks, subtasks.Subtasks,
-    "Your subtasks and workers, with their results, and your mission if you have one.",
+    "Your tasks and workers, with their results, and your mission if you have one.",
     role=Role.READ, offered_to=_spawners, effect=Effect.READS,
 )
 WAIT_TASKS = _at(
     routes.WAIT_TASKS, subtasks.WaitTasks, subtasks.Subtasks,
-    "Wait until your subtasks finish, one needs you, or the mission's round is judged. Then list them.",
+    "Wait until your tasks finish, one needs you, or the mission's round is judged. Then list them.",
     role=Role.READ, offered_to=_spawners, effect=Effect.READS,
 )
 CANCEL_TASK = _at(
     routes.CANCEL_TASK, subtasks.CancelTask, subtasks.Subtask,
-    "Cancel a subtask or a worker, and whatever it spawned.",
+    "Cancel a task or a worker, and whatever it spawned.",
     role=Role.ADMIN, offered_to=_spawners, effect=Effect.DESTROYS,
 )
 UNBLOCK_TASK = _at(
     routes.UNBLOCK_TASK, subtasks.UnblockTask, subtasks.Unblocked,
-    "Resume a blocked subtask with what it asked for, or let a held one go on without its lost parents.",
+    "Resume a blocked task with what it asked for, or let a held one go on without its lost parents.",
     role=Role.ADMIN, offered_to=_spawners, effect=Effect.ADDS,
 )
 WORKER_CONTEXT = _at(

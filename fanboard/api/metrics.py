@@ -116,9 +116,9 @@ def _bills(bills: dict[str, Usage]) -> Iterator[Metric]:
 
 
 def _subtasks(tenants: dict[str, census.Census]) -> Iterator[Metric]:
-    counts = GaugeMetricFamily("fanboard_subtasks", "Subtasks by status.", labels=["tenant", "status"])
+    counts = GaugeMetricFamily("fanboard_subtasks", "Tasks by status.", labels=["tenant", "status"])
     oldest = GaugeMetricFamily(
-        "fanboard_oldest_blocked_seconds", "The longest that a subtask has been blocked.", labels=["tenant"]
+        "fanboard_oldest_blocked_seconds", "The longest that a task has been blocked.", labels=["tenant"]
     )
     for tenant, found in tenants.items():
         for status in SubtaskStatus:

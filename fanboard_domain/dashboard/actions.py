@@ -34,7 +34,7 @@ class Acted(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Situation:
-    """What a decision about a subtask rests on. `lost_parents` failed or were cancelled."""
+    """What a decision about a task rests on. `lost_parents` failed or were cancelled."""
 
     status: SubtaskStatus
     reason: str | None
@@ -42,19 +42,19 @@ class Situation:
 
     @property
     def version(self) -> str:
-        """It stays the same while the subtask only moves between waiting, ready and running."""
+        """It stays the same while the task only moves between waiting, ready and running."""
         has_stopped = self.status in OVER or self.status is SubtaskStatus.BLOCKED
         decisive = (self.status.value, self.reason) if has_stopped else sorted(self.lost_parents)
         return hashlib.sha256(repr(decisive).encode()).hexdigest()[:16]
 
     def require_version(self, seen: str) -> None:
         if seen != self.version:
-            raise Conflict(f"Nothing was done, because the subtask has changed. {self._described}")
+            raise Conflict(f"Nothing was done, because the task has changed. {self._described}")
 
     @property
     def _described(self) -> str:
         if self.status is SubtaskStatus.BLOCKED:
             return "It asks a new question."
         if self.lost_parents:
-            return "Other subtasks hold it now."
+            return "Other tasks hold it now."
         return f"It is {'waiting' if self.status is SubtaskStatus.TODO else self.status} now."

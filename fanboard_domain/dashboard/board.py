@@ -25,7 +25,7 @@ class ShowBoard(Arguments):
 
 
 class ShownNote(Note):
-    task: TaskLink | None = Field(description="Its writer's subtask.")
+    task: TaskLink | None = Field(description="Its writer's task.")
     corrected_content: str | None = Field(description="What the note that it corrects said.")
 
 

@@ -23,14 +23,14 @@ Offset = Annotated[int, Field(ge=0, le=1_000_000)]
 class Need(StrEnum):
     """Why a fan-out needs a person. The first that applies is given."""
 
-    # A job ended with failed subtasks, or a mission without being satisfied, and it has not been run again.
+    # A job ended with failed tasks, or a mission without being satisfied, and it has not been run again.
     ENDED_BADLY = "ended_badly"
-    # Nothing can run, and nothing has been spawned since a subtask failed.
+    # Nothing can run, and nothing has been spawned since a task failed.
     STALLED = "stalled"
-    # A subtask is blocked or held.
+    # A task is blocked or held.
     STUCK = "stuck"
     NO_RUNNER = "no_runner"
-    # A job goes on, but no coordinator will see to the subtasks that failed.
+    # A job goes on, but no coordinator will see to the tasks that failed.
     FAILURES = "failures"
 
 
@@ -56,9 +56,9 @@ class Fanout(FanoutSummary):
     rejections: int
     held: int = Field(description="How many of the `todo` tasks can never start.")
     need: Need | None
-    cause: Cause | None = Field(description="With a need: the first subtask that is blocked, or else failed.")
+    cause: Cause | None = Field(description="With a need: the first task that is blocked, or else failed.")
     ended_at: datetime | None = Field(
-        description="Set once its mission or its root session has ended, and no subtask is open."
+        description="Set once its mission or its root session has ended, and no task is open."
     )
 
 

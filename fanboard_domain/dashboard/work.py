@@ -1,4 +1,4 @@
-"""A tree's subtasks and attempts, and one subtask in full."""
+"""A fan-out's tasks and attempts, and one task in full."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -19,7 +19,7 @@ from fanboard_domain.work.watching import Cost, RunSummary
 
 MAX_ROWS = 2000
 LATEST_NOTES = 4
-# Of one subtask's notes, and of its answers.
+# Of one task's notes, and of its answers.
 MAX_LISTED = 20
 
 
@@ -80,7 +80,7 @@ class ShowTask(Arguments):
 
 
 class Answer(BaseModel):
-    """One unblocking: of a subtask that asked a question, or of a held one."""
+    """One unblocking: of a task that asked a question, or of a held one."""
 
     question: str | None
     dropped: list[TaskLink]
@@ -99,7 +99,7 @@ class AttemptInFull(BaseModel):
 class DashboardTask(BaseModel):
     now: datetime
     task: TaskSummary = Field(description="With its texts whole.")
-    version: str = Field(description="An action on the subtask gives this, and is refused if it has changed.")
+    version: str = Field(description="An action on the task gives this, and is refused if it has changed.")
     dropped: list[TaskLink] = Field(description="The parents that unblocking it would drop.")
     context: str | None
     result: str | None

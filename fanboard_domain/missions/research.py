@@ -1,4 +1,4 @@
-"""What a research run has measured. Subtasks report numbers in the `metadata` of `worker_complete`."""
+"""What a research run has measured. Tasks report numbers in the `metadata` of `worker_complete`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ class Research(BaseModel, frozen=True):
         """Why the run cannot be satisfied, given its verifier's metadata."""
         report, confirmed = verified.get("report"), _number(verified, "score")
         if self.baseline is None:
-            return "No baseline was measured. A subtask must report metadata.baseline and higher_is_better."
+            return "No baseline was measured. A task must report metadata.baseline and higher_is_better."
         if self.best is None or not self._beats(self.best, self.baseline):
             return f"No hypothesis has reported a metadata.score that beats the baseline, {self.baseline:g}."
         if confirmed is not None and not self._beats(confirmed, self.baseline):

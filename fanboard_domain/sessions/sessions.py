@@ -130,7 +130,7 @@ class SessionState:
 
 
 def not_a_member(session_id: UUID) -> NotFound:
-    return NotFound(f"Session {session_id} has no board. A group forms when a session first spawns.")
+    return NotFound(f"Session {session_id} has no board. A fan-out forms when a session first spawns.")
 
 
 def worker_label(board_id: UUID, ordinal: int) -> str:

@@ -29,9 +29,7 @@ def act_on_task(call: Call, request: ActOnTask) -> Acted:
             subtasks.cancel_task(call, CancelTask(task_id=task.id, reason=reason))
         case "retry":
             if task.status == SubtaskStatus.BLOCKED:
-                raise Conflict(
-                    "Nothing was done, because the subtask now asks a question. Unblock it instead."
-                )
+                raise Conflict("Nothing was done, because the task now asks a question. Unblock it instead.")
             steering.retry_tasks(call, RetryTasks(task_id=task.id))
     return Acted()
 

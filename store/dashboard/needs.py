@@ -30,7 +30,7 @@ _HELD = _has(
 )
 _RUNS = _has(SubtaskStatus.RUNNING)
 _A_WHILE_AGO = func.now() - NO_RUNNER_AFTER
-# Only durable subtasks count, since a worker's host may be running it. A paused mission leases nothing.
+# Only durable tasks count, since a worker's host may be running it. A paused mission leases nothing.
 _UNTAKEN = (
     Board.lease_limit.is_distinct_from(0)
     & _has(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)

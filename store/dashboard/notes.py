@@ -1,4 +1,4 @@
-"""Notes with what a reader would look up next: the writer's subtask, and the text that was corrected."""
+"""Notes with what a reader would look up next: the writer's task, and the text that was corrected."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def newest(txn: Transaction, board_id: UUID, which: ColumnElement[bool], most: i
 
 
 def shown(txn: Transaction, board_id: UUID, notes: Sequence[StoredNote]) -> list[ShownNote]:
-    """A label means nothing beyond its own board, so a note from another run has no subtask."""
+    """A label means nothing beyond its own board, so a note from another run has no task."""
     tasks = tasks_of_writers(txn, board_id, {note.writer_label for note in notes})
     corrected = _contents(txn, [note.corrects for note in notes if note.corrects])
     return [

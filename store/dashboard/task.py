@@ -1,4 +1,4 @@
-"""One subtask in full."""
+"""One task in full."""
 
 from collections.abc import Collection
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""A whole tree's subtasks and attempts."""
+"""A whole fan-out's tasks and attempts."""
 
 from typing import Any
 from uuid import UUID

@@ -29,7 +29,7 @@ def require_within(ledger: LedgerContext, scope: TokenScope, request: ask.Argume
         artifact = find_artifacts(ledger.connection, ledger.tenant_id, [artifact_id]).get(artifact_id)
         of_group = artifact is not None and artifact.session in (scope.own, *scope.group)
         allowed = of_group or (own_unit is not None and is_pinned(ledger, own_unit, artifact_id))
-        _allow(allowed, "reaches only the artifacts of its group and those pinned to its unit")
+        _allow(allowed, "reaches only the artifacts of its fan-out and those pinned to its unit")
 
     match request:
         case ask.RegisterSession(ref=ref) | ask.ObserveSession(session=ref) | ask.CreateUnit(lead=ref):

@@ -61,7 +61,7 @@ def run_schedule(call: Call, request: ScheduleName) -> Job:
     schedule = _require(call, request.name)
     if (last := runs.last_run(call.txn, schedule)) and last.is_going:
         raise Conflict(
-            f"The last run of {schedule.name!r} is still going, as group {last.group_id}, and runs do not "
+            f"The last run of {schedule.name!r} is still going, as fan-out {last.group_id}, and runs do not "
             "overlap. Wait for it, or end that session."
         )
     return runs.start(call.txn, schedule)

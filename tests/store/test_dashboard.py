@@ -137,7 +137,7 @@ def test_action_is_refused_once_other_parents_hold_a_subtask_but_not_because_one
     assert http.post(path, json={**ready, "action": "cancel"}).is_success
     stale = http.post(path, json={**held, "action": "unblock", "text": "Go on."})
 
-    assert (stale.status_code, "Other subtasks hold it" in stale.text) == (409, True)
+    assert (stale.status_code, "Other tasks hold it" in stale.text) == (409, True)
     assert http.post(path, json={**seen(child), "action": "unblock"}).status_code == 422
 
 

@@ -79,7 +79,7 @@ def test_a_run_waits_for_the_last_unless_all_that_is_left_of_it_is_held(stack, t
     client.add_schedule("nightly", TASKS, cron=RARELY)
 
     pass_over(stack, tenant)
-    with pytest.raises(Conflict, match=f"still going, as group {first.id}"):
+    with pytest.raises(Conflict, match=f"still going, as fan-out {first.id}"):
         client.run_schedule("nightly")
     assert run_count(stack, tenant) == 1
 

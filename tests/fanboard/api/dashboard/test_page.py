@@ -115,7 +115,7 @@ def test_overview_shows_health_and_puts_what_needs_a_person_first_with_why(page,
     expect(needing.locator(".badge")).to_have_text(["Stalled", "1 failed", "Active", "1 stuck"])
     expect(needing.locator(".why")).to_have_text(["Import failed: No disk", "Migrate asks: Which database?"])
     needing.get_by_role("link", name="Migrate").click()
-    expect(region(page, "Chosen subtask")).to_be_focused()
+    expect(region(page, "Chosen task")).to_be_focused()
     page.go_back()
     expect(page).to_have_title("Overview · Fanboard")
 
@@ -188,7 +188,7 @@ def test_rejections_say_who_why_how_often_and_when_and_an_outage_is_none(page, v
     expect(region(page, "No verdict")).to_contain_text("did not answer 1 time")
     expect(page.locator("body")).not_to_contain_text("REJECTME")
     page.get_by_role("link", name="Port tax.py").click()
-    expect(region(page, "Chosen subtask")).to_contain_text("Rejected notesVague × 3")
+    expect(region(page, "Chosen task")).to_contain_text("Rejected notesVague × 3")
 
 
 def test_link_signs_in_and_loses_its_key_and_the_view_survives_a_reload(page, visit, client, stack):
@@ -233,7 +233,7 @@ def test_board_shows_evidence_rejections_and_past_notes_and_retracts(page, visit
     page.get_by_label("Show past notes").check()
     expect(page.locator(".note .badge")).to_have_text(["Superseded", "Retracted"])
     page.locator(".writer").first.click()
-    expect(region(page, "Chosen subtask")).to_contain_text(str(worker.id))
+    expect(region(page, "Chosen task")).to_contain_text(str(worker.id))
 
 
 def test_claims_count_down_by_the_services_clock(page, visit, client):
@@ -290,7 +290,7 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     parent, child = (node.bounding_box() for node in page.locator(".diagram .node").all())
     assert parent["x"] + parent["width"] < child["x"]
     page.locator(".node[data-tone=warn]").click()
-    chosen = region(page, "Chosen subtask")
+    chosen = region(page, "Chosen task")
     expect(chosen).to_contain_text(re.compile("AsksWhich database.*1 of 3 used.*Needed byWaitingDeploy"))
     chosen.get_by_role("button", name="Failed").click()
     expect(chosen).to_contain_text("How it endedNo disk")
@@ -303,8 +303,8 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     ]
     expect(chosen).to_contain_text("Asked: Which database?Use staging.Unblocked by tester")
 
-    button(chosen, "Cancel subtask").click()
-    confirm(page, "Cancel subtask")
+    button(chosen, "Cancel task").click()
+    confirm(page, "Cancel task")
     expect(region(page, "Needs you")).to_contain_text("DeployHeld by Migrate (cancelled)")
     assert tasks(root)[deploy].held_by == [migrate]
 
@@ -343,8 +343,8 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
     expect(page.locator(".stuck")).to_have_count(1)
     expect(region(page, "Needs you").locator(":focus")).to_have_count(1)
     page.locator(".stuck .name").click()
-    button(page, "Cancel subtask").click()
-    confirm(page, "Cancel subtask")
+    button(page, "Cancel task").click()
+    confirm(page, "Cancel task")
 
     assert [tasks(root)[each].status for each in (first, second)] == ["ready", "cancelled"]
     take(client).worker_complete("Migrated")
@@ -359,7 +359,7 @@ def test_dialogs_quote_a_long_question_and_a_long_goal_whole(page, visit, client
     page.set_viewport_size(PHONE)
     visit(f"/ui/missions/{root.id}?task={task}")
 
-    for verb, text in [("Unblock", question), ("Cancel subtask", goal)]:
+    for verb, text in [("Unblock", question), ("Cancel task", goal)]:
         button(page, verb).click()
         expect(dialog(page).locator("blockquote")).to_have_text(text)
         expect(button(dialog(page), verb)).to_be_in_viewport()
@@ -427,17 +427,17 @@ def test_dialog_closes_with_its_page_keeps_the_text_and_tells_the_outcome(page, 
     expect(page.get_by_label("API key")).to_be_visible()
     expect(dialog(page)).to_have_count(0)
     eventually(lambda: page.title() and saving).pop().continue_()
-    expect(outcome).to_have_text("The subtask is unblocked.")
+    expect(outcome).to_have_text("The task is unblocked.")
     assert tasks(root)[task].status == "ready"
 
 
-def test_unblocking_a_held_subtask_names_what_is_dropped_and_keeps_the_answer(page, visit, client):
+def test_unblocking_a_held_task_names_what_is_dropped_and_keeps_the_answer(page, visit, client):
     steps = {"schema": [], "migrate": ["schema"], "deploy": ["migrate"]}
     job = client.create_job(
         [{"name": name, "goal": "Do it", "after": after, "max_attempts": 1} for name, after in steps.items()]
     )
     take(client).end("failed", "No disk")
-    chosen = region(page, "Chosen subtask")
+    chosen = region(page, "Chosen task")
     visit(f"/ui/missions/{job.id}")
 
     page.locator(".subtask").last.click()
@@ -465,7 +465,7 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
     goal = f"echo Reading; {until('go')} printf '\\033[32mEdited\\033[0m'"
     job = client.create_job([{"name": "tax", "goal": goal, "max_attempts": 1}], needs_check=True)
     start("--until-idle", "--check", f"{until('judge')} echo 1 failed; false", *SCRIPT)
-    chosen = region(page, "Chosen subtask")
+    chosen = region(page, "Chosen task")
     visit(f"/ui/missions/{job.id}")
     page.locator(".subtask").click()
 
@@ -499,7 +499,7 @@ def test_built_in_agents_history_is_its_log_and_all_failures_are_retried_at_once
     button(page, "Retry all failed").click()
     confirm(page, "Retry all failed")
 
-    expect(page.locator("#toast")).to_have_text("Reopened 2 subtasks.")
+    expect(page.locator("#toast")).to_have_text("Reopened 2 tasks.")
     expect(page.locator(".subtask .badge")).to_have_text(["Ready", "Ready"])
 
 
@@ -520,7 +520,7 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     asking.session.worker_block("Which database?")
     mission = client.create_session("Port orders")
     mission.command("/mission Port it Rubric: It runs")
-    chosen, controls = region(page, "Chosen subtask"), page.locator("main button:not(.attempt *)")
+    chosen, controls = region(page, "Chosen task"), page.locator("main button:not(.attempt *)")
     page.goto(f"/ui/schedules#key={stack.new_key(tenant, 'wall', 'read')}")
 
     expect(page.locator(".fanout")).to_contain_text(re.compile("nightly.*Next run in .*Blocked.*2 failed"))
@@ -646,7 +646,7 @@ def test_address_that_leads_nowhere_gets_a_plain_message(page, visit, client):
         ("/ui/ledger?status=foo", not_right),
         ("/ui/ledger/artifacts?offset=99999999999999999999", past_the_end),
         (f"/ui/boards/{root.id}?type=foo", not_right),
-        (f"/ui/missions/{root.id}?task=foo", "no subtask with that id"),
+        (f"/ui/missions/{root.id}?task=foo", "no task with that id"),
         (f"/ui/missions/{root.id}?offset=50", past_the_end),
         ("/ui/ledger/unit", not_right),
         ("/ui/ledger?offset=20", past_the_end),
@@ -657,14 +657,14 @@ def test_address_that_leads_nowhere_gets_a_plain_message(page, visit, client):
     expect(page.get_by_role("link", name="orders")).to_be_visible()
 
 
-def test_address_with_a_mangled_attempt_still_shows_its_subtask(page, visit, client):
+def test_address_with_a_mangled_attempt_still_shows_its_task(page, visit, client):
     root = client.create_session()
     task = root.spawn_task("Migrate").task_id
     take(client).worker_complete("Moved 40 rows")
 
     visit(f"/ui/missions/{root.id}?task={task}&attempt=foo")
 
-    expect(page.get_by_label("Chosen subtask")).to_contain_text("Attempts (1 of")
+    expect(page.get_by_label("Chosen task")).to_contain_text("Attempts (1 of")
 
 
 def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant):
@@ -677,13 +677,13 @@ def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant
     expect(page.get_by_role("alert")).to_contain_text("no longer valid")
 
 
-def test_300_subtasks_are_searched_filtered_told_apart_and_walked_by_keyboard(page, visit, client):
+def test_300_tasks_are_searched_filtered_told_apart_and_walked_by_keyboard(page, visit, client):
     root = client.create_session()
     goals = [f"Annotate module with types, in the file shop/part{number}.py" for number in range(300)]
     at_once(root.spawn_task, goals)
     for _ in range(2):
         take(client)
-    rows, chosen = page.locator(".subtask"), region(page, "Chosen subtask")
+    rows, chosen = page.locator(".subtask"), region(page, "Chosen task")
     visit(f"/ui/missions/{root.id}")
 
     rows.first.focus()
@@ -708,8 +708,6 @@ def test_300_subtasks_are_searched_filtered_told_apart_and_walked_by_keyboard(pa
     page.get_by_role("link", name="Running 2").click()
     expect(rows).to_have_count(2)
     take(client).worker_block("Which types?")
-    expect(region(page, "Subtasks").get_by_label("Status")).to_contain_text(
-        "All 300Blocked 1Running 2Ready 297"
-    )
+    expect(region(page, "Tasks").get_by_label("Status")).to_contain_text("All 300Blocked 1Running 2Ready 297")
     page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".lane .goal")).to_have_text([re.compile(r"^…file shop/part\d+\.py$")] * 2)

@@ -6,7 +6,7 @@ import { badge, nameOf, toneOf } from "../components/badge.js";
 import { moment } from "../components/moment.js";
 import { tabs } from "../components/navigation.js";
 
-/** What a subtask can be shown as: its status, or a case of one. */
+/** What a task can be shown as: its status, or a case of one. */
 export const STATES = [
   "done",
   "checking",
@@ -60,7 +60,7 @@ export function progress(counts) {
       present.map((state) =>
         h("li", toned(state), `${number(counts[state])} ${nameOf(state).toLowerCase()}`),
       ),
-      !present.length && h("li", "No subtasks yet"),
+      !present.length && h("li", "No tasks yet"),
     ),
   );
 }
@@ -81,7 +81,7 @@ export function fanoutHeader(fanout, current, ...controls) {
         h("div.line", h("h1", titleOf(fanout)), statusBadge(fanout)),
         h(
           "p.muted",
-          [kindOf(fanout), " · ", counted(taskCount(fanout), "subtask"), " · ", age(fanout)],
+          [kindOf(fanout), " · ", counted(taskCount(fanout), "task"), " · ", age(fanout)],
           fanout.topic && [" · topic\u00a0", h("a", { href: topicAddress(fanout.topic) }, fanout.topic)],
           !hasCoordinator(fanout) && fanout.kind !== "job" && " · its coordinator has ended",
         ),
@@ -89,7 +89,7 @@ export function fanoutHeader(fanout, current, ...controls) {
       h("div.actions", controls),
     ),
     tabs("This fan-out", [
-      tab("missions", "Subtasks", taskCount(fanout)),
+      tab("missions", "Tasks", taskCount(fanout)),
       tab("boards", "Board", fanout.notes),
       tab("rejections", "Rejections", fanout.rejections),
     ]),

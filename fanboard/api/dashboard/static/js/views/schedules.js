@@ -35,7 +35,7 @@ function row(schedule) {
       h(
         "div.meta",
         h("span", h("code", cron), ` ${zone}`),
-        h("span", counted(tasks, "subtask")),
+        h("span", counted(tasks, "task")),
         needsCheck && h("span", "Needs a check"),
         branch && h("span", "Lands on ", h("code", branch)),
       ),

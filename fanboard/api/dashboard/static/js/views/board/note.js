@@ -51,7 +51,7 @@ export function noteRow(note, fanout, query) {
   );
 }
 
-/** A writer's label, which leads to its subtask if it has one. */
+/** A writer's label, which leads to its task if it has one. */
 export function writer(label, task, fanout) {
   if (!task) return h("code", label);
   const link = { href: taskAddress(fanout, task), title: task.title, "data-focus": ".chosen" };

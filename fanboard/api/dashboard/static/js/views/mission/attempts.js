@@ -1,4 +1,4 @@
-// A subtask's attempts, newest first. One is open, with its check, its commit, its diff, and its log.
+// A task's attempts, newest first. One is open, with its check, its commit, its diff, and its log.
 
 import { go, withParams } from "../../address.js";
 import * as api from "../../api.js";
@@ -50,7 +50,7 @@ function figures({ label, created_at: createdAt, seconds, tokens, cost }) {
 
 function inFull(run, { id, report, check, commit }, log, task) {
   const isActive = run.status === "active";
-  // A failed check is its own account of the ending, and a success has the subtask's result.
+  // A failed check is its own account of the ending, and a success has the task's result.
   const saysMore = run.status !== "completed" && (check?.exit_status ?? 0) === 0;
   const loadDiff = async () => byKind((await api.attempt(id)).diff);
   return facts({

@@ -1,4 +1,4 @@
-// The graph of the subtasks that depend on one another.
+// The graph of the tasks that depend on one another.
 
 import { param } from "../../address.js";
 import { h } from "../../dom.js";
@@ -32,7 +32,7 @@ export function graph(found, all) {
   const [link, chosen, wanted] = [taskLinks(), param("task"), new Set(found)];
   const sources = new Set(all.flatMap(sourcesOf));
   const tied = all.filter((task) => sources.has(task) || sourcesOf(task).length > 0);
-  if (!tied.length) return empty("No subtask depends on another", "The list has them all.");
+  if (!tied.length) return empty("No task depends on another", "The list has them all.");
   const tabindex = tabStopAmong(tied, (task) => task.id === chosen);
   const node = (task, size, place) =>
     drawNode(task, size, {
@@ -44,9 +44,9 @@ export function graph(found, all) {
   const loose = all.length - tied.length;
   return h(
     "div.graph",
-    { role: "group", "aria-label": "Subtask graph", onkeydown: walkLinks },
+    { role: "group", "aria-label": "Task graph", onkeydown: walkLinks },
     diagram(tied, node, chosen),
-    loose > 0 && h("p.hint", `The list also has ${counted(loose, "independent subtask")}.`),
+    loose > 0 && h("p.hint", `The list also has ${counted(loose, "independent task")}.`),
   );
 }
 

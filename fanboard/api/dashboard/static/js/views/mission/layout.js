@@ -1,4 +1,4 @@
-// Where each subtask of the graph goes: one step to the right of the last that it comes from.
+// Where each task of the graph goes: one step to the right of the last that it comes from.
 
 /** The tasks that `task` has a line from. They are all older than it is. */
 export const sourcesOf = (task) => (task.spawner ? [task.spawner, ...task.needs] : task.needs);

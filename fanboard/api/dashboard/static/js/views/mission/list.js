@@ -1,4 +1,4 @@
-// Subtasks as rows.
+// Tasks as rows.
 
 import { param } from "../../address.js";
 import { h } from "../../dom.js";
@@ -20,7 +20,7 @@ export function list(tasks) {
     const rows = page.map((task) =>
       row(task, { ...link(task), key: task.id, tabindex: tabindex(task) }, query),
     );
-    return h("div.list", { role: "group", "aria-label": "Subtask list", onkeydown: walkLinks }, rows);
+    return h("div.list", { role: "group", "aria-label": "Task list", onkeydown: walkLinks }, rows);
   }
 
   return pagedHere({ items: tasks, size: PAGE_SIZE, draw });

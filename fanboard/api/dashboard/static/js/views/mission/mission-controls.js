@@ -39,7 +39,7 @@ export function missionControls(mission) {
       heading: "Cancel this mission?",
       describe: () => [
         h("blockquote", mission.goal),
-        h("p.muted", "Every open subtask is cancelled with it. This cannot be undone."),
+        h("p.muted", "Every open task is cancelled with it. This cannot be undone."),
       ],
       verb: "Cancel mission",
       danger: true,

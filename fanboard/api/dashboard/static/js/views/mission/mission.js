@@ -52,7 +52,7 @@ export const mission = {
   },
 };
 
-/** A subtask that does not exist is said so in its own panel, and the rest of the view stays. */
+/** A task that does not exist is said so in its own panel, and the rest of the view stays. */
 async function loadChosen(id) {
   const taskId = param("task");
   // The service shows the latest attempt in place of one that it does not know. So does a mangled id.
@@ -81,7 +81,7 @@ function notesPanel(notes, fanout) {
 }
 
 function nothing() {
-  return empty("No subtasks yet", "They appear here when the coordinator calls ", [
+  return empty("No tasks yet", "They appear here when the coordinator calls ", [
     h("code", "spawn_task"),
     ".",
   ]);

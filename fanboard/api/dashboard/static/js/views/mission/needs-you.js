@@ -48,7 +48,7 @@ function why(task, link) {
   const [cause, ...others] = firstCauses(task);
   const waiting = task.blocks.filter(isOpen).length;
   return [
-    waiting > 0 && h("b", `Holds up ${counted(waiting, "subtask")}. `),
+    waiting > 0 && h("b", `Holds up ${counted(waiting, "task")}. `),
     cause
       ? ["Held by ", h("a", link(cause), cause.title), ` (${nameOf(cause.state).toLowerCase()})`]
       : task.reason,
@@ -68,7 +68,7 @@ function noRunner({ group_id: id, kind }) {
   const command = kind === "job" ? `fanboard run --resume ${id}` : `fanboard runner --group ${id}`;
   return h(
     "li",
-    h("b", "Subtasks are ready, and no runner has taken one for a minute."),
+    h("b", "Tasks are ready, and no runner has taken one for a minute."),
     h("p.muted", "Start one with ", h("code", command), ", followed by its options and its program."),
   );
 }

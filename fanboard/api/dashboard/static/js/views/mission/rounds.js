@@ -49,6 +49,6 @@ export function roundsPanel({
       pending && h("li.line", h("b", `Round ${rounds.length + 1}`), pending),
       rounds.toReversed().map(row),
     ),
-    h("p.hint", `${rounds.length} of ${most} used. A round is judged when its verifier subtask is done.`),
+    h("p.hint", `${rounds.length} of ${most} used. A round is judged when its verifier task is done.`),
   );
 }

@@ -1,4 +1,4 @@
-// Finding subtasks: a search and a filter, over a list, a graph or a timeline.
+// Finding tasks: a search and a filter, over a list, a graph or a timeline.
 
 import { param, withParams } from "../../address.js";
 import { h } from "../../dom.js";
@@ -25,9 +25,9 @@ export function subtasksPanel({ fanout, tasks }) {
   const found = matching.filter((task) => task.state === (status ?? task.state));
   return h(
     "section.panel.subtasks",
-    { "aria-label": "Subtasks" },
-    h("div.titled", h("h2", "Subtasks"), filters("Layout", Object.keys(LAYOUTS).map(layoutOption(layout)))),
-    h("div.toolbar", statusFilter(matching, status), searchBox("Search subtasks")),
+    { "aria-label": "Tasks" },
+    h("div.titled", h("h2", "Tasks"), filters("Layout", Object.keys(LAYOUTS).map(layoutOption(layout)))),
+    h("div.toolbar", statusFilter(matching, status), searchBox("Search tasks")),
     found.length ? LAYOUTS[layout](found, all) : nothing(),
     taskCount(fanout) > all.length &&
       h("p.hint", `These are ${number(all.length)}: the blocked, failed and running, then the latest.`),
@@ -68,5 +68,5 @@ function statusFilter(tasks, current) {
 
 function nothing() {
   const href = withParams({ q: null, status: null, offset: null });
-  return empty("No subtask matches", h("a", { href }, "Clear the search and filter"));
+  return empty("No task matches", h("a", { href }, "Clear the search and filter"));
 }

@@ -1,4 +1,4 @@
-// What the operator can do to a subtask. A dialog shows the subtask as it is when the dialog opens,
+// What the operator can do to a task. A dialog shows the task as it is when the dialog opens,
 // and the service refuses the action if that has changed by the time it is confirmed.
 
 import * as api from "../../api.js";
@@ -12,7 +12,7 @@ const MAX_ANSWER_CHARS = 10_000;
 const MAX_MESSAGE_CHARS = 2000;
 const RETRIED = "It gets fresh attempts, and what it held carries on. A runner must be at work to take it.";
 
-/** `onlyToGoOn` leaves out all but the action that gets the subtask moving again. */
+/** `onlyToGoOn` leaves out all but the action that gets the task moving again. */
 export function taskControls(task, work, { onlyToGoOn = false } = {}) {
   const button = (selector, text, open) =>
     control(selector, { key: text, onclick: () => open(task, work) }, text);
@@ -23,17 +23,18 @@ export function taskControls(task, work, { onlyToGoOn = false } = {}) {
     canBeUnblocked(task) && button(first, "Unblock", unblock),
     mayGoOn && !isOpen(task) && task.status !== "done" && button(first, "Retry", retry),
     !onlyToGoOn && mayGoOn && task.status !== "done" && button("", "Tell", tell),
-    !onlyToGoOn && isOpen(task) && button(".risky", "Cancel subtask", cancel),
+    !onlyToGoOn && isOpen(task) && button(".risky", "Cancel task", cancel),
   );
 }
 
 export function retryAllControl({ fanout, mission }) {
   const onclick = () =>
     confirmAction({
-      heading: "Retry every subtask that has failed?",
+      heading: "Retry every task that has failed?",
       describe: () => h("p.muted", "They get fresh attempts, and what they held carries on."),
       verb: "Retry all failed",
-      act: async () => `Reopened ${counted((await api.retryFailed(fanout.group_id)).task_ids.length, "subtask")}.`,
+      act: async () =>
+        `Reopened ${counted((await api.retryFailed(fanout.group_id)).task_ids.length, "task")}.`,
     });
   return !mission?.ended_at && control("", { onclick }, "Retry all failed");
 }
@@ -53,7 +54,7 @@ function unblock(task, work) {
     h("blockquote", reason),
   ];
   confirmOnTask("unblock", task, work, {
-    heading: "Unblock this subtask",
+    heading: "Unblock this task",
     describe: (details) =>
       details.task.held_by.length ? whatIsDropped(task, details, work) : question(details),
     field: {
@@ -63,7 +64,7 @@ function unblock(task, work) {
       maxlength: MAX_ANSWER_CHARS,
     },
     verb: "Unblock",
-    done: "The subtask is unblocked.",
+    done: "The task is unblocked.",
   });
 }
 
@@ -83,30 +84,30 @@ function whatIsDropped(task, { dropped }, { tasks }) {
 
 function retry(task, work) {
   confirmOnTask("retry", task, work, {
-    heading: "Retry this subtask?",
+    heading: "Retry this task?",
     describe: ({ task: { reason } }) => [h("b", task.title), h("blockquote", reason), h("p.muted", RETRIED)],
     verb: "Retry",
-    done: "The subtask is reopened.",
+    done: "The task is reopened.",
   });
 }
 
 function cancel(task, work) {
   confirmOnTask("cancel", task, work, {
-    heading: "Cancel this subtask?",
+    heading: "Cancel this task?",
     describe: ({ task: { goal } }) => [
       h("blockquote", goal),
-      h("p.muted", "Whatever it spawned is cancelled too, and subtasks that wait for it are held."),
+      h("p.muted", "Whatever it spawned is cancelled too, and tasks that wait for it are held."),
     ],
     field: { name: `reason ${task.id}`, label: "Reason (optional)", maxlength: MAX_ANSWER_CHARS },
-    verb: "Cancel subtask",
+    verb: "Cancel task",
     danger: true,
-    done: "The subtask is cancelled.",
+    done: "The task is cancelled.",
   });
 }
 
 function tell(task, { fanout }) {
   confirmAction({
-    heading: "Tell this subtask's worker",
+    heading: "Tell this task's worker",
     describe: () => [
       h("b", task.title),
       h("p.muted", "A running attempt gets it with its next update, and every later one in its prompt."),

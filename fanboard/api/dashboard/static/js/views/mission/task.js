@@ -1,4 +1,4 @@
-// The chosen subtask in full.
+// The chosen task in full.
 
 import { go, withParams } from "../../address.js";
 import { h } from "../../dom.js";
@@ -15,17 +15,17 @@ import { firstCauses, lastChoice, relatedTasks } from "./tasks.js";
 
 const REASONS = { blocked: "Asks", failed: "Why it failed", cancelled: "Why it was cancelled" };
 
-/** The subtask is drawn from the list at once, and its details follow. */
+/** The task is drawn from the list at once, and its details follow. */
 export function taskPanel(id, work) {
   const task = work.tasks.get(id);
   const details = work.details?.taskId === id ? work.details : null;
-  const heading = task ? (task.name ?? (task.verifier ? "Verifier" : "Subtask")) : "No such subtask";
+  const heading = task ? (task.name ?? (task.verifier ? "Verifier" : "Task")) : "No such task";
   return h(
     "section.panel.chosen",
-    { key: id, "aria-label": "Chosen subtask", tabindex: -1 },
+    { key: id, "aria-label": "Chosen task", tabindex: -1 },
     h(
       "div.titled",
-      h("div.line", h("h2.name", task || details ? heading : "Subtask"), task && badge(task.state)),
+      h("div.line", h("h2.name", task || details ? heading : "Task"), task && badge(task.state)),
       h("button.quiet", { onclick: () => close(id), "aria-keyshortcuts": "Escape" }, "Close"),
     ),
     task && [prose(details?.task?.goal ?? task.goal), taskControls(task, work)],
@@ -40,7 +40,7 @@ function close(id) {
   go(withParams({ task: null, attempt: null }), { focus });
 }
 
-const missing = () => h("p.muted", "This fan-out has no subtask with that id. It may have been deleted.");
+const missing = () => h("p.muted", "This fan-out has no task with that id. It may have been deleted.");
 
 function inFull(task, details, { fanout }) {
   const { answers, messages, notes, rejections } = details;

@@ -1,4 +1,4 @@
-// A fan-out's subtasks, linked to one another and to their attempts.
+// A fan-out's tasks, linked to one another and to their attempts.
 
 import { param, withParams } from "../../address.js";
 import { h } from "../../dom.js";

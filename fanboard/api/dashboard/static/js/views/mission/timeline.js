@@ -19,7 +19,7 @@ export function timeline(tasks) {
   const bars = tasks
     .flatMap((task) => task.runs.map((run) => ({ task, run, start: Date.parse(run.created_at) })))
     .sort((one, other) => one.start - other.start);
-  const nothing = empty("No attempts yet", "A bar appears when a worker starts on a subtask.");
+  const nothing = empty("No attempts yet", "A bar appears when a worker starts on a task.");
   return pagedHere({ items: bars, size: PAGE_SIZE, draw: lanes, nothing });
 }
 

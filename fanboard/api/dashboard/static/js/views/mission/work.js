@@ -1,4 +1,4 @@
-// A fan-out's subtasks and attempts. Each load fetches only the stretches of them that have changed.
+// A fan-out's tasks and attempts. Each load fetches only the stretches of them that have changed.
 
 import * as api from "../../api.js";
 

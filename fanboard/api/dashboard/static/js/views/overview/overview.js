@@ -83,8 +83,7 @@ function row(fanout) {
 
 function why(fanout) {
   const { need, cause } = fanout;
-  if (need === "no_runner")
-    return h("p.why", "Subtasks are ready, and no runner has taken one for a minute.");
+  if (need === "no_runner") return h("p.why", "Tasks are ready, and no runner has taken one for a minute.");
   const link = cause && h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
   return cause && h("p.why", link, fanout.counts.blocked ? " asks: " : " failed: ", cause.reason);
 }
@@ -93,7 +92,7 @@ function nothing(ended) {
   if (ended)
     return empty(
       "No fan-out has ended",
-      "A fan-out moves here when its mission or its root session has ended, and no subtask is open.",
+      "A fan-out moves here when its mission or its root session has ended, and no task is open.",
     );
   return empty(
     "Nothing is running",
