@@ -3,7 +3,7 @@ WORKDIR /build
 ENV UV_COMPILE_BYTECODE=1
 RUN python -m venv /opt/tools && /opt/tools/bin/pip install uv==0.13.15
 
-# The lock also holds the development tools. As a constraint, it pins and checks only what is needed.
+# The lock also holds the build tools. As a constraint, it pins and checks only what is needed.
 COPY pyproject.toml requirements.lock ./
 RUN python -m venv --without-pip /opt/fanboard \
     && /opt/tools/bin/uv pip install --python /opt/fanboard --require-hashes \

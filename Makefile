@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install agents demo test bench chaos gate lint docs lock
+.PHONY: install dev agents demo test bench chaos gate lint docs lock
 
+# What Fanboard needs to run.
 install: .venv/installed
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --require-hashes --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# That, and the tools of the tests and the linters.
+dev: .venv/dev-installed
+
+.venv/dev-installed: requirements-dev.lock .venv/installed
+	$(BIN)/pip install --quiet --require-hashes --requirement requirements-dev.lock
 	touch $@
 
 # The real Claude Code and Codex, which need npm. Without them, the tests in tests/agents skip.
@@ -22,10 +30,10 @@ demo: install
 	$(BIN)/fanboard demo
 
 # Each process has its own servers. Three suit two cores, since tests often wait. Files marked `long` go first.
-test: install
+test: dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-bench: install
+bench: dev
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg
 	$(BIN)/python -m bench.prechecks
 	$(BIN)/python -m bench.provider
@@ -40,27 +48,29 @@ bench: install
 FAULTS ?= 200
 SEED ?= 1
 
-chaos: install
+chaos: dev
 	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
 
 # Trains the small gate again, and measures it. torch goes into an environment of its own.
-gate: install
+gate: dev
 	$(PYTHON) -m venv .venv/training
 	.venv/training/bin/pip install --quiet "pip>=25.1"
 	.venv/training/bin/pip install --quiet --group training --editable .
 	.venv/training/bin/python -m training
 	$(BIN)/python -m training.report
 
-lint: install
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: install
+docs: dev
 	$(BIN)/python -m tests.docs.reference
 
-# Needs uv. Versions already in the lock are kept where the ranges allow.
+# Needs uv. Versions already in the locks are kept where the ranges allow, and the two locks agree.
+LOCK := uv pip compile pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header --no-annotate --quiet
+
 lock:
-	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
-		--generate-hashes --no-header --no-annotate --quiet --output-file requirements.lock
+	$(LOCK) --group dev --output-file requirements-dev.lock
+	$(LOCK) --group build --constraints requirements-dev.lock --output-file requirements.lock
