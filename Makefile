@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install dev agents demo test bench chaos gate lint docs lock
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install dev agents demo test test-all bench chaos gate lint docs lock
 
 # What Fanboard needs to run.
 install: .venv/installed
@@ -29,9 +32,15 @@ tests/agents/node_modules/installed: tests/agents/package-lock.json
 demo: install
 	$(BIN)/fanboard demo
 
-# Each process has its own servers. Three suit two cores, since tests often wait. Files marked `long` go first.
+# Each process has its own servers and stack. Tests often wait, so two would leave two cores partly idle.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+
 test: dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not long"
+
+# Also the tests marked `long`: the fault run, the cluster, the browser, the real agents and the like.
+test-all: test
+	$(PYTEST) -m long
 
 bench: dev
 	$(BIN)/python -m bench.board --plot docs/images/throughput.svg
@@ -72,5 +81,5 @@ docs: dev
 LOCK := uv pip compile pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header --no-annotate --quiet
 
 lock:
-	$(LOCK) --group dev --output-file requirements-dev.lock
+	$(LOCK) --group build --group dev --output-file requirements-dev.lock
 	$(LOCK) --group build --constraints requirements-dev.lock --output-file requirements.lock

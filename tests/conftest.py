@@ -18,7 +18,8 @@ pytest_plugins = [
     "tests.wheel",
 ]
 
-SHARED = Path(__file__).parents[2] / "shared"
+TESTS = Path(__file__).parent
+SHARED = TESTS.parents[1] / "shared"
 
 # Imports make millions of objects and little garbage, and collecting at the usual rate adds a fifth to them.
 gc.set_threshold(50_000)
@@ -32,9 +33,19 @@ def pytest_configure(config):
         services.enter_context(fork_server.serving())
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects tests, and before xdist reads their groups.
 def pytest_collection_modifyitems(items):
-    """A long file that started last would run alone, with the other core idle."""
-    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+    """One process runs all of a file, and all the files that use the small stack, so that only one starts."""
+    with_small_stack = {item.path for item in items if "small_stack" in item.fixturenames}
+    for item in items:
+        path = item.path.relative_to(TESTS)
+        if path.parts[0] == "release":
+            item.add_marker(pytest.mark.long)
+        item.add_marker(
+            pytest.mark.xdist_group("small_stack" if item.path in with_small_stack else str(path))
+        )
+    # The small stack's files take longest. If they started last, the other core would be idle.
+    items.sort(key=lambda item: item.path not in with_small_stack)
 
 
 def pytest_collection_finish():

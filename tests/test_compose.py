@@ -56,6 +56,7 @@ def test_parts_wait_for_the_migration_and_the_database_has_a_volume(services):
     assert [volume["type"] for volume in services["postgres"]["volumes"]] == ["volume"]
 
 
+@pytest.mark.long
 def test_its_commands_make_a_working_service(services, postgres, tmp_path):
     port = str(free_port())
 

@@ -24,6 +24,8 @@ from store.db.engine import connect, transact
 from tests.certificates import certify
 from tests.running import Fanout, answers, environment, eventually, fanboard, stub_model
 
+pytestmark = pytest.mark.long
+
 # Two server connections for all clients, so that each client's transactions move between them.
 PGBOUNCER = """\
 [databases]

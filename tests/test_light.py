@@ -21,6 +21,8 @@ from tests.mcp_clients import over_stdio
 from tests.stack import ROOT, clean_environment
 from tests.wheel import install
 
+pytestmark = pytest.mark.long
+
 ADVICE = "needs the whole of Fanboard, and only fanboard-client is installed"
 FRAMEWORKS = ["langgraph", "openai-agents", "pydantic-ai"]
 PACKAGES = ["fanboard", "fanboard_domain", "fanboard_secrets"]

@@ -10,6 +10,8 @@ import pytest
 from tests.stack import ROOT, clean_environment
 from tests.wheel import install
 
+pytestmark = pytest.mark.long
+
 PACKAGES = [
     "beat_schedule.py",
     "fanboard",

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from fanboard.coordination import Coordination
 from tests.fanboard.harness.ledgers import ledger_url, new_ledger
 
@@ -11,12 +13,14 @@ __all__ = ["ledger_url", "new_ledger"]
 SCRIPT = Path(__file__).parents[2] / "examples" / "handoff" / "handoff.py"
 
 
+@pytest.mark.long
 def test_example_hands_a_unit_from_claude_code_to_codex(ledger_url, new_ledger, tmp_path):
     ledger = new_ledger("default")
     env = os.environ | {"FANBOARD_DATABASE_URL": ledger_url, "FANBOARD_HOME": str(tmp_path)}
     check_example(ledger, env, tmp_path)
 
 
+@pytest.mark.long
 def test_example_and_its_captures_work_over_http(stack, tenant, tmp_path):
     ledger = Coordination(stack.engine, "reader", tenant=tenant.name)
     check_example(ledger, stack.client_env(tenant.api_key) | {"FANBOARD_HOME": str(tmp_path)}, tmp_path)

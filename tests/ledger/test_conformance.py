@@ -13,8 +13,10 @@ from tests.ledger import ways
 from tests.ledger.recordings import replay
 from tests.ledger.stories import Caller, artifact, envelope, ref, unit
 
+SLOW_WAYS = [pytest.param(way, marks=pytest.mark.long) for way in ("stdio", "command", "command-on-database")]
 
-@pytest.fixture(params=["embedded", "http", "mcp", "stdio", "command", "command-on-database"])
+
+@pytest.fixture(params=["embedded", "http", "mcp", *SLOW_WAYS])
 def way_in(request, stack, tenant, tmp_path):
     actor, remote = tenant.actor, stack.client_env(tenant.api_key)
     match request.param:

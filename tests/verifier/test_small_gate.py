@@ -21,7 +21,7 @@ VAGUE = Candidate(NoteType.FACT, "Something seems a bit off with the numbers som
 FAILING = "$ python check_prices.py parse_price\nFAILED parse_price('$1,299.50')\n1 passed, 1 failed"
 PASSING = "$ python check_prices.py parse_price\nPASSED parse_price('$1,299.50')\n2 passed, 0 failed"
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(900)]
 
 
 @pytest.fixture(scope="module", autouse=True)

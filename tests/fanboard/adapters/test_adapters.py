@@ -17,6 +17,8 @@ from fanboard.client import Conflict
 from tests.fanboard.adapters.frameworks import LangGraph, OpenAIAgents, PydanticAI, StreamedOpenAIAgents
 from tests.stack import ROOT
 
+pytestmark = pytest.mark.long
+
 FRAMEWORKS = [LangGraph(), OpenAIAgents(), PydanticAI()]
 KEY = "ghp_" + "Zr8vQ2mLx9Tk4wPb" * 2 + "a1B2"
 

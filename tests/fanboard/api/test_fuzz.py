@@ -184,6 +184,7 @@ PREPARATIONS = {
 
 
 @pytest.mark.parametrize("operation", operations.OPERATIONS.values(), ids=operations.OPERATIONS)
+@pytest.mark.long
 def test_generated_requests_get_the_answers_that_the_document_promises(tenant, client, openapi, operation):
     described, statuses = openapi[operation.path][operation.method], set()
 
@@ -301,6 +302,7 @@ def near(schema, name=""):
 
 
 @pytest.mark.parametrize("name", LEDGER_OPERATIONS)
+@pytest.mark.long
 def test_any_envelope_is_refused_or_parsed_and_the_service_answers_it(http, name):
     statuses = set()
 

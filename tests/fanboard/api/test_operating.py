@@ -181,6 +181,7 @@ def test_metrics_count_subtasks_by_status_and_say_how_long_the_oldest_has_been_b
     assert metrics(http)["fanboard_oldest_blocked_seconds", tenant.name] == 0
 
 
+@pytest.mark.long
 def test_missing_workers_show_in_readiness_in_the_metrics_and_to_the_doctor(stack, http):
     try:
         with frozen(stack.workers):

@@ -9,6 +9,7 @@ from tests.groups import admitted, contents, form_group
 from tests.stack import answers, bearer, eventually, running
 
 
+@pytest.mark.long
 def test_every_part_follows_a_sentinels_failover(postgres):
     with (
         own_pair() as pair,
