@@ -33,11 +33,15 @@ ROOT = Path(__file__).parents[1]
 
 
 def eventually(condition: Callable[[], T], seconds: float = 30) -> T:
-    """Wait until `condition()` is truthy, and give its value."""
-    deadline = time.monotonic() + seconds
+    """Wait until `condition()` is truthy, and give its value.
+
+    It looks less often as the wait grows, since each look takes CPU from what it waits for.
+    """
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"not true within {seconds} s"
-        time.sleep(0.03)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"not true within {seconds} s"
+        time.sleep(min(max(waited / 10, 0.03), 0.2))
     return value
 
 
