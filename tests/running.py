@@ -2,23 +2,18 @@
 
 import os
 import sys
-import time
 from contextlib import contextmanager
 
 import httpx
 
-from bench import fork_server
+from bench import fork_server, stack
 from fanboard.local.child import Child
 from fanboard.local.commands import FANBOARD
 from fanboard.local.ports import free_port
 
 
 def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return result
+    return stack.eventually(condition, seconds)
 
 
 def is_a_setting(name):

@@ -81,7 +81,7 @@ def work_with(client, text):
     """Puts `text` in all that sessions write, other than notes and the ledger. Gives them, roots last."""
 
     def as_runner(name, session, **arguments):
-        return client._invoke(OPERATIONS[name], session.id, arguments)
+        return client.invoke(OPERATIONS[name], session.id, arguments)
 
     def take(root, **terms):
         return client.session(client.take_work(group_id=root.id, lease_seconds=600, **terms).session_id)

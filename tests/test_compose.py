@@ -57,6 +57,7 @@ def test_parts_stop_and_wait_for_the_migration_and_the_database_has_a_volume(ser
     assert [volume["type"] for volume in services["postgres"]["volumes"]] == ["volume"]
 
 
+@pytest.mark.long
 def test_its_commands_make_a_working_service(services, postgres, tmp_path):
     port = str(free_port())
 

@@ -28,7 +28,7 @@ class Leased:
         self.client, self.session = client, client.session(self.work.session_id)
 
     def say(self, operation, **arguments):
-        return self.client._invoke(operation, self.session.id, arguments)
+        return self.client.invoke(operation, self.session.id, arguments)
 
     def check(self, status=0, commit=None):
         return self.say(

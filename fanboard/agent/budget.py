@@ -10,7 +10,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from fanboard_domain.errors import Invalid
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 _DOLLARS = re.compile(r"\$?\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(?:usd|dollars?|\$)?")
 _TOKENS = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*([km]?)[\s-]*tokens?")
@@ -27,14 +27,14 @@ class Spent(BaseModel, frozen=True):
     unpriced_calls: int = 0
 
     @staticmethod
-    def on_runs(runs: int, usage: Cost, *, are_over: bool) -> "Spent":
+    def on_runs(runs: int, usage: Usage, *, are_over: bool) -> "Spent":
         """Claude Code gives its cost only at its end."""
         is_unpriced = are_over and usage.cost is None
         return Spent(runs=runs, tokens=usage.tokens or 0, dollars=usage.cost or 0, unpriced_calls=is_unpriced)
 
     @property
-    def usage(self) -> Cost:
-        return Cost(tokens=self.tokens, cost=self.dollars)
+    def usage(self) -> Usage:
+        return Usage(tokens=self.tokens, cost=self.dollars)
 
     def __add__(self, other: "Spent") -> "Spent":
         return Spent(**{name: amount + getattr(other, name) for name, amount in self})

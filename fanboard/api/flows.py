@@ -172,6 +172,7 @@ async def _wait_tasks(service: Service, request: Request, board_id: UUID, asked:
 
 
 async def _take_work(service: Service, request: Request, _: None, asked: TakeWork) -> Answer:
+    leasing.refuse_other_versions(asked)
     tenant_id, to_send = request.caller.tenant_id, [request]
 
     async def look(last: bool) -> Assignment | None:

@@ -8,14 +8,30 @@ import structlog
 from fanboard.api.requests import Request
 from fanboard.api.service import Service
 from fanboard_domain.credentials import Caller
-from fanboard_domain.errors import FanboardError
-from fanboard_domain.work.subtasks import Assignment, LeasedWork
+from fanboard_domain.errors import Conflict, FanboardError
+from fanboard_domain.version import VERSION
+from fanboard_domain.work.subtasks import Assignment, LeasedWork, TakeWork
 from store.work import handover
 
 log = structlog.get_logger()
 
 # A caller that only lost its connection repeats the request at once, and should find its lease still there.
 _SECONDS_TO_REPEAT = 2
+
+
+def refuse_other_versions(asked: TakeWork) -> None:
+    """An older runner would skip checks that a job now relies on. A host of the user's own has no version."""
+    if (runner := asked.runner) is None:
+        return
+    # The one version that does not name itself is known by how it asks.
+    is_unnamed = asked.wait_seconds == 2 and runner.model_fields_set - {"merge_into"} == {
+        "has_check",
+        "has_remote",
+    }
+    if (version := runner.version or ("0.1.0" if is_unnamed else VERSION)) != VERSION:
+        raise Conflict(
+            f"This runner is Fanboard {version}, and the service is {VERSION}. Install {VERSION} here."
+        )
 
 
 async def assign(service: Service, request: Request) -> Assignment | None:

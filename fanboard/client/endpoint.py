@@ -16,7 +16,7 @@ from fanboard.home import connection_file
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable, error_of
 from fanboard_domain.routes import WHOAMI, Route
 
-# The service answers by its own deadline, which with a local model is two minutes.
+# The service answers by its own deadline, which with the small gate is two minutes.
 _TIMEOUT = httpx.Timeout(180, connect=5).as_dict()
 _RETRIED = {429, 502, 503, 504}
 # A service that this client has never reached is more likely absent than restarting.

@@ -22,7 +22,7 @@ from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.toolsets import Toolset
 from fanboard_domain.work import steering, subtasks, watching
 from fanboard_domain.work.agents import Agent
-from fanboard_domain.work.attempts import CheckRun
+from fanboard_domain.work.attempts import AttemptDetails, CheckRun
 from fanboard_domain.work.jobs import JobTask
 
 Json = Mapping[str, Any]
@@ -296,6 +296,18 @@ class SessionMethods(_Methods):
         return self._ask(ops.GET_FANOUT)
 
     @method
+    def task_page(
+        self, *, status: str | None = None, limit: int | None = None
+    ) -> Steps[watching.SubtaskPage]:
+        """The fan-out's oldest tasks."""
+        return self._ask(ops.LIST_SUBTASKS, status=status, limit=limit)
+
+    @method
+    def attempt(self) -> Steps[AttemptDetails]:
+        """What its runner recorded: the check, the diff and the usage."""
+        return self._ask(ops.GET_ATTEMPT)
+
+    @method
     def all_tasks(self, *, status: str | None = None) -> Steps[list[watching.SubtaskSummary]]:
         """Those of the whole tree, oldest first, with long texts cut."""
         found, after = list[watching.SubtaskSummary](), None
@@ -489,12 +501,12 @@ class ClientMethods(_Methods, Generic[S]):
         return self._endpoint.exchange(ops.COORDINATION.route, None, envelope)
 
     @method
-    def _invoke(
+    def invoke(
         self,
         operation: Operation[Any, Any],
         session_id: UUID | None,
         arguments: Json,
         request_id: str | None = None,
     ) -> Steps[Any]:
-        """Any operation, untyped, for Fanboard's own commands."""
+        """Any operation of `fanboard_domain.operations`, with JSON in and out."""
         return self._endpoint.exchange(operation.route, session_id, arguments, request_id)

@@ -10,10 +10,9 @@ from fanboard.client import AsyncClient
 from fanboard.jobs.task_lines import clock, counted, one_line, proof, tally
 from fanboard.runner.lease import through_outages
 from fanboard.runner.runner import Runner
-from fanboard_domain.operations import LIST_SUBTASKS
 from fanboard_domain.sessions.sessions import Event
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.watching import FanoutDetails, SubtaskPage, SubtaskSummary
+from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 
 _PAUSE_SECONDS = 0.4
 # The service counts a job's tasks at each look, so a large job is looked at less often.
@@ -36,8 +35,9 @@ _LOGGED_BY_RUNNERS = {"worker.complete", "task.retrying", "task.conflict"}
 
 
 class JobView(Protocol):
-    # How many of the running tasks it wants to be shown.
-    room: int
+    @property
+    def room(self) -> int:
+        """How many of the running tasks it wants to be shown."""
 
     def say(self, line: str) -> None: ...
 
@@ -53,7 +53,7 @@ class JobFollower:
         view: JobView,
         runner: Runner | None,
     ) -> None:
-        self._client, self._root, self._view = client, client.session(job.group_id), view
+        self._root, self._view = client.session(job.group_id), view
         self._runner = runner
         self._names = {str(task.task_id): task.shown_name for task in tasks}
         self._last_event_id = job.last_event_id
@@ -94,10 +94,7 @@ class JobFollower:
     async def _running(self) -> list[SubtaskSummary]:
         if not self._view.room:
             return []
-        asked = {"status": SubtaskStatus.RUNNING, "limit": self._view.room}
-        return SubtaskPage.model_validate(
-            await self._client._invoke(LIST_SUBTASKS, self._root.id, asked)
-        ).items
+        return (await self._root.task_page(status=SubtaskStatus.RUNNING, limit=self._view.room)).items
 
     def _why_waiting(self, job: FanoutDetails) -> str | None:
         due = job.count(SubtaskStatus.READY) - job.delayed

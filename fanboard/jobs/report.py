@@ -17,7 +17,8 @@ from fanboard.jobs.task_lines import (
 )
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.watching import Cost, FanoutDetails, SubtaskSummary
+from fanboard_domain.work.usage import Usage
+from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 
 _KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
 
@@ -81,8 +82,8 @@ class Report:
         return f"Round {last.number} of {self.mission.max_rounds}: {last.verdict}{check}", last.feedback
 
     @property
-    def _cost(self) -> Cost:
-        return Cost.total([self.fanout.coordinator, *self.tasks])
+    def _cost(self) -> Usage:
+        return Usage.total([self.fanout.coordinator, *self.tasks])
 
     @property
     def _seconds(self) -> float:

@@ -180,6 +180,6 @@ async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Even
         runner.stop()
         await asyncio.wait([running])
     fault = None if running.cancelled() else running.exception()
-    if fault and not isinstance(fault, FanboardError):
-        raise fault
-    return fault
+    if fault is None or isinstance(fault, FanboardError):
+        return fault
+    raise fault

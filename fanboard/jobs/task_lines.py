@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.watching import Cost, FanoutDetails, FanoutSummary, SubtaskSummary
+from fanboard_domain.work.usage import Usage
+from fanboard_domain.work.watching import FanoutDetails, FanoutSummary, SubtaskSummary
 
 COMMIT_CHARS = 12
 
@@ -29,7 +30,7 @@ def span(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def bill(spent: Cost) -> list[str]:
+def bill(spent: Usage) -> list[str]:
     tokens = [] if spent.tokens is None else [counted(spent.tokens, "token")]
     return tokens + ([] if spent.cost is None else [f"${spent.cost:,.{2 if spent.cost >= 1 else 4}f}"])
 

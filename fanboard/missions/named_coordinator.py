@@ -18,7 +18,7 @@ from fanboard_domain.errors import Conflict
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 from fanboard_domain.work.attempts import SPENT_EVENT, Ending
 from fanboard_domain.work.subtasks import Subtasks
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 _REASON_CHARS = 2000
 
@@ -44,7 +44,7 @@ class NamedCoordinator:
         self._playbook = self._opening = self._token = ""
         self._news: str | None = ""
         self._conversation: str | None = None
-        self._billed = Cost()
+        self._billed = Usage()
 
     @property
     def awaits_news(self) -> bool:

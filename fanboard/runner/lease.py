@@ -113,5 +113,5 @@ async def _perform(
 ) -> R | None:
     """Under one request id, however long it takes: a lease that was granted unheard would cost an attempt."""
     body, request_id = arguments.model_dump(mode="json", exclude_none=True), str(uuid4())
-    result = await through_outages(lambda: client._invoke(operation, session_id, body, request_id), say)
+    result = await through_outages(lambda: client.invoke(operation, session_id, body, request_id), say)
     return None if result is None else operation.result.model_validate(result)

@@ -7,7 +7,7 @@ from typing import NoReturn
 from fanboard.runner.lease import Lease
 from fanboard_domain import operations
 from fanboard_domain.work.attempts import AppendLog
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 from fanboard_secrets.tokens import Secrets
 
 # Of a longer log, the service gets the start and the end.
@@ -26,7 +26,7 @@ class Log:
         self._start, self._end, self._written = list[str](), "", 0
         self._masked = ""
         self._news = AppendLog(text="")
-        self._usage: Cost | None = None
+        self._usage: Usage | None = None
         self._sending: asyncio.Task[None] | None = None
 
     def write(self, lines: str) -> None:
@@ -37,7 +37,7 @@ class Log:
         self._end = (self._end + lines[0 if self._end else cut :])[-_MASKED_END_CHARS:]
         self._written += len(lines)
 
-    def spend(self, so_far: Cost | None) -> None:
+    def spend(self, so_far: Usage | None) -> None:
         if so_far != self._usage:
             self._usage = self._news.usage = so_far
 

@@ -15,6 +15,7 @@ from fanboard.runner.workspace.in_place import InPlace
 from fanboard.runner.workspace.repository import Repository
 from fanboard.runner.workspace.setup import Setup
 from fanboard_domain.errors import Invalid
+from fanboard_domain.version import VERSION
 from fanboard_domain.work.rules import RunnerAbilities
 
 _SETUPS_KEPT = 4
@@ -44,6 +45,7 @@ class Site:
             else []
         )
         return RunnerAbilities(
+            version=VERSION,
             has_check=bool(options.check),
             merge_into=options.merge_into,
             has_remote=bool(options.remote),

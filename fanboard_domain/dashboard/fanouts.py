@@ -10,8 +10,7 @@ from pydantic import Field
 from fanboard_domain.arguments import Arguments
 from fanboard_domain.missions.missions import MissionKind, MissionStatus
 from fanboard_domain.models import BaseModel
-from fanboard_domain.sessions.sessions import SessionStatus
-from fanboard_domain.work.subtasks import SubtaskStatus
+from fanboard_domain.work.watching import FanoutSummary
 
 FANOUTS_A_PAGE = 30
 TRUNCATED_CHARS = 200
@@ -24,14 +23,14 @@ Offset = Annotated[int, Field(ge=0, le=1_000_000)]
 class Need(StrEnum):
     """Why a fan-out needs a person. The first that applies is given."""
 
-    # A job ended with failed subtasks, or a mission without being satisfied, and it has not been run again.
+    # A job ended with failed tasks, or a mission without being satisfied, and it has not been run again.
     ENDED_BADLY = "ended_badly"
-    # Nothing can run, and nothing has been spawned since a subtask failed.
+    # Nothing can run, and nothing has been spawned since a task failed.
     STALLED = "stalled"
-    # A subtask is blocked or held.
+    # A task is blocked or held.
     STUCK = "stuck"
     NO_RUNNER = "no_runner"
-    # A job goes on, but no coordinator will see to the subtasks that failed.
+    # A job goes on, but no coordinator will see to the tasks that failed.
     FAILURES = "failures"
 
 
@@ -50,22 +49,16 @@ class MissionSummary(BaseModel):
     goal: str
 
 
-class Fanout(BaseModel):
-    id: UUID
-    title: str | None
-    status: SessionStatus = Field(description="That of its root session.")
+class Fanout(FanoutSummary):
     mission: MissionSummary | None
-    is_job: bool
     topic: str | None
     notes: int
     rejections: int
-    tasks: dict[SubtaskStatus, int]
     held: int = Field(description="How many of the `todo` tasks can never start.")
     need: Need | None
-    cause: Cause | None = Field(description="With a need: the first subtask that is blocked, or else failed.")
-    created_at: datetime
+    cause: Cause | None = Field(description="With a need: the first task that is blocked, or else failed.")
     ended_at: datetime | None = Field(
-        description="Set once its mission or its root session has ended, and no subtask is open."
+        description="Set once its mission or its root session has ended, and no task is open."
     )
 
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
 from fanboard_domain.models import BaseModel
-from fanboard_domain.work.usage import Cost, plausible
+from fanboard_domain.work.usage import Usage, plausible
 
 MAX_OUTPUT_CHARS = 100_000
 MAX_DIFF_CHARS = 500_000
@@ -33,7 +33,7 @@ Output = Annotated[Text, Field(max_length=MAX_OUTPUT_CHARS)]
 Paths = Annotated[list[Annotated[Text, Field(max_length=4096)]], Field(max_length=MAX_PATHS)]
 Seconds = Annotated[float, Field(ge=0, le=30 * 86_400), NotBoolean]
 Diff = Annotated[Text, Field(max_length=MAX_DIFF_CHARS)]
-OfOneAttempt = Annotated[Cost, AfterValidator(plausible)]
+OfOneAttempt = Annotated[Usage, AfterValidator(plausible)]
 
 
 class Ending(StrEnum):
@@ -102,7 +102,7 @@ class AttemptDetails(BaseModel):
     check: CheckRun | None
     commit: str | None
     diff: str | None
-    usage: Cost | None
+    usage: Usage | None
     agent_is_done: bool = Field(
         description="With no `ending`, its `diff` is finished work that has not landed."
     )

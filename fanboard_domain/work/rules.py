@@ -34,3 +34,4 @@ class RunnerAbilities(Arguments):
     repositories: list[Name] = Field(
         default_factory=list, max_length=10, description="The names of the repository that it works in."
     )
+    version: Name | None = Field(default=None, description="That of `fanboard runner`. A host gives none.")

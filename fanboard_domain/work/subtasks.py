@@ -282,6 +282,7 @@ class LeasedWork(JobRules, Lease):
     goal: str
     agent_type: str | None
     attempt: int
+    is_of_a_job: bool = False
     name: str | None = None
     vars: dict[str, str] = Field(default_factory=dict)
     timeout_seconds: float | None = None

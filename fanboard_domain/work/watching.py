@@ -12,7 +12,7 @@ from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.usage import Cost as Cost
+from fanboard_domain.work.usage import Usage
 
 MAX_PAGE = 500
 MAX_ATTEMPTS_LISTED = 200
@@ -58,7 +58,7 @@ class FanoutDetails(JobRules, FanoutSummary):
     delayed: int = Field(description="How many of the `ready` ones are backing off or postponed.")
     delayed_until: datetime | None = Field(description="When the first of those is due.")
     last_event_id: int = Field(description="The root's later events tell what becomes of its subtasks.")
-    coordinator: Cost = Field(description="What the root itself spent.")
+    coordinator: Usage = Field(description="What the root itself spent.")
 
 
 class PageSubtasks(Arguments):
@@ -67,7 +67,7 @@ class PageSubtasks(Arguments):
     status: SubtaskStatus | None = None
 
 
-class SubtaskSummary(Cost):
+class SubtaskSummary(Usage):
     name: str | None
     task_id: UUID
     status: SubtaskStatus
@@ -99,7 +99,7 @@ class FindSubtask(Arguments):
     group_id: UUID | None = Field(default=None, description="Look only in this fan-out.")
 
 
-class RunSummary(Cost):
+class RunSummary(Usage):
     session_id: UUID
     label: str | None
     status: SessionStatus

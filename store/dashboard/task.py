@@ -1,4 +1,4 @@
-"""One subtask in full."""
+"""One task in full."""
 
 from collections.abc import Collection
 from uuid import UUID
@@ -17,7 +17,8 @@ from fanboard_domain.dashboard.work import (
 )
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.watching import Cost, FindSubtask
+from fanboard_domain.work.usage import Usage
+from fanboard_domain.work.watching import FindSubtask
 from store.dashboard import notes, rejections
 from store.dashboard.truncation import TASK_TITLE
 from store.dashboard.work import WITHOUT_TEXTS
@@ -40,7 +41,7 @@ def show_task(call: Call, request: ShowTask) -> DashboardTask:
         now=txn.now,
         task=TaskSummary(
             **standing,
-            **dict(Cost.total(runs)),
+            **dict(Usage.total(runs)),
             goal=task.goal,
             reason=task.reason,
             held_by=held.get(task.id, []),

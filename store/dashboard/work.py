@@ -1,4 +1,4 @@
-"""A whole tree's subtasks and attempts."""
+"""A whole fan-out's tasks and attempts."""
 
 from typing import Any
 from uuid import UUID
@@ -15,7 +15,7 @@ from fanboard_domain.dashboard.work import (
     TaskSummary,
 )
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.watching import Cost
+from fanboard_domain.work.usage import Usage
 from store.dashboard import fanouts, notes
 from store.dashboard.truncation import TASK_REASON, truncated
 from store.db.tables import Session
@@ -58,7 +58,7 @@ _ATTEMPTS = (
 def show_work(call: Call, request: ShowWork) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
     mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
-    spent: dict[UUID | None, Cost] = watching.spending(txn, board_id, is_mission=mission is not None)
+    spent: dict[UUID | None, Usage] = watching.spending(txn, board_id, is_mission=mission is not None)
     task_rows = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
     attempt_rows = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
     all_tasks = [
@@ -75,7 +75,7 @@ def show_work(call: Call, request: ShowWork) -> DashboardWork:
         fanout=fanouts.describe(txn, board_id),
         mission=missions.view(txn, mission) if mission else None,
         merge_into=call.connection.scalar(branch),
-        spent=Cost.total(spent.values()),
+        spent=Usage.total(spent.values()),
         tasks=tasks,
         task_stretches=task_stretches,
         attempts=attempts,

@@ -19,7 +19,7 @@ from fanboard_domain.work.attempts import (
     backoff,
 )
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events
@@ -76,7 +76,7 @@ def get_attempt(call: Call, _: operations.Nothing) -> AttemptDetails:
         check=attempts.check_of(record),
         commit=task.landed_commit if record.ending == Ending.DONE else None,
         diff=record.diff,
-        usage=Cost(tokens=record.tokens, cost=record.cost) if has_usage else None,
+        usage=Usage(tokens=record.tokens, cost=record.cost) if has_usage else None,
         agent_is_done=record.check_is_next,
         started_at=session.created_at,
         ended_at=session.ended_at,

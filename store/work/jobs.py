@@ -65,9 +65,10 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     return group_id
 
 
-def rules_of(txn: Transaction, board_id: UUID) -> JobRules:
-    """A fan-out that is no job demands nothing."""
-    return JobRules.model_validate(txn.connection.scalar(_RULES, {"board": board_id}) or {})
+def rules_of(txn: Transaction, board_id: UUID) -> JobRules | None:
+    """None for a fan-out that is no job."""
+    stored = txn.connection.scalar(_RULES, {"board": board_id})
+    return None if stored is None else JobRules.model_validate(stored)
 
 
 def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:

@@ -13,7 +13,7 @@ from fanboard_domain import operations
 from fanboard_domain.errors import NotFound
 from fanboard_domain.work.attempts import SPENT_EVENT
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.usage import Cost, plausible
+from fanboard_domain.work.usage import Usage, plausible
 from fanboard_domain.work.watching import (
     MAX_ATTEMPTS_LISTED,
     TEXT_CHARS,
@@ -93,7 +93,7 @@ def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
         last = sessions.load(call.connection, call.caller.tenant_id, request.after)
         listed = listed.where(tuple_(Session.created_at, Session.id) < (last.created_at, last.id))
     roots = call.connection.execute(listed.limit(request.limit + 1)).all()
-    items = _fanouts(call.txn, roots[: request.limit])
+    items = summaries(call.txn, roots[: request.limit])
     return FanoutPage(items=items, next=items[-1].group_id if len(roots) > len(items) else None)
 
 
@@ -102,7 +102,7 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     if not (roots := read(_ROOTS.where(Session.id == board_id)).all()):
         raise sessions.not_found(board_id)
     last_event_id = read(select(func.max(Event.id)).where(Event.session_id == board_id)).scalar()
-    (summary,) = _fanouts(txn, roots)
+    (summary,) = summaries(txn, roots)
     is_delayed = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > txn.now)
     tasks = select(
         func.min(Subtask.merge_into).label("merge_into"),
@@ -112,11 +112,11 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
-        **dict(jobs.rules_of(txn, board_id)) | read(tasks).one()._asdict(),
+        **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
         last_event_id=last_event_id or 0,
-        coordinator=Cost.total(_run(txn, row) for row in own_run),
+        coordinator=Usage.total(_run(txn, row) for row in own_run),
     )
 
 
@@ -152,7 +152,7 @@ def find_subtask(call: Call, request: FindSubtask) -> SubtaskHistory:
     )
 
 
-def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID | None, Cost]:
+def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID | None, Usage]:
     """By subtask, and the root's own under None. Only a mission's sessions are searched for their totals."""
     spenders = _RUNS.where(Session.board_id == board_id)
     if not is_mission:
@@ -160,10 +160,10 @@ def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID
     runs: dict[UUID | None, list[RunSummary]] = defaultdict(list)
     for row in txn.connection.execute(spenders):
         runs[row.subtask_id].append(_run(txn, row))
-    return {task_id: Cost.total(own) for task_id, own in runs.items()}
+    return {task_id: Usage.total(own) for task_id, own in runs.items()}
 
 
-def _fanouts(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
+def summaries(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
     counted = (
         select(Subtask.board_id, Subtask.status, func.count())
         .where(Subtask.board_id.in_([root.group_id for root in roots]))
@@ -185,7 +185,7 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
         SubtaskSummary.model_validate(
             {
                 **row._mapping,
-                **dict(Cost.total(runs[row.task_id])),
+                **dict(Usage.total(runs[row.task_id])),
                 "held": row.task_id in held,
                 "reason": reasons.get(row.task_id, row.reason),
                 "delayed_until": (
@@ -224,7 +224,7 @@ def _run(txn: Transaction, row: Row[*tuple[Any, ...]]) -> RunSummary:
     usage = {"tokens": row.tokens, "cost": row.cost}
     if row.tokens is None and row.cost is None:
         with suppress(ValueError):  # Any agent can write an event of that type.
-            own = plausible(Cost(tokens=row.own_tokens, cost=row.own_dollars))
+            own = plausible(Usage(tokens=row.own_tokens, cost=row.own_dollars))
             usage = {"tokens": own.tokens, "cost": own.cost or None}
     seconds = max(((row.ended_at or txn.now) - row.created_at).total_seconds(), 0)
     return RunSummary.model_validate({**row._mapping, **usage, "seconds": seconds})

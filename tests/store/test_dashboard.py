@@ -21,7 +21,8 @@ def test_fanouts_are_paged_newest_first_without_solo_or_ended_sessions(client, h
 
     assert first["items"][0]["mission"] == {"kind": "mission", "status": "active", "goal": "Port it"}
     assert (len(first["items"]), len(second["items"]), second["next_offset"]) == (FANOUTS_A_PAGE, 1, None)
-    assert [each["id"] for each in http.get("/v1/page/fanouts?ended=true").json()["items"]] == [str(ended.id)]
+    over = http.get("/v1/page/fanouts?ended=true").json()["items"]
+    assert [each["group_id"] for each in over] == [str(ended.id)]
 
 
 def filed(http):
@@ -136,7 +137,7 @@ def test_action_is_refused_once_other_parents_hold_a_subtask_but_not_because_one
     assert http.post(path, json={**ready, "action": "cancel"}).is_success
     stale = http.post(path, json={**held, "action": "unblock", "text": "Go on."})
 
-    assert (stale.status_code, "Other subtasks hold it" in stale.text) == (409, True)
+    assert (stale.status_code, "Other tasks hold it" in stale.text) == (409, True)
     assert http.post(path, json={**seen(child), "action": "unblock"}).status_code == 422
 
 
@@ -213,7 +214,7 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     assert work["tasks"][1]["held_by"] == [str(doomed)]
     assert work["tasks"][0]["reason"].endswith("No disk")
     assert [(run["task_id"], run["status"]) for run in work["attempts"]] == [(str(doomed), "failed")] * 2
-    assert (fanout["tasks"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
+    assert (fanout["counts"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
 
 
 def test_work_leaves_out_the_stretches_that_the_page_holds_and_never_an_old_question(stack, client, http):

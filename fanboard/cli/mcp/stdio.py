@@ -88,7 +88,7 @@ async def _open(tenant: str | None, opened: AsyncExitStack, *, has_hooks: bool) 
         if request_id:
             return await session.call_tool(operation.name, arguments, request_id=f"{request_id}-{session.id}")
         if operation is not TAKE_UPDATE:
-            return await client._invoke(operation, session.id, arguments)
+            return await client.invoke(operation, session.id, arguments)
         update = None if has_hooks else await updates.take()
         return update.model_dump() if update else None
 

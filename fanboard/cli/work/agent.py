@@ -43,7 +43,8 @@ async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) 
     from fanboard.agent.model import NoAnswer
     from fanboard.agent.worker import work
     from fanboard.cli.work import agent_model
-    from fanboard.cli.work.mission_view import LineView
+    from fanboard.cli.work.mission_view import MissionScreen
+    from fanboard.cli.work.terminal import Terminal
     from fanboard.client import AsyncClient
     from fanboard.concurrency import first_of
     from fanboard.runner.agents.builtin import Builtin, SandboxedShell
@@ -59,7 +60,9 @@ async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) 
         if (session_id := (await client.whoami()).session_id) is None:
             raise click.UsageError("Set FANBOARD_TOKEN to a worker's token, as `fanboard runner` does.")
         session = client.session(session_id)
-        builtin = Builtin(client, agent_model.connect(model), meter, LineView(), not read_only)
+        builtin = Builtin(
+            client, agent_model.connect(model), meter, MissionScreen(Terminal(may_draw=False)), not read_only
+        )
         async with open_site(sandbox, options.working_folder, ()) as site, site.sandbox.scratch() as scratch:
             resources = builtin.resources(SandboxedShell(site.sandbox, await site.own_folder(), scratch, {}))
             task, history = await session.worker_context(), await History.load(session, resources.secrets)

@@ -12,7 +12,6 @@ from fanboard.cli.acting import open_client
 from fanboard.cli.output import plain
 from fanboard.cli.work.steering import group_option
 from fanboard.jobs.task_lines import one_line, task_line
-from fanboard_domain.operations import GET_ATTEMPT
 from fanboard_domain.work.attempts import CHECK_EVENT, LOG_EVENT
 from fanboard_domain.work.subtasks import OVER
 from fanboard_domain.work.watching import RunSummary, SubtaskHistory
@@ -50,7 +49,7 @@ def _print_diff(client: "Client", history: SubtaskHistory) -> None:
     if not (kept := [run for run in history.runs if run.has_diff]):
         landed = f" Its work is in commit {history.task.commit}." if history.task.commit else ""
         raise click.ClickException(f"No attempt at {history.task.shown_name} left a diff.{landed}")
-    diff: str = client._invoke(GET_ATTEMPT, kept[-1].session_id, {})["diff"]
+    diff = client.session(kept[-1].session_id).attempt().diff or ""
     click.echo(plain(diff) if sys.stdout.isatty() else diff.encode(), nl=False)
 
 

@@ -1,7 +1,6 @@
 """Starting, resuming and controlling a mission from the command line."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from fanboard.agent.budget import Budget, Meter
 from fanboard.cli.output import plain, show
 from fanboard.cli.work import mission_agents
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
-from fanboard.cli.work.mission_view import LineView, Screen, conclusion, overview
+from fanboard.cli.work.mission_view import MissionScreen, conclusion, overview
+from fanboard.cli.work.terminal import Terminal
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.distribution import require_whole
 from fanboard.home import home
@@ -89,7 +89,8 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             merge_into=plan.runner.merge_into,
             protect=plan.runner.protect,
         )
-        view = Screen() if sys.stdout.isatty() and not plan.as_json else LineView(err=plan.as_json)
+        terminal = Terminal(err=plan.as_json, may_draw=not plan.as_json, keeps_picture=True)
+        view = MissionScreen(terminal)
         async with open_site(plan.runner, options.working_folder, (), plan.check) as site:
             meter = Meter(budget)
             agent = choice.start(client, options, meter, view)
@@ -98,7 +99,7 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                 root = await start(
                     client, plan.command, plan.max_rounds, needs_check=needs_check, topic=plan.topic
                 )
-            with _sole_coordinator(root.id), view:
+            with _sole_coordinator(root.id), terminal:
                 view.tell("Mission", f"{root.id}, on {choice}" + (f", within {budget}" if budget else ""))
                 if not plan.workers:
                     view.tell("Runners do its work", _runner_line(root.id, plan))

@@ -1,21 +1,15 @@
-"""Showing a mission as it runs. Whatever an agent wrote is shown as text, and stays on its own line.
-
-Failed writes are ignored: a closed terminal must not keep the mission from being paused.
-"""
+"""Showing a mission as it runs. Whatever an agent wrote stays on its own line."""
 
 import asyncio
 import sys
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Self
+from collections.abc import Hashable
 
 import click
-from rich.console import Group
-from rich.live import Live
 from rich.rule import Rule
 from rich.text import Text
 
 from fanboard.cli.output import plain
+from fanboard.cli.work.terminal import Terminal, row
 from fanboard.missions.progress import MissionProgress, TreeNode
 from fanboard_domain.missions.missions import Round
 from fanboard_domain.work.subtasks import OVER, SubtaskStatus
@@ -48,106 +42,54 @@ def conclusion(progress: MissionProgress) -> str:
     )
 
 
-class LineView:
-    """A line for each thing that happens, for a log or a pipe."""
+class MissionScreen:
+    """What the agents do, over the tasks and the board. With no picture, each change of those is a line too."""
 
-    def __init__(self, *, err: bool = False) -> None:
-        self._err = err
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
         self._shown: set[Hashable] = set()
         self._status = "active"
         self._one_question = asyncio.Lock()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
     def tell(self, label: str, text: str) -> None:
-        self._print(f"{label}: {_flat(text)}")
+        self._terminal.say(f"{label}: {_flat(text)}")
 
     def show(self, progress: MissionProgress) -> None:
-        for branch in progress.branches:
-            self._once((branch.task.task_id, branch.task.status, branch.label), _task_line(branch))
-        for note in progress.notes:
-            self._once(note.note.id, note.line)
+        if self._terminal.height:
+            self._draw(progress)
+        else:
+            for branch in progress.branches:
+                self._once((branch.task.task_id, branch.task.status, branch.label), _task_line(branch))
+            for note in progress.notes:
+                self._once(note.note.id, note.line)
         for judged in progress.mission.rounds:
             self._once(("round", judged.number), _round_line(judged))
         if progress.mission.status.is_open and progress.mission.status != self._status:
             self._status = progress.mission.status
-            self._print(_headline(progress))
+            self._terminal.say(_headline(progress))
 
     async def ask(self, label: str, question: str) -> str | None:
         if not sys.stdin.isatty():
             return None
         async with self._one_question:
-            with self._making_room():
+            with self._terminal.making_room():
                 click.echo(plain(f"{label} asks: {question}\n> "), nl=False, err=True)
                 return await _typed_line()
-
-    @contextmanager
-    def _making_room(self) -> Iterator[None]:
-        yield
 
     def _once(self, key: Hashable, line: str) -> None:
         if key not in self._shown:
             self._shown.add(key)
-            self._print(line)
+            self._terminal.say(line)
 
-    def _print(self, line: str) -> None:
-        with suppress(OSError):
-            click.echo(plain(line), err=self._err)
-
-
-class Screen(LineView):
-    """The tree and the board, redrawn in place under what the agents are doing."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._live = Live(auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
-        self._held_back: list[str] = []
-
-    def __enter__(self) -> Self:
-        self._live.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with suppress(OSError):
-            self._live.stop()
-            self._live.console.print(self._live.renderable)
-
-    def show(self, progress: MissionProgress) -> None:
-        for judged in progress.mission.rounds:
-            self._once(("round", judged.number), _round_line(judged))
-        room = max((self._live.console.height - 6) // 2, 1)
-        tasks = [_row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(progress, room)]
-        notes = [_row(note.line) for note in sorted(progress.notes, key=lambda note: note.note.id)[-room:]]
-        picture = Group(
+    def _draw(self, progress: MissionProgress) -> None:
+        room = max((self._terminal.height - 6) // 2, 1)
+        self._terminal.draw(
             Rule(Text(f"Tasks ({len(progress.branches)})"), align="left"),
-            *tasks,
+            *(row(_task_line(b), _STYLES.get(b.task.status, "dim")) for b in _foremost(progress, room)),
             Rule(Text(f"Board ({len(progress.notes)})"), align="left"),
-            *notes,
-            _row(_headline(progress), "bold") if progress.mission.status.is_open else Rule(),
+            *(row(note.line) for note in sorted(progress.notes, key=lambda note: note.note.id)[-room:]),
+            row(_headline(progress), "bold") if progress.mission.status.is_open else Rule(),
         )
-        with suppress(OSError):
-            self._live.update(picture, refresh=self._live.is_started)
-
-    @contextmanager
-    def _making_room(self) -> Iterator[None]:
-        self._live.stop()
-        try:
-            yield
-        finally:
-            self._live.start()
-            while self._held_back:
-                self._print(self._held_back.pop(0))
-
-    def _print(self, line: str) -> None:
-        if self._live.is_started:
-            with suppress(OSError):
-                self._live.console.print(Text(plain(line)))
-        else:
-            self._held_back.append(line)
 
 
 async def _typed_line() -> str | None:
@@ -171,10 +113,6 @@ def _foremost(progress: MissionProgress, room: int) -> list[TreeNode]:
         return status is not SubtaskStatus.RUNNING, status in OVER, -position
 
     return [progress.branches[i] for i in sorted(sorted(range(len(progress.branches)), key=rank)[:room])]
-
-
-def _row(line: str, style: str = "") -> Text:
-    return Text(plain(line), style, no_wrap=True, overflow="ellipsis")
 
 
 def _flat(text: str) -> str:

@@ -130,7 +130,8 @@ def _service() -> Iterator[bool]:
 
 async def _see_through(plan: "JobPlan") -> "JobOutcome":
     from fanboard.cli.work.agents import chosen_agent
-    from fanboard.cli.work.job_view import JobLines, JobScreen
+    from fanboard.cli.work.job_view import JobScreen
+    from fanboard.cli.work.terminal import Terminal
     from fanboard.client import AsyncClient
     from fanboard.jobs.running import see_through
 
@@ -140,8 +141,8 @@ async def _see_through(plan: "JobPlan") -> "JobOutcome":
         except Unavailable as error:
             remedy = "Start it, or unset FANBOARD_URL to use a stack on this machine."
             raise Unavailable(f"{error.detail} {remedy}") from None
-        is_live = (sys.stderr if plan.as_json else sys.stdout).isatty()
-        with (JobScreen if is_live else JobLines)(err=plan.as_json) as view:
+        with Terminal(err=plan.as_json) as terminal:
+            view = JobScreen(terminal)
             agent = chosen_agent(client, plan.options, plan.command, view.say) if plan.slots else None
             return await see_through(client, plan, agent, view, interruption)
 

@@ -17,7 +17,7 @@ from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.tool_rules import covers, touches
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 PROGRAM = "claude"
 # On this one it still prints its result, with its bill.
@@ -46,7 +46,7 @@ _MOST_REFUSALS = 3
 class Events(Reader):
     def __init__(self) -> None:
         super().__init__()
-        self._total = Cost()
+        self._total = Usage()
         self._since_total: dict[str, int] = {}
         self._refusals = 0
 
@@ -76,12 +76,12 @@ class Events(Reader):
                 tokens = sum(
                     model[kind] for model in event["modelUsage"].values() for kind in _TOKENS_OF_A_MODEL
                 )
-                self._total, self._since_total = Cost(tokens=tokens, cost=event["total_cost_usd"]), {}
+                self._total, self._since_total = Usage(tokens=tokens, cost=event["total_cost_usd"]), {}
 
-    def usage(self) -> Cost | None:
+    def usage(self) -> Usage | None:
         since = list(self._since_total.values())
-        total = Cost.total([self._total, Cost(tokens=max(sum(since), 0) if since else None)])
-        return None if total == Cost() else total
+        total = Usage.total([self._total, Usage(tokens=max(sum(since), 0) if since else None)])
+        return None if total == Usage() else total
 
 
 def _file_of(denial: Event) -> str | None:

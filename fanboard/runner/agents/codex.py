@@ -17,7 +17,7 @@ from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.tool_rules import covers
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 PROGRAM = "codex"
 STOP_SIGNAL = signal.SIGTERM
@@ -25,7 +25,7 @@ STOP_SIGNAL = signal.SIGTERM
 _ALL = {"Bash", "Agent", "WebSearch", "WebFetch", "mcp__*", *READING_TOOLS, *EDITING_TOOLS}
 # No definition has a name for the tools that these bring.
 _EXTRAS = ("apps", "plugins", "browser_use", "computer_use", "image_generation")
-# A busy machine, a verdict of the local model or a restart of the service can outlast Codex's own limits.
+# A busy machine, a verdict of the small gate or a restart of the service can outlast Codex's own limits.
 _PATIENCE = {"startup_timeout_sec": 60, "tool_timeout_sec": 300}
 # The settings whose values are the names of variables.
 _NAMING = ("env_key", "env_http_headers", "env_vars", "bearer_token_env_var")
@@ -37,7 +37,7 @@ class Events(Reader):
     def __init__(self) -> None:
         super().__init__()
         self._last_message = ""
-        self._total: Cost | None = None
+        self._total: Usage | None = None
         self._transcript: Path | None = None
 
     def read(self, event: Event) -> None:
@@ -56,7 +56,7 @@ class Events(Reader):
             case {"type": "turn.failed"}:
                 self.answer = Answer(text_in(event.get("error"), "message"), is_error=True)
 
-    def usage(self) -> Cost | None:
+    def usage(self) -> Usage | None:
         """It prints its usage only when a turn ends well. Until then its transcript has it."""
         if self._total or not re.fullmatch(r"[\w-]+", self.conversation or ""):
             return self._total
@@ -76,8 +76,8 @@ class Events(Reader):
         return None
 
 
-def _cost_of(used: Event) -> Cost:
-    return Cost(tokens=used["input_tokens"] - used["cached_input_tokens"] + used["output_tokens"])
+def _cost_of(used: Event) -> Usage:
+    return Usage(tokens=used["input_tokens"] - used["cached_input_tokens"] + used["output_tokens"])
 
 
 def _home() -> Path:

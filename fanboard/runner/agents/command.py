@@ -27,7 +27,7 @@ from fanboard.working_folder import FOLDER_HEADER
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent as Definition
 from fanboard_domain.work.tool_rules import ToolRules
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 # A whole argument, or the whole value of an option. Inside anything else, such as a script, text could run.
 _PLACEHOLDER = re.compile(r"(?P<option>(--?[\w.-]+=)?)\{(?P<name>prompt|prompt_file|mcp_config|codex_mcp)\}")
@@ -35,13 +35,13 @@ _CLOUDS = {"bedrock": credentials.AWS, "vertex": credentials.GOOGLE_CLOUD}
 
 
 class OwnBill(Reader):
-    _bill: Cost | None = None
+    _bill: Usage | None = None
 
     def read(self, event: Event) -> None:
         if bill := event.get("fanboard_usage"):
-            self._bill = Cost.model_validate(bill)
+            self._bill = Usage.model_validate(bill)
 
-    def usage(self) -> Cost | None:
+    def usage(self) -> Usage | None:
         return self._bill
 
 

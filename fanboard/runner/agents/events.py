@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fanboard_domain.arguments import made_storable
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 
 Event = dict[str, Any]
 
@@ -33,7 +33,7 @@ class Reader:
     def read(self, event: Event) -> None:
         """It may raise `ValueError`, `LookupError`, `TypeError` or `AttributeError` at an odd event."""
 
-    def usage(self) -> Cost | None:
+    def usage(self) -> Usage | None:
         """So far. It may read a file."""
         return None
 

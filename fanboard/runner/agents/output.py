@@ -13,7 +13,7 @@ from fanboard.runner.halt import Halt
 from fanboard.runner.log import Log
 from fanboard.runner.process.program import Listener, ProgramRun, tail
 from fanboard_domain.work.attempts import Ending
-from fanboard_domain.work.usage import Cost, plausible
+from fanboard_domain.work.usage import Usage, plausible
 from fanboard_secrets.disguises import without_colours
 from fanboard_secrets.tokens import Secrets
 
@@ -35,7 +35,7 @@ class Output(Listener):
     def __init__(self, readers: Sequence[Reader], log: Log | None, *, is_wrapped: bool) -> None:
         self._readers, self._log, self._is_wrapped = readers, log, is_wrapped
         self._heard_at = time.monotonic()
-        self._printed_usage: Cost | None = None
+        self._printed_usage: Usage | None = None
 
     @property
     def conversation(self) -> str | None:
@@ -60,7 +60,7 @@ class Output(Listener):
             await asyncio.sleep(_LOOK_SECONDS)
             await self.usage()
 
-    async def usage(self) -> Cost | None:
+    async def usage(self) -> Usage | None:
         """So far. The log is told too."""
         found = await asyncio.to_thread(lambda: [reader.usage() for reader in self._readers])
         usage = next(filter(None, [*found, self._printed_usage]), None)
@@ -75,7 +75,7 @@ class Output(Listener):
     def report(self, ran: ProgramRun, secrets: Secrets) -> Report:
         """The agent's own answer counts for more than its exit status."""
         if printed := _CODEX_TOKENS.search(ran.errors):
-            self._printed_usage = Cost(tokens=int(re.sub(r"\D", "", printed[1])))
+            self._printed_usage = Usage(tokens=int(re.sub(r"\D", "", printed[1])))
         answer = self._answer
         said = secrets.mask_output(answer.text) if answer else ""
         is_done = bool(answer and not answer.is_error) and (ran.status == 0 or not self._is_wrapped)

@@ -64,7 +64,7 @@ class Attempt:
 
     @property
     def agent_seconds(self) -> float | None:
-        of_a_job = DEFAULT_TIMEOUT_SECONDS if self.assignment.name else None
+        of_a_job = DEFAULT_TIMEOUT_SECONDS if self.assignment.is_of_a_job else None
         return self.assignment.timeout_seconds or self.site.options.timeout or of_a_job
 
     @property

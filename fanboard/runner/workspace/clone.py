@@ -21,7 +21,7 @@ from fanboard.runner.workspace.capture import capture, differences
 from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.checkout import Checkout, MergeConflict
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.local_files import LocalFiles, local_files, named_files, words_of
+from fanboard.runner.workspace.local_files import LocalFiles, ignored_of, local_files, named_files, words_of
 from fanboard.runner.workspace.private_git import PrivateGit
 from fanboard.runner.workspace.repository import Repository
 from fanboard.runner.workspace.setup import Setup
@@ -33,7 +33,7 @@ _KEPT_REFS = ("refs/fanboard/changes", "refs/fanboard/attempts", "refs/fanboard/
 
 @dataclass(frozen=True, slots=True)
 class Clones:
-    """What a runner's clones share. `checks_files` are the untracked files that its check names."""
+    """What a runner's clones share. `checks_files` are named by its check, untracked and not ignored."""
 
     source: PrivateGit
     branch: str
@@ -61,12 +61,13 @@ class Clones:
         if sandbox.bubblewrap is None and checks:
             await copying.refuse_outside_install(repository.top, words_of(checks))
         await _delete_old_refs(repository)
+        named = await named_files(repository, checks)
         return cls(
             await PrivateGit.of(repository, sandbox.folder),
             branch,
             sandbox,
             await local_files(repository, [*checks, *commands]),
-            await named_files(repository, checks),
+            sorted({*named} - await ignored_of(repository, named)),
             setup,
             tuple(await repository.other_places()),
             Submodules(sandbox.folder),

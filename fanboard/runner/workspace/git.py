@@ -30,7 +30,7 @@ class Git:
 
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
-    settings: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, str] = field(default_factory=_SETTINGS.copy)
 
     def with_variables(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
@@ -47,9 +47,7 @@ class Git:
 
     async def raw(self, *arguments: str, given: str = "") -> bytes:
         own = {name: value for name, value in os.environ.items() if name not in OF_A_CHECKOUT}
-        settings = [
-            word for pair in {**_SETTINGS, **self.settings}.items() for word in ("-c", "=".join(pair))
-        ]
+        settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
         try:
             done = await run_plumbing(
                 ["git", *settings, *arguments],

@@ -51,7 +51,7 @@ async def local_files(repository: Repository, commands: Sequence[str]) -> LocalF
     untracked = [
         path.rstrip("/") for path in await repository.git.names("ls-files", "--others", "--directory")
     ]
-    ignored = await _ignored(repository, untracked)
+    ignored = await ignored_of(repository, untracked)
     installed = [path for path in untracked if _is_installed(repository.top, path, path in ignored)]
     wanted = sorted({*installed, *await _included(repository), *await named_files(repository, commands)})
     outermost = [path for path in wanted if not is_within(os.path.dirname(path), wanted)]  # noqa: PTH120
@@ -66,7 +66,7 @@ async def named_files(repository: Repository, commands: Iterable[str]) -> list[s
     tracked = await literally.names("ls-files", "--", *named) if named else []
     untracked = [path for path in named if not any(is_within(each, [path]) for each in tracked)]
     found = await _whole_or_by_file(repository, untracked)
-    ignored = await _ignored(repository, found)
+    ignored = await ignored_of(repository, found)
     return [path for path in found if path not in ignored or _BUILT.isdisjoint(path.split("/"))]
 
 
@@ -99,7 +99,7 @@ async def _included(repository: Repository) -> list[str]:
         return []
     asked = ["--others", "--ignored", f"--exclude-from={file}"]
     found = await repository.git.names("ls-files", *asked)
-    ignored = await _ignored(
+    ignored = await ignored_of(
         repository,
         [path.rstrip("/") for path in await repository.git.names("ls-files", *asked, "--directory")],
     )
@@ -109,7 +109,7 @@ async def _included(repository: Repository) -> list[str]:
 
 async def _whole_or_by_file(repository: Repository, paths: list[str]) -> list[str]:
     """What an agent adds to a whole folder is thrown away, which is right only if git ignores that folder."""
-    ignored = await _ignored(repository, paths)
+    ignored = await ignored_of(repository, paths)
     folders = [path for path in paths if path not in ignored and (repository.top / path).is_dir()]
     literally = repository.git.with_variables(GIT_LITERAL_PATHSPECS="1")
     files = (
@@ -118,7 +118,7 @@ async def _whole_or_by_file(repository: Repository, paths: list[str]) -> list[st
     return [*(path for path in paths if path not in folders), *(path.rstrip("/") for path in files)]
 
 
-async def _ignored(repository: Repository, paths: list[str]) -> set[str]:
+async def ignored_of(repository: Repository, paths: list[str]) -> set[str]:
     with suppress(GitError):  # Its status is 1 if none is.
         return set(await repository.git.names("check-ignore", "--stdin", given=nul_separated(paths)))
     return set()

@@ -99,7 +99,9 @@ class PrivateGit:
         for name in "config", "commondir", "config.worktree":
             remove(used / name)
         (used / "config").write_bytes(os.fsencode(self.config))
-        git = Git(used, {"GIT_DIR": str(used)}, {"core.bare": "true", "log.showSignature": "false"})
+        git = Git(used, {"GIT_DIR": str(used)}).with_settings(
+            {"core.bare": "true", "log.showSignature": "false"}
+        )
         known = "".join(f"^{commit}\n" for commit in set(self.refs.values()))
         try:
             asked = [

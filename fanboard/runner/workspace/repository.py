@@ -42,7 +42,10 @@ class Repository:
         git = Git(Path(top))
         if not await git.succeeds("var", "GIT_AUTHOR_IDENT"):
             git = git.with_variables(**_NOBODY)
-        listed = (setting.partition("\n") for setting in await git.names("config", "--list"))
+        listed = (
+            setting.partition("\n")
+            for setting in await Git(git.folder, settings={}).names("config", "--list")
+        )
         settings = {name: value if has_value else "true" for name, has_value, value in listed}
         return cls(git, Path(top), Path(git_folder), Path(common_folder), subfolder, settings)
 

@@ -5,10 +5,9 @@ import pytest
 from fanboard.agent import model_calls
 from fanboard.agent.tools import LOCAL_TOOLS
 from fanboard.cli.work.agent_model import choose, for_definition
-from fanboard_domain.board.verdicts import LOCAL_CHAT_MODEL, SMALL_GATE, SummaryModel
+from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
-from fanboard_llm.local.cache import LocalModel
 from tests.scripted_model import TOKENS_A_CALL, call
 
 DONE = call("worker_complete", summary="Done.")
@@ -93,16 +92,14 @@ def test_agent_needs_consent_and_a_token(fanboard):
 
 
 @pytest.mark.parametrize("summary_model", ["", SMALL_GATE])
-def test_agent_takes_the_large_local_model_only_if_it_is_named_or_here(monkeypatch, tmp_path, summary_model):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+def test_agent_needs_a_model_that_can_be_one(monkeypatch, summary_model):
     monkeypatch.setenv("FANBOARD_SUMMARY_MODEL", summary_model)
-    with pytest.raises(Invalid, match=r"Give --model .* 6\.2 GB"):
+    with pytest.raises(Invalid, match=r"Give --model .*Ollama"):
         choose(None, None)
     with pytest.raises(Invalid, match="cannot work as an agent"):
         choose(SMALL_GATE, None)
-    assert choose(LOCAL_CHAT_MODEL, None).name == LOCAL_CHAT_MODEL
-    LocalModel.named(LOCAL_CHAT_MODEL).weights.mkdir(parents=True)
-    assert choose(None, None).name == LOCAL_CHAT_MODEL
+    with pytest.raises(Invalid, match="Ollama"):
+        choose("local/other", None)
 
 
 def test_key_goes_only_to_the_endpoint_that_it_was_set_with(monkeypatch):

@@ -85,9 +85,9 @@ def landing(**arguments):
     def prepare(client, root, worker):
         root.spawn_task("Mend a.py")
         attempt = take(client, group_id=root.id, runner={"has_check": True, "merge_into": "agents"})
-        client._invoke(operations.QUEUE_TO_LAND, attempt.id, {"paths": ["a.py"], "candidate": COMMIT})
+        client.invoke(operations.QUEUE_TO_LAND, attempt.id, {"paths": ["a.py"], "candidate": COMMIT})
         passed = {"command": "make test", "exit_status": 0, "commit": COMMIT}
-        client._invoke(operations.RECORD_CHECK, attempt.id, passed)
+        client.invoke(operations.RECORD_CHECK, attempt.id, passed)
         return attempt, arguments
 
     return prepare
@@ -104,7 +104,7 @@ def seen_mission(client, root, worker):
 
 def seen_task(client, root, worker):
     named = {"task_id": str(worker.id)}
-    version = client._invoke(operations.DASHBOARD_TASK, root.id, named)["version"]
+    version = client.invoke(operations.DASHBOARD_TASK, root.id, named)["version"]
     return root, named | {"version": version, "action": "cancel"}
 
 
@@ -184,6 +184,7 @@ PREPARATIONS = {
 
 
 @pytest.mark.parametrize("operation", operations.OPERATIONS.values(), ids=operations.OPERATIONS)
+@pytest.mark.long
 def test_generated_requests_get_the_answers_that_the_document_promises(tenant, client, openapi, operation):
     described, statuses = openapi[operation.path][operation.method], set()
 
@@ -301,6 +302,7 @@ def near(schema, name=""):
 
 
 @pytest.mark.parametrize("name", LEDGER_OPERATIONS)
+@pytest.mark.long
 def test_any_envelope_is_refused_or_parsed_and_the_service_answers_it(http, name):
     statuses = set()
 

@@ -62,7 +62,7 @@ def fanboard(home):
 
 @pytest.fixture
 def job(fanboard, project, tmp_path):
-    """Runs `fanboard run` in this process. Each keyword is a task, with one attempt, and its agent's script."""
+    """`fanboard run`, in this process. Each keyword is a task with one attempt, and its agent's script."""
 
     def job(*options, branch="agents", agent=SCRIPT, **scripts):
         tasks = [

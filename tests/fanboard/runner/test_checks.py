@@ -118,7 +118,7 @@ def test_real_agents_quota_message_postpones_and_its_bill_is_kept(start, client,
     done, answer = settled(root, queued), json.loads((outputs / "claude-ok-json.out").read_text())
     assert (done.status, done.attempts, done.result) == ("done", 1, answer["result"])
     assert "429" in told(root, "task.postponed")[0]["reason"]
-    assert client._invoke(GET_ATTEMPT, done.session_id, {})["usage"]["cost"] == answer["total_cost_usd"] > 0
+    assert client.invoke(GET_ATTEMPT, done.session_id, {})["usage"]["cost"] == answer["total_cost_usd"] > 0
 
 
 def test_task_that_is_always_postponed_fails_at_the_limit_of_waiting(start, root):

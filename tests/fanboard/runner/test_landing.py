@@ -168,7 +168,7 @@ def test_failed_attempts_changes_are_kept_and_at_hand_for_the_next(land, client,
     assert "> +é" in (tmp_path / "prompt").read_text()
     session_id = settled(root, latin).session_id
     assert (
-        f"git show refs/fanboard/attempts/{session_id}" in client._invoke(GET_ATTEMPT, session_id, {})["diff"]
+        f"git show refs/fanboard/attempts/{session_id}" in client.invoke(GET_ATTEMPT, session_id, {})["diff"]
     )
     assert "menu" in repository.files(f"refs/fanboard/attempts/{session_id}")
 
@@ -181,7 +181,7 @@ def test_landed_work_has_its_diff_or_else_names_its_commit_and_leaves_no_ref(lan
     land()
 
     plain, latin, idle = (settled(root, each) for each in queued)
-    diffs = [client._invoke(GET_ATTEMPT, each.session_id, {})["diff"] for each in (plain, latin, idle)]
+    diffs = [client.invoke(GET_ATTEMPT, each.session_id, {})["diff"] for each in (plain, latin, idle)]
     assert diffs[0].endswith(" start\n+more\n")
     assert f"git show {latin.commit}\n" in diffs[1]
     assert diffs[2] is None
@@ -209,7 +209,7 @@ def test_agent_that_wrecks_its_workspace_fails_with_the_cause_and_the_runner_goe
     nested = "git init -q 'new lib' && cd 'new lib' && echo kept > code"
     causes = {
         nested: "repository of its own in app/new lib.",
-        f"{nested} && git add . && {COMMIT} && git init -q deeper": "in app/new lib, app/new lib/deeper.",
+        f"{nested} && git add . && {COMMIT} && git init -q sub && touch sub/a": "lib, app/new lib/sub.",
         'rm -rf "$(git rev-parse --show-toplevel)"; true': "deleted its whole workspace",
     }
     queued = [root.spawn_task(script, max_attempts=1) for script in causes]
@@ -220,7 +220,7 @@ def test_agent_that_wrecks_its_workspace_fails_with_the_cause_and_the_runner_goe
     assert [settled(root, sound).commit] == repository.landed()
     for each, cause in zip(queued, causes.values(), strict=True):
         assert cause in settled(root, each).reason
-    assert "+kept" in client._invoke(GET_ATTEMPT, task(root, queued[1]).session_id, {})["diff"]
+    assert "+kept" in client.invoke(GET_ATTEMPT, task(root, queued[1]).session_id, {})["diff"]
     stopped(runner)
     assert repository.leftovers() == []
 

@@ -2,7 +2,7 @@ import asyncio
 from contextlib import suppress
 from types import SimpleNamespace
 
-from fanboard.harness import leases
+from fanboard.runner import lease as leases
 
 
 def test_renewals_are_timed_from_the_asking_and_the_first_comes_early(monkeypatch):

@@ -38,7 +38,7 @@ def test_none_is_stored_from_a_log_a_summary_a_reason_or_a_diff(job, stack, tmp_
 
     ran = job(
         *("-j5", "--check", f'test ! -e checked || {{ echo "Error: {both}"; false; }}'),
-        in_pieces=f"head -c 20 {tmp_path}/token; echo aside >&2; sleep 1.3; tail -c 20 {tmp_path}/token; echo",
+        in_pieces=f"head -c 20 {tmp_path}/token; echo aside >&2; sleep 1.3; tail -c 20 {tmp_path}/token",
         key=f"echo -----BEGIN PRIVATE KEY-----; sleep 1.3; cat {tmp_path}/key",
         failing=f"echo {both} | tee file >&2; printf '\\0%s' {both} > binary; exit 1",
         checked="touch checked",
@@ -85,4 +85,6 @@ def test_nothing_reaches_a_remote_before_it_has_passed(job, project, tmp_path):
     )
 
     assert (ran.bad.status, [ran.good.commit]) == ("failed", origin.landed())
-    assert "unchecked" not in origin.git("cat-file", "--batch-all-objects", "--batch")
+    (tmp_path / "bad").write_text("unchecked\n")
+    blob = origin.git("hash-object", str(tmp_path / "bad"))
+    assert blob not in origin.git("cat-file", "--batch-all-objects", "--batch-check")

@@ -27,7 +27,7 @@ def test_full_tenant_adds_nothing_but_finishes_its_work_and_gets_its_answers_aga
             full.create_session,
             lambda: root.record("log"),
             lambda: root.spawn_task("More"),
-            lambda: full._invoke(START_WORKER, root.id, {"goal": "More"}),
+            lambda: full.invoke(START_WORKER, root.id, {"goal": "More"}),
             lambda: index(full, root, "more", "new"),
             lambda: client.run_schedule("yearly"),
         ):

@@ -205,9 +205,9 @@ def test_landed_change_marks_the_notes_about_its_paths_as_older(client):
         admitted(writer.share("FACT", text))
     commit = "abc1234" + "0" * 33
 
-    client._invoke(ops.QUEUE_TO_LAND, lander.id, {"paths": ["billing/tax.py"]})
-    client._invoke(ops.START_LANDING, lander.id, {"commit": commit, "summary": "Mended."})
-    client._invoke(ops.FINISH_ATTEMPT, lander.id, {"ending": "done", "text": "Mended.", "commit": commit})
+    client.invoke(ops.QUEUE_TO_LAND, lander.id, {"paths": ["billing/tax.py"]})
+    client.invoke(ops.START_LANDING, lander.id, {"commit": commit, "summary": "Mended."})
+    client.invoke(ops.FINISH_ATTEMPT, lander.id, {"ending": "done", "text": "Mended.", "commit": commit})
 
     assert [note.older_than for note in job.board().notes] == [commit, None, None]
     assert (

@@ -33,7 +33,7 @@ def test_agents_word_is_a_report_and_only_a_passed_check_makes_it_done(stack, cl
         assert agent.end("completed").status == "active"
         assert agent.worker_complete("All tests pass.", {"tests": 3}).status == "running"
         with pytest.raises(Forbidden):
-            own._invoke(ops.RECORD_CHECK, agent.id, {"command": "true", "exit_status": 0})
+            own.invoke(ops.RECORD_CHECK, agent.id, {"command": "true", "exit_status": 0})
     with pytest.raises(Conflict, match="passed"):
         attempt.finish("done")
     attempt.check(1)

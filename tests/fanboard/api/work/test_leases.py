@@ -8,6 +8,7 @@ from fanboard_domain import operations
 from fanboard_domain.credentials import Caller
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
+from fanboard_domain.version import VERSION
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.subtasks import TakeWork, WorkerComplete
 from store import dispatch
@@ -188,3 +189,16 @@ def test_taking_and_completing_a_subtask_cost_a_fixed_number_of_statements(stack
     assert statuses(root) == ["done"]
     after_a_stall = [statement for statement in statements if "SET downtime" in statement]
     assert len(statements) - len(after_a_stall) <= 13, statements
+
+
+def test_runner_of_another_version_is_refused_with_the_remedy_and_a_host_is_not(client, http):
+    client.create_session().spawn_task("Work")
+    as_the_first_asks = {"wait_seconds": 2.0, "runner": {"has_check": True, "has_remote": False}}
+
+    for asked in {"runner": {"version": "9.9.9"}}, as_the_first_asks:
+        refused = http.post("/v1/leases", json=asked)
+        assert (refused.status_code, f"Install {VERSION} here" in refused.text) == (409, True)
+    assert (
+        http.post("/v1/leases", json={"wait_seconds": 2, "runner": {"has_check": True}}).json()["goal"]
+        == "Work"
+    )

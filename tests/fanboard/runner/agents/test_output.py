@@ -12,7 +12,7 @@ from fanboard.runner.agents.command import OwnBill
 from fanboard.runner.agents.output import Output
 from fanboard.runner.halt import Halt
 from fanboard.runner.process.program import ProgramRun, tail
-from fanboard_domain.work.usage import Cost
+from fanboard_domain.work.usage import Usage
 from fanboard_secrets.tokens import Secrets
 
 ANSWER = "Migrated billing.\nAll tests pass."
@@ -109,7 +109,7 @@ def test_other_failures_and_talk_of_limits_are_not_limits(output, errors):
 )
 def test_the_same_call_reads_the_same_in_every_format(name, cost):
     output, errors = printed(name)
-    assert usage_of(output, errors) == Cost(tokens=1204, cost=cost)
+    assert usage_of(output, errors) == Usage(tokens=1204, cost=cost)
     assert summary_of(output).strip() == ANSWER
 
 
@@ -132,7 +132,7 @@ def test_a_tail_that_starts_in_the_middle_of_a_line_is_read():
 def test_any_program_can_give_its_bill_so_far_and_the_latest_counts():
     bills = '{"fanboard_usage": {"cost": 0.01}}\nMore.\n{"fanboard_usage": {"cost": 0.04}}\nDone.'
 
-    assert usage_of(bills, "") == Cost(cost=0.04)
+    assert usage_of(bills, "") == Usage(cost=0.04)
 
 
 def result(**members):
@@ -199,7 +199,7 @@ def test_projects_own_401_is_no_refused_login():
 def test_claudes_tokens_count_before_its_result():
     message = printed("claude-ok-stream-json")[0].partition("\n")[0]
 
-    assert read(f"{message}\n{message}\n", "", None)[1] == Cost(tokens=1201)
+    assert read(f"{message}\n{message}\n", "", None)[1] == Usage(tokens=1201)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ def test_agent_reaches_neither_the_users_git_nor_the_branch(job, project, home, 
     project.git("stash")
     before = [(file, file.read_bytes()) for file in (project.folder / ".git/config", home / ".gitconfig")]
     script = """git stash pop; git config user.name Robot; git config --global user.email robot@example.com
-        echo wrong > app.txt; git commit -qam Mine; git update-ref refs/heads/agents HEAD; git push origin HEAD:agents; true"""
+        echo wrong > app.txt; git commit -qam Mine; git update-ref refs/heads/agents HEAD
+        git push origin HEAD:agents; true"""
 
     ran = job("--check", "grep -q new app.txt", cheat=script, honest=f"{script}; echo new > app.txt")
 
@@ -52,7 +53,8 @@ def test_credentials_and_other_attempts_cannot_be_seen(job, home, tmp_path, monk
     for name in "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "DB_PASSWORD", "ANTHROPIC_API_KEY", "MY_KEY":
         monkeypatch.setenv(name, "made-up")
     monkeypatch.setenv("SSH_AUTH_SOCK", str(tmp_path / "agent"))
-    look = f"(env | grep =made-u[p] | cut -d= -f1; cd; grep -rl made-u[p] .; find {tmp_path}/agent -type s) | sort | xargs"
+    look = "(env | grep =made-u[p] | cut -d= -f1; cd; grep -rl made-u[p] .; "
+    look += f"find {tmp_path}/agent -type s) | sort | xargs"
     peer = f'touch "$TMPDIR/peers" peers {tmp_path}/began; {until(tmp_path / "looked")}'
     spy = (
         f'{until(tmp_path / "began")} {look}; find "$TMPDIR/../../../.." -name peers; touch {tmp_path}/looked'
@@ -60,7 +62,7 @@ def test_credentials_and_other_attempts_cannot_be_seen(job, home, tmp_path, monk
 
     with closing(socket.socket(socket.AF_UNIX)) as agent:
         agent.bind(os.environ["SSH_AUTH_SOCK"])
-        ran = job("-j2", "--pass-env=MY_KEY", "--check", f'test "$({look})" = MY_KEY', peer=peer, spy=spy)
+        ran = job("-j2", "--pass-env=MY_KEY", "--check", f'test "$( {look})" = MY_KEY', peer=peer, spy=spy)
 
     assert ran.spy.status == "done", ran.spy.reason
     assert set(ran.spy.result.split()) == {"./.claude/.credentials.json", "ANTHROPIC_API_KEY", "MY_KEY"}

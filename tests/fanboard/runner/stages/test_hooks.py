@@ -54,7 +54,8 @@ def test_pre_commit_has_its_say_as_the_user_has_it_and_its_edits_are_taken_once(
     hook(project, "pre-commit", "true", folder)
     project.commit({"more": ""})
     script = """touch litter; for file in $(git diff --cached --name-only); do case $(cat $file) in
-        ugly) echo pretty > $file; exit 1;; restless*) echo more >> $file;; bad) echo No bad; exit 1;; esac; done"""
+        ugly) echo pretty > $file; exit 1;; restless*) echo more >> $file;;
+        bad) echo No bad; exit 1;; esac; done"""
     hook(project, "pre-commit", script, folder)
 
     ran = job(
@@ -71,9 +72,9 @@ def test_pre_commit_has_its_say_as_the_user_has_it_and_its_edits_are_taken_once(
 
 
 def test_hook_runs_in_the_sandbox(job, project, elsewhere, sandbox):
-    hook(project, "pre-commit", f"touch {elsewhere}/reached; true")
+    hook(project, "pre-commit", f"touch {elsewhere}/reached")
 
-    assert job(edit="touch a").edit.status == "done"
+    assert "Read-only file system" in job(edit="touch a").edit.reason
     assert not (elsewhere / "reached").exists()
 
 

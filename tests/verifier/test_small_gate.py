@@ -21,7 +21,7 @@ VAGUE = Candidate(NoteType.FACT, "Something seems a bit off with the numbers som
 FAILING = "$ python check_prices.py parse_price\nFAILED parse_price('$1,299.50')\n1 passed, 1 failed"
 PASSING = "$ python check_prices.py parse_price\nPASSED parse_price('$1,299.50')\n2 passed, 0 failed"
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(900)]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -107,7 +107,7 @@ def test_it_says_that_it_cannot_chat():
 @pytest.fixture
 def behind_gate(stub, monkeypatch):
     """The stand-in admits every note."""
-    monkeypatch.setattr("verifier.local.small_gate._SECONDS_IN_FRONT", 100)
+    monkeypatch.setattr("verifier.small_gate._SECONDS_IN_FRONT", 100)
     return stub.model.model_copy(update={"options": {"gate_first": True}})
 
 
