@@ -16,21 +16,14 @@ from store.work.tables import Subtask
 _HERE = (Subtask.board_id == bindparam("board")) & (Subtask.tenant_id == bindparam("tenant"))
 # With none of these, whatever still waits is held. The first two have indexes, and nearly always answer.
 _OPEN = (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)
-_IS_JOB = select(Board.is_job).where(Board.id == bindparam("board"))
-_HAS_OPEN = or_(*(exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN))
-_IS_OVER = _IS_JOB.where(~_HAS_OPEN)
+_GOES_ON = select(or_(*(exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN)))
 _TALLY = select(func.count().filter(Subtask.status == SubtaskStatus.DONE), func.count()).where(_HERE)
 _ROOT_IS_ACTIVE = select(exists().where(Session.id == bindparam("board"), Session.ended_at.is_(None)))
 
 
-def is_job(txn: Transaction, board_id: UUID) -> bool:
-    return bool(txn.connection.scalar(_IS_JOB, {"board": board_id}))
-
-
 def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
-    """Any other fan-out is left to its root."""
     here = {"tenant": tenant_id, "board": board_id}
-    if not txn.connection.scalar(_IS_OVER, here):
+    if txn.connection.scalar(_GOES_ON, here):
         return
     done, total = txn.connection.execute(_TALLY, here).one()
     status = SessionStatus.COMPLETED if done == total else SessionStatus.FAILED

@@ -52,6 +52,7 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
         "spawner_id": group_id,
         "kind": SubtaskKind.TASK,
         "depth": 1,
+        "is_of_a_job": True,
         "needs_check": job.needs_check,
         "merge_into": job.merge_into,
         "available_at": txn.now,

@@ -185,10 +185,10 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
         operator_messages.leave_to_prompt(txn, task.session_id)
     unconfirmed = task.landing_session_id and attempts.find(txn, task.landing_session_id)
-    rules = jobs.rules_of(txn, task.board_id)
+    rules = jobs.rules_of(txn, task.board_id) if task.is_of_a_job else None
     return LeasedWork(
         **dict(rules or ()),
-        is_of_a_job=rules is not None,
+        is_of_a_job=task.is_of_a_job,
         session_id=task.session_id,
         task_id=task.id,
         group_id=task.board_id,

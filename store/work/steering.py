@@ -68,7 +68,7 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
         raise Conflict("The session that spawned this work was deleted, and its goal with it.")
     if not tasks and call.connection.scalar(select(exists().where(which))):
         raise Conflict("The mission has ended, so its tasks cannot be retried.")
-    if any(task.status == SubtaskStatus.READY for task in tasks) and job_roots.is_job(txn, tasks[0].board_id):
+    if any(task.is_of_a_job and task.status == SubtaskStatus.READY for task in tasks):
         job_roots.reopen(txn, board_id)
     events.tell(txn, [transitions.report(task, "task.reopened") for task in tasks])
     txn.effects.wakeups |= {ready_wakeup(tenant_id), work_wakeup(board_id)}

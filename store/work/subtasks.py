@@ -47,7 +47,7 @@ def unblock_task(call: Call, request: UnblockTask) -> Unblocked:
         status = SubtaskStatus.TODO if txn.connection.scalar(undone.limit(1)) else SubtaskStatus.READY
         context = _with_more(task, request.additional_context)
         transitions.rewrite(txn, task, context=context, parents=parents, status=status)
-        if status is SubtaskStatus.READY and job_roots.is_job(txn, task.board_id):
+        if status is SubtaskStatus.READY and task.is_of_a_job:
             job_roots.reopen(txn, task.board_id)
     else:
         raise Conflict(f"Task {task.id} is {task.status}, not blocked or held.")

@@ -74,7 +74,8 @@ class Subtask(Base):
     # Its latest change, numbered from the sequence of `position`, and the latest that its spawner knows of.
     changed: Mapped[int | None] = mapped_column(onupdate=text("nextval('subtasks_position_seq')"))
     told: Mapped[int | None]
-    # What a job gives. Only a job's tasks have names.
+    # What a job gives.
+    is_of_a_job: Mapped[Flag]
     name: Mapped[str | None]
     priority: Mapped[Counter]
     timeout_seconds: Mapped[float | None]

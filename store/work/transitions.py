@@ -137,11 +137,7 @@ def fail_attempt(
 
 def forgive_lapse(txn: Transaction, task: Task) -> Task:
     """A job's task does not fail because its runner was killed, unless that keeps happening."""
-    if (
-        task.attempts < task.max_attempts
-        or task.landing_session_id
-        or not job_roots.is_job(txn, task.board_id)
-    ):
+    if task.attempts < task.max_attempts or task.landing_session_id or not task.is_of_a_job:
         return task
     lapses = select(func.count()).where(Session.subtask_id == task.id, Session.outcome == LAPSED)
     if txn.connection.execute(lapses).scalar_one() > FORGIVEN_LAPSES:
@@ -193,7 +189,8 @@ def _tell_webhooks(
 
 
 def _end_job_if_over(txn: Transaction, ended: Task) -> None:
-    job_roots.end_if_over(txn, ended.tenant_id, ended.board_id)
+    if ended.is_of_a_job:
+        job_roots.end_if_over(txn, ended.tenant_id, ended.board_id)
 
 
 def _holding(txn: Transaction, lost: Sequence[Task]) -> list[Entry]:

@@ -38,17 +38,18 @@ class Model:
     """An agent plays the last script whose key is in its opening messages. Each step is played once.
 
     A step is text, a `tool`, or a function from the `Request` to one of those. Codex's tools are called from
-    JavaScript, which a step may also give as bytes.
+    JavaScript, which a step may also give as bytes. A number is the HTTP status of every later request.
     """
 
     def __init__(self):
         self.scripts, self.requests, self.faults, self.url = {}, {}, [], None
+        self.logins = set()
 
     def answer(self, body):
         request = Request(body)
         key = next(key for key in reversed(self.scripts) if key in request.asked)
         self.requests.setdefault(key, []).append(request)
-        step = self.scripts[key].pop(0)
+        step = self.scripts[key][0] if isinstance(self.scripts[key][0], int) else self.scripts[key].pop(0)
         return step(request) if callable(step) else step
 
     def last(self, key):
@@ -99,9 +100,13 @@ def serving():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            model.logins.add(self.headers["Authorization"] or self.headers["X-Api-Key"])
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             try:
-                events = (_messages if "messages" in body else _responses)(model.answer(body), body["model"])
+                if isinstance(step := model.answer(body), int):
+                    self.send_error(step)
+                    return
+                events = (_messages if "messages" in body else _responses)(step, body["model"])
             except Exception:
                 model.faults.append(traceback.format_exc())
                 self.send_error(400)

@@ -174,8 +174,9 @@ def test_without_yes_each_says_what_it_is_denied_and_changes_nothing(fanboard, m
         }
         tasks = job(home, {"name": "try", "goal": f"Try it with {name}", "agent_type": "writer"})
 
-        ran = fanboard("run", tasks, "--agent", name)
+        ran = fanboard("run", tasks, "--agent", name, status=int(name == "claude"))
 
+        assert name != "claude" or "It was denied leave to write b, and did not" in ran.output
         assert f"Without --yes, {name} is denied every" in ran.output
         assert "the runner needs --yes" in model.last(f"Try it with {name}").asked
         assert "admitted" in model.last(f"Try it with {name}").results[-1]

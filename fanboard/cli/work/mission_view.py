@@ -43,7 +43,7 @@ def conclusion(progress: MissionProgress) -> str:
 
 
 class MissionScreen:
-    """What the agents do, over the tasks and the board. With no picture, each change of those is a line too."""
+    """What the agents do, over the tasks and the board. With no picture, each change is a line too."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from fanboard.runner.agents.events import Answer, Event, Reader, text_in
 from fanboard.runner.agents.role import EDITING_TOOLS, Role, ToolEntry
 from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.tool_rules import covers, touches
 from fanboard_domain.work.usage import Usage
@@ -63,7 +65,7 @@ class Events(Reader):
                 )
             case {"type": "result", "session_id": str(session)}:
                 is_error = bool(event.get("is_error")) or event.get("subtype", "success") != "success"
-                said = text_in(event, "result") or text_in(event, "subtype") * is_error
+                said = text_in(event, "result") or _why(event) * is_error
                 status = event.get("api_error_status")
                 self.answer, self.conversation = (
                     Answer(said, is_error, status if isinstance(status, int) else None),
@@ -82,6 +84,13 @@ class Events(Reader):
         since = list(self._since_total.values())
         total = Usage.total([self._total, Usage(tokens=max(sum(since), 0) if since else None)])
         return None if total == Usage() else total
+
+
+def _why(result: Event) -> str:
+    errors = result.get("errors")
+    return made_storable(
+        " ".join(map(str, [result.get("subtype"), *(errors if isinstance(errors, list) else ())]))
+    )
 
 
 def _file_of(denial: Event) -> str | None:
@@ -107,7 +116,7 @@ def grant(folder: Path) -> Grant:
     chosen = os.environ.get("CLAUDE_CONFIG_DIR")
     own = Path(chosen) if chosen else Path.home() / ".claude"
     with suppress(OSError):  # Its transcripts can last only in a folder that is there.
-        (own / "projects").mkdir(exist_ok=True)
+        (own / "projects").mkdir(parents=bool(shutil.which(PROGRAM)), exist_ok=True)
     files = [
         own / "settings.json",
         folder / ".claude/settings.json",

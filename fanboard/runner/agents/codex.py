@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import tomllib
 from collections.abc import Iterator
@@ -87,7 +88,7 @@ def _home() -> Path:
 def grant(folder: Path) -> Grant:
     """Its login, its cloud's if it uses one, and the variables that the user's settings for it name."""
     with suppress(OSError):  # Its transcripts can last only in a folder that is there.
-        (_home() / "sessions").mkdir(exist_ok=True)
+        (_home() / "sessions").mkdir(parents=bool(shutil.which(PROGRAM)), exist_ok=True)
     given = credentials.CODEX
     for file in _home() / "config.toml", folder / ".codex/config.toml":
         with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""A job's rules move from each of its subtasks to its board."""
+"""A job's rules move from each of its subtasks to its board, and its subtasks are marked as its own."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -19,5 +19,7 @@ def upgrade() -> None:
         )
         WHERE is_job
     """)
+    op.add_column("subtasks", sa.Column("is_of_a_job", sa.Boolean(), server_default="false", nullable=False))
+    op.execute("UPDATE subtasks SET is_of_a_job = true WHERE name IS NOT NULL")
     op.drop_column("subtasks", "needs_remote")
     op.drop_column("subtasks", "protect")

@@ -227,7 +227,7 @@ def test_a_coordinator_that_is_compacted_still_knows_its_tasks_and_spawns_anew(f
         assert "Survey the code" in chat.text.split("The work that you spawned")[1]
         return call("wait_tasks") if chat.turn else call("spawn_task", goal="Verify it", verifier=True)
 
-    model.scripts = {'"transcript"': ["A survey was spawned."], "Rubric:": [direct], "Your task": [DONE]}
+    model.scripts = {'"transcript"': ["A survey was spawned."], "Rubric:": [direct], "Your goal": [DONE]}
     monkeypatch.setenv("FANBOARD_AGENT_OPTIONS", '{"max_input_tokens": 24000}')
 
     ran = fanboard("mission", "Tidy up", "--rubric", "It is tidy", "--yes")

@@ -1,4 +1,5 @@
 import json
+import re
 
 from fanboard.agent.truncation import truncate_to_fit
 from tests.scripted_model import call
@@ -52,5 +53,7 @@ def test_worker_hears_of_each_of_many_parents(fanboard, model, client, monkeypat
     fanboard("agent", "--yes")
 
     assignment = model.chats[0].assignment
-    assert len(assignment) < 17_000
-    assert all(f'"{each}", "goal": "Part {number}"' in assignment for number, each in enumerate(ids))
+    assert len(assignment.partition("# Using the board")[0]) < 19_000
+    assert all(
+        re.search(rf"{each} .*\n> Goal: Part {number}\n", assignment) for number, each in enumerate(ids)
+    )

@@ -161,7 +161,7 @@ def test_work_that_landed_as_it_was_cancelled_is_done(client, root, task):
 
 
 def test_killed_runner_does_not_fail_a_jobs_task_unless_it_keeps_happening(stack, client, root, task):
-    amend(stack, root, "name = 'billing', max_attempts = 1")
+    amend(stack, root, "is_of_a_job = true, max_attempts = 1")
     for number in 1, 2, 3, 4:
         attempt = Leased(client, CHECKS)
         assert attempt.work.attempt == number
