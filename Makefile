@@ -49,6 +49,7 @@ bench: dev
 	$(BIN)/python -m bench.turns
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
+	$(BIN)/python -m bench.workspace
 	$(BIN)/python -m bench.relevance
 	$(BIN)/python -m bench.ledger
 	$(BIN)/python -m bench.soak

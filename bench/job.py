@@ -2,7 +2,7 @@
 
     python -m bench.job
 
-The baselines run the same agent and check with no worktree, merge or service: as many at once as the job
+The baselines run the same agent and check with no clone, merge or service: as many at once as the job
 has slots, which is the least that it could take, and one after another, as a queue without overlap would.
 """
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.stack import ROOT
 
 FIRST_RELEASE = "ae00e94"
+LAST_RELEASE = "3c67255"
 
 
 @contextmanager

@@ -128,6 +128,8 @@ def arguments(role: Role, home: Path) -> list[str]:
     # Its own sandbox cannot always start inside ours, which does the same work.
     own_sandbox = "workspace-write" if writes(role) else "read-only"
     settings: dict[str, object] = {"approval_policy": "never"}
+    # A login shell may set PATH afresh, and so lose the project's environment, which the check has.
+    settings["allow_login_shell"] = False
     if role.tools is not None or role.denied:
         settings |= _only(_tools(role), role)
     if role.playbook:
