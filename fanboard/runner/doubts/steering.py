@@ -1,0 +1,35 @@
+"""Which files steer a check, and what each must hold for the check to be the owner's again."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from fanboard.runner.doubts.conventions import CONVENTIONS, is_a, is_test, matches, shared
+from fanboard.runner.doubts.mixed_files import with_old_steering
+from fanboard.runner.doubts.values import FileChange, Task
+
+
+def put_back(change: FileChange, task: Task) -> FileChange | None:
+    """The change without its edits to existing tests or to the check's settings. None if it made none."""
+    if task.allowed(change.path):
+        return None
+    wanted = change
+    if _steers(change, task):
+        wanted = replace(change, after=change.before)
+    else:
+        for mixed in (each for each in CONVENTIONS["mixed"] if matches(change.path, each["files"])):
+            wanted = replace(change, after=with_old_steering(wanted, mixed))
+    return None if wanted == change else wanted
+
+
+def _steers(change: FileChange, task: Task) -> bool:
+    path = PurePosixPath(change.path)
+    if is_a("settings", change.path):
+        return True
+    if is_test(change.path):
+        return change.before is not None or (path.name == "__init__.py" and bool(change.after))
+    if change.before is None:
+        hides_its_module = path.suffix == ".pyi" and f"{path.with_suffix('.py')}:" in task.failure
+        return hides_its_module or is_a("shadows", change.path)
+    programs = {found[1] for found in shared("program").finditer(task.check)}
+    is_run = change.path in programs and is_a("scripts_if_run", change.path)
+    return (is_run or is_a("scripts", change.path)) and change.path not in task.named
