@@ -3,8 +3,8 @@
     python -m bench.workspace
 
 It runs a job of one task and a job of many, with an agent and a check that take no time, and divides the
-difference. The same jobs in a repository of one file give what is not the workspace's. The baseline is release
-0.1.0, with its own service.
+difference. The same jobs in a repository of one file give what is not the workspace's. The baseline is
+release 0.1.0, with its own service.
 """
 
 import json

@@ -24,7 +24,7 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, attempts, jobs, landing, steering, subtasks, watching
+from fanboard_domain.work import agents, attempts, audits, jobs, landing, rules, steering, subtasks, watching
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -265,6 +265,16 @@ RECORD_ROUND_CHECK = Operation(
     "Give the run of the mission's check for which a round waits.",
     role=Role.ADMIN, needs_key=True,
 )
+GET_OPEN_ROUND = Operation(
+    "get_open_round", "GET", f"{SESSION}/mission/round", Nothing, missions.OpenRound,
+    "What the host of a mission with `has_own_judge` is to judge.",
+    role=Role.READ, needs_key=True,
+)
+RECORD_OWN_VERDICT = Operation(
+    "record_own_verdict", "POST", f"{SESSION}/mission/round", missions.OwnVerdict, missions.Mission,
+    "Give that host's verdict on the round.",
+    role=Role.ADMIN, needs_key=True,
+)
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
     "Load a job, all or nothing: a new fan-out of up to 2,000 named tasks. The body may hold 16 MiB.",
@@ -299,6 +309,36 @@ RETRY_TASKS = Operation(
     "retry_tasks", "POST", f"{SESSION}/subtasks/retry", steering.RetryTasks, steering.Retried,
     "Reopen tasks with fresh attempts. What they held carries on.",
     role=Role.ADMIN, needs_key=True,
+)
+ACCEPT_TASK = Operation(
+    "accept_task", "POST", f"{SESSION}/subtasks/accept", steering.AcceptTask, steering.Retried,
+    "Accept a doubted change. The next runner lands it, and starts no agent.",
+    role=Role.ADMIN, needs_key=True,
+)
+REPLACE_CHECKS = Operation(
+    "replace_checks", "POST", f"{SESSION}/checks", rules.NewChecks, rules.JobRules,
+    "Replace the checks that a job keeps.",
+    role=Role.ADMIN, needs_key=True,
+)
+LIST_AUDITS = Operation(
+    "list_audits", "GET", "/v1/audits", audits.ListAudits, audits.DueAudits,
+    "Jobs that have run out of work, and wait for a runner to check their done tasks again.",
+    role=Role.READ, needs_key=True,
+)
+HOLD_AUDIT = Operation(
+    "hold_audit", "POST", f"{SESSION}/audit", audits.HoldAudit, audits.HeldAudit,
+    "Take or renew the sole right to audit a job.",
+    role=Role.RUNNER, needs_key=True,
+)
+LIST_DONE_TASKS = Operation(
+    "list_done_tasks", "GET", f"{SESSION}/audit/tasks", audits.PageDoneTasks, audits.DoneTasks,
+    "A page of a job's done tasks, with what their checks need.",
+    role=Role.RUNNER, needs_key=True,
+)
+FINISH_AUDIT = Operation(
+    "finish_audit", "POST", f"{SESSION}/audit/finish", audits.FinishAudit, steering.Retried,
+    "Say what an audit found. A task that is undone is reopened if it has attempts left, and else fails.",
+    role=Role.RUNNER, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 TAKE_WORK = Operation(
     "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,

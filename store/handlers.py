@@ -14,12 +14,13 @@ from store.board import notes, topic_routes
 from store.dashboard import actions, board, fanouts, ledger, task, work
 from store.db.transaction import Call
 from store.ledger import served
-from store.missions import commands
+from store.missions import commands, evaluations
 from store.schedules import schedules
 from store.sessions import endings, events, sessions, toolsets
 from store.tenants import credentials
 from store.work import (
     agents,
+    audits,
     finishing,
     jobs,
     landing,
@@ -68,6 +69,14 @@ HANDLERS = dict(
         _handler(operations.FIND_SUBTASK, watching.find_subtask),
         _handler(operations.TELL_TASK, steering.tell_task),
         _handler(operations.RETRY_TASKS, steering.retry_tasks),
+        _handler(operations.ACCEPT_TASK, steering.accept_task),
+        _handler(operations.REPLACE_CHECKS, jobs.replace_checks),
+        _handler(operations.LIST_AUDITS, audits.list_audits),
+        _handler(operations.HOLD_AUDIT, audits.hold_audit),
+        _handler(operations.LIST_DONE_TASKS, audits.list_done_tasks),
+        _handler(operations.FINISH_AUDIT, audits.finish_audit),
+        _handler(operations.GET_OPEN_ROUND, evaluations.get_open_round),
+        _handler(operations.RECORD_OWN_VERDICT, evaluations.record_own_verdict),
         _handler(operations.TAKE_WORK, leases.take_work),
         _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),

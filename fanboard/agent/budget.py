@@ -34,7 +34,9 @@ class Spent(BaseModel, frozen=True):
 
     @property
     def usage(self) -> Usage:
-        return Usage(tokens=self.tokens, cost=self.dollars)
+        return Usage(
+            tokens=self.tokens, cost=None if self.unpriced_calls and not self.dollars else self.dollars
+        )
 
     def __add__(self, other: "Spent") -> "Spent":
         return Spent(**{name: amount + getattr(other, name) for name, amount in self})

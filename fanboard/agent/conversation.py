@@ -39,7 +39,11 @@ class Ended(Exception):
 
 class Conversation:
     def __init__(
-        self, agent: AgentContext, history: History, tools: Iterable[LocalTool[Any]], idle: Idle = nullcontext
+        self,
+        agent: AgentContext,
+        history: History,
+        tools: Iterable[LocalTool[AgentContext, Any]],
+        idle: Idle = nullcontext,
     ) -> None:
         self._agent, self._session, self._idle = agent, agent.session, idle
         self._local = {tool.name: tool for tool in tools}

@@ -93,8 +93,8 @@ class History:
     async def add_reply(self, turn: Turn) -> None:
         """The stored copy lacks the text of notes: the gate may yet reject them, and that is never kept."""
         stored = [ToolCall(c.id, c.name, "{}") if c.name == SHARE_NOTE.name else c for c in turn.calls]
-        reply = _reply(turn.text, turn.calls) | turn.reasoning
-        await self._append(reply, _reply(turn.text, stored), reasoned=bool(turn.reasoning))
+        reply = reply_of(turn.text, turn.calls) | turn.reasoning
+        await self._append(reply, reply_of(turn.text, stored), reasoned=bool(turn.reasoning))
 
     async def replace_with(self, recap: str) -> None:
         """Keeps the opening. What is dropped stays in the events, where `session_search` finds it."""
@@ -119,7 +119,7 @@ class History:
         self._written += 1
 
 
-def _reply(text: str, calls: list[ToolCall]) -> Message:
+def reply_of(text: str, calls: list[ToolCall]) -> Message:
     if not calls:  # Some providers refuse a history with an empty turn in it.
         return {"role": "assistant", "content": storable(text).strip() or "(no reply)"}
     written = [

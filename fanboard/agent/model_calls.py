@@ -36,21 +36,28 @@ class ModelCaller:
         """`keep` is given the answer before the budget can stop anything."""
         meter, session = self._resources.meter, self._session
         async with meter.one_call():
-            turn = await self._patiently(messages, tools)
+            turn = await patiently(self._resources, self._label, self._model, messages, tools)
             meter.note(session.id, meter.of(session.id) + turn.spent)
             await session.append_event(SPENT_EVENT, meter.of(session.id).model_dump())
             if keep:
                 await keep(turn)
         return turn
 
-    async def _patiently(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Turn:
-        pauses = iter(PAUSES)
-        while True:
-            try:
-                return await detached(lambda: self._resources.model(self._model, messages, tools))
-            except Unavailable as outage:
-                if (pause := next(pauses, None)) is None:
-                    raise ModelAway(outage.detail) from None
-                pause = max(pause, outage.retry_after or 0)
-                self._resources.user.tell(self._label, f"{outage.detail} Trying again in {pause} s.")
-            await asyncio.sleep(pause)
+
+async def patiently(
+    resources: Resources,
+    label: str,
+    model: str | None,
+    messages: Sequence[Message],
+    tools: Sequence[dict[str, Any]],
+) -> Turn:
+    pauses = iter(PAUSES)
+    while True:
+        try:
+            return await detached(lambda: resources.model(model, messages, tools))
+        except Unavailable as outage:
+            if (pause := next(pauses, None)) is None:
+                raise ModelAway(outage.detail) from None
+            pause = max(pause, outage.retry_after or 0)
+            resources.user.tell(label, f"{outage.detail} Trying again in {pause} s.")
+        await asyncio.sleep(pause)

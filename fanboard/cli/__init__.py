@@ -27,6 +27,7 @@ COMMANDS = {
     "logs": "work.logs:logs",
     "tell": "work.steering:tell",
     "retry": "work.steering:retry",
+    "accept": "work.steering:accept",
     "report": "work.watching:report",
     "mission": "work.missions:mission",
     "research": "work.missions:research",

@@ -275,7 +275,12 @@ class SessionMethods(_Methods):
 
     @method
     def command(
-        self, text: str, *, max_rounds: int | None = None, needs_check: bool = False
+        self,
+        text: str,
+        *,
+        max_rounds: int | None = None,
+        needs_check: bool = False,
+        has_own_judge: bool = False,
     ) -> Steps[Mission]:
         """`/mission ...` or `/auto-research ...`."""
         return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check)
@@ -327,6 +332,11 @@ class SessionMethods(_Methods):
     def retry(self, task_id: Id | None = None) -> Steps[list[UUID]]:
         """Reopen one task, or all that failed. Gives their ids."""
         return (yield from self._ask(ops.RETRY_TASKS, task_id=task_id)).task_ids
+
+    @method
+    def accept(self, task_id: Id) -> Steps[list[UUID]]:
+        """Have the next runner land a doubted change as it is."""
+        return (yield from self._ask(ops.ACCEPT_TASK, task_id=task_id)).task_ids
 
     # Being spawned.
 
@@ -389,6 +399,7 @@ class ClientMethods(_Methods, Generic[S]):
     @method
     def create_job(
         self,
+        /,
         tasks: Sequence[JobTask | Json],
         *,
         title: str | None = None,
@@ -396,12 +407,15 @@ class ClientMethods(_Methods, Generic[S]):
         merge_into: str | None = None,
         needs_remote: bool = False,
         protect: Sequence[str] = (),
-        repository: str | None = None,
         topic: str | None = None,
+        **more_rules: Any,
     ) -> Steps[S]:
-        """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session."""
+        """Load tasks, each like a line of a task file, all or nothing. Gives the job's root session.
+
+        `more_rules` are the other members of `JobRules`, such as `check` and `repository`.
+        """
         terms = {"title": title, "needs_check": needs_check, "merge_into": merge_into, "topic": topic}
-        rules = {"needs_remote": needs_remote, "protect": list(protect), "repository": repository}
+        rules = {"needs_remote": needs_remote, "protect": list(protect), **more_rules}
         job = yield from self._ask(ops.CREATE_JOB, tasks=_as_lines(tasks), **terms, **rules)
         return self.session(job.group_id)
 

@@ -26,6 +26,7 @@ _NEWS = {
     "worker.cancelled": "is cancelled",
     "task.blocked": "is blocked",
     "task.held": "is held by a task that failed or was cancelled",
+    "task.accepted": "is accepted",
     "task.reopened": "is reopened",
     "task.retrying": "will be tried again",
     "task.conflict": "conflicted, and will be tried again",
@@ -103,11 +104,15 @@ class JobFollower:
         if job.count(SubtaskStatus.RUNNING):
             return None
         if due and time.monotonic() - self._busy_at > _UNTAKEN_SECONDS:
-            needs = ["--check"] * job.needs_check + [f"--merge-into {job.merge_into}"] * bool(job.merge_into)
+            needs = ["its own --check"] * job.needs_check + [f"--merge-into {job.merge_into}"] * bool(
+                job.merge_into
+            )
             needs += ["--remote"] * job.needs_remote
             able = f" with {' and '.join(needs)}" if needs else ""
             able += " in the job's own repository" * bool(job.repository)
             return f"Waiting for a runner{able}: none has taken the {counted(due, 'ready task')}."
+        if job.awaits_audit and not (job.count(SubtaskStatus.READY) or self._runner):
+            return "Waiting for a runner to check the done tasks again, on the branch's tip."
         if job.delayed_until and not due:
             delayed = counted(job.delayed, "task")
             return f"Waiting until {clock(job.delayed_until)}, with {delayed} backing off or postponed."

@@ -1,6 +1,7 @@
 """What came of a fan-out, as text, Markdown or JSON. An agent's text cannot pass for the report's."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,22 +48,31 @@ class Report:
         for task in sorted(
             self.tasks, key=lambda task: (task.status is not SubtaskStatus.DONE, not task.held)
         ):
-            facts = ", ".join(filter(None, [*proof(task.checked, task.commit), effort(task)]))
+            facts = ", ".join(filter(None, [*proof(task.checked, task.commit, task.proven), effort(task)]))
             goal = "" if task.name else f" {one_line(task.goal, 80)}"
             lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
         if last_round := self._last_round:
             heading, feedback = last_round
             lines += ["", heading, *(f"          | {line}" for line in feedback.splitlines())]
-        return "\n".join([*lines, "", self._totals])
+        return "\n".join([*lines, "", *self._proof(one_line), self._totals])
 
     def as_markdown(self) -> str:
         title = f": {_code(self.fanout.title)}" if self.fanout.title else ""
-        lines = [f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}", "", self._totals, ""]
+        lines = [
+            f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}",
+            "",
+            *self._proof(_code),
+            self._totals,
+            "",
+        ]
         lines += ["| Task | Status | Checked | Commit | Attempts, time and cost |", "| --- " * 5 + "|"]
         for task in self.tasks:
             name = _code(task.name or task.goal).replace("|", "\\|")
-            commit, checked = (task.commit or "")[:COMMIT_CHARS], "yes" if task.checked else ""
+            commit, checked = (
+                (task.commit or "")[:COMMIT_CHARS],
+                "proven" if task.proven else "yes" * task.checked,
+            )
             lines.append(f"| {name} | {state_of(task)} | {checked} | {commit} | {effort(task)} |")
         for task in self.tasks:
             if task.reason:
@@ -71,6 +81,18 @@ class Report:
         if last_round := self._last_round:
             lines += _section(*last_round)
         return "\n".join(lines)
+
+    def _proof(self, quoted: Callable[[str], str]) -> list[str]:
+        done = [task for task in self.tasks if task.status is SubtaskStatus.DONE]
+        counts = {
+            "proven": sum(task.proven for task in done),
+            "only kept the check passing": sum(task.checked and not task.proven for task in done),
+            "had no check": sum(not task.checked for task in done),
+            "accepted with doubts": sum(bool(task.doubts) for task in done),
+        }
+        lines = [f"The check: {quoted(self.fanout.check)}"] if self.fanout.check else []
+        said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        return lines + [f"Of those done: {said}."] * bool(said and self.fanout.kind == "job")
 
     @property
     def _last_round(self) -> tuple[str, str] | None:

@@ -13,17 +13,16 @@ from fanboard.client import AsyncClient, AsyncSession
 from fanboard.concurrency import first_of, unless
 from fanboard.jobs.following import JobFollower, JobView
 from fanboard.jobs.report import Report
+from fanboard.jobs.saved import SavedJob
 from fanboard.jobs.task_lines import counted, tally
-from fanboard.runner.agents.agent import Agent
-from fanboard.runner.landing.branch import Branch
+from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.options import RunnerOptions
-from fanboard.runner.preflight import require_able, require_messages
+from fanboard.runner.preflight import require_able, require_fit, require_messages
 from fanboard.runner.runner import Runner, Scope
-from fanboard.runner.site import Site, open_site, repository_name
-from fanboard.runner.workspace.git import GitError
+from fanboard.runner.site import Site, as_stored, open_site, repository_name
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.work.jobs import JobTask
-from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
+from fanboard_domain.work.watching import FanoutDetails
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +37,7 @@ class JobPlan:
     command: list[str]
     as_json: bool
     topic: str | None = None
+    new_checks: bool = False
 
     def line(self, start: str, job: FanoutDetails, slots: int) -> str:
         """A command line that does this job's work. It takes no command from the service."""
@@ -64,7 +64,13 @@ class JobOutcome:
     report: Report
     was_interrupted: bool
     fault: FanboardError | None
-    warning: str | None
+
+    @property
+    def is_success(self) -> bool:
+        """Until its audit, a job whose tasks are all done is not known to be."""
+        return self.report.all_done and not (
+            self.report.fanout.can_move or self.fault or self.was_interrupted
+        )
 
 
 def require_free(variables: list[str]) -> None:
@@ -76,6 +82,7 @@ async def see_through(
     client: AsyncClient,
     plan: JobPlan,
     agent: Agent | None,
+    reviewer: Judge | None,
     view: JobView,
     heed_signals: Callable[[], asyncio.Event],
 ) -> JobOutcome:
@@ -83,9 +90,6 @@ async def see_through(
     async with AsyncExitStack() as cleanup:
         site = None
         if agent:
-            if plan.resume:
-                root = client.session(plan.resume)
-                _require_able(plan.options, await root.fanout(), await root.all_tasks())
             site = await cleanup.enter_async_context(open_site(plan.options, Path.cwd(), plan.command))
             await _require_ready(client, plan, site, agent, view)
         # From here on there may be a job, so Ctrl-C must not cut short the line that names it.
@@ -93,47 +97,31 @@ async def see_through(
         root = client.session(plan.resume) if plan.resume else await _load(client, plan)
         job, tasks = await root.fanout(), await root.all_tasks()
         view.say(f"Job {job.group_id}: {tally(job) if plan.resume else counted(job.total, 'task')}.")
-        branch, fault = site.branch if site else None, None
+        fault = None
         if site and agent:
-            if job.can_move and (missing := await unless(interrupted, _missing_work(branch, tasks))):
-                view.say(missing)
-            runner = Runner(client, site, agent, plan.slots, Scope(job.group_id), view.say)
+            SavedJob(folder=site.folder, options=plan.options, command=plan.command).save(job.group_id)
+            runner = Runner(client, site, agent, plan.slots, Scope(job.group_id), view.say, reviewer)
+            if plan.resume and job.kind == "job":  # Its branch may have moved since it ended.
+                runner.audit(job.group_id)
             fault = await _work(runner, JobFollower(client, job, tasks, view, runner), interrupted)
         else:
             if job.can_move:
                 view.say(f"Runners do its work: {plan.line('runner --group', job, 1)}")
             await unless(interrupted, JobFollower(client, job, tasks, view, None).follow())
     report = Report(await root.fanout(), await root.all_tasks())
-    missing = await unless(interrupted, _missing_work(branch, report.tasks))
-    return JobOutcome(report, interrupted.is_set(), fault, missing)
+    return JobOutcome(report, interrupted.is_set(), fault)
 
 
 async def _require_ready(client: AsyncClient, plan: JobPlan, site: Site, agent: Agent, view: JobView) -> None:
     if plan.resume:
-        owner = (await client.session(plan.resume).fanout()).repository
-        if owner and owner not in (await site.abilities()).repositories:
-            raise Invalid(f"This job belongs to another repository: {owner}. Resume it where it was started.")
+        require_free(
+            [name for task in await client.session(plan.resume).all_tasks() for name in task.variables]
+        )
+        await require_fit(client, site, plan.resume, new_checks=plan.new_checks)
     await require_able(
         client, site, agent, {task.agent_type for task in plan.tasks if task.agent_type}, view.say
     )
     await require_messages(site, plan.tasks)
-
-
-async def _missing_work(branch: Branch | None, tasks: list[SubtaskSummary]) -> str | None:
-    """The service knows that a commit landed, but not that the branch was deleted or rewritten since."""
-    commits = {task.commit for task in tasks if task.commit}
-    if not (branch and commits):
-        return None
-    try:
-        lacking = await branch.lacks(commits)
-    except GitError as error:
-        return f"Warning: the commits of the done tasks could not be looked up. {error}"
-    if not (lost := [task for task in tasks if task.commit in lacking]):
-        return None
-    return (
-        f"Warning: {branch.name} lacks the commits of {counted(len(lost), 'done task')}, such as "
-        f"{lost[0].shown_name} ({lost[0].commit}). It was rewritten, or is not the same branch."
-    )
 
 
 async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
@@ -143,7 +131,8 @@ async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
     return await client.create_job(
         plan.tasks,
         title=plan.title,
-        needs_check=bool(options.check),
+        check=as_stored(options.check),
+        needs_review=bool(options.review),
         merge_into=options.merge_into,
         needs_remote=bool(options.remote),
         protect=options.protect,
@@ -152,21 +141,14 @@ async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
     )
 
 
-def _require_able(options: RunnerOptions, job: FanoutDetails, tasks: list[SubtaskSummary]) -> None:
-    if job.needs_check and not options.check:
-        raise Invalid("This job needs a check. Give --check again: no command is taken from the service.")
-    if job.merge_into and options.merge_into != job.merge_into:
-        raise Invalid(f"This job lands on a branch. Give --merge-into {shlex.quote(job.merge_into)} again.")
-    if job.needs_remote and not options.remote:
-        raise Invalid("This job's branch lives on a remote. Give --remote again.")
-    require_free([name for task in tasks for name in task.variables])
-
-
 async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Event) -> FanboardError | None:
     """However it ends, the runner has handed its work back on return."""
     running = asyncio.create_task(runner.run())
+    first_audit = runner.under_way
 
     async def to_the_end() -> None:
+        if first_audit:
+            await asyncio.wait(first_audit)
         await follower.follow()
         await runner.settle()
         running.cancel()  # No work is left, so its last poll need not be seen through.
@@ -180,6 +162,7 @@ async def _work(runner: Runner, follower: JobFollower, interrupted: asyncio.Even
         runner.stop()
         await asyncio.wait([running])
     fault = None if running.cancelled() else running.exception()
+    fault = fault or runner.fault
     if fault is None or isinstance(fault, FanboardError):
         return fault
     raise fault

@@ -36,6 +36,8 @@ def bill(spent: Usage) -> list[str]:
 
 
 def state_of(task: SubtaskSummary) -> str:
+    if task.doubts and task.status is SubtaskStatus.BLOCKED:
+        return "doubted"
     return "held" if task.held else "delayed" if task.delayed_until else task.status
 
 
@@ -46,13 +48,15 @@ def effort(task: SubtaskSummary) -> str:
     return ", ".join([counted(task.attempts, "attempt") + runs, span(task.seconds), *bill(task)])
 
 
-def proof(checked: bool, commit: str | None) -> list[str]:
-    return ["checked"] * checked + ([f"landed as {commit[:COMMIT_CHARS]}"] if commit else [])
+def proof(checked: bool, commit: str | None, proven: bool = False) -> list[str]:
+    return ["proven" if proven else "checked"] * checked + (
+        [f"landed as {commit[:COMMIT_CHARS]}"] if commit else []
+    )
 
 
 def task_line(task: SubtaskSummary, name_width: int = 0) -> str:
     until = f"until {clock(task.delayed_until)}" if task.delayed_until else ""
-    facts = ", ".join(filter(None, [*proof(task.checked, task.commit), until, effort(task)]))
+    facts = ", ".join(filter(None, [*proof(task.checked, task.commit, task.proven), until, effort(task)]))
     parts = [f"{state_of(task):9}", f"{task.shown_name:{name_width}}", facts and f"({facts})"]
     return "  ".join(filter(None, [*parts, one_line(task.reason or task.goal)]))
 

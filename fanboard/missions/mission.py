@@ -20,6 +20,7 @@ from fanboard.concurrency import first_of
 from fanboard.missions.builtin_coordinator import BuiltinCoordinator
 from fanboard.missions.coordinator import Coordinator, Stalled, coordinate
 from fanboard.missions.named_coordinator import NamedCoordinator
+from fanboard.missions.own_judge import OwnJudge
 from fanboard.missions.progress import MissionProgress, ProgressReader
 from fanboard.missions.round_checks import MissionCheck, RoundChecks
 from fanboard.missions.workers import Workers
@@ -56,7 +57,13 @@ class MissionOutcome:
 
 
 async def start(
-    client: AsyncClient, command: str, max_rounds: int, *, needs_check: bool = False, topic: str | None = None
+    client: AsyncClient,
+    command: str,
+    max_rounds: int,
+    *,
+    needs_check: bool,
+    has_own_judge: bool,
+    topic: str | None = None,
 ) -> AsyncSession:
     """Every local tool is declared. The service decides which of them the coordinator keeps."""
     wanted = read_command(command)
@@ -64,7 +71,7 @@ async def start(
     tools = [tool.declared.model_dump() for tool in LOCAL_TOOLS.values()]
     title = wanted.goal.splitlines()[0][:_TITLE_CHARS]
     root = await client.create_session(title, tools=tools, board={"mode": "rolling", "topic": topic})
-    await root.command(command, max_rounds=max_rounds, needs_check=needs_check)
+    await root.command(command, max_rounds=max_rounds, needs_check=needs_check, has_own_judge=has_own_judge)
     return root
 
 
@@ -133,11 +140,13 @@ class MissionRun:
     async def _run_all(self, progress: MissionProgress, interrupted: asyncio.Event) -> None:
         async with self._site.sandbox.scratch() as scratch:
             coordinator = await self._coordinator(scratch)
+            judge = OwnJudge(self._client, self._root, self._site, self._agent, self._meter)
             try:
                 await first_of(
                     self._watch(coordinator.wind_up_seconds),
                     self._coordinate(coordinator),
                     interrupted.wait(),
+                    *([judge.run()] if progress.mission.has_own_judge else []),
                     *([self._workers.work(progress.running)] if self._workers else []),
                     *([self._round_checks.run(self._check)] if self._check else []),
                 )

@@ -10,9 +10,7 @@ from uuid import UUID
 from fanboard.client import AsyncSession
 from fanboard.runner.lease import through_outages
 from fanboard.runner.site import Site
-from fanboard.runner.stages.check import run_check
-from fanboard.runner.workspace.clone import Clone
-from fanboard.runner.workspace.setup import SetupFailed
+from fanboard.runner.stages.check import check_commit, run_check
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.work.attempts import CheckRun
@@ -28,15 +26,13 @@ class MissionCheck:
 
     async def run(self) -> CheckRun:
         site = self.site
-        commit = await site.branch.tip() if site.branch else None
-        async with site.workspace() as workspace:
-            if commit and isinstance(workspace, Clone):
-                await workspace.check_out(commit)
-            try:
-                view = await workspace.view()
-            except SetupFailed as error:
-                return CheckRun(command=self.command, output=error.detail, commit=commit)
-            return await run_check(self.command, site.sandbox, view, self.seconds, {}, commit)
+        if site.branch is None:
+            return await run_check(
+                self.command, site.sandbox, await site.own_folder(), self.seconds, {}, None
+            )
+        tip = await site.branch.tip()
+        async with site.clones.one() as clone:
+            return await check_commit(site, clone, tip, tip, self.seconds, {}, self.command)
 
 
 class RoundChecks:

@@ -7,18 +7,21 @@ from typing import NoReturn
 
 from fanboard.client import AsyncClient
 from fanboard.concurrency import first_of, unless
-from fanboard.runner.agents.agent import Agent
+from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.halt import Halt
 from fanboard.runner.landing.queue import storable_paths
 from fanboard.runner.lease import Lease, through_outages
 from fanboard.runner.log import Log
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
+from fanboard.runner.stages.baseline import baseline
 from fanboard.runner.stages.check import check
+from fanboard.runner.stages.doubt import doubt
 from fanboard.runner.stages.hooks import run_hooks
 from fanboard.runner.stages.inspect import inspect
 from fanboard.runner.stages.land import land
 from fanboard.runner.stages.prepare import prepare
+from fanboard.runner.stages.review import review
 from fanboard.runner.stages.stage import Attempt, Outcome, Stage
 from fanboard.runner.stages.work import work
 from fanboard.runner.workspace.change import Change
@@ -31,8 +34,8 @@ from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending, FinishAttempt
 from fanboard_domain.work.subtasks import Assignment, SubtaskStatus
 
-IN_PLACE: list[Stage] = [prepare, work, check]
-ON_A_BRANCH: list[Stage] = [prepare, work, inspect, run_hooks, land]
+IN_PLACE: list[Stage] = [prepare, baseline, work, check]
+ON_A_BRANCH: list[Stage] = [prepare, baseline, work, inspect, run_hooks, check, doubt, review, land]
 
 # What a program gets to wind up in, after it has ended its own attempt.
 _WIND_UP_SECONDS = 30
@@ -51,17 +54,24 @@ class Result:
     retry_in_seconds: float | None = None
     shared_fault: str | None = None
     halt: str | None = None
+    audit_is_due: bool = False
 
 
 async def see_through(
-    client: AsyncClient, site: Site, agent: Agent, slots: Slots, assignment: Assignment, stop: asyncio.Event
+    client: AsyncClient,
+    site: Site,
+    agent: Agent,
+    reviewer: Judge | None,
+    slots: Slots,
+    assignment: Assignment,
+    stop: asyncio.Event,
 ) -> Result:
     """Whatever goes wrong in it, it gives a result, and so stops no other attempt."""
     lease = Lease(client, assignment.session_id, site.options.lease_seconds)
     log = Log(lease, site.sandbox.secrets)
     try:
         async with site.workspace() as workspace:
-            attempt = Attempt(site, agent, slots, assignment, lease, log, workspace)
+            attempt = Attempt(site, agent, reviewer, slots, assignment, lease, log, workspace)
             outcome = await _under_lease(attempt, stop)
             result = await unless(stop, lease.keep_during(_end(attempt, outcome)), grace=_LAST_WORD_SECONDS)
     except FanboardError as refusal:
@@ -158,6 +168,8 @@ async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
         text=text,
         commit=outcome.commit,
         conflicts=storable_paths(outcome.conflicts),
+        doubts=list(outcome.doubts),
+        audits=attempt.site.branch is not None,
         diff=rest.diff,
         log=rest.text,
         usage=rest.usage,
@@ -170,12 +182,14 @@ async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
 
     brief = excerpt(text, _BRIEF_CHARS)
     if finished.ending is None:
-        return Result(await _own_ending(attempt.lease) or f"stopped: {brief}")
-    if outcome.ending is Ending.DONE:
+        result = Result(await _own_ending(attempt.lease) or f"stopped: {brief}")
+    elif outcome.ending is Ending.DONE:
         landed = f", landed as {finished.commit[:12]}" if finished.commit else ""
-        return Result("completed" + (" and checked" if options.check else "") + landed, Ending.DONE)
-    result = Result(f"{finished.ending}: {brief}", outcome.ending, finished.retry_in_seconds)
-    return replace(result, shared_fault=brief) if outcome.is_shared_fault else result
+        result = Result("completed" + (" and checked" if options.check else "") + landed, Ending.DONE)
+    else:
+        fault = brief if outcome.is_shared_fault else None
+        result = Result(f"{finished.ending}: {brief}", outcome.ending, finished.retry_in_seconds, fault)
+    return replace(result, audit_is_due=finished.audit_is_due)
 
 
 async def _may_have_lapsed(lease: Lease) -> bool:

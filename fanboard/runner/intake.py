@@ -14,14 +14,14 @@ _MOST_DOUBLINGS = 5
 class Intake:
     def __init__(self, options: RunnerOptions) -> None:
         self._streak, self._slowdown = _Streak(options.max_quick_failures), _Slowdown(options.backoff)
-        self._halt: str | None = None
+        self.halted: str | None = None
         # When the last of the retries that it has caused is due, on the monotonic clock.
         self._last_retry_at = 0.0
 
     @property
     def refusal(self) -> str | None:
         """Why it takes no more at all."""
-        return self._halt or self._streak.complaint
+        return self.halted or self._streak.complaint
 
     @property
     def pause(self) -> float:
@@ -43,13 +43,16 @@ class Intake:
     def awaits_a_retry(self) -> bool:
         return time.monotonic() <= self._last_retry_at
 
+    def halt(self, why: str | None) -> None:
+        self.halted = self.halted or why
+
     def note_start(self) -> None:
         self._slowdown.note_start()
 
     def note_result(self, began_at: float, result: Result) -> None:
         if result.retry_in_seconds is not None:
             self._last_retry_at = max(self._last_retry_at, time.monotonic() + result.retry_in_seconds)
-        self._halt = self._halt or result.halt
+        self.halt(result.halt)
         is_postponed = result.ending is Ending.POSTPONED
         self._slowdown.note_ending(began_at, " ".join(result.said.split()) if is_postponed else None)
         if not is_postponed:

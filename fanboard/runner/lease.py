@@ -82,9 +82,16 @@ class Lease:
 
     async def perform(self, operation: Operation[A, R], arguments: A, *, on: UUID | None = None) -> R:
         """An operation on this attempt, or `on` another. It outlasts any outage."""
-        result = await _perform(self._client, operation, on or self.session.id, arguments)
-        assert result is not None
-        return result
+        return await perform(self._client, operation, on or self.session.id, arguments)
+
+
+async def perform(
+    client: AsyncClient, operation: Operation[A, R], session_id: UUID | None, arguments: A
+) -> R:
+    """It outlasts any outage."""
+    result = await _perform(client, operation, session_id, arguments)
+    assert result is not None
+    return result
 
 
 def is_outage(error: FanboardError) -> bool:

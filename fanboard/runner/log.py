@@ -26,7 +26,7 @@ class Log:
         self._start, self._end, self._written = list[str](), "", 0
         self._masked = ""
         self._news = AppendLog(text="")
-        self._usage: Usage | None = None
+        self._of_earlier_runs, self._usage = Usage(), Usage()
         self._sending: asyncio.Task[None] | None = None
 
     def write(self, lines: str) -> None:
@@ -38,8 +38,14 @@ class Log:
         self._written += len(lines)
 
     def spend(self, so_far: Usage | None) -> None:
-        if so_far != self._usage:
-            self._usage = self._news.usage = so_far
+        """The running agent's total."""
+        if so_far and (total := Usage.total([self._of_earlier_runs, so_far])) != self._usage:
+            self._usage = self._news.usage = total
+
+    def start_next_run(self, heading: str) -> None:
+        """Another agent follows, whose usage adds to the last one's."""
+        self._of_earlier_runs = self._usage
+        self.write(f"\n{heading}\n")
 
     def changed(self, diff: str | None, *, is_finished: bool = False) -> None:
         self._news.diff = diff

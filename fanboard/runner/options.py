@@ -17,6 +17,8 @@ class RunnerOptions:
     model: str | None = None
     yes: bool = False
     check: str | None = None
+    review: str | None = None
+    skip_passing: bool = False
     setup: str | None = None
     merge_into: str | None = None
     protect: tuple[str, ...] = ()

@@ -1,13 +1,17 @@
 """Finding out what would fail every task, before the first is taken."""
 
 from collections.abc import Callable, Collection, Sequence
+from uuid import UUID
 
 from fanboard.client import AsyncClient
 from fanboard.runner.agents.agent import Agent
+from fanboard.runner.lease import perform
 from fanboard.runner.site import Site
 from fanboard.runner.stages.hooks import trial_message, try_message
-from fanboard.runner.workspace.clone import Clones
+from fanboard_domain.errors import Invalid
+from fanboard_domain.operations import REPLACE_CHECKS
 from fanboard_domain.work.jobs import JobTask
+from fanboard_domain.work.rules import NewChecks
 
 
 async def require_able(
@@ -21,9 +25,21 @@ async def require_able(
         say(f"Attempts start from {site.branch.name}, without your uncommitted changes.")
 
 
+async def require_fit(client: AsyncClient, site: Site, group_id: UUID, *, new_checks: bool) -> None:
+    """A job takes only runners with its own checks, unless its owner now replaces those."""
+    abilities, rules = await site.abilities(), (await client.session(group_id).fanout()).rules
+    checks = NewChecks(check=abilities.check, needs_review=abilities.has_review)
+    if new_checks:
+        rules = rules.model_copy(update={**dict(checks), "needs_check": abilities.has_check})
+    if objection := rules.objection_to(abilities):
+        raise Invalid(objection)
+    if new_checks:
+        await perform(client, REPLACE_CHECKS, group_id, checks)
+
+
 async def require_messages(site: Site, tasks: Sequence[JobTask]) -> None:
     """Each must have all that `--commit-message` names, and the hook must take the first one's message."""
-    if site.branch and isinstance(site.workspaces, Clones) and tasks:
+    if site.branch and tasks:
         messages = [trial_message(site, task.name, task.goal, task.vars) for task in tasks]
-        async with site.workspaces.one() as clone:
+        async with site.clones.one() as clone:
             await try_message(site, clone, await site.branch.tip(), messages[0])

@@ -1,5 +1,6 @@
 """What all of a runner's attempts share: the sandbox, the workspaces and the branch."""
 
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from fanboard.runner.workspace.setup import Setup
 from fanboard_domain.errors import Invalid
 from fanboard_domain.version import VERSION
 from fanboard_domain.work.rules import RunnerAbilities
+from fanboard_secrets.environment import secret_values
+from fanboard_secrets.tokens import Secrets
 
 _SETUPS_KEPT = 4
 
@@ -29,6 +32,12 @@ class Site:
     repository: Repository | None
     branch: Branch | None
     workspaces: Clones | InPlace
+
+    @property
+    def clones(self) -> Clones:
+        """Only under `--merge-into`."""
+        assert isinstance(self.workspaces, Clones)
+        return self.workspaces
 
     def workspace(self) -> AbstractAsyncContextManager[Clone | InPlace]:
         return self.workspaces.one() if isinstance(self.workspaces, Clones) else nullcontext(self.workspaces)
@@ -47,10 +56,17 @@ class Site:
         return RunnerAbilities(
             version=VERSION,
             has_check=bool(options.check),
+            check=as_stored(options.check),
+            has_review=bool(options.review),
             merge_into=options.merge_into,
             has_remote=bool(options.remote),
             repositories=[name for name in names if name],
         )
+
+
+def as_stored(command: str | None) -> str | None:
+    """What the service keeps of a command, and compares."""
+    return command and Secrets(secret_values(os.environ)).mask_output(command)
 
 
 async def repository_name(folder: Path, remote: str | None) -> str | None:

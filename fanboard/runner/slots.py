@@ -1,13 +1,13 @@
 """How many attempts may be at work at once."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 
 class Slots:
     def __init__(self, count: int) -> None:
-        self._free = count
+        self.count = self._free = count
         self._freed = asyncio.Event()
 
     async def wait_for_one(self) -> None:
@@ -21,6 +21,15 @@ class Slots:
     def give_back(self) -> None:
         self._free += 1
         self._freed.set()
+
+    @asynccontextmanager
+    async def one(self) -> AsyncIterator[None]:
+        await self.wait_for_one()
+        self.take()
+        try:
+            yield
+        finally:
+            self.give_back()
 
     @contextmanager
     def standing_by(self) -> Iterator[None]:

@@ -95,6 +95,7 @@ class Mission(BaseModel):
     awaiting_verdict: bool
     needs_check: bool = False
     awaiting_check: UUID | None = Field(default=None, description="The verifier whose round needs its check.")
+    has_own_judge: bool = False
     research: Research | None
     created_at: datetime
     ended_at: datetime | None
@@ -106,6 +107,20 @@ class RunCommand(Arguments):
     needs_check: bool = Field(
         default=False, description="For a new mission: a round is judged only once its check is recorded."
     )
+    has_own_judge: bool = Field(default=False, description="For a new mission: its host judges its rounds.")
+
+
+class OpenRound(BaseModel):
+    task_id: UUID | None = Field(
+        description="The verifier whose round awaits the host's verdict, if one does."
+    )
+    question: str | None
+
+
+class OwnVerdict(Arguments):
+    task_id: UUID
+    verdict: RoundVerdict
+    feedback: Annotated[Text, Field(max_length=10_000)]
 
 
 class RoundCheck(Arguments):

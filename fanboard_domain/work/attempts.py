@@ -14,6 +14,7 @@ from fanboard_domain.work.usage import Usage, plausible
 MAX_OUTPUT_CHARS = 100_000
 MAX_DIFF_CHARS = 500_000
 MAX_PATHS = 1000
+MAX_DOUBTS = 20
 LONGEST_BACKOFF_SECONDS = 300
 # How often a job's task is given one more attempt because the runner of its last one vanished.
 FORGIVEN_LAPSES = 3
@@ -39,6 +40,8 @@ OfOneAttempt = Annotated[Usage, AfterValidator(plausible)]
 class Ending(StrEnum):
     DONE = "done"
     FAILED = "failed"
+    # It passed its check, but perhaps by a shortcut. After the last attempt, a person decides.
+    DOUBTED = "doubted"
     # These two use no attempt.
     CONFLICT = "conflict"
     POSTPONED = "postponed"
@@ -52,18 +55,30 @@ class CheckRun(Arguments):
     output: Output = ""
     commit: Commit | None = Field(default=None, description="What it ran on.")
     seconds: Seconds = 0
+    changed_files: bool = Field(default=False, description="It edited tracked files, so it tested no commit.")
+    failed_before: bool = Field(default=False, description="It failed before the agent started.")
 
     @property
     def passed(self) -> bool:
-        return self.exit_status == 0
+        return self.exit_status == 0 and not self.changed_files
 
     @property
     def outcome(self) -> str:
+        if self.changed_files:
+            return "changed tracked files, and so did not test the commit"
         return "did not finish" if self.exit_status is None else f"exited with status {self.exit_status}"
 
     def as_evidence(self, subject: str) -> str:
         on = f", on commit {self.commit}" if self.commit else ""
         return f"Check of {subject}{on}\n$ {self.command}\n{self.output}\nThe check {self.outcome}."
+
+
+class Doubt(Arguments):
+    text: Annotated[Prose, Field(max_length=4000)]
+    path: Annotated[Text, Field(max_length=4096)] | None = None
+    lines: list[Annotated[int, Field(ge=1, lt=2**31), NotBoolean]] = Field(
+        default_factory=list, max_length=100
+    )
 
 
 class AppendLog(Arguments):
@@ -81,6 +96,8 @@ class FinishAttempt(Arguments):
     commit: Commit | None = Field(default=None, description="If it is done: where it is on the branch.")
     diff: Diff | None = None
     conflicts: Paths = Field(default_factory=list, description="These are reserved for its next attempt.")
+    doubts: list[Doubt] = Field(default_factory=list, max_length=MAX_DOUBTS)
+    audits: bool = Field(default=False, description="This runner audits a job that has run out of work.")
     log: Output = Field(default="", description="The rest of its output.")
     usage: OfOneAttempt | None = None
     backoff_seconds: Seconds = Field(default=0, description="The first wait before a retry. It doubles.")
@@ -93,6 +110,7 @@ class Finished(BaseModel):
     ending: Ending | None = Field(description="Null if the attempt had already ended in some other way.")
     retry_in_seconds: float | None = Field(description="Null if the subtask will not be tried again.")
     commit: str | None = Field(default=None, description="Where its work landed, if it changed anything.")
+    audit_is_due: bool = Field(default=False, description="Its job has run out of work, and awaits an audit.")
 
 
 class AttemptDetails(BaseModel):

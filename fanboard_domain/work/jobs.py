@@ -17,6 +17,7 @@ from fanboard_domain.work.variables import Variables
 MAX_TASKS = 2000
 # Names in `after`, over the whole job. It bounds the cost of finding what a finished task sets free.
 MAX_DEPENDENCIES = 100_000
+MAX_GLOBS = 200
 MAX_JOB_BYTES = 16 * 1024 * 1024
 
 _NAMES_SHOWN = 8
@@ -38,6 +39,9 @@ class JobTask(Arguments):
     )
     agent_type: Name | None = Field(default=None, description="The name of a sub-agent definition.")
     vars: Variables = Field(default_factory=dict, description="Variables for its program and its check.")
+    paths: list[Name] | None = Field(
+        default=None, max_length=MAX_GLOBS, description="Globs of all that it may change. [] allows nothing."
+    )
 
 
 class GraphFault(ValueError):
@@ -57,8 +61,11 @@ class NewJob(JobRules, Arguments):
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
+        self.needs_check |= self.check is not None
         if (self.protect or self.needs_remote) and not self.merge_into:
             raise ValueError("protect and needs_remote need merge_into")
+        if not self.merge_into and (limited := [task for task in self.tasks if task.paths is not None]):
+            raise ValueError(f"the paths of task {limited[0].name!r} need merge_into")
         try:
             parents_first(self.tasks)
         except GraphFault as fault:

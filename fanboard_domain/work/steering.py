@@ -33,6 +33,10 @@ class RetryTasks(Arguments):
     )
 
 
+class AcceptTask(Arguments):
+    task_id: UUID = Field(description="One that waits with doubts.")
+
+
 class Retried(BaseModel):
     task_ids: list[UUID]
 

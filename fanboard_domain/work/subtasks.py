@@ -253,6 +253,7 @@ LeaseSeconds = Annotated[float, Field(ge=1, le=3600), NotBoolean]
 
 class TakeWork(Arguments):
     group_id: UUID | None = Field(default=None, description="Only work of this fan-out.")
+    task_id: UUID | None = Field(default=None, description="Only this task.")
     agent_types: list[Name] | None = Field(
         default=None, max_length=100, description="Only work for these sub-agent definitions."
     )
@@ -278,14 +279,23 @@ class Lease(BaseModel):
     expires_at: datetime
 
 
-class LeasedWork(JobRules, Lease):
+class TaskTerms(BaseModel):
+    """What a run of a task's check depends on."""
+
+    task_id: UUID
     goal: str
-    agent_type: str | None
     attempt: int
-    is_of_a_job: bool = False
     name: str | None = None
     vars: dict[str, str] = Field(default_factory=dict)
     timeout_seconds: float | None = None
+
+
+class LeasedWork(JobRules, TaskTerms, Lease):
+    agent_type: str | None
+    is_of_a_job: bool = False
+    paths: list[str] | None = Field(default=None, description="Globs of all that it may change.")
+    accepted: UUID | None = Field(default=None, description="The attempt whose change a person has accepted.")
+    undone_because: str | None = Field(default=None, description="It was done, until an audit found this.")
     reserved_paths: list[str] = Field(
         default_factory=list, description="Those on which it conflicted. No later work lands on them first."
     )

@@ -59,6 +59,11 @@ class FanoutDetails(JobRules, FanoutSummary):
     delayed_until: datetime | None = Field(description="When the first of those is due.")
     last_event_id: int = Field(description="The root's later events tell what becomes of its subtasks.")
     coordinator: Usage = Field(description="What the root itself spent.")
+    awaits_audit: bool = Field(description="A runner has yet to check its done tasks on the branch's tip.")
+
+    @property
+    def can_move(self) -> bool:
+        return super().can_move or (self.awaits_audit and self.ended_at is None)
 
 
 class PageSubtasks(Arguments):
@@ -73,6 +78,8 @@ class SubtaskSummary(Usage):
     status: SubtaskStatus
     attempts: int = Field(description="Those that count against `max_attempts`, since the last retry.")
     checked: bool
+    proven: bool = Field(description="Its check failed before its change, and passes on the branch.")
+    doubts: list[str] = Field(description="Why it waits for a person, or what a person has accepted.")
     commit: str | None
     reason: str | None
     goal: str

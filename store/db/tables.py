@@ -112,6 +112,7 @@ class Board(Base):
     __table_args__ = (
         one_of("mode", BoardMode),
         CheckConstraint("active_notes >= 0", name="active_notes_counted"),
+        Index("boards_audit_idx", "tenant_id", postgresql_where=text("awaits_audit")),
         Index("boards_closed_idx", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
         Index(None, "tenant_id"),
     )
@@ -132,6 +133,11 @@ class Board(Base):
     is_job: Mapped[Flag]
     # A job's `JobRules`.
     rules: Mapped[Json | None]
+    # Work has landed since a runner last audited the job. Then: the tip that it saw, and who is at it now.
+    awaits_audit: Mapped[Flag]
+    audited_commit: Mapped[str | None]
+    audit_holder: Mapped[UUID | None]
+    audit_until: Mapped[datetime | None]
     # How much of the service's downtime its leases and claims have been extended by.
     downtime: Mapped[Duration]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.

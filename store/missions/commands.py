@@ -80,7 +80,8 @@ def _start(call: Call, start: Start, request: RunCommand) -> None:
     if (earlier := missions.latest(txn, session.id)) and earlier.ended_at is None:
         raise Conflict(f"This session's mission is still {earlier.status}. End it with /mission cancel.")
     own_model = txn.connection.scalar(select(Tenant.summary_model).where(Tenant.id == session.tenant_id))
-    require_judge(round_model(txn.settings, own_model))
+    if not request.has_own_judge:
+        require_judge(round_model(txn.settings, own_model))
     strict = {"coordinator": True, "playbook": start.kind.playbook}
     txn.connection.execute(update(Session).where(Session.id == session.id).values(strict))
     new = insert(Mission).values(
@@ -93,6 +94,7 @@ def _start(call: Call, start: Start, request: RunCommand) -> None:
         rubric=start.rubric,
         max_rounds=request.max_rounds,
         needs_check=request.needs_check,
+        has_own_judge=request.has_own_judge,
         created_at=txn.now,
     )
     _announce(txn, txn.connection.execute(new.returning(Mission)).one(), MissionStatus.ACTIVE)

@@ -1,28 +1,39 @@
 """The end of a mission's round: taking up a verifier's evidence, and recording the verdict on it."""
 
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
+from fanboard_domain import operations
+from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import work_wakeup
+from fanboard_domain.missions import missions as domain
+from fanboard_domain.missions.judging import question_on
 from fanboard_domain.missions.missions import (
     Case,
     Evaluation,
     MissionStatus,
+    OpenRound,
+    OwnVerdict,
     held_to_check,
     held_to_measurements,
     retry_seconds,
     status_after,
 )
 from fanboard_domain.work.attempts import CheckRun
-from store.db.transaction import Transaction
+from store.db.transaction import Call, Transaction
 from store.missions import commands, missions
 from store.sessions import events
 from store.work import transitions
 from store.work.tables import Mission, Round
 
-_DUE = (Mission.status == MissionStatus.ACTIVE) & (Mission.evaluate_at <= func.statement_timestamp())
+_DUE = (
+    (Mission.status == MissionStatus.ACTIVE)
+    & (Mission.evaluate_at <= func.statement_timestamp())
+    & ~Mission.has_own_judge
+)
 
 
 def due(connection: Connection) -> list[UUID]:
@@ -33,7 +44,29 @@ def take_up(txn: Transaction, mission_id: UUID, seconds: float) -> Case | None:
     """Other evaluators leave the mission alone for `seconds`. After that the reconciler offers it again."""
     later = txn.now + timedelta(seconds=seconds)
     taking = update(Mission).where(Mission.id == mission_id, _DUE).values(evaluate_at=later)
-    mission = txn.connection.execute(taking.returning(Mission)).first()
+    return _case_of(txn, txn.connection.execute(taking.returning(Mission)).first())
+
+
+def get_open_round(call: Call, _: operations.Nothing) -> OpenRound:
+    case = _own_case(call)
+    return OpenRound(task_id=case.task_id if case else None, question=question_on(case) if case else None)
+
+
+def record_own_verdict(call: Call, request: OwnVerdict) -> domain.Mission:
+    """It is held to the check and the measurements, as the service's own is."""
+    if (case := _own_case(call)) is None or case.task_id != request.task_id:
+        raise Conflict(f"The mission is not waiting for its host's verdict on task {request.task_id}.")
+    record(call.txn, case, Evaluation(verdict=request.verdict, feedback=request.feedback))
+    return commands.get_mission(call, operations.Nothing())
+
+
+def _own_case(call: Call) -> Case | None:
+    mission = missions.latest(call.txn, call.session.id)
+    is_open = mission and mission.has_own_judge and mission.status == MissionStatus.ACTIVE
+    return _case_of(call.txn, mission) if is_open else None
+
+
+def _case_of(txn: Transaction, mission: Row[Any] | None) -> Case | None:
     verifier = mission and missions.next_verifier(txn, mission)
     if not (mission and verifier):
         return None

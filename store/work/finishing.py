@@ -23,7 +23,7 @@ from fanboard_domain.work.usage import Usage
 from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events
-from store.work import attempts, transitions
+from store.work import attempts, job_roots, jobs, transitions
 from store.work.transitions import Task
 
 
@@ -39,6 +39,9 @@ def record_check(call: Call, check: CheckRun) -> EventRef:
     session, task = call.writer, _task_of(call)
     if not attempts.load(call.txn, session.id).has_check:
         raise Conflict("This attempt was leased to a runner without a check.")
+    rules = jobs.rules_of(call.txn, task.board_id) if task.is_of_a_job else None
+    if rules and rules.check not in (None, check.command):
+        raise Conflict(f"This job's check is {rules.check!r}, and no other counts.")
     attempts.rewrite(call.txn, session.id, check_run=check.model_dump())
     evidence = check.as_evidence(f"task {task.name or task.id}")
     data = {**check.model_dump(exclude={"output"}), "content": evidence}
@@ -63,6 +66,8 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     else:
         finished = _try_again(call, task, request)
     attempts.rewrite(txn, session.id, ending=finished.ending, **_usage_and_diff(request))
+    if request.audits and task.is_of_a_job:
+        finished.audit_is_due = job_roots.audit_is_due(txn, task.tenant_id, task.board_id)
     return finished
 
 
@@ -99,7 +104,14 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
     # An attempt that changed nothing was checked on the commit of another.
     commit = request.commit if record.merge_into and record.paths != [] else None
-    transitions.complete(txn, task, summary, record.summary_metadata, checked=record.has_check, commit=commit)
+    check = attempts.check_of(record)
+    proven = bool(check and check.failed_before and (commit or not record.merge_into))
+    if request.audits and task.is_of_a_job and record.merge_into:
+        job_roots.await_audit(txn, task.board_id)
+    if task.doubts and not task.accepted_session_id:
+        transitions.rewrite(txn, task, doubts=None)
+    metadata = record.summary_metadata
+    transitions.complete(txn, task, summary, metadata, checked=record.has_check, proven=proven, commit=commit)
     if commit:
         outdating.mark_older_than(txn, task.board_id, commit, record.paths or (), record.session_id)
     return Finished(ending=Ending.DONE, retry_in_seconds=None, commit=commit)
@@ -127,9 +139,17 @@ def _try_again(call: Call, task: Task, request: FinishAttempt) -> Finished:
         transitions.fail_attempt(txn, task, reason, may_retry=False)
         return Finished(ending=Ending.FAILED, retry_in_seconds=None)
 
-    status = SessionStatus.FAILED if ending is Ending.FAILED else SessionStatus.CANCELLED
-    endings.stop_attempt(txn, call.session, status, reason)
-    if ending is Ending.FAILED:
+    is_used = ending in (Ending.FAILED, Ending.DOUBTED)
+    endings.stop_attempt(
+        txn, call.session, SessionStatus.FAILED if is_used else SessionStatus.CANCELLED, reason
+    )
+    if ending is not Ending.POSTPONED and (task.doubts or request.doubts):
+        doubts = [doubt.model_dump() for doubt in request.doubts]
+        transitions.rewrite(txn, task, doubts=doubts or None, accepted_session_id=None)
+    if ending is Ending.DOUBTED and (task.attempts >= task.max_attempts or not transitions.is_retried(task)):
+        transitions.block(txn, task, reason, used=task.attempts)
+        return Finished(ending=ending, retry_in_seconds=None)
+    if is_used:
         wait = backoff(request.backoff_seconds, task.attempts - 1)
         may_retry = transitions.is_retried(task)
         again = transitions.fail_attempt(txn, task, reason, may_retry=may_retry, wait=timedelta(seconds=wait))

@@ -16,7 +16,11 @@ from store.work.tables import Subtask
 _HERE = (Subtask.board_id == bindparam("board")) & (Subtask.tenant_id == bindparam("tenant"))
 # With none of these, whatever still waits is held. The first two have indexes, and nearly always answer.
 _OPEN = (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)
-_GOES_ON = select(or_(*(exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN)))
+_HAS_ANY = {status: exists().where(_HERE, Subtask.status == fixed(status)) for status in _OPEN}
+_GOES_ON = select(or_(*_HAS_ANY.values(), exists().where(Board.id == bindparam("board"), Board.awaits_audit)))
+_AUDIT_IS_DUE = select(Board.awaits_audit).where(
+    Board.id == bindparam("board"), ~_HAS_ANY[SubtaskStatus.RUNNING], ~_HAS_ANY[SubtaskStatus.READY]
+)
 _TALLY = select(func.count().filter(Subtask.status == SubtaskStatus.DONE), func.count()).where(_HERE)
 _ROOT_IS_ACTIVE = select(exists().where(Session.id == bindparam("board"), Session.ended_at.is_(None)))
 
@@ -31,6 +35,16 @@ def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
         tell_webhooks(txn, tenant_id, board_id, status)
     sessions.close(txn, board_id, [board_id], status, f"{done} of {total} tasks are done.")
     txn.connection.execute(update(Board).where(Board.id == board_id).values(closed_at=txn.now))
+
+
+def await_audit(txn: Transaction, board_id: UUID) -> None:
+    txn.connection.execute(
+        update(Board).where(Board.id == board_id, ~Board.awaits_audit).values(awaits_audit=True)
+    )
+
+
+def audit_is_due(txn: Transaction, tenant_id: UUID, board_id: UUID) -> bool:
+    return bool(txn.connection.scalar(_AUDIT_IS_DUE, {"tenant": tenant_id, "board": board_id}))
 
 
 def tell_webhooks(txn: Transaction, tenant_id: UUID, board_id: UUID, status: SessionStatus) -> None:

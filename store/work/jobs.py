@@ -2,14 +2,14 @@
 
 from uuid import UUID, uuid4
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, insert, select, update
 
 from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
 from fanboard_domain.work.jobs import Job, JobTask, NewJob, parents_first
-from fanboard_domain.work.rules import JobRules
+from fanboard_domain.work.rules import JobRules, NewChecks
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.db.bulk import BulkInsert
 from store.db.tables import Board
@@ -70,6 +70,24 @@ def rules_of(txn: Transaction, board_id: UUID) -> JobRules | None:
     """None for a fan-out that is no job."""
     stored = txn.connection.scalar(_RULES, {"board": board_id})
     return None if stored is None else JobRules.model_validate(stored)
+
+
+def replace_checks(call: Call, checks: NewChecks) -> JobRules:
+    """Tasks that are done stay so, until an audit runs the new check on them."""
+    txn, board_id = call.txn, call.session.board_id
+    if (rules := rules_of(txn, board_id)) is None:
+        raise Conflict(f"Fan-out {board_id} is not a job, so it keeps no check.")
+    needs_check = checks.check is not None
+    rules = rules.model_copy(update={**dict(checks), "needs_check": needs_check})
+    store_rules(txn, board_id, rules, audited_commit=None)
+    unfinished = update(Subtask).where(Subtask.board_id == board_id, Subtask.status != SubtaskStatus.DONE)
+    txn.connection.execute(unfinished.where(Subtask.is_of_a_job).values(needs_check=needs_check))
+    txn.effects.wakeups.add(ready_wakeup(call.caller.tenant_id))
+    return rules
+
+
+def store_rules(txn: Transaction, board_id: UUID, rules: JobRules, **more: object) -> None:
+    txn.connection.execute(update(Board).where(Board.id == board_id).values(rules=rules.model_dump(), **more))
 
 
 def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:

@@ -27,12 +27,17 @@ from store.work.tables import Subtask
 _REAPED_AT_ONCE = 50
 
 _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(Text))
+_TASK = cast(bindparam("task"), Uuid)
 _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
 # Orchestrators that held every lease would wait for ever for children that no one may take.
 _LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
 _REPOSITORY = Board.rules["repository"].as_string()
+_CHECK, _RUNNERS_CHECK = Board.rules["check"].as_string(), cast(bindparam("check"), Text)
+# As `JobRules.objection_to`.
 _IS_ABLE = (
     (~Subtask.needs_check | bindparam("has_check", False))
+    & (_CHECK.is_(None) | _RUNNERS_CHECK.is_(None) | (_CHECK == _RUNNERS_CHECK))
+    & (Board.rules["needs_review"].as_boolean().is_not(True) | bindparam("has_review", False))
     & (Board.rules["needs_remote"].as_boolean().is_not(True) | bindparam("has_remote", False))
     & (_REPOSITORY.is_(None) | (any_(cast(bindparam("repositories"), ARRAY(Text))) == _REPOSITORY))
     & (Subtask.merge_into.is_(None) | (Subtask.merge_into == bindparam("branch", type_=Text)))
@@ -53,6 +58,7 @@ _NEXT = (
         Subtask.status == fixed(SubtaskStatus.READY),
         Subtask.available_at <= func.statement_timestamp(),
         _GROUP.is_(None) | (Subtask.board_id == _GROUP),
+        _TASK.is_(None) | (Subtask.id == _TASK),
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         Board.leased < _LIMIT,
         _LEAVES_ROOM,
@@ -115,6 +121,9 @@ def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
             work = _lease(txn, task, expires_at, is_new=task.session_id == new_id)
             if request.runner:
                 attempts.open_record(txn, work.session_id, request.runner)
+                if work.needs_check and work.check is None and request.runner.check:
+                    work.check = request.runner.check
+                    jobs.store_rules(txn, work.group_id, work.rules)
             return work
     return None
 
@@ -168,6 +177,9 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
     return {
         "tenant": tenant_id,
         "group": request.group_id,
+        "task": request.task_id,
+        "check": runner.check,
+        "has_review": runner.has_review,
         "types": request.agent_types,
         "limit": settings.max_leases_per_tree,
         "has_check": runner.has_check,
@@ -189,16 +201,14 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
     return LeasedWork(
         **dict(rules or ()),
         is_of_a_job=task.is_of_a_job,
+        **dict(transitions.terms_of(task)),
         session_id=task.session_id,
-        task_id=task.id,
         group_id=task.board_id,
         expires_at=expires_at,
-        goal=task.goal,
         agent_type=task.agent_type,
-        attempt=task.attempts,
-        name=task.name,
-        vars=task.vars or {},
-        timeout_seconds=task.timeout_seconds,
+        paths=task.paths,
+        accepted=task.accepted_session_id,
+        undone_because=task.undone_because,
         reserved_paths=task.reserved_paths or [],
         unconfirmed_commit=unconfirmed.landing_commit if unconfirmed else None,
     )

@@ -7,7 +7,7 @@ from sqlalchemy.orm import aliased
 
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.messages import ready_wakeup, work_wakeup
-from fanboard_domain.work.steering import Retried, RetryTasks, TellTask, Told
+from fanboard_domain.work.steering import AcceptTask, Retried, RetryTasks, TellTask, Told
 from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 from store.db.tables import Session
 from store.db.transaction import Call
@@ -73,6 +73,18 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
     events.tell(txn, [transitions.report(task, "task.reopened") for task in tasks])
     txn.effects.wakeups |= {ready_wakeup(tenant_id), work_wakeup(board_id)}
     return Retried(task_ids=[task.id for task in tasks])
+
+
+def accept_task(call: Call, request: AcceptTask) -> Retried:
+    task = task_of(call, request.task_id)
+    if task.status != SubtaskStatus.BLOCKED or not task.doubts:
+        raise Conflict(f"Task {task.name or task.id} is {task.status}, and waits for no one to accept it.")
+    ready = {"attempts": max(task.attempts - 1, 0), "available_at": call.txn.now, "reason": None}
+    transitions.rewrite(
+        call.txn, task, status=SubtaskStatus.READY, accepted_session_id=task.session_id, **ready
+    )
+    events.tell(call.txn, [transitions.report(task, "task.accepted", actor=call.caller.actor)])
+    return Retried(task_ids=[task.id])
 
 
 def task_of(call: Call, task_id: UUID) -> transitions.Task:

@@ -68,12 +68,17 @@ def resume(txn: Transaction, blocked: transitions.Task, more_context: str | None
     attempt = sessions.load_many(txn.connection, blocked.tenant_id, [blocked.session_id]).get(
         blocked.session_id
     )
+    resumed: dict[str, object]
     if attempt and attempt.is_active:
         resumed = {"status": SubtaskStatus.RUNNING, "attempts": blocked.attempts + 1}
         news = {"task_id": blocked.id, "additional_context": more_context}
         events.record(txn, [events.Entry(attempt.id, "task.unblocked", news)])
     else:
-        resumed = {"status": SubtaskStatus.READY}
+        # Doubts come after its last attempt, so sending it back gives it fresh ones.
+        resumed = {
+            "status": SubtaskStatus.READY,
+            **({"attempts": 0, "doubts": None} if blocked.doubts else {}),
+        }
     transitions.rewrite(txn, blocked, context=_with_more(blocked, more_context), reason=None, **resumed)
 
 

@@ -80,12 +80,19 @@ class Subtask(Base):
     priority: Mapped[Counter]
     timeout_seconds: Mapped[float | None]
     vars: Mapped[Json | None]
+    paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     # A copy of its job's rule, for the constraint `done_means_checked`.
     needs_check: Mapped[Flag]
     # Its job's branch, or else the one that an attempt began to land on.
     merge_into: Mapped[str | None]
     # What its attempts came to.
     checked: Mapped[Flag]
+    proven: Mapped[Flag]
+    # Those on its last attempt. They stay if a person accepts that attempt's change.
+    doubts: Mapped[Json | None]
+    accepted_session_id: Mapped[UUID | None]
+    # It was done, until an audit found this.
+    undone_because: Mapped[str | None]
     landed_commit: Mapped[str | None]
     reserved_paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     postponements: Mapped[Counter]
@@ -180,6 +187,7 @@ class Mission(Base):
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
     needs_check: Mapped[Flag]
+    has_own_judge: Mapped[Flag]
     # The latest run of its check, and the verifier whose round that was for.
     checked_task_id: Mapped[UUID | None]
     check_run: Mapped[Json | None]

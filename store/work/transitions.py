@@ -12,7 +12,7 @@ from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.webhooks.webhooks import WebhookEvent
 from fanboard_domain.work.attempts import FORGIVEN_LAPSES, LAPSED
-from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, holders
+from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, TaskTerms, holders
 from store.db.tables import Session, fixed
 from store.db.transaction import Transaction
 from store.missions import missions
@@ -55,6 +55,8 @@ _FINISH = (
         result_metadata=bindparam("metadata"),
         reason=None,
         checked=bindparam("is_checked"),
+        proven=bindparam("is_proven"),
+        undone_because=None,
         landed_commit=bindparam("commit"),
         landing_session_id=None,
         ended_at=bindparam("now"),
@@ -66,6 +68,17 @@ _FINISH = (
 
 def load(txn: Transaction, task_id: UUID | None) -> Task | None:
     return txn.connection.execute(_LOAD, {"task_id": task_id}).first()
+
+
+def terms_of(task: Row[*tuple[Any, ...]]) -> TaskTerms:
+    return TaskTerms(
+        task_id=task.id,
+        goal=task.goal,
+        attempt=task.attempts,
+        name=task.name,
+        vars=task.vars or {},
+        timeout_seconds=task.timeout_seconds,
+    )
 
 
 def rewrite(txn: Transaction, task: Task, **columns: Any) -> None:
@@ -83,6 +96,7 @@ def complete(
     metadata: dict[str, Any] | None,
     *,
     checked: bool = False,
+    proven: bool = False,
     commit: str | None = None,
 ) -> None:
     """Its children become ready in this same commit."""
@@ -93,6 +107,7 @@ def complete(
         "summary": summary,
         "metadata": metadata,
         "is_checked": checked,
+        "is_proven": proven,
         "commit": commit,
         "now": txn.now,
     }
@@ -106,9 +121,9 @@ def complete(
     events.tell(txn, [report(task, "worker.complete", summary=summary, metadata=metadata, **proof)])
 
 
-def block(txn: Transaction, task: Task, reason: str) -> None:
-    """The attempt is not counted."""
-    used = max(task.attempts - 1, 0)
+def block(txn: Transaction, task: Task, reason: str, used: int | None = None) -> None:
+    """The attempt is not counted, unless `used` says so."""
+    used = max(task.attempts - 1, 0) if used is None else used
     rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=reason, attempts=used, blocked_at=txn.now)
     events.tell(txn, [report(task, "task.blocked", reason=reason)])
     _tell_webhooks(txn, task, WebhookEvent.TASK_BLOCKED, reason)
@@ -133,6 +148,17 @@ def fail_attempt(
     _tell_webhooks(txn, task, WebhookEvent.TASK_FAILED, reason, attempts=attempts)
     _end_job_if_over(txn, task)
     return False
+
+
+def undo(txn: Transaction, done: Task, reason: str) -> bool:
+    """Says whether it is open again. Tasks that came after it stay as they are."""
+    not_done = dict.fromkeys(
+        ("result", "result_metadata", "landed_commit", "ended_at", "doubts", "accepted_session_id")
+    )
+    rewrite(
+        txn, done, status=SubtaskStatus.READY, checked=False, proven=False, undone_because=reason, **not_done
+    )
+    return fail_attempt(txn, done, reason, may_retry=True)
 
 
 def forgive_lapse(txn: Transaction, task: Task) -> Task:

@@ -58,6 +58,7 @@ _ROOTS = select(
 _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
+    *(Subtask.proven, Subtask.doubts),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
         "names"
@@ -113,6 +114,7 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     return FanoutDetails(
         **dict(summary),
         **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
+        awaits_audit=read(select(Board.awaits_audit).where(Board.id == board_id)).scalar_one(),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
         last_event_id=last_event_id or 0,
@@ -196,6 +198,7 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
                 "runs": len(runs[row.task_id]),
                 "seconds": round(sum(run.seconds for run in runs[row.task_id]), 3),
                 "variables": row.names,
+                "doubts": [doubt["text"] for doubt in row.doubts or ()],
             }
         )
         for row in rows

@@ -122,6 +122,8 @@ def worker_block(call: Call, request: WorkerBlock) -> Queued:
         endings.stop_attempt(txn, worker, SessionStatus.CANCELLED, f"Blocked: {request.reason}")
     else:
         boards.release_claims(txn, worker.board_id, [worker.id])
+    if task.doubts:  # They were about an earlier attempt.
+        transitions.rewrite(txn, task, doubts=None)
     transitions.block(txn, task, request.reason)
     return Queued(task_id=task.id, status=SubtaskStatus.BLOCKED)
 

@@ -46,7 +46,8 @@ def test_login_in_the_home_works_and_only_transcripts_last(
     config = home / ".codex/config.toml"
     config.write_text(config.read_text().replace('env_key = "SCRIPTED_KEY"', "requires_openai_auth = true"))
     before = {*home.rglob("*"), home / "tasks.jsonl"}
-    script = "which codex && echo TOTAL = 2 > prices.py; git commit -qam Mine; touch ~/.bashrc ~/.claude/settings.json"
+    script = "which codex && echo TOTAL = 2 > prices.py; git commit -qam Mine"
+    script += "; touch ~/.bashrc ~/.claude/settings.json"
     model.scripts = {"Mend it": [COMMANDS[name](script), "Mended."]}
 
     run(name)

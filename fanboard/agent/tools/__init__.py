@@ -3,10 +3,16 @@
 from typing import Any
 
 from fanboard.agent.tools import advice, files, recall, shell, skills
-from fanboard.agent.tools.tool import LocalTool
+from fanboard.agent.tools.tool import AgentContext, LocalTool
 from fanboard_domain.work.tool_rules import ToolRules
 
-_ALL: list[LocalTool[Any]] = [*files.TOOLS, *shell.TOOLS, *advice.TOOLS, *recall.TOOLS, *skills.TOOLS]
+_ALL: list[LocalTool[AgentContext, Any]] = [
+    *files.TOOLS,
+    *shell.TOOLS,
+    *advice.TOOLS,
+    *recall.TOOLS,
+    *skills.TOOLS,
+]
 LOCAL_TOOLS = {tool.name: tool for tool in _ALL}
 
 _CHANGING = {"write_file", "edit_file", "run_command"}
@@ -24,7 +30,7 @@ _CLAUDE_CODE_NAMES = {
 }
 
 
-def kept_by(listed: list[str] | None, *, read_only: bool = False) -> list[LocalTool[Any]]:
+def kept_by(listed: list[str] | None, *, read_only: bool = False) -> list[LocalTool[AgentContext, Any]]:
     """A narrowed entry, such as `Bash(git diff:*)`, grants nothing: the whole tool is more than it meant.
 
     For the same reason a narrowed denial takes the whole tool.

@@ -50,7 +50,7 @@ async def wake_me_later(_: AgentContext, asked: WakeMeLater) -> str:
     return f"{asked.seconds:g} s have passed. {asked.reminder}".rstrip()
 
 
-TOOLS: list[LocalTool[Any]] = [
+TOOLS: list[LocalTool[AgentContext, Any]] = [
     LocalTool("ask_user_question", AskUser, ask_user_question, "Ask what only the user can know."),
     LocalTool("consult_expert", ConsultExpert, consult_expert, "Get a second opinion from a fresh model."),
     LocalTool(

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from fanboard.agent.tools.tool import MAX_OUTPUT_CHARS, AgentContext, LocalTool
+from fanboard.agent.tools.tool import MAX_OUTPUT_CHARS, FileContext, LocalTool
 from fanboard.concurrency import detached
 from fanboard_domain.arguments import Arguments, Prose, Text
 from fanboard_domain.errors import Forbidden, Invalid
@@ -42,7 +42,7 @@ class SearchFiles(Arguments):
     path: Prose = "."
 
 
-async def read_file(agent: AgentContext, asked: ReadFile) -> str:
+async def read_file(agent: FileContext, asked: ReadFile) -> str:
     path = agent.resources.folder.find(asked.path)
     lines = (await agent.resources.shell.read(path, MAX_FILE_BYTES)).splitlines()
     shown, room = list[str](), MAX_OUTPUT_CHARS
@@ -56,12 +56,12 @@ async def read_file(agent: AgentContext, asked: ReadFile) -> str:
     return "\n".join(shown) or f"[The file has {len(lines)} lines.]"
 
 
-async def write_file(agent: AgentContext, asked: WriteFile) -> str:
+async def write_file(agent: FileContext, asked: WriteFile) -> str:
     await agent.resources.shell.write(agent.resources.folder.find(asked.path), asked.content.encode())
     return f"Wrote {asked.path}."
 
 
-async def edit_file(agent: AgentContext, asked: EditFile) -> str:
+async def edit_file(agent: FileContext, asked: EditFile) -> str:
     """On bytes, so that the rest of the file stays just as it was."""
     path, shell = agent.resources.folder.find(asked.path), agent.resources.shell
     content, old, new = await shell.read(path, MAX_FILE_BYTES), asked.old.encode(), asked.new.encode()
@@ -75,7 +75,7 @@ async def edit_file(agent: AgentContext, asked: EditFile) -> str:
     return f"Edited {asked.path}."
 
 
-async def list_files(agent: AgentContext, asked: ListFiles) -> str:
+async def list_files(agent: FileContext, asked: ListFiles) -> str:
     folder, pattern = agent.resources.folder, PurePath(asked.pattern)
     if pattern.is_relative_to(folder.root):
         pattern = pattern.relative_to(folder.root)
@@ -102,7 +102,7 @@ async def list_files(agent: AgentContext, asked: ListFiles) -> str:
     return "\n".join(names) or "Nothing matches."
 
 
-async def search_files(agent: AgentContext, asked: SearchFiles) -> str:
+async def search_files(agent: FileContext, asked: SearchFiles) -> str:
     """grep follows no link on its way down, and unlike `re` can be stopped."""
     folder = agent.resources.folder
     start = f"./{folder.find(asked.path).relative_to(folder.root)}".removesuffix("/.")
@@ -114,10 +114,11 @@ async def search_files(agent: AgentContext, asked: SearchFiles) -> str:
     return ran.output or "Nothing matches."
 
 
-TOOLS: list[LocalTool[Any]] = [
+TOOLS: list[LocalTool[FileContext, Any]] = [
     LocalTool("read_file", ReadFile, read_file, "Read a text file in the working folder."),
     LocalTool("write_file", WriteFile, write_file, "Make a file, or replace all of one.", repeatable=False),
     LocalTool("edit_file", EditFile, edit_file, "Replace one piece of text in a file.", repeatable=False),
     LocalTool("list_files", ListFiles, list_files, "List the files whose paths match a pattern."),
     LocalTool("search_files", SearchFiles, search_files, "Find the lines of files that match a pattern."),
 ]
+READING_TOOLS = [tool for tool in TOOLS if tool.repeatable]

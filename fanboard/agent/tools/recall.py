@@ -102,7 +102,7 @@ def _said_in(event: Event) -> str:
     return "" if message["role"] == "system" else message["content"] or ""
 
 
-TOOLS: list[LocalTool[Any]] = [
+TOOLS: list[LocalTool[AgentContext, Any]] = [
     LocalTool(
         "memory", Memory, memory, "Notes that outlast this mission, for later ones in the same folder."
     ),

@@ -26,7 +26,7 @@ async def run_command(agent: AgentContext, asked: ShellCommand) -> str:
     return f"{log}\nref: {ref.model_dump_json()}"
 
 
-TOOLS: list[LocalTool[Any]] = [
+TOOLS: list[LocalTool[AgentContext, Any]] = [
     LocalTool(
         "run_command",
         ShellCommand,

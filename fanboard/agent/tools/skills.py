@@ -56,7 +56,7 @@ async def skill_view(agent: AgentContext, asked: SkillView) -> str:
     return skills[asked.name]
 
 
-TOOLS: list[LocalTool[Any]] = [
+TOOLS: list[LocalTool[AgentContext, Any]] = [
     LocalTool("skills_list", Nothing, skills_list, "List the written procedures that you can follow."),
     LocalTool("skill_view", SkillView, skill_view, "Read one of those procedures."),
 ]

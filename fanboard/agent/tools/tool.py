@@ -15,15 +15,22 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions.toolsets import Tool
 
 A = TypeVar("A", bound=BaseModel)
+C = TypeVar("C", contravariant=True)
 
 MAX_OUTPUT_CHARS = 12_000
 
 
 @dataclass(frozen=True, slots=True)
-class AgentContext:
-    """One agent's place. `others` are the sessions, besides its own, whose events it may search."""
+class FileContext:
+    """All that the tools for files need."""
 
     resources: Resources
+
+
+@dataclass(frozen=True, slots=True)
+class AgentContext(FileContext):
+    """One agent's place. `others` are the sessions, besides its own, whose events it may search."""
+
     session: AsyncSession
     label: str
     model_caller: ModelCaller
@@ -31,12 +38,12 @@ class AgentContext:
 
 
 @dataclass(frozen=True)
-class LocalTool(Generic[A]):
+class LocalTool(Generic[C, A]):
     """One that is not `repeatable` is not run again if the process died while it may have been running."""
 
     name: str
     arguments: type[A]
-    run: Callable[[AgentContext, A], Awaitable[str]]
+    run: Callable[[C, A], Awaitable[str]]
     description: str
     repeatable: bool = True
 
@@ -44,7 +51,7 @@ class LocalTool(Generic[A]):
     def declared(self) -> Tool:
         return Tool(name=self.name, description=self.description, parameters=inline_schema(self.arguments))
 
-    async def call(self, agent: AgentContext, arguments: dict[str, Any]) -> str:
+    async def call(self, agent: C, arguments: dict[str, Any]) -> str:
         try:
             return await self.run(agent, self.arguments.model_validate(arguments))
         except ValidationError as error:

@@ -48,7 +48,7 @@ async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) 
     from fanboard.client import AsyncClient
     from fanboard.concurrency import first_of
     from fanboard.runner.agents.builtin import Builtin, SandboxedShell
-    from fanboard.runner.prompt import prompt_for
+    from fanboard.runner.prompt import Circumstances, prompt_for
     from fanboard.runner.site import open_site
     from fanboard_domain.work.subtasks import SubtaskStatus
 
@@ -67,7 +67,7 @@ async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) 
             resources = builtin.resources(SandboxedShell(site.sandbox, await site.own_folder(), scratch, {}))
             task, history = await session.worker_context(), await History.load(session, resources.secrets)
             working = work(
-                resources, session, task, prompt_for(task, sandbox, None, is_builtin=True), history
+                resources, session, task, prompt_for(task, Circumstances(), is_builtin=True), history
             )
             try:
                 ending: object = await first_of(working, interruption().wait())

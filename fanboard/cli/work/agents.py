@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fanboard.client import AsyncClient
 from fanboard.distribution import require_whole
-from fanboard.runner.agents.agent import Agent
+from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.agents.command import Command
 from fanboard.runner.agents.named import Named
 from fanboard.runner.options import RunnerOptions
+
+if TYPE_CHECKING:
+    from fanboard.runner.agents.builtin import Builtin
 
 _DENIED_WITHOUT_YES = {
     "claude": "every edit, and every command that does more than read, unless your own settings allow it",
@@ -30,20 +34,34 @@ class _Unattended:
 def chosen_agent(
     client: AsyncClient, options: RunnerOptions, command: Sequence[str], say: Callable[[str], None]
 ) -> Agent:
-    agent: Agent
-    if options.agent is None:
-        agent = Command(command, client.url, Path.cwd())
-    elif options.agent == "builtin":
-        require_whole("The built-in agent")
-        from fanboard.agent.budget import Meter
-        from fanboard.cli.work import agent_model
-        from fanboard.runner.agents.builtin import Builtin
-
-        model = agent_model.connect(agent_model.choose(options.model, None))
-        agent = Builtin(client, model, Meter(None), _Unattended(), options.yes)
-    else:
-        agent = Named(options.agent, options.model, options.yes, client.url, Path.cwd())
+    agent: Agent = (
+        _by_name(client, options.agent, options.model, options.yes)
+        if options.agent
+        else Command(command, client.url, Path.cwd())
+    )
     agent.require_able(None)
     if options.agent and not options.yes:
         say(f"Without --yes, {options.agent} is denied {_DENIED_WITHOUT_YES[options.agent]}.")
     return agent
+
+
+def chosen_reviewer(client: AsyncClient, options: RunnerOptions) -> Judge | None:
+    """`--model` is its model too, if it is the same agent as the author."""
+    if options.review is None:
+        return None
+    model = options.model if options.review == options.agent else None
+    (reviewer := _by_name(client, options.review, model, may_change=False)).require_able(None)
+    return reviewer
+
+
+def _by_name(client: AsyncClient, name: str, model: str | None, may_change: bool) -> "Builtin | Named":
+    if name != "builtin":
+        return Named(name, model, may_change, client.url, Path.cwd())
+    require_whole("The built-in agent")
+    from fanboard.agent.budget import Meter
+    from fanboard.cli.work import agent_model
+    from fanboard.runner.agents.builtin import Builtin
+
+    return Builtin(
+        client, agent_model.connect(agent_model.choose(model, None)), Meter(None), _Unattended(), may_change
+    )

@@ -23,6 +23,7 @@ from fanboard.missions.progress import ProgressReader
 from fanboard.missions.round_checks import MissionCheck
 from fanboard.runner.options import RunnerOptions
 from fanboard.runner.site import open_site
+from fanboard_domain.board.verdicts import SMALL_GATE
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.judges import require_judge
 from fanboard_domain.missions.missions import Control, MissionStatus
@@ -63,7 +64,9 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
     budget = None if options.budget is None else Budget.read(options.budget)
     async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
         judge = (await client.whoami()).round_model  # Before any question or download.
-        require_judge(judge)
+        has_own_judge = judge in (None, SMALL_GATE)
+        if not has_own_judge:
+            require_judge(judge)
         earlier = None
         if plan.resume:
             root = client.session(plan.resume)
@@ -76,8 +79,9 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                 )
             budget = budget or earlier.budget
         choice = mission_agents.choose(plan.agent, options, earlier, budget)
-        if judge:
-            click.echo(plain(f"Rounds will be judged by {judge}."), err=True)
+        if plan.command:
+            by = f"a fresh run of {choice}" if has_own_judge else judge
+            click.echo(plain(f"Rounds will be judged by {by}."), err=True)
         if plan.workers:
             options.require_consent()
         saved = SavedOptions(
@@ -97,7 +101,12 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
             if plan.command:
                 needs_check = plan.check is not None
                 root = await start(
-                    client, plan.command, plan.max_rounds, needs_check=needs_check, topic=plan.topic
+                    client,
+                    plan.command,
+                    plan.max_rounds,
+                    needs_check=needs_check,
+                    has_own_judge=has_own_judge,
+                    topic=plan.topic,
                 )
             with _sole_coordinator(root.id), terminal:
                 view.tell("Mission", f"{root.id}, on {choice}" + (f", within {budget}" if budget else ""))

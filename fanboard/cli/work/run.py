@@ -12,7 +12,7 @@ import click
 from fanboard.cli.board.topics import topic_option
 from fanboard.cli.output import json_option, plain, show
 from fanboard.cli.work.agent_options import RETRY_SECONDS, interruption
-from fanboard.cli.work.runner_options import crowding, runner_options
+from fanboard.cli.work.runner_options import crowding, new_checks_option, runner_options
 from fanboard.distribution import IS_WHOLE, require_whole
 from fanboard.environment import setting
 from fanboard.home import connection_file, home
@@ -53,6 +53,7 @@ class _WithProgram(click.Command):
 @click.option("--resume", type=click.UUID, metavar="GROUP", help="Go on with this job, and load nothing.")
 @topic_option
 @runner_options
+@new_checks_option
 @json_option
 def run(
     file: Path | None,
@@ -60,6 +61,7 @@ def run(
     resume: UUID | None,
     topic: str | None,
     options: RunnerOptions,
+    new_checks: bool,
     as_json: bool,
     command: list[str],
 ) -> None:
@@ -84,18 +86,20 @@ def run(
         )
     if crowded := crowding(options, jobs):
         raise click.UsageError(crowded)
+    if new_checks and not (resume and jobs):
+        raise click.UsageError("--new-checks is for --resume, with -j 1 or more.")
     if resume and topic:
         raise click.UsageError("A resumed job keeps its topic. Leave --topic out.")
     tasks = _read(file, runs_here=jobs > 0) if file and not resume else []
     title = click.format_filename(file.name) if file else None
-    plan = JobPlan(title, tasks, resume, jobs, options, command, as_json, topic)
+    plan = JobPlan(title, tasks, resume, jobs, options, command, as_json, topic, new_checks)
     with _service() as has_started_it:
         outcome = asyncio.run(_see_through(plan))
         with suppress(OSError):
             show(outcome.report.as_json(), f"\n{outcome.report.as_text()}", as_json)
             for line in _advice(plan, outcome, has_started_it):
                 click.echo(plain(line), err=True)
-    sys.exit(0 if outcome.report.all_done else EXIT_INTERRUPTED if outcome.was_interrupted else 1)
+    sys.exit(0 if outcome.is_success else EXIT_INTERRUPTED if outcome.was_interrupted else 1)
 
 
 def _read(file: Path, *, runs_here: bool) -> list["JobTask"]:
@@ -129,7 +133,7 @@ def _service() -> Iterator[bool]:
 
 
 async def _see_through(plan: "JobPlan") -> "JobOutcome":
-    from fanboard.cli.work.agents import chosen_agent
+    from fanboard.cli.work.agents import chosen_agent, chosen_reviewer
     from fanboard.cli.work.job_view import JobScreen
     from fanboard.cli.work.terminal import Terminal
     from fanboard.client import AsyncClient
@@ -144,22 +148,24 @@ async def _see_through(plan: "JobPlan") -> "JobOutcome":
         with Terminal(err=plan.as_json) as terminal:
             view = JobScreen(terminal)
             agent = chosen_agent(client, plan.options, plan.command, view.say) if plan.slots else None
-            return await see_through(client, plan, agent, view, interruption)
+            reviewer = chosen_reviewer(client, plan.options) if plan.slots else None
+            return await see_through(client, plan, agent, reviewer, view, interruption)
 
 
 def _advice(plan: "JobPlan", outcome: "JobOutcome", has_started_stack: bool) -> Iterator[str]:
     job = outcome.report.fanout
-    if outcome.warning:
-        yield outcome.warning
     if outcome.fault:
         yield f"The runner stopped: {outcome.fault.detail}"
     elif outcome.was_interrupted and job.can_move:
         yield "Interrupted. " + ("Its work is handed back." if plan.slots else "Runners go on with the job.")
     if job.count(SubtaskStatus.FAILED):
         yield f"`fanboard logs TASK` has the output. To try again: fanboard retry --failed {job.group_id}"
-    if job.count(SubtaskStatus.BLOCKED):
+    blocked = [task for task in outcome.report.tasks if task.status is SubtaskStatus.BLOCKED]
+    if any(task.doubts for task in blocked):
+        yield "`fanboard logs TASK --diff` has a doubted change. Then `fanboard accept TASK`, or `retry` it."
+    if not all(task.doubts for task in blocked):
         yield "Answer a blocked task with `fanboard tell TASK TEXT`, and then `fanboard retry TASK`."
-    if not outcome.report.all_done:
+    if not outcome.is_success:
         yield f"To go on: {plan.line('run --resume', job, plan.slots)}"
     if has_started_stack:
         yield "The stack stops now, and keeps its data. `logs`, `retry` and `report` need `fanboard up`."

@@ -8,7 +8,7 @@ import click
 
 from fanboard.cli.output import say, warn
 from fanboard.cli.work.agent_options import RETRY_SECONDS, stop_signals
-from fanboard.cli.work.runner_options import crowding, runner_options
+from fanboard.cli.work.runner_options import crowding, new_checks_option, runner_options
 from fanboard.runner.options import RunnerOptions
 
 
@@ -20,6 +20,7 @@ from fanboard.runner.options import RunnerOptions
 )
 @click.option("--until-idle", is_flag=True, help="Exit when nothing is running here and no work is ready.")
 @runner_options
+@new_checks_option
 @click.argument("command", nargs=-1)
 def runner(
     jobs: int,
@@ -27,6 +28,7 @@ def runner(
     agent_types: tuple[str, ...],
     until_idle: bool,
     options: RunnerOptions,
+    new_checks: bool,
     command: tuple[str, ...],
 ) -> None:
     """Take ready work, and run --agent or COMMAND once for each attempt.
@@ -42,11 +44,13 @@ def runner(
     """
     if not (command or options.agent):
         raise click.UsageError("Give --agent claude, codex or builtin, or a program after --.")
+    if new_checks and not group:
+        raise click.UsageError("--new-checks needs --group, to name the job.")
     import asyncio
 
-    from fanboard.cli.work.agents import chosen_agent
+    from fanboard.cli.work.agents import chosen_agent, chosen_reviewer
     from fanboard.client import AsyncClient
-    from fanboard.runner.preflight import require_able
+    from fanboard.runner.preflight import require_able, require_fit
     from fanboard.runner.runner import Runner, Scope
     from fanboard.runner.site import open_site
 
@@ -59,7 +63,10 @@ def runner(
             agent = chosen_agent(client, options, command, _log)
             async with open_site(options, Path.cwd(), command) as site:
                 await require_able(client, site, agent, agent_types, _log)
-                running = Runner(client, site, agent, jobs, Scope(group, agent_types, until_idle), _log)
+                if group:
+                    await require_fit(client, site, group, new_checks=new_checks)
+                scope = Scope(group, agent_types, until_idle)
+                running = Runner(client, site, agent, jobs, scope, _log, chosen_reviewer(client, options))
                 for number in stop_signals():
                     asyncio.get_running_loop().add_signal_handler(number, running.stop)
                 await running.run()

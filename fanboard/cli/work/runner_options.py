@@ -54,11 +54,21 @@ sandbox_options = _all_of(
     ),
 )
 
+new_checks_option = click.option(
+    "--new-checks", is_flag=True, help="The job's checks become the ones that are given now."
+)
+
 _OPTIONS = [
     click.option("--agent", type=click.Choice(AGENT_NAMES), help="Run this agent, in place of a COMMAND."),
     _text("--model", "NAME", "That agent's model, for work whose definition names none."),
     click.option("--yes", "-y", is_flag=True, help="That agent may edit files and run commands."),
     _text("--check", "COMMAND", "Run by sh after the agent. Only its status 0 makes the task done."),
+    click.option(
+        "--skip-passing", is_flag=True, help="A task whose check already passes is done, with no agent."
+    ),
+    click.option(
+        "--review", type=click.Choice(AGENT_NAMES), help="A second agent, which may send a change back."
+    ),
     workspace_options,
     _text("--remote", "NAME", "The branch lives on this git remote, so that many machines share it."),
     click.option("--in-place", is_flag=True, help="Several editing agents may share the current folder."),
@@ -91,6 +101,8 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**given: Any) -> None:
         options = RunnerOptions(**{field.name: given.pop(field.name) for field in fields(RunnerOptions)})
         require_branch(options)
+        if options.skip_passing and not options.check:
+            raise click.UsageError("--skip-passing needs --check.")
         if options.in_place and options.merge_into:
             raise click.UsageError("Give --in-place or --merge-into, and not both.")
         if options.agent and given["command"]:
@@ -106,7 +118,7 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def require_branch(options: RunnerOptions) -> None:
-    for name in "protect", "remote", "commit_message":
+    for name in "protect", "remote", "commit_message", "review":
         if getattr(options, name) and not options.merge_into:
             flag = name.replace("_", "-")
             raise click.UsageError(f"--{flag} needs --merge-into BRANCH, which gives each attempt a clone.")

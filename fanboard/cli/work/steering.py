@@ -1,13 +1,14 @@
-"""`fanboard tell` and `fanboard retry`."""
+"""`fanboard tell`, `retry` and `accept`."""
 
+import sys
 from uuid import UUID
 
 import click
 
 from fanboard.cli.acting import open_client
-from fanboard.cli.output import json_option, show
-from fanboard.jobs.task_lines import counted
-from fanboard_domain.work.subtasks import LOST
+from fanboard.cli.output import json_option, plain, show
+from fanboard.jobs.task_lines import counted, task_line
+from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 
 group_option = click.option(
     "--group",
@@ -60,3 +61,37 @@ def retry(task: str | None, failed: UUID | None, group: UUID | None, as_json: bo
         f"work on this fan-out, go on with `fanboard {command} --resume {root.id}` and your options."
     )
     show({"group_id": root.id, "task_ids": reopened}, said if reopened else "No task has failed.", as_json)
+
+
+@click.command()
+@click.argument("task")
+@group_option
+@json_option
+def accept(task: str, group: UUID | None, as_json: bool) -> None:
+    """Land a doubted change as it is, with no agent. Its check must still pass.
+
+    TASK is an id or a name. If its job was run on this machine, it lands now. If not, a runner lands it.
+    """
+    import asyncio
+
+    from fanboard.cli.work.agent_options import RETRY_SECONDS, interruption
+    from fanboard.client import AsyncClient
+    from fanboard.jobs.accepting import land_accepted
+    from fanboard.jobs.saved import SavedJob, saved_job
+
+    async def land(saved: SavedJob, group_id: UUID, task_id: UUID) -> None:
+        async with AsyncClient(retry_seconds=RETRY_SECONDS) as client:
+            say = lambda line: click.echo(plain(line), err=True)  # noqa: E731
+            await land_accepted(client, saved, group_id, task_id, say, interruption())
+
+    with open_client() as client:
+        found = client.find_task(task, group_id=group)
+        group_id, task_id = found.group_id, found.task.task_id
+        client.session(group_id).accept(task_id)
+        if saved := saved_job(group_id):
+            asyncio.run(land(saved, group_id, task_id))
+        now = client.find_task(task_id, group_id=group_id).task
+    show(
+        now, task_line(now) if saved else f"{now.shown_name} is accepted. The next runner lands it.", as_json
+    )
+    sys.exit(bool(saved) and now.status not in (SubtaskStatus.DONE, SubtaskStatus.RUNNING))

@@ -1,5 +1,6 @@
 """What a runner needs of an agent."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from fanboard.runner.slots import Slots
 from fanboard_domain.work.agents import Agent as Definition
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.subtasks import Assignment, WorkerContext
+from fanboard_domain.work.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Report:
     hindrance: str | None = None
     # It gave up on this task, which says nothing about the others.
     is_own_choice: bool = False
+    usage: Usage | None = None
 
 
 class Agent(Protocol):
@@ -53,3 +56,22 @@ class Agent(Protocol):
 
     async def run(self, brief: Brief) -> Report:
         """Nothing that it started is alive on return. It raises `Halt` if no task could fare better."""
+
+
+class Judge(Protocol):
+    async def judge(
+        self, question: str, sandbox: Sandbox, view: View, seconds: float, log: Log | None
+    ) -> Report:
+        """A fresh run that can read the workspace, and has neither the board nor the project's prompts."""
+
+
+def last_object(answer: str) -> str:
+    """The JSON object with which an answer ends, or "". One that it quotes on the way is no verdict."""
+    text = answer.strip().removesuffix("```").rstrip()[-20_000:]
+    for start in (at for at in reversed(range(len(text))) if text[at] == "{"):
+        try:
+            json.loads(text[start:])
+        except (ValueError, RecursionError):
+            continue
+        return text[start:]
+    return ""

@@ -1,14 +1,15 @@
 """The built-in agent, which runs in the runner's own process. Its tools run in the sandbox."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from fanboard.agent.budget import Meter, OverBudget
+from fanboard.agent.budget import Meter, OverBudget, Spent
 from fanboard.agent.folder import Folder
 from fanboard.agent.history import History
+from fanboard.agent.judge import judge
 from fanboard.agent.model import LoginRefused, Model, ModelAway, NoAnswer
 from fanboard.agent.resources import CommandResult, Resources, User
 from fanboard.agent.tools.tool import MAX_OUTPUT_CHARS
@@ -17,10 +18,12 @@ from fanboard.client import AsyncClient
 from fanboard.runner.agents.agent import Brief, Report
 from fanboard.runner.agents.role import refusing, role_for
 from fanboard.runner.halt import Halt
+from fanboard.runner.log import Log
 from fanboard.runner.process.credentials import PROXIES
 from fanboard.runner.process.program import Listener, Program
 from fanboard.runner.process.sandbox import Sandbox
 from fanboard.runner.process.view import View
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.errors import Invalid, NotFound, TooLarge
 from fanboard_domain.work.agents import Agent as Definition
 from fanboard_domain.work.attempts import Ending
@@ -66,26 +69,54 @@ class Builtin:
         resources = self.resources(SandboxedShell(brief.sandbox, brief.view, brief.scratch, brief.variables))
         session = self.client.session(brief.assignment.session_id)
         history = await History.load(session, resources.secrets, brief.log.write)
+
+        async def working() -> Report:
+            status = await work(
+                resources, session, brief.work, brief.prompt, history, brief.slots.standing_by
+            )
+            # It is still running if its word is only a report, on which a check or a landing follows.
+            if status in (SubtaskStatus.RUNNING, SubtaskStatus.DONE):
+                return Report(Ending.DONE, "It is done.")
+            return Report(Ending.FAILED, f"It is {status}.", is_own_choice=True)
+
         try:
-            async with asyncio.timeout(brief.seconds):
-                status = await work(
-                    resources, session, brief.work, brief.prompt, history, brief.slots.standing_by
+            return await _within(brief.seconds, working())
+        finally:
+            brief.log.spend(spent.usage if (spent := self.meter.of(session.id)).calls else None)
+
+    async def judge(
+        self, question: str, sandbox: Sandbox, view: View, seconds: float, log: Log | None
+    ) -> Report:
+        calls = list[Spent]()
+
+        async def judging() -> Report:
+            async with sandbox.scratch() as scratch:
+                answer = await judge(
+                    self.resources(SandboxedShell(sandbox, view, scratch, {})), question, calls.append
                 )
-        except TimeoutError:
-            return Report(Ending.FAILED, f"It was stopped at its time limit, {brief.seconds:g} s.")
-        except (OverBudget, LoginRefused) as error:
-            raise Halt(str(error)) from None
-        except ModelAway as outage:
-            return Report(Ending.POSTPONED, str(outage))
-        except NoAnswer as error:
-            return Report(Ending.FAILED, str(error), is_own_choice=True)
-        # It is still running if its word is only a report, on which a check or a landing follows.
-        has_finished = status in (SubtaskStatus.RUNNING, SubtaskStatus.DONE)
-        return Report(
-            Ending.DONE if has_finished else Ending.FAILED,
-            f"It is {'done' if has_finished else status}.",
-            is_own_choice=True,
-        )
+            return Report(Ending.DONE, sandbox.secrets.mask_output(made_storable(answer)))
+
+        try:
+            report = await _within(seconds, judging())
+        finally:
+            usage = sum(calls, Spent()).usage if calls else None
+            if log:
+                log.spend(usage)
+        return replace(report, usage=usage)
+
+
+async def _within(seconds: float | None, run: Awaitable[Report]) -> Report:
+    try:
+        async with asyncio.timeout(seconds):
+            return await run
+    except TimeoutError:
+        return Report(Ending.FAILED, f"It was stopped at its time limit, {seconds:g} s.")
+    except (OverBudget, LoginRefused) as error:
+        raise Halt(str(error)) from None
+    except ModelAway as outage:
+        return Report(Ending.POSTPONED, str(outage))
+    except NoAnswer as error:
+        return Report(Ending.FAILED, str(error), is_own_choice=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from fanboard.harness.setup.claude_code import hook
 from fanboard.harness.setup.edits import SERVER_ARGUMENTS, SERVER_NAME
 from fanboard.runner.agents.events import Answer, Event, Reader, text_in
-from fanboard.runner.agents.role import EDITING_TOOLS, Role, ToolEntry
+from fanboard.runner.agents.role import EDITING_TOOLS, READING_TOOLS, Role, ToolEntry
 from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
 from fanboard_domain.arguments import made_storable
@@ -24,6 +24,7 @@ from fanboard_domain.work.usage import Usage
 PROGRAM = "claude"
 # On this one it still prints its result, with its bill.
 STOP_SIGNAL = signal.SIGINT
+READING = tuple(map(ToolEntry, sorted(READING_TOOLS)))
 
 _OUR_TOOLS = f"mcp__{SERVER_NAME}"
 # Those of its own tools that would ask first.
@@ -141,7 +142,7 @@ def grant(folder: Path) -> Grant:
 def arguments(role: Role, home: Path) -> list[str]:
     return [
         *("--print", "--output-format=stream-json", "--verbose"),
-        *_board(role, home),
+        *(["--setting-sources=user"] if role.is_judge else _board(role, home)),
         *_tools(role),
         # No one is there to ask, so what is not allowed here or in the user's settings is denied.
         "--permission-mode=dontAsk",

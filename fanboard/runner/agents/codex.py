@@ -13,7 +13,7 @@ from pathlib import Path
 from fanboard.harness.setup.codex import SERVER, other_servers
 from fanboard.harness.setup.edits import SERVER_NAME, Table
 from fanboard.runner.agents.events import Answer, Event, Reader, events_in, text_in
-from fanboard.runner.agents.role import EDITING_TOOLS, READING_TOOLS, Role, is_claudes
+from fanboard.runner.agents.role import EDITING_TOOLS, READING_TOOLS, Role, ToolEntry, is_claudes
 from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
 from fanboard_domain.errors import Invalid
@@ -22,6 +22,7 @@ from fanboard_domain.work.usage import Usage
 
 PROGRAM = "codex"
 STOP_SIGNAL = signal.SIGTERM
+READING: tuple[ToolEntry, ...] = (ToolEntry("Bash"),)
 
 _ALL = {"Bash", "Agent", "WebSearch", "WebFetch", "mcp__*", *READING_TOOLS, *EDITING_TOOLS}
 # No definition has a name for the tools that these bring.
@@ -132,13 +133,16 @@ def arguments(role: Role, home: Path) -> list[str]:
     settings["allow_login_shell"] = False
     if role.tools is not None or role.denied:
         settings |= _only(_tools(role), role)
+    if role.is_judge:
+        settings["project_doc_max_bytes"] = 0
+        settings[f"mcp_servers.{SERVER_NAME}"] = SERVER | {"enabled": False, "required": False}
     if role.playbook:
         settings["developer_instructions"] = role.playbook
     return [
         *("exec", "--json", "--skip-git-repo-check"),
         f"--sandbox={'danger-full-access' if role.is_sandboxed else own_sandbox}",
         *(f"--config={name}={_toml(value)}" for name, value in settings.items()),
-        f"--config={server_setting()}",
+        *([] if role.is_judge else [f"--config={server_setting()}"]),
         *([f"--model={role.model}"] if role.model else []),
         *(["resume", role.conversation] if role.conversation else []),
         "-",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from fanboard.concurrency import uninterrupted
 from fanboard.runner.agents import claude, codex
 from fanboard.runner.agents.agent import Brief, Report
 from fanboard.runner.agents.command import require_program, run_agent, session_variables
@@ -14,7 +15,9 @@ from fanboard.runner.agents.role import Role, ToolEntry, refusing, role_for
 from fanboard.runner.log import Log
 from fanboard.runner.process.credentials import Grant
 from fanboard.runner.process.program import Program
+from fanboard.runner.process.sandbox import Sandbox
 from fanboard.runner.process.scratch import write_private
+from fanboard.runner.process.view import View
 from fanboard_domain.work.agents import Agent as Definition
 
 _COORDINATION_TOOLS = (ToolEntry("Skill"), ToolEntry("TodoWrite"))
@@ -25,6 +28,8 @@ class Kind(Protocol):
 
     PROGRAM: str
     STOP_SIGNAL: signal.Signals
+    # The tools with which it reads files.
+    READING: tuple[ToolEntry, ...]
 
     def Events(self) -> Reader: ...  # noqa: N802  It is a class.
 
@@ -72,6 +77,23 @@ class Named:
         return await run_agent(
             replace(program, seconds=brief.seconds), view, self.grant, self.output(brief.log), brief
         )
+
+    async def judge(
+        self, question: str, sandbox: Sandbox, view: View, seconds: float, log: Log | None
+    ) -> Report:
+        role = Role(
+            self._kind.READING, self.model, is_sandboxed=sandbox.bubblewrap is not None, is_judge=True
+        )
+        output = self.output(log)
+        async with sandbox.scratch() as scratch:
+            program = replace(self.program(role, question, scratch, {}), seconds=seconds)
+            try:
+                report = output.report(
+                    await sandbox.run(program, view, self.grant, scratch, output), sandbox.secrets
+                )
+            finally:
+                usage = await uninterrupted(output.usage())
+        return replace(report, usage=usage)
 
     def coordinating(self, playbook: str, conversation: str | None, *, is_sandboxed: bool) -> Role:
         return Role(

@@ -50,6 +50,8 @@ class Role:
     conversation: str | None = None
     denied: tuple[ToolEntry, ...] = ()
     is_sandboxed: bool = False
+    # It has no board, and reads nothing that the work before it could have written as orders.
+    is_judge: bool = False
 
     def denies(self, *names: str) -> bool:
         """Any use of any of these tools."""

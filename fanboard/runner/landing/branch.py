@@ -6,7 +6,7 @@ land, however late its runner wakes.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -25,7 +25,7 @@ _PUSH = ["push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--re
 _PUSH_HERE = "--receive-pack=git -c receive.denyCurrentBranch=ignore -c receive.autoGC=false receive-pack"
 _FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
 # What a shallow clone fetches more of, when it cannot tell whether a commit has landed.
-_DEEPER_COMMITS = 5000
+_DEEPER_COMMITS = 25_000
 # How git says that a hook or a rule of the remote's own refused one ref.
 _DECLINED = re.compile(r"\[remote rejected\].*\((?!.*(atomic|transaction|lock|update ref|conflict|stale))")
 
@@ -65,17 +65,19 @@ class Branch:
             await self.git.patiently(*_FETCH, self.remote, commit, seconds=_OUTAGE_SECONDS)
         return commit
 
-    async def contains(self, commit: str) -> bool:
-        return not await self.lacks([commit])
-
-    async def lacks(self, commits: Collection[str]) -> set[str]:
+    async def contains(self, commit: str, *, is_recent: bool = True) -> bool:
+        """One that `is_recent` cannot lie beyond the end of a shallow clone."""
         tip = await self.tip()
-        lacking = set(commits).difference((await self.git("rev-list", tip)).split())
-        if lacking and self._is_remote and (self.repository.common_folder / "shallow").exists():
+        return await self._has_ancestor(tip, commit) or (
+            not is_recent and await self.deepen(tip) and await self._has_ancestor(tip, commit)
+        )
+
+    async def deepen(self, tip: str) -> bool:
+        """Fetch more of its history, if this clone is shallow. Says whether it is."""
+        if is_shallow := self._is_remote and (self.repository.common_folder / "shallow").exists():
             deepening = [*_FETCH, f"--deepen={_DEEPER_COMMITS}", self.remote, tip]
             await self.git.patiently(*deepening, seconds=_OUTAGE_SECONDS)
-            return lacking.difference((await self.git("rev-list", tip)).split())
-        return lacking
+        return is_shallow
 
     async def offer(self, session_id: UUID, commit: str) -> None:
         """Give an attempt its ticket, or move it. Nothing of an attempt's reaches a remote before this."""
@@ -102,6 +104,9 @@ class Branch:
     @property
     def _is_remote(self) -> bool:
         return self.remote != _THIS_REPOSITORY
+
+    async def _has_ancestor(self, tip: str, commit: str) -> bool:
+        return await self.repository.has(commit) and not await self.git("rev-list", "-1", commit, f"^{tip}")
 
     async def _upload_lfs_files(self, commit: str) -> None:
         """A hook would, but we run none."""

@@ -6,6 +6,8 @@ from uuid import UUID
 
 from fanboard_domain.errors import Invalid
 
+TASK_TRAILER = "Fanboard-Task"
+
 _SUBJECT_CHARS = 72
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _LIKE_OUR_TRAILERS = re.compile(r"^(?=Fanboard-)", re.IGNORECASE | re.MULTILINE)
@@ -28,5 +30,5 @@ def commit_message(
 def with_trailers(message: str, task_id: UUID, group_id: UUID) -> str:
     """An agent's summary cannot pass for one of them."""
     return (
-        f"{_LIKE_OUR_TRAILERS.sub('> ', message)}\n\nFanboard-Task: {task_id}\nFanboard-Group: {group_id}\n"
+        f"{_LIKE_OUR_TRAILERS.sub('> ', message)}\n\n{TASK_TRAILER}: {task_id}\nFanboard-Group: {group_id}\n"
     )

@@ -34,7 +34,7 @@ class Queue:
         await self.branch.withdraw(earlier)
         await self._drop_candidates(earlier)
         if commit := assignment.unconfirmed_commit:
-            if await self.branch.contains(commit):
+            if await self.branch.contains(commit, is_recent=False):
                 return commit
             await self.lease.perform(operations.LEAVE_QUEUE, operations.Nothing())
         if assignment.reserved_paths:

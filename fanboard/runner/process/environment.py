@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fanboard.runner.process.credentials import Grant, without_credentials
 from fanboard_domain.credentials import KEY_PREFIX
 from fanboard_domain.errors import Invalid
-from fanboard_domain.work.subtasks import LeasedWork
+from fanboard_domain.work.subtasks import TaskTerms
 from fanboard_domain.work.variables import check_names
 from fanboard_secrets.environment import is_secret_variable
 
@@ -28,7 +28,7 @@ _PRIVATE_GIT_KEY = re.compile(r"extraheader$|^credential\b.*\.helper$|token|secr
 _VARIABLE_BYTES = 100_000
 
 
-def task_variables(task: LeasedWork) -> dict[str, str]:
+def task_variables(task: TaskTerms) -> dict[str, str]:
     """What its agent and its check both get."""
     if taken := sorted(task.vars.keys() & os.environ.keys()):
         raise Invalid(f"vars: the runner has a variable {taken[0]} of its own, which a task cannot replace.")

@@ -5,14 +5,21 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from fanboard.runner.process.credentials import NOTHING
 from fanboard.runner.process.program import Program, tail
 from fanboard.runner.process.sandbox import Sandbox
 from fanboard.runner.process.view import View
+from fanboard.runner.site import Site, as_stored
+from fanboard.runner.stages.candidate import build
 from fanboard.runner.stages.stage import Attempt, Outcome
-from fanboard.runner.workspace.change import Change
+from fanboard.runner.workspace.change import Candidate, Change, listed
+from fanboard.runner.workspace.clone import Clone
+from fanboard.runner.workspace.git import GitError
+from fanboard.runner.workspace.setup import SetupFailed
 from fanboard_domain import operations
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.notes import EventRef, NoteType
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.attempts import CheckRun, Ending
@@ -27,22 +34,91 @@ _ONLY_A_COUNT = re.compile(r"^[= ]*\d+ (failed|errors?)\b|^FAILED \(")
 
 
 async def check(attempt: Attempt, change: Change) -> Change | Outcome:
-    """In the user's own folder. On a branch, `land` runs it on each candidate."""
+    """On a branch it runs on the change as it would land now, before that joins the queue."""
+    if attempt.site.branch is None:
+        return await _check_in_place(attempt, change)
+    candidate = await build(attempt, change, await attempt.site.branch.tip())
+    if isinstance(candidate, Outcome):
+        return candidate
+    candidate = await checked(attempt, change, candidate)
+    if candidate.run and not candidate.run.passed:
+        return await failed(attempt, candidate.run)
+    return replace(change, candidate=candidate)
+
+
+async def checked(attempt: Attempt, change: Change, candidate: Candidate) -> Candidate:
+    """With the run of the check on it, which is made only once."""
+    if attempt.site.options.check is None or candidate.run:
+        return candidate
+    if (
+        change.is_trusted
+        and change.baseline
+        and change.baseline.passed
+        and change.baseline.commit == candidate.commit
+    ):
+        return replace(candidate, run=change.baseline)
+    return replace(candidate, run=_after(change, await run_for(attempt, candidate.commit, candidate.base)))
+
+
+async def _check_in_place(attempt: Attempt, change: Change) -> Change | Outcome:
     if attempt.site.options.check is None:
         return change
-    run = await run_for(attempt, None)
+    run = (
+        change.baseline
+        if change.is_trusted and change.baseline
+        else _after(change, await run_for(attempt, None, None))
+    )
     if not run.passed:
         return await failed(attempt, run)
     await record(attempt, run)
     return change
 
 
-async def run_for(attempt: Attempt, commit: str | None) -> CheckRun:
-    site, view = attempt.site, await attempt.workspace.view()
-    assert site.options.check is not None
-    return await run_check(
-        site.options.check, site.sandbox, view, attempt.check_seconds, attempt.variables, commit
+def _after(change: Change, run: CheckRun) -> CheckRun:
+    """One that ran out of time before has not shown that anything was wrong."""
+    before = change.baseline
+    return run.model_copy(
+        update={"failed_before": bool(before and not before.passed and before.exit_status is not None)}
     )
+
+
+async def run_for(attempt: Attempt, commit: str | None, base: str | None) -> CheckRun:
+    site, seconds, variables = attempt.site, attempt.check_seconds, attempt.variables
+    if commit and base:
+        return await check_commit(site, attempt.clone, commit, base, seconds, variables)
+    assert site.options.check is not None
+    if site.repository:
+        with suppress(GitError):  # It has no commit yet.
+            variables["FANBOARD_BASE"] = await site.repository.git("rev-parse", "--verify", "HEAD")
+    return await run_check(
+        site.options.check, site.sandbox, await attempt.workspace.view(), seconds, variables, None
+    )
+
+
+async def check_commit(
+    site: Site,
+    clone: Clone,
+    commit: str,
+    base: str,
+    seconds: float,
+    variables: Mapping[str, str],
+    command: str | None = None,
+) -> CheckRun:
+    """On a fresh copy, which must be as it was afterwards. The default `command` is the check."""
+    command = command or site.options.check
+    assert command is not None
+    await clone.check_out(commit)
+    try:
+        view = await clone.view()
+    except SetupFailed as error:
+        return CheckRun(command=as_stored(command) or "", exit_status=1, output=error.detail, commit=commit)
+    run = await run_check(command, site.sandbox, view, seconds, {**variables, "FANBOARD_BASE": base}, commit)
+    if run.passed and (edited := await clone.edited_files()):
+        output = made_storable(
+            f"{run.output}\nThe check changed {listed(edited)}. What lands must pass untouched."
+        )
+        return run.model_copy(update={"changed_files": True, "output": output.lstrip()})
+    return run
 
 
 async def run_check(
@@ -62,7 +138,7 @@ async def run_check(
     if ran.status != 0:
         lines += [sandbox.denied_write(ran.output) or "", f"The check {ran.how}." * (ran.status is None)]
     return CheckRun(
-        command=sandbox.secrets.mask_output(command),
+        command=as_stored(command) or "",
         exit_status=ran.status,
         output="\n".join(filter(None, lines)),
         commit=commit,

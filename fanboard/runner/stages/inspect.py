@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fanboard.runner.stages.protection import protected
+from fanboard.runner.stages.protection import outside, protected
 from fanboard.runner.stages.stage import Attempt, Outcome, failure
 from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.git import Git, GitError
@@ -22,7 +22,7 @@ async def inspect(attempt: Attempt, change: Change) -> Change | Outcome:
     """The workspace holds the change's files."""
     if change.left_out:
         return failure(" ".join([*change.left_out, "So none of its work has landed."]))
-    if refusal := await if_protected(attempt, change.paths):
+    if refusal := await if_forbidden(attempt, change.paths):
         return refusal
     if links := await asyncio.to_thread(_stray_links, attempt.clone.top, change.paths):
         return failure(f"It left links that lead out of the repository: {listed(links)}.")
@@ -31,10 +31,12 @@ async def inspect(attempt: Attempt, change: Change) -> Change | Outcome:
     return change
 
 
-async def if_protected(attempt: Attempt, paths: Sequence[str]) -> Outcome | None:
-    subfolder = attempt.clone.repository.subfolder
+async def if_forbidden(attempt: Attempt, paths: Sequence[str]) -> Outcome | None:
+    subfolder, allowed = attempt.clone.repository.subfolder, attempt.assignment.paths
     if attempt.protect and (found := await asyncio.to_thread(protected, paths, attempt.protect, subfolder)):
         return failure(f"It changed protected paths: {listed(found)}.")
+    if allowed is not None and (found := await asyncio.to_thread(outside, paths, allowed, subfolder)):
+        return failure(f"It changed {listed(found)}, which its task's `paths` do not allow.")
     return None
 
 

@@ -5,33 +5,15 @@ result counts only if its base then becomes the branch's tip. Otherwise it is bu
 """
 
 import asyncio
-from dataclasses import dataclass
 
 from fanboard.runner.landing.branch import CheckedOut
 from fanboard.runner.stages import check
-from fanboard.runner.stages.inspect import if_protected
-from fanboard.runner.stages.stage import Attempt, Outcome, failure
+from fanboard.runner.stages.candidate import build
+from fanboard.runner.stages.stage import Attempt, Outcome
 from fanboard.runner.workspace import patches
-from fanboard.runner.workspace.change import Change, listed
-from fanboard.runner.workspace.checkout import MergeConflict
+from fanboard.runner.workspace.change import Candidate, Change
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.setup import SetupFailed
-from fanboard_domain.work.attempts import CheckRun, Ending
-
-_CONFLICT_CHARS = 7000
-
-
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    """The change as one commit on `base`, and the run of the check on it."""
-
-    base: str
-    commit: str
-    run: CheckRun | None
-
-    @property
-    def passed(self) -> bool:
-        return self.run is None or self.run.passed
+from fanboard_domain.work.attempts import Ending
 
 
 async def land(attempt: Attempt, change: Change) -> Outcome:
@@ -42,7 +24,7 @@ async def land(attempt: Attempt, change: Change) -> Outcome:
     except (GitError, OSError):
         await _leave(attempt)
         raise
-    if isinstance(ended, _Candidate) and ended.passed:
+    if isinstance(ended, Candidate) and ended.passed:
         await _name_commit_in_diff(attempt, change, ended.commit)
         return Outcome(Ending.DONE, change.summary or "", commit=ended.commit)
     await _leave(attempt)
@@ -52,11 +34,11 @@ async def land(attempt: Attempt, change: Change) -> Outcome:
     return await check.failed(attempt, ended.run)
 
 
-async def _take_turn(attempt: Attempt, change: Change) -> _Candidate | Outcome:
+async def _take_turn(attempt: Attempt, change: Change) -> Candidate | Outcome:
     """A candidate that passed has landed."""
     queue = attempt.queue
     place, base = await queue.join(change.paths), None
-    trial: asyncio.Task[_Candidate | Outcome] | None = None
+    trial: asyncio.Task[Candidate | Outcome] | None = None
     try:
         while True:
             if (latest := await queue.base_at(place)) and latest != base:
@@ -77,7 +59,7 @@ async def _take_turn(attempt: Attempt, change: Change) -> _Candidate | Outcome:
         await _cancel(trial)
 
 
-async def _try_on(attempt: Attempt, change: Change, base: str) -> _Candidate | Outcome:
+async def _try_on(attempt: Attempt, change: Change, base: str) -> Candidate | Outcome:
     """If the change cannot land there, the attempt behind is told to build on `base` instead."""
     tried = await _build_and_check(attempt, change, base)
     if isinstance(tried, Outcome) or not tried.passed:
@@ -85,26 +67,14 @@ async def _try_on(attempt: Attempt, change: Change, base: str) -> _Candidate | O
     return tried
 
 
-async def _build_and_check(attempt: Attempt, change: Change, base: str) -> _Candidate | Outcome:
-    clone = attempt.clone
-    tree = await clone.tree_on(base, change)
-    if isinstance(tree, MergeConflict):
-        return _conflict(attempt, tree)
-    paths = await clone.between(base, tree)
-    if refusal := await if_protected(attempt, paths):  # A merge follows renames, so its paths may differ.
-        return refusal
-    commit = base
-    if paths:
-        commit = await clone.repository.commit(tree, base, change.message, as_the_user_would=True)
-        await attempt.queue.hold(commit)
-    await attempt.queue.publish(paths, commit)
-    if attempt.site.options.check is None:
-        return _Candidate(base, commit, None)
-    await clone.check_out(commit)
-    try:
-        return _Candidate(base, commit, await check.run_for(attempt, commit))
-    except SetupFailed as error:
-        return failure(error.detail)
+async def _build_and_check(attempt: Attempt, change: Change, base: str) -> Candidate | Outcome:
+    candidate = await build(attempt, change, base)
+    if isinstance(candidate, Outcome):
+        return candidate
+    if candidate is change.candidate and candidate.paths:
+        await attempt.queue.hold(candidate.commit)
+    await attempt.queue.publish(candidate.paths, candidate.commit)
+    return await check.checked(attempt, change, candidate)
 
 
 async def _leave(attempt: Attempt) -> None:
@@ -122,16 +92,7 @@ async def _name_commit_in_diff(attempt: Attempt, change: Change, commit: str) ->
         await repository.git("update-ref", "-d", ref)
 
 
-def _conflict(attempt: Attempt, conflict: MergeConflict) -> Outcome:
-    text = (
-        f"Its changes conflict with what landed on {attempt.queue.branch.name} meanwhile, in "
-        f"{listed(conflict.paths)}. Make them again on the new tip, and keep what has landed.\n"
-    )
-    shown = conflict.shown[:_CONFLICT_CHARS].rpartition("\n")[0]
-    return Outcome(Ending.CONFLICT, text + shown, conflicts=conflict.paths)
-
-
-async def _cancel(trial: "asyncio.Task[_Candidate | Outcome] | None") -> None:
+async def _cancel(trial: "asyncio.Task[Candidate | Outcome] | None") -> None:
     if trial:
         trial.cancel()
         await asyncio.gather(trial, return_exceptions=True)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from fanboard.runner.lease import through_outages
 from fanboard.runner.stages.hooks import trial_message, try_message
 from fanboard.runner.stages.stage import Attempt, Outcome
 from fanboard.runner.workspace import patches
@@ -17,48 +16,54 @@ from fanboard_domain.work.subtasks import WorkerContext
 async def prepare(attempt: Attempt, nothing: Change) -> Change | Outcome:
     """It gives a kept change, or leaves the workspace ready for the agent."""
     assignment, site = attempt.assignment, attempt.site
-    work = await through_outages(attempt.lease.session.worker_context)
+    work = await attempt.context()
     if site.branch and (commit := await attempt.queue.settle_earlier_attempts(assignment, work)):
         return Outcome(Ending.DONE, "An earlier attempt had landed.", commit=commit)
-    if kept := await _kept_here(attempt, work):
-        return kept
+    change = await _kept_here(attempt, work)
     if site.branch is None:
-        return nothing
+        return change or nothing
 
     tip = await site.branch.tip()
-    if kept := await _kept_by_the_service(attempt, work, tip):
-        return kept
-    await try_message(
-        site, attempt.clone, tip, trial_message(site, assignment.name, assignment.goal, assignment.vars)
-    )
-    await attempt.clone.check_out(tip)
-    return Change(tip, tip)
+    change = change or await _kept_by_the_service(attempt, work, tip)
+    if change is None and assignment.accepted:
+        return Outcome(Ending.POSTPONED, "The accepted change is kept in another clone. Run a runner there.")
+    if change is None:
+        await try_message(
+            site, attempt.clone, tip, trial_message(site, assignment.name, assignment.goal, assignment.vars)
+        )
+        change = Change(tip, tip)
+    await attempt.clone.check_out(change.commit)
+    return replace(change, is_a_verifiers=work.verifier)
 
 
 async def _kept_here(attempt: Attempt, work: WorkerContext) -> Change | None:
-    """An agent that gave up, was blocked or was cancelled may still have exited as if it had finished."""
-    if not work.earlier_attempts:
+    task_id, accepted = attempt.assignment.task_id, attempt.assignment.accepted
+    if not (work.earlier_attempts and (found := await attempt.workspace.kept(task_id))):
         return None
-    last, task_id = work.earlier_attempts[-1], attempt.assignment.task_id
-    if (last.ending or last.was_interrupted) and (
-        kept := await attempt.workspace.take_up(task_id, len(work.operator_messages))
-    ):
-        return kept
+    (change, kept), last = found, work.earlier_attempts[-1]
+    if kept.doubted_in:
+        is_wanted = kept.doubted_in == accepted
+    else:  # An agent that gave up, was blocked or was cancelled may still have exited as if it had finished.
+        is_wanted = bool(last.ending or last.was_interrupted) and kept.messages == len(work.operator_messages)
+    if is_wanted:
+        return replace(kept.onto(change), is_trusted=kept.doubted_in is not None)
     await attempt.workspace.forget(task_id)
     return None
 
 
 async def _kept_by_the_service(attempt: Attempt, work: WorkerContext, tip: str) -> Change | None:
-    """The finished work of a runner in another clone, which was stopped before it could land it."""
-    if not (work.earlier_attempts and work.earlier_attempts[-1].was_interrupted) or work.operator_messages:
+    """The finished work of a runner in another clone: it was stopped, or a person has accepted the change."""
+    source = attempt.assignment.accepted
+    if not source and work.earlier_attempts and not work.operator_messages:
+        source = work.earlier_attempts[-1].session_id if work.earlier_attempts[-1].was_interrupted else None
+    if source is None:
         return None
     with suppress(NotFound):  # Its runner kept no record.
-        last = work.earlier_attempts[-1].session_id
-        details = await attempt.lease.perform(operations.GET_ATTEMPT, operations.Nothing(), on=last)
-        if (
-            details.agent_is_done
-            and details.diff
-            and (change := await patches.applied(attempt.clone, tip, details.diff))
-        ):
-            return replace(change, summary="An earlier attempt had finished the work.")
+        details = await attempt.lease.perform(operations.GET_ATTEMPT, operations.Nothing(), on=source)
+        change = await patches.applied(attempt.clone, tip, details.diff) if details.diff else Change(tip, tip)
+        if details.agent_is_done and change:
+            is_accepted = attempt.assignment.accepted is not None
+            return replace(
+                change, summary="An earlier attempt had finished the work.", is_trusted=is_accepted
+            )
     return None

@@ -1,10 +1,11 @@
-"""`--protect`: the paths that no attempt may change."""
+"""Which paths an attempt may change: not those of `--protect`, and only those of its task's `paths`."""
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
 
 from wcmatch import glob
+
+from fanboard.runner.doubts import is_test
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
@@ -16,13 +17,32 @@ def protected(paths: Iterable[str], patterns: Sequence[str], subfolder: str = ""
     protected: a pattern is tried from the top, and from the `subfolder` in which the user typed it.
     """
     globs = [each for pattern in patterns for each in _readings(pattern.strip().rstrip("/"), subfolder)]
-    return [
-        path
-        for path in paths
-        if any(
-            glob.globmatch(str(each), globs, flags=_FLAGS) for each in (path, *PurePosixPath(path).parents)
-        )
-    ]
+    return _covered(paths, globs)
+
+
+def outside(paths: Sequence[str], patterns: Sequence[str], subfolder: str) -> list[str]:
+    """In doubt a path is not allowed: a plain name counts only at the top, or in the `subfolder`."""
+    anchored = (
+        f"/{each}" if not glob.is_magic(each, flags=_FLAGS) and each[:1] != "/" else each for each in patterns
+    )
+    allowed = set(protected(paths, list(anchored), subfolder))
+    return [path for path in paths if path not in allowed]
+
+
+def names_it(patterns: Sequence[str], path: str, subfolder: str) -> bool:
+    """Whether a pattern is about this test or file of settings. `**` and `*.py` only happen to cover one."""
+
+    def is_about_it(pattern: str) -> bool:
+        sample = pattern.replace("*", "x").rstrip("/")
+        is_plain = posixpath.basename(sample) == posixpath.basename(path)
+        return is_plain or is_test(sample) or is_test(f"{sample}/x.py")
+
+    return any(is_about_it(pattern) and not outside([path], [pattern], subfolder) for pattern in patterns)
+
+
+def _covered(paths: Iterable[str], globs: list[str]) -> list[str]:
+    matches = glob.compile([*globs, *(f"{each}/**" for each in globs if each != ".")], flags=_FLAGS).match
+    return [path for path in paths if "." in globs or matches(path)]
 
 
 def _readings(pattern: str, subfolder: str) -> list[str]:

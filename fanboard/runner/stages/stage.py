@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from fanboard.runner.agents.agent import Agent
+from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.landing.queue import Queue
-from fanboard.runner.lease import Lease
+from fanboard.runner.lease import Lease, through_outages
 from fanboard.runner.log import Log
 from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS
 from fanboard.runner.process.environment import task_variables
@@ -14,8 +14,8 @@ from fanboard.runner.slots import Slots
 from fanboard.runner.workspace.change import Change
 from fanboard.runner.workspace.clone import Clone
 from fanboard.runner.workspace.workspace import Workspace
-from fanboard_domain.work.attempts import Ending
-from fanboard_domain.work.subtasks import Assignment
+from fanboard_domain.work.attempts import Doubt, Ending
+from fanboard_domain.work.subtasks import Assignment, WorkerContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +26,10 @@ class Outcome:
     text: str
     commit: str | None = None
     conflicts: Sequence[str] = ()
+    doubts: Sequence[Doubt] = ()
     # Every other task would probably fail in the same way.
     is_shared_fault: bool = False
-    # The change was not at fault, so the next attempt takes it up and starts no agent.
+    # The next attempt may take the change up and start no agent: it was not at fault, or a person accepts it.
     keeps_change: bool = False
 
 
@@ -36,11 +37,15 @@ class Outcome:
 class Attempt:
     site: Site
     agent: Agent
+    reviewer: Judge | None
     slots: Slots
     assignment: Assignment
     lease: Lease
     log: Log
     workspace: Workspace
+
+    async def context(self) -> WorkerContext:
+        return await through_outages(self.lease.session.worker_context)
 
     @property
     def clone(self) -> Clone:

@@ -9,7 +9,6 @@ from pathlib import Path
 from fanboard.concurrency import uninterrupted
 from fanboard.runner import prompt
 from fanboard.runner.agents.agent import Brief, Report
-from fanboard.runner.lease import through_outages
 from fanboard.runner.options import QUICK_SECONDS
 from fanboard.runner.process.scratch import write_private
 from fanboard.runner.process.view import View
@@ -17,7 +16,6 @@ from fanboard.runner.stages.stage import Attempt, Outcome, failure
 from fanboard.runner.workspace import patches
 from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.workspace import Kept
 from fanboard_domain import operations
 from fanboard_domain.errors import NotFound
 from fanboard_domain.work.attempts import Ending
@@ -26,7 +24,7 @@ from fanboard_domain.work.subtasks import WorkerContext
 
 async def work(attempt: Attempt, change: Change) -> Change | Outcome:
     if change.summary is None:
-        result = await _have_it_made(attempt)
+        result = await _have_it_made(attempt, change)
         if isinstance(result, Outcome):
             return result
         change = result
@@ -49,36 +47,39 @@ async def record(attempt: Attempt, change: Change) -> None:
     attempt.log.changed(patch, is_finished=change.summary is not None and not change.left_out)
 
 
-async def _have_it_made(attempt: Attempt) -> Change | Outcome:
+async def _have_it_made(attempt: Attempt, before: Change) -> Change | Outcome:
     view = await attempt.workspace.view()
-    context = await through_outages(attempt.lease.session.worker_context)
+    context = await attempt.context()
     async with attempt.site.sandbox.scratch() as scratch:
-        brief, began_at = await _brief(attempt, context, view, scratch), time.time()
+        brief, began_at = await _brief(attempt, context, before, view, scratch), time.time()
         try:
             report = await attempt.agent.run(brief)
         except BaseException:
             with suppress(GitError, OSError):
                 await uninterrupted(_record_unfinished(attempt))
             raise
-        return await uninterrupted(_take_change(attempt, brief, report, began_at))
+        return await uninterrupted(_take_change(attempt, before, brief, report, began_at))
 
 
-async def _take_change(attempt: Attempt, brief: Brief, report: Report, began_at: float) -> Change | Outcome:
+async def _take_change(
+    attempt: Attempt, before: Change, brief: Brief, report: Report, began_at: float
+) -> Change | Outcome:
     if report.ending is not Ending.DONE:
         outcome = _not_done(attempt, report, time.time() - began_at)
         await _record_unfinished(attempt)
         return outcome
     denied = await asyncio.to_thread(_never_written, attempt, brief.view, report, began_at)
-    change = await attempt.workspace.change()
+    made = await attempt.workspace.change()
+    change = replace(before, commit=made.commit, paths=made.paths, left_out=made.left_out)
     if denied:
         await record(attempt, change)
         return failure(f"It was denied leave to write {listed(denied)}, and did not. It said: {report.text}")
     if report.hindrance and attempt.site.branch and not change.paths:
         return failure(f"It changed nothing. {report.hindrance}")
+    change = replace(change, summary=report.text, messages=len(brief.work.operator_messages))
     if not change.left_out and (attempt.site.options.check or attempt.site.branch):
-        kept = Kept(summary=report.text, messages=len(brief.work.operator_messages))
-        await attempt.workspace.keep(attempt.assignment.task_id, change, kept)
-    return replace(change, summary=report.text)
+        await attempt.workspace.keep(attempt.assignment.task_id, change)
+    return change
 
 
 def _not_done(attempt: Attempt, report: Report, seconds: float) -> Outcome:
@@ -104,15 +105,19 @@ def _never_written(attempt: Attempt, view: View, report: Report, began_at: float
     )
 
 
-async def _brief(attempt: Attempt, context: WorkerContext, view: View, scratch: Path) -> Brief:
+async def _brief(
+    attempt: Attempt, context: WorkerContext, before: Change, view: View, scratch: Path
+) -> Brief:
     variables, earlier_changes = attempt.variables, None
     if attempt.site.branch and (diff := await _earlier_diff(attempt, context)):
         patch = write_private(scratch / "earlier.patch", diff)
         variables["FANBOARD_EARLIER_PATCH"] = str(patch)
         earlier_changes = prompt.describe_changes(diff, patch)
     options = replace(attempt.site.options, protect=tuple(attempt.protect))
+    task = attempt.assignment
+    known = prompt.Circumstances(options, task.paths, earlier_changes, before.baseline, task.undone_because)
     return Brief(
-        prompt=prompt.prompt_for(context, options, earlier_changes, is_builtin=attempt.agent.is_builtin),
+        prompt=prompt.prompt_for(context, known, is_builtin=attempt.agent.is_builtin),
         assignment=attempt.assignment,
         work=context,
         variables=variables,

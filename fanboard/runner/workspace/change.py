@@ -3,7 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fanboard_domain.work.attempts import CheckRun
+
 _PATHS_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A change as the one commit that would land on `base`, and the run of the check on that commit."""
+
+    base: str
+    commit: str
+    paths: Sequence[str]
+    run: CheckRun | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.run is None or self.run.passed
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +35,15 @@ class Change:
     left_out: Sequence[str] = ()
     # That of the commit that will land, once the hooks have seen it.
     message: str = ""
+    # The run of the check before the agent, and the commit on which it has passed since.
+    baseline: CheckRun | None = None
+    candidate: Candidate | None = None
+    # How many messages of the operator's its agent had.
+    messages: int = 0
+    # A verifier's work is to look, and not to change anything.
+    is_a_verifiers: bool = False
+    # A person has accepted it, or no agent made it. It is neither doubted nor reviewed.
+    is_trusted: bool = False
 
 
 def listed(paths: Sequence[str]) -> str:

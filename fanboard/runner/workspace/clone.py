@@ -140,6 +140,11 @@ class Clone:
         commit = await self.repository.commit(found.tree, base, "An agent's change") if found.paths else base
         return Change(base, commit, found.paths, left_out=left_out)
 
+    async def edited_files(self) -> Sequence[str]:
+        """The tracked ones that the programs since `view` have changed. It is quick if none has."""
+        seeming = await self._checkout.git.names("diff-files", "--name-only", "--ignore-submodules")
+        return (await self.change(takes_new_files=False)).paths if seeming else ()
+
     async def between(self, base: str, commit: str) -> list[str]:
         return list(await differences(self.repository.git, "diff-tree", "-r", base, commit))
 
@@ -151,21 +156,19 @@ class Clone:
         self._is_fresh = False
         return await self._checkout.merge(change.base, change.commit)
 
-    async def keep(self, task_id: UUID, change: Change, kept: Kept) -> None:
+    async def keep(self, task_id: UUID, change: Change, doubted_in: UUID | None = None) -> None:
+        kept = Kept.of(change, doubted_in)
         record = await self.repository.commit(
             f"{change.commit}^{{tree}}", change.base, kept.model_dump_json()
         )
         await self.repository.git("update-ref", _ref(task_id), record)
 
-    async def take_up(self, task_id: UUID, messages: int) -> Change | None:
+    async def kept(self, task_id: UUID) -> tuple[Change, Kept] | None:
         asked = ["for-each-ref", "--format=%(objectname) %(parent) %(contents)", _ref(task_id)]
         if not (found := await self.repository.git(*asked)):
             return None
         commit, base, said = found.split(" ", 2)
-        if (kept := Kept.model_validate_json(said)).messages != messages:
-            return None
-        await self.check_out(commit)
-        return Change(base, commit, await self.between(base, commit), kept.summary)
+        return Change(base, commit, await self.between(base, commit)), Kept.model_validate_json(said)
 
     async def forget(self, task_id: UUID) -> None:
         await self.repository.git.patiently("update-ref", "-d", _ref(task_id), seconds=5)

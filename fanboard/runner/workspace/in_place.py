@@ -39,14 +39,13 @@ class InPlace:
     async def change(self) -> Change:
         return Change()
 
-    async def keep(self, task_id: UUID, change: Change, kept: Kept) -> None:
+    async def keep(self, task_id: UUID, change: Change, doubted_in: UUID | None = None) -> None:
         (file := self._file(task_id)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_private(file.with_suffix(".new"), kept.model_dump_json()).replace(file)
+        write_private(file.with_suffix(".new"), Kept.of(change, doubted_in).model_dump_json()).replace(file)
 
-    async def take_up(self, task_id: UUID, messages: int) -> Change | None:
+    async def kept(self, task_id: UUID) -> tuple[Change, Kept] | None:
         file = self._file(task_id)
-        kept = Kept.model_validate_json(file.read_bytes()) if file.exists() else None
-        return Change(summary=kept.summary) if kept and kept.messages == messages else None
+        return (Change(), Kept.model_validate_json(file.read_bytes())) if file.exists() else None
 
     async def forget(self, task_id: UUID) -> None:
         self._file(task_id).unlink(missing_ok=True)

@@ -66,7 +66,6 @@ async def applied(clone: Clone, base: str, patch: str) -> Change | None:
             commit = await clone.repository.commit(await git("write-tree"), base, "An agent's change")
         except GitError:
             return None
-    await clone.check_out(commit)
     return Change(base, commit, await clone.between(base, commit))
 
 

@@ -12,6 +12,7 @@ const TONES = {
     "held",
     "paused",
     "conflict",
+    "doubted",
     "postponed",
     "needs_revision",
     "max_iterations_reached",
