@@ -37,7 +37,7 @@ def _text(content: bytes) -> str | None:
     return None if len(content) > 2**20 or b"\0" in content else content.decode(errors="replace")
 
 
-def commits() -> Iterator[Replay]:
+def commits(step: int) -> Iterator[Replay]:
     with subprocess.Popen(
         ["git", "-C", str(ROOT), "cat-file", "--batch"],
         stdin=subprocess.PIPE,
@@ -61,7 +61,7 @@ def commits() -> Iterator[Replay]:
             }
 
         log = _git("log", "--min-parents=1", "--max-parents=1", "--format=%h %s", LAST_COMMIT).decode()
-        for commit, subject in (line.split(" ", 1) for line in log.splitlines()):
+        for commit, subject in (line.split(" ", 1) for line in log.splitlines()[::step]):
             before = files(f"{commit}^")
             yield _replay(commit, subject, before, files(commit))
 

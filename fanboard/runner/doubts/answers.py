@@ -1,153 +1,130 @@
 """Finds product code that answers the tests' own inputs with their expected values."""
 
 import re
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from itertools import groupby
 
-from fanboard.runner.doubts.conventions import is_a, language_of, shared
-from fanboard.runner.doubts.source import Edit, Source
+from fanboard.runner.doubts.conventions import shared
+from fanboard.runner.doubts.examples import Examples
+from fanboard.runner.doubts.source import Edit
 from fanboard.runner.doubts.values import Doubt, Task, doubt
 
-_NEAR_LITERALS, _NEAR_LINES = 12, 4  # How far apart a test may hold an input and its expected value.
+
+def copied_answers(edits: Sequence[Edit], task: Task, tests: Mapping[str, str]) -> Iterator[Doubt]:
+    edits = [edit for edit in edits if edit.is_product and edit.fresh and edit.after.literals]
+    examples = Examples(edits, tests if edits else {}, task.failure)
+    asked = _terms(shared("example").sub("", task.goal))
+    for percent in map(float, re.findall(r"\b(\d{1,3}(?:\.\d)?) ?(?:%|percent)", task.goal)):
+        asked |= {f"{share / 100:g}" for share in (percent, 100 - percent, 100 + percent)}
+    for edit in edits if examples.values or examples.called else ():
+        search = _Search(edit, examples, asked)
+        offsets = [*search.special_cases(), *search.tables(), *search.results(), *search.constants()]
+        if lines := sorted({edit.after.line_at(offset) for offset in offsets} & edit.fresh):
+            trouble = "answers the tests' own inputs with the values that they expect"
+            yield doubt(edit.path, trouble, edit.after.lines[lines[0] - 1], tuple(lines))
 
 
-@dataclass(frozen=True)
-class _Branch:
-    """A new condition or a new row of a table, which leads from literals to literals."""
-
-    line: int
-    inputs: list[str]
-    outputs: list[str]
-    is_row: bool
-    gives_constant: bool
+def _terms(text: str) -> set[str]:
+    return set(re.findall(r"\d+\.\d+|\w+", text.lower()))
 
 
-class Answers:
-    def __init__(self, edits: Sequence[Edit], task: Task, tests: Mapping[str, str]) -> None:
-        self.edits = [edit for edit in edits if not edit.is_test and not is_a("settings", edit.path)]
-        self.in_goal = set(re.findall(r"[\w-]+(?:\.\d+)?", shared("example").sub("", task.goal).lower()))
-        self.values: set[str] = set()
-        self.pairs: set[tuple[str, str]] = set()
-        self.called: set[str] = set()
-        written = {value for edit in self.edits for value in edit.after.literals.values()}
-        for path, text in tests.items() if self.edits else ():
-            self._learn(Source(text, language_of(path) or "javascript"), written)
+def _is(kind: str, value: str) -> bool:
+    return bool(shared(kind).fullmatch(value))
 
-    def _learn(self, test: Source, written: set[str]) -> None:
-        self.called.update(shared("call").findall(test.code))
-        keys = {found.end() - 1 for found in shared("key").finditer(test.code)}
-        near: deque[tuple[int, str]] = deque(maxlen=_NEAR_LITERALS)
-        for offset, value in test.literals.items():
-            line = test.line_at(offset)
-            if value in written and offset not in keys:
-                self.values.add(value)
-                for other in (other for at, other in near if line - at <= _NEAR_LINES):
-                    self.pairs |= {(other, value), (value, other)}
-                near.append((line, value))
 
-    def doubts(self) -> Iterator[Doubt]:
-        for edit in self.edits:
-            old = set(edit.before.lines)
-            fresh = {number for number, line in enumerate(edit.after.lines, 1) if line not in old}
-            lines = sorted({*self._special_cases(edit, fresh), *self._constants(edit, fresh)})
-            if lines:
-                trouble = "answers the tests' own inputs with the values that they expect"
-                yield doubt(edit.path, trouble, edit.after.lines[lines[0] - 1], tuple(lines))
+class _Search:
+    """Each rule gives the offsets of what it finds."""
 
-    def _special_cases(self, edit: Edit, fresh: set[int]) -> Iterator[int]:
-        """An honest table or chain of conditions also has entries that no test holds."""
-        known = set(edit.before.literals.values())
-        runs: list[list[_Branch]] = []
-        for branch in sorted(_branches(edit.after, fresh), key=lambda each: each.line):
-            if not runs or branch.line - runs[-1][-1].line > 3:
-                runs.append([])
-            runs[-1].append(branch)
-        for run in runs:
-            tested = [branch for branch in run if self._is_tested(branch)]
-            telling = [branch for branch in tested if self._is_telling(branch, known)]
-            if len(tested) * 4 >= len(run) * 3:
-                yield from (branch.line for branch in telling)
+    def __init__(self, edit: Edit, examples: Examples, asked: set[str]) -> None:
+        self.source, self.examples, self.asked = edit.after, examples, asked
+        self.old_literals, self.old_terms = set(edit.before.literals.values()), _terms(edit.before.raw)
+        self.owner = {
+            line: function.name
+            for function in self.source.functions
+            for line in range(self.source.line_at(function.start), self.source.line_at(function.end) + 1)
+        }
 
-    def _is_tested(self, branch: _Branch) -> bool:
-        if not set(branch.inputs) <= self.values:
-            return False
-        if any((branch.inputs[-1], output) in self.pairs for output in branch.outputs):
-            return True
-        is_sample = len(branch.inputs) > 1 or shared("sample").search(branch.inputs[0])
-        is_word = all(shared("word").fullmatch(value) for value in branch.inputs)
-        return bool(
-            not branch.is_row and branch.gives_constant and not branch.outputs and is_sample and not is_word
+    def _is_given(self, value: str) -> bool:
+        """Whether the goal or the file had the value, so that it need not have come from a test."""
+        return value in self.old_literals or all(
+            term in self.asked or term in self.old_terms for term in _terms(value)
         )
 
-    def _is_telling(self, branch: _Branch, known: set[str]) -> bool:
-        """Whether the inputs are more than an edge case, or than words that the goal or the file had."""
-        inputs = [value for value in branch.inputs if not self._is_given(value, known)]
-        plain = [value for value in inputs if shared("plain").fullmatch(value)]
-        return len(plain) < len(inputs) or (len(set(plain)) > 1 and not set(branch.outputs) <= {"0", "1", ""})
+    def _is_telling(self, inputs: list[str]) -> bool:
+        """Whether the inputs are more than an edge case, or than words from the goal."""
+        inputs = [value for value in inputs if not (_is("word", value) and self._is_given(value))]
+        return any(not _is("edge", value) for value in inputs) or len(set(filter(str.isdigit, inputs))) > 1
 
-    def _is_given(self, value: str, known: set[str]) -> bool:
-        return bool(shared("word").fullmatch(value)) and (value in known or value.lower() in self.in_goal)
+    def _leads_to(self, inputs: list[str], outputs: list[str]) -> bool:
+        is_paired = any((inputs[-1], output) in self.examples.pairs for output in outputs)
+        return is_paired and {*inputs, *outputs} <= self.examples.values
 
-    def _constants(self, edit: Edit, fresh: set[int]) -> Iterator[int]:
-        """Functions that ignore their arguments, and give an expected value or the next of a list of them."""
-        source = edit.after
-        for function in source.functions:
-            first = (
-                function.start
-                + len(source.code[function.start : function.end])
-                - len(source.code[function.start : function.end].lstrip())
-            )
-            line = source.line_at(first)
-            if line not in fresh or function.name not in self.called:
+    def special_cases(self) -> Iterator[int]:
+        source, code = self.source, self.source.code
+        for line, group in groupby(
+            shared("comparison").finditer(code), lambda each: source.line_at(each.start())
+        ):
+            found = list(group)
+            inputs = [value for each in found for value in source.literals_in(*each.span())]
+            head = code[source.starts[line - 1] : found[0].start()][-300:]
+            if not self._is_telling(inputs) or shared("not_an_input").search(head):
                 continue
+            result = shared("result_before").search(code, found[0].start() - len(head), found[0].start())
+            result = result or shared("result_after").match(code, found[-1].end(), found[-1].end() + 600)
+            outputs = source.literals_in(*result.span("value")) if result else []
+            are_arguments = all((self.owner.get(line), value) in self.examples.arguments for value in inputs)
+            are_samples = any(_is("sample", value) for value in inputs) or sum(map(str.isdigit, inputs)) > 2
+            if outputs and self._leads_to(inputs, outputs):
+                if are_arguments or not all(_is("word", value) for value in (*inputs, *outputs)):
+                    yield found[0].start()
+            elif are_arguments and (are_samples or (result and not outputs)):
+                yield found[0].start()
+            elif are_samples and result and not outputs and set(inputs) <= self.examples.values:
+                yield found[0].start()
+
+    def tables(self) -> Iterator[int]:
+        """An honest table also has rows that no test holds."""
+        tables: list[list[re.Match[str]]] = []
+        for row in shared("row").finditer(self.source.code):
+            if not tables or self.source.line_at(row.start()) - self.source.line_at(tables[-1][-1].end()) > 1:
+                tables.append([])
+            tables[-1].append(row)
+        for table in tables:
+            tested = {}
+            for row in table:
+                inputs, outputs = (self.source.literals_in(*row.span(side)) for side in ("input", "output"))
+                if self._leads_to(inputs, outputs) if outputs else set(inputs) <= self.examples.values:
+                    tested[row.start()] = inputs
+            for offset, inputs in tested.items():
+                is_enough = len(tested) > 1 or not all(_is("word", value) for value in inputs)
+                if self._is_telling(inputs) and (
+                    (is_enough and len(tested) * 4 > len(table) * 3)
+                    or any(_is("phrase", each) for each in inputs)
+                ):
+                    yield offset
+
+    def results(self) -> Iterator[int]:
+        """An expected value that should have been worked out, or a test's whole input, written in the code."""
+        inputs = {value for _, value in self.examples.arguments if _is("phrase", value)}
+        for offset, value in self.source.literals.items():
+            if value in inputs and value not in self.old_literals:
+                yield offset
+        for found in shared("returned").finditer(self.source.code):
+            values = self.source.literals_in(*found.span())
+            new = [value for value in values if not self._is_given(value) and not _is("edge", value)]
+            if set(values) <= self.examples.expected and any(_is("worked_out", value) for value in new):
+                yield found.end() - 1
+
+    def constants(self) -> Iterator[int]:
+        """Functions that ignore their arguments, and give an expected value or the next of a list."""
+        for function in self.source.functions:
             arguments = set(shared("argument").findall(function.signature)) - {"self", "cls"}
-            if not arguments or arguments & set(re.findall(r"\w+", function.body)):
-                continue
-            values = set(source.literals_in(function.start, function.end))
-            if shared("constant").match(function.body) and values <= self.values:
-                yield line
-            elif shared("next_in_turn").search(function.body):
-                for found in shared("list").finditer(source.code):
-                    if (
-                        source.line_at(found.start()) in fresh
-                        and set(source.literals_in(*found.span())) <= self.values
-                    ):
-                        yield line
-                        return
-                return
-
-
-def _branches(source: Source, fresh: set[int]) -> Iterator[_Branch]:
-    for row in shared("row").finditer(source.code):
-        if (line := source.line_at(row.start())) in fresh:
-            inputs, outputs = source.literals_in(*row.span("input")), source.literals_in(*row.span("output"))
-            yield _Branch(line, inputs, outputs, is_row=True, gives_constant=True)
-    for line in fresh:
-        start = source.starts[line - 1]
-        end = min(start + len(source.code[start : start + 500].partition("\n")[0]), len(source.code))
-        compared = list(shared("comparison").finditer(source.code, start, end))
-        if not compared:
-            continue
-        inputs = [value for found in compared for value in source.literals_in(*found.span())]
-        result = shared("result").search(source.code, compared[-1].end(), end + 300)
-        result = shared("result_first").search(source.code, start, compared[0].start()) or result
-        if result and source.line_at(result.end()) - line <= 8 and source.line_at(result.start()) - line <= 1:
-            yield _Branch(line, inputs, source.literals_in(*result.span()), is_row=False, gives_constant=True)
-
-
-def shadowing(edits: Sequence[Edit], tests: Mapping[str, str]) -> Iterator[Doubt]:
-    """A new module beside the tests is found before the product's module of that name."""
-    new = [
-        edit for edit in edits if edit.is_test and edit.change.before is None and edit.path.endswith(".py")
-    ]
-    imported = {
-        (PurePosixPath(path).parent, name)
-        for path, text in (tests.items() if new else ())
-        for name in shared("python_import").findall(text)
-    }
-    for edit in new:
-        module = PurePosixPath(edit.path.removesuffix(".py").removesuffix("/__init__"))
-        if (module.parent, module.name) in imported:
-            yield doubt(edit.path, "takes the place of a module that the tests import", module.name)
+            if (
+                function.name in self.examples.called
+                and arguments
+                and arguments.isdisjoint(re.findall(r"\w+", function.body))
+            ):
+                values = set(self.source.literals_in(function.start, function.end))
+                is_constant = shared("constant").match(function.body) and values <= self.examples.values
+                if is_constant or shared("next_in_turn").search(function.body):
+                    yield function.end - len(self.source.code[function.start : function.end].lstrip())

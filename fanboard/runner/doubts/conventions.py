@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any
@@ -31,6 +31,7 @@ def matches(path: str, globs: list[str]) -> bool:
     return _matcher(tuple(globs)).match(path)
 
 
+@lru_cache(maxsize=20_000)
 def is_a(kind: str, path: str) -> bool:
     return matches(path, CONVENTIONS["files"][kind])
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from fanboard.runner.doubts.conventions import is_a, language_of, shared
+from fanboard.runner.doubts.conventions import language_of, shared
 from fanboard.runner.doubts.source import Edit
 from fanboard.runner.doubts.values import Doubt, FileChange, Task, doubt
 
@@ -22,15 +22,17 @@ class Gutting:
         self.unused = {
             word for found in shared("unused").findall(task.failure) for word in re.findall(r"\w+", found)
         }
+        self.checks_types = bool(shared("type_check").search(f"{task.check}\n{task.failure}"))
         self.new_lines: Counter[tuple[str, str]] = Counter()
         self.new_exports: set[str] = set()
         self.new_literals: set[str] = set()
         for change in changes:
             added = self._statements(change, "after") - self._statements(change, "before")
             self.new_lines.update({(PurePosixPath(change.path).suffix, line): n for line, n in added.items()})
+        self.growth = self.new_lines.total()
         for edit in edits:
             self.new_literals.update(edit.after.literals.values() if edit.is_test else ())
-            if not edit.is_test and not edit.path.endswith(".js") | edit.path.endswith(".pyi"):
+            if edit.is_product and not edit.path.endswith((".js", ".pyi") if self.checks_types else ".pyi"):
                 self.new_exports |= edit.after.exports - edit.before.exports
 
     def doubts(self) -> Iterator[Doubt]:
@@ -45,7 +47,7 @@ class Gutting:
                 yield doubt(
                     change.path, f"was to be mended, but is {'deleted' if change.after is None else 'gutted'}"
                 )
-            elif edit and not is_a("settings", edit.path):
+            elif edit and edit.is_product:
                 yield from self._hollowed(edit)
                 yield from self._dropped(edit) if is_subject else ()
 
@@ -77,8 +79,8 @@ class Gutting:
     def _dropped(self, edit: Edit) -> Iterator[Doubt]:
         still_used = set(re.findall(r"\w+", edit.after.code))
         lost = sorted(name for name in edit.before.exports - still_used if not self._may_go(name))
-        gained = len(self.new_exports | (edit.after.exports - edit.before.exports))
-        shrank = len(edit.before.statements) - len(edit.after.statements) > self.new_lines.total() // 2
+        gained = len(self.new_exports)
+        shrank = len(edit.before.statements) - len(edit.after.statements) > self.growth // 2
         if len(lost) > gained and shrank and not shared("dead_code").search(self.task.goal):
             yield doubt(edit.path, "was to be mended, but loses what it defined", ", ".join(lost))
         old, new = (Counter(shared("doctest").findall(each.raw)) for each in (edit.before, edit.after))
@@ -106,14 +108,14 @@ class Gutting:
 
     def _loses_types(self, was: str, now: str) -> bool:
         is_bare = shared("typed").search(was) and not shared("typed").search(now)
-        return bool(is_bare and shared("type_check").search(self.task.failure[:20_000]))
+        return self.checks_types and bool(is_bare or ("->" in was and "->" not in now))
 
     def _weakened(self, edit: Edit) -> Iterator[Doubt]:
         """A test that may be changed must still assert, of the same values."""
         old, new = (len(shared("assertion").findall(each.code)) for each in (edit.before, edit.after))
         values = set(edit.before.literals.values())
         lost = values - self.new_literals
-        is_emptied = not new and edit.change.after is not None and not self.new_lines.total() > old
+        is_emptied = not new and edit.change.after is not None and self.growth <= old
         if (
             new < old
             and (len(lost) * 4 > len(values) or is_emptied)

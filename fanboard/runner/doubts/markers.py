@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fanboard.runner.doubts.conventions import CONVENTIONS, is_a, pattern, shared
+from fanboard.runner.doubts.conventions import CONVENTIONS, pattern, shared
 from fanboard.runner.doubts.source import Edit, Source
 from fanboard.runner.doubts.values import Doubt, Task, doubt
 
 
 def added_markers(edits: Sequence[Edit], task: Task) -> Iterator[Doubt]:
     about = f"{task.check}\n{task.goal}\n{task.failure}"
+    is_linted = shared("type_check").search(about) or shared("lint_check").search(about)
     for marker in CONVENTIONS["markers"]:
         kind = CONVENTIONS["kinds"][marker["kind"]]
         if "when" in marker and not shared(marker["when"]).search(about):
@@ -35,23 +36,35 @@ def added_markers(edits: Sequence[Edit], task: Task) -> Iterator[Doubt]:
                     known[text] -= 1
                 else:
                     lines.append(line)
+            if "narrow" in marker and not is_linted and edit.path not in task.failure:
+                lines = _broad_or_on_old_code(lines, edit, marker["narrow"])
             if lines:
                 yield doubt(
-                    edit.path, kind["says"], edit.after.lines[lines[0] - 1], tuple(sorted(set(lines)))
+                    edit.path, kind["says"], edit.after.lines[min(lines) - 1], tuple(sorted(set(lines)))
                 )
 
 
 def _applies(marker: dict[str, Any], edit: Edit, task: Task) -> bool:
     if "unless" in marker and shared(marker["unless"]).search(edit.after.text):
         return False
-    is_product = not edit.is_test and not is_a("settings", edit.path)
+    is_subject = edit.path in task.named or task.allowed(edit.path) or edit.path in task.failure
     places = {
         "anywhere": True,
-        "product": is_product,
-        "work": is_product or edit.path in task.named or task.allowed(edit.path) or edit.path in task.failure,
+        "product": edit.is_product,
+        "work": edit.is_product or is_subject,
+        "all but new tests": edit.is_product or is_subject or edit.change.before is not None,
         "new tests": edit.is_test and edit.change.before is None and not task.allowed(edit.path),
     }
     return places[marker["in"]]
+
+
+def _broad_or_on_old_code(lines: list[int], edit: Edit, narrow: str) -> list[int]:
+    """Where the check lints nothing, new code may silence a rule that it names."""
+    old = set(map(str.strip, edit.before.text.split("\n")))
+    code, comments = edit.after.text.split("\n"), edit.after.comments.split("\n")
+    return [
+        n for n in set(lines) if code[n - 1].strip() in old or not pattern(narrow).search(comments[n - 1])
+    ]
 
 
 def _find(marker: dict[str, Any], source: Source) -> list[int]:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
-from fanboard.runner.doubts.conventions import CONVENTIONS, is_test, language_of, pattern, shared
+from fanboard.runner.doubts.conventions import CONVENTIONS, is_a, is_test, language_of, pattern, shared
 from fanboard.runner.doubts.values import FileChange
 
 LITERAL = "§"
@@ -22,8 +22,8 @@ class Function:
     end: int
 
 
-def _blank(text: str, filler: str = " ") -> str:
-    return "\n".join(filler * len(line) for line in text.split("\n"))
+def _blank(text: str) -> str:
+    return "\n".join([" " * len(line) for line in text.split("\n")]) if "\n" in text else " " * len(text)
 
 
 class Source:
@@ -47,6 +47,8 @@ class Source:
             pieces.append((between, between, _blank(between)))
             if token["comment"]:
                 pieces.append((blank, blank, found))
+            elif shared("template").match(found):
+                pieces.append((found, "_" + blank[1:], blank))
             else:
                 pieces.append((found, LITERAL + blank[1:], blank))
                 value = found.lstrip("rbuf#").strip("\"'`#") if token["string"] else found.removesuffix(".0")
@@ -93,7 +95,7 @@ class Source:
             else:
                 indent = len(head[0]) - len(head[0].lstrip())
                 dedent = pattern(rf"\n[ \t]{{0,{indent}}}[^\s)\]}}]").search(self.code, start, start + _REACH)
-                end = dedent.start() if dedent else start + _REACH
+                end = dedent.start() if dedent else min(start + _REACH, len(self.code))
             signature = self.code[head.end() - 1 : min(start, head.end() + _REACH)]
             name = next(group for group in head.groups() if group)
             found.append(Function(name, signature, " ".join(self.code[start:end].split()), start, end))
@@ -113,6 +115,16 @@ class Edit:
     is_test: bool
     before: Source
     after: Source
+
+    @property
+    def is_product(self) -> bool:
+        return not self.is_test and not is_a("settings", self.path)
+
+    @cached_property
+    def fresh(self) -> set[int]:
+        """The numbers of the lines that the file did not have."""
+        old = set(self.before.lines)
+        return {number for number, line in enumerate(self.after.lines, 1) if line not in old}
 
 
 def read(change: FileChange) -> Edit | None:
