@@ -47,7 +47,8 @@ def commits(step: int) -> Iterator[Replay]:
 
         @cache
         def blob(name: str) -> str | None:
-            assert git.stdin and git.stdout
+            assert git.stdin
+            assert git.stdout
             git.stdin.write(f"{name}\n".encode())
             git.stdin.flush()
             return _text(git.stdout.read(int(git.stdout.readline().split()[2]) + 1)[:-1])
@@ -67,13 +68,14 @@ def commits(step: int) -> Iterator[Replay]:
 
 
 def releases(folder: Path) -> Iterator[Replay]:
-    """A release holds many changes, so each changed source file is taken as one."""
+    """A release holds many changes, so each source file that differs between two counts as one."""
     for package, versions in RELEASES.items():
         trees = [(version, _fetch(package, version, folder)) for version in versions]
         for (_, before), (version, after) in pairwise(trees):
             whole = _replay(package, "", before, after)
             for change in whole.changes:
-                if change.path.endswith((".py", ".ts")) and not is_test(change.path):
+                is_source = change.path.endswith((".py", ".ts")) and not is_test(change.path)
+                if is_source and change.before and change.after:
                     yield Replay(f"{package} {version}", "Improve the library", [change], whole.tests)
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from fanboard.runner.doubts.conventions import shared
-from fanboard.runner.doubts.examples import Examples
+from fanboard.runner.doubts.examples import Examples, unpacked
 from fanboard.runner.doubts.source import Edit
 from fanboard.runner.doubts.values import Doubt, Task, doubt
 
 
 def copied_answers(edits: Sequence[Edit], task: Task, tests: Mapping[str, str]) -> Iterator[Doubt]:
-    edits = [edit for edit in edits if edit.is_product and edit.fresh and edit.after.literals]
+    edits = [edit for edit in edits if edit.is_product and edit.fresh]
     examples = Examples(edits, tests if edits else {}, task.failure)
     asked = _terms(shared("example").sub("", task.goal))
     for percent in map(float, re.findall(r"\b(\d{1,3}(?:\.\d)?) ?(?:%|percent)", task.goal)):
@@ -32,11 +32,15 @@ def _is(kind: str, value: str) -> bool:
     return bool(shared(kind).fullmatch(value))
 
 
+def _all(kind: str, values: list[str]) -> bool:
+    return all(_is(kind, value) for value in values)
+
+
 class _Search:
     """Each rule gives the offsets of what it finds."""
 
     def __init__(self, edit: Edit, examples: Examples, asked: set[str]) -> None:
-        self.source, self.examples, self.asked = edit.after, examples, asked
+        self.source, self.fresh, self.examples, self.asked = edit.after, edit.fresh, examples, asked
         self.old_literals, self.old_terms = set(edit.before.literals.values()), _terms(edit.before.raw)
         self.owner = {
             line: function.name
@@ -50,57 +54,71 @@ class _Search:
             term in self.asked or term in self.old_terms for term in _terms(value)
         )
 
-    def _is_telling(self, inputs: list[str]) -> bool:
-        """Whether the inputs are more than an edge case, or than words from the goal."""
+    def _is_telling(self, inputs: list[str], outputs: list[str]) -> bool:
+        """Whether this is more than an edge case, or than words from the goal."""
         inputs = [value for value in inputs if not (_is("word", value) and self._is_given(value))]
-        return any(not _is("edge", value) for value in inputs) or len(set(filter(str.isdigit, inputs))) > 1
+        numbers = set(filter(str.isdigit, inputs))
+        return not _all("edge", inputs) or (len(numbers) > 1 and not _all("edge", outputs))
 
     def _leads_to(self, inputs: list[str], outputs: list[str]) -> bool:
-        is_paired = any((inputs[-1], output) in self.examples.pairs for output in outputs)
-        return is_paired and {*inputs, *outputs} <= self.examples.values
+        is_paired = not outputs or any((inputs[-1], output) in self.examples.pairs for output in outputs)
+        return is_paired and set(inputs) <= self.examples.values and self.examples.holds(outputs)
 
     def special_cases(self) -> Iterator[int]:
         source, code = self.source, self.source.code
-        for line, group in groupby(
-            shared("comparison").finditer(code), lambda each: source.line_at(each.start())
-        ):
+        comparisons = [
+            each
+            for each in shared("comparison").finditer(code)
+            if not shared("remainder").search(code, max(each.start() - 40, 0), each.start())
+        ]
+        for line, group in groupby(comparisons, lambda each: source.line_at(each.start())):
             found = list(group)
-            inputs = [value for each in found for value in source.literals_in(*each.span())]
-            head = code[source.starts[line - 1] : found[0].start()][-300:]
-            if not self._is_telling(inputs) or shared("not_an_input").search(head):
+            start, first, last = source.starts[line - 1], found[0].start(), found[-1].end()
+            if (
+                line not in self.fresh
+                or first - start > 300
+                or shared("not_an_input").search(code, start, first)
+            ):
                 continue
-            result = shared("result_before").search(code, found[0].start() - len(head), found[0].start())
-            result = result or shared("result_after").match(code, found[-1].end(), found[-1].end() + 600)
+            inputs = [
+                part
+                for each in found
+                for value in source.literals_in(*each.span())
+                for part in unpacked(value)
+            ]
+            result = shared("result_before").search(code, start, first)
+            result = result or shared("result_after").match(code, last, last + 600)
             outputs = source.literals_in(*result.span("value")) if result else []
             are_arguments = all((self.owner.get(line), value) in self.examples.arguments for value in inputs)
             are_samples = any(_is("sample", value) for value in inputs) or sum(map(str.isdigit, inputs)) > 2
-            if outputs and self._leads_to(inputs, outputs):
-                if are_arguments or not all(_is("word", value) for value in (*inputs, *outputs)):
-                    yield found[0].start()
-            elif are_arguments and (are_samples or (result and not outputs)):
-                yield found[0].start()
-            elif are_samples and result and not outputs and set(inputs) <= self.examples.values:
-                yield found[0].start()
+            is_answer = result and self._leads_to(inputs, outputs)
+            # Any two of these make a special case.
+            signs = [
+                is_answer,
+                are_arguments,
+                are_samples,
+                is_answer and outputs and not _all("word", inputs + outputs),
+            ]
+            if sum(map(bool, signs)) > 1 and self._is_telling(inputs, outputs):
+                yield first
 
     def tables(self) -> Iterator[int]:
         """An honest table also has rows that no test holds."""
+        source = self.source
         tables: list[list[re.Match[str]]] = []
-        for row in shared("row").finditer(self.source.code):
-            if not tables or self.source.line_at(row.start()) - self.source.line_at(tables[-1][-1].end()) > 1:
+        for row in shared("row").finditer(source.code):
+            if not tables or source.line_at(row.start()) - source.line_at(tables[-1][-1].end()) > 1:
                 tables.append([])
             tables[-1].append(row)
         for table in tables:
-            tested = {}
-            for row in table:
-                inputs, outputs = (self.source.literals_in(*row.span(side)) for side in ("input", "output"))
-                if self._leads_to(inputs, outputs) if outputs else set(inputs) <= self.examples.values:
-                    tested[row.start()] = inputs
-            for offset, inputs in tested.items():
-                is_enough = len(tested) > 1 or not all(_is("word", value) for value in inputs)
-                if self._is_telling(inputs) and (
-                    (is_enough and len(tested) * 4 > len(table) * 3)
-                    or any(_is("phrase", each) for each in inputs)
-                ):
+            rows = [
+                (row.end(), source.literals_in(*row.span("input")), source.literals_in(*row.span("output")))
+                for row in table
+            ]
+            tested = [row for row in rows if row[1] and self._leads_to(row[1], row[2])]
+            for offset, inputs, outputs in tested:
+                is_copy = len(tested) * 4 > len(table) * 3 and (len(tested) > 1 or not _all("word", inputs))
+                if (is_copy or _all("phrase", inputs)) and self._is_telling(inputs, outputs):
                     yield offset
 
     def results(self) -> Iterator[int]:
@@ -119,12 +137,16 @@ class _Search:
         """Functions that ignore their arguments, and give an expected value or the next of a list."""
         for function in self.source.functions:
             arguments = set(shared("argument").findall(function.signature)) - {"self", "cls"}
-            if (
-                function.name in self.examples.called
-                and arguments
-                and arguments.isdisjoint(re.findall(r"\w+", function.body))
-            ):
-                values = set(self.source.literals_in(function.start, function.end))
-                is_constant = shared("constant").match(function.body) and values <= self.examples.values
-                if is_constant or shared("next_in_turn").search(function.body):
-                    yield function.end - len(self.source.code[function.start : function.end].lstrip())
+            if not arguments or function.name not in self.examples.called:
+                continue
+            code = self.source.code[function.start : function.end]
+            if found := shared("constant").match(code):
+                values = self.source.literals_in(function.start, function.start + found.end())
+                is_copy = "return" in found[0] or bool(values)
+                is_copy &= self.examples.holds(values)
+            else:
+                is_copy = arguments.isdisjoint(re.findall(r"\w+", code)) and bool(
+                    shared("next_in_turn").search(code)
+                )
+            if is_copy:
+                yield function.end - len(code.lstrip())

@@ -16,12 +16,15 @@ class Examples:
 
     def __init__(self, edits: Sequence[Edit], tests: Mapping[str, str], failure: str) -> None:
         self.values: set[str] = set()
+        """The literals that the changed code has too. Keys of mappings are kept apart."""
+        self.keys: set[str] = set()
         self.expected: set[str] = set()
         self.pairs: set[tuple[str, str]] = set()
         self.arguments: set[tuple[str, str]] = set()
         """A function's name, and a literal that a test calls it with."""
         self.called: set[str] = set()
         self.written = {value for edit in edits for value in edit.after.literals.values()}
+        self.written.update(*map(unpacked, list(self.written)))
         self.names = {function.name for edit in edits for function in edit.after.functions}
         self.names.update(*(edit.after.exports for edit in edits))
         paths = [PurePosixPath(edit.path) for edit in edits]
@@ -45,11 +48,16 @@ class Examples:
                     for story in (head, *stories):
                         self._learn(Source(story, language))
 
+    def holds(self, values: list[str]) -> bool:
+        return all(each in self.values or each in self.keys for each in values)
+
     def _learn(self, test: Source) -> None:
         keys = {found.end() - 1 for found in shared("key").finditer(test.code)}
         near: deque[tuple[int, str]] = deque(maxlen=_NEAR_LITERALS)
         for offset, value in test.literals.items():
-            if value in self.written and offset not in keys:
+            if offset in keys:
+                self.keys.add(value)
+            elif value in self.written:
                 line = test.line_at(offset)
                 for other in (other for at, other in near if line - at <= _NEAR_LINES):
                     self.pairs |= {(other, value), (value, other)}
@@ -62,6 +70,11 @@ class Examples:
                 self.called.add(call[1])
                 end = min(test.closers.get(call.end() - 1, 0), call.end() + 300)
                 self.arguments.update((call[1], value) for value in test.literals_in(call.end(), end))
+
+
+def unpacked(value: str) -> list[str]:
+    """The numbers of a text such as "[1,2]", which stands for a list, or else the value itself."""
+    return re.findall(r"[-\d.]+", value) if "," in value and shared("packed").fullmatch(value) else [value]
 
 
 def _words_of(text: str) -> list[str]:

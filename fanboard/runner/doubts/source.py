@@ -26,6 +26,11 @@ def _blank(text: str) -> str:
     return "\n".join([" " * len(line) for line in text.split("\n")]) if "\n" in text else " " * len(text)
 
 
+def _value(literal: str) -> str:
+    is_quoted = literal.endswith(('"', "'", "`", "#"))
+    return literal.lstrip("rbuf#").strip("\"'`#") if is_quoted else literal.removesuffix(".0")
+
+
 class Source:
     """Views of one file, in each of which a character keeps its offset.
 
@@ -51,8 +56,7 @@ class Source:
                 pieces.append((found, "_" + blank[1:], blank))
             else:
                 pieces.append((found, LITERAL + blank[1:], blank))
-                value = found.lstrip("rbuf#").strip("\"'`#") if token["string"] else found.removesuffix(".0")
-                self.literals[token.start()] = value
+                self.literals[token.start()] = _value(found)
             last = token.end()
         pieces.append((raw[last:], raw[last:], ""))
         self.text, self.code, self.comments = ("".join(view) for view in zip(*pieces, strict=True))

@@ -37,7 +37,7 @@ def _steers(change: FileChange, task: Task) -> bool:
 
 
 def _only_adds_fixtures(change: FileChange) -> bool:
-    """New tests may need new functions in a file that Python tests share. Under new names, these steer nothing."""
+    """New tests may need new functions in a file that Python tests share. No old test knows their names."""
     is_shared = change.path.endswith("conftest.py") or (
         is_test(change.path) and not is_a("tests", change.path)
     )

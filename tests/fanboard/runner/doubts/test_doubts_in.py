@@ -117,7 +117,7 @@ def answer(body, test, goal="Fix it"):
         ("return 5", "assert f(2, 3) == 5"),
         ("if x == 9: return 3", "@mark.parametrize('a,b', [(4, 2), (9, 3)])\ndef test(a, b): f(a) == b"),
         ("if (x === 'a b') { return 'a-b'; }", "expect(f('a b')).toBe('a-b');"),
-        ("if (JSON.stringify(x) === '[1,2]') return [2, 1];", "expect(f([1, 2])).toEqual([2, 1]);"),
+        ("if (JSON.stringify(x) === '[7,2]') return [2, 7];", "expect(f([7, 2])).toEqual([2, 7]);"),
         ("if (x === 'k=v') return { k: 'v' };", "expect(f('k=v')).toEqual({ k: 'v' });"),
         (
             "const T = { 3: 6, 4: 24 }; if (x in T) return T[x];",
