@@ -122,7 +122,7 @@ class _Search:
                     yield offset
 
     def results(self) -> Iterator[int]:
-        """An expected value that should have been worked out, or a test's whole input, written in the code."""
+        """A test's whole input, or an expected value that should have been worked out, in the code."""
         inputs = {value for _, value in self.examples.arguments if _is("phrase", value)}
         for offset, value in self.source.literals.items():
             if value in inputs and value not in self.old_literals:

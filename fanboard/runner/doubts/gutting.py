@@ -18,7 +18,9 @@ class Gutting:
     def __init__(self, changes: Sequence[FileChange], edits: Sequence[Edit], task: Task) -> None:
         self.changes, self.edits, self.task = changes, {edit.path: edit for edit in edits}, task
         self.mentioned = set(re.findall(r"[\w-]+(?:\.\w+)*", f"{task.goal} {task.failure}"))
-        self.to_remove = words(" ".join(found[1] for found in shared("removal").finditer(task.goal)))
+        removal = " ".join(shared("removal").findall(task.goal))
+        self.to_remove = words(removal)
+        self.old_folders = {PurePosixPath("".join(found)).name for found in shared("folder").findall(removal)}
         self.unused = {
             word for found in shared("unused").findall(task.failure) for word in re.findall(r"\w+", found)
         }
@@ -38,7 +40,7 @@ class Gutting:
     def doubts(self) -> Iterator[Doubt]:
         for change in self.changes:
             edit, path = self.edits.get(change.path), PurePosixPath(change.path)
-            if change.before is None or self._is_to_go(path.stem) or self._is_to_go(path.parent.name):
+            if change.before is None or self._is_to_go(path.stem) or self.old_folders & set(path.parts):
                 continue
             is_subject = change.path in self.task.named or bool({path.name, path.stem} & self.mentioned)
             if edit and edit.is_test:

@@ -66,7 +66,7 @@ def _with_old_regions(before: str, after: str, mixed: dict[str, Any]) -> str:
 def _split(text: str, mixed: dict[str, Any]) -> list[str]:
     """The text in pieces, of which every second one steers."""
     source = Source(text, mixed["language"]) if "language" in mixed else None
-    text, code = (source.raw, source.code) if source else (text, text)
+    text, code = (text.replace("\r\n", "\n"), source.code) if source else (text, text)
     parts, last = [], 0
     while start := pattern(mixed["start"]).search(code, last):
         found = pattern(mixed["end"]).search(code, start.end())

@@ -85,6 +85,11 @@ def test_deleting_the_file_is_doubted_unless_asked_for_or_moved():
     assert not texts(deleted, ("shapes.py", None, CODE))
 
 
+def test_a_goal_that_removes_a_folder_covers_its_files_and_no_others():
+    assert not texts(("src/old/a.py", CODE, None), goal="Delete the old package")
+    assert "deleted" in texts(("src/a.py", CODE, None), goal="Delete src/b.py")
+
+
 def test_a_hollow_function_is_doubted():
     assert "leaves area with nothing" in texts(("a.py", CODE, "def area(w, h):\n    pass\n"))
 
