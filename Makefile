@@ -50,6 +50,7 @@ bench: dev
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
 	$(BIN)/python -m bench.workspace
+	$(BIN)/python -m bench.doubts
 	$(BIN)/python -m bench.relevance
 	$(BIN)/python -m bench.ledger
 	$(BIN)/python -m bench.soak

@@ -137,6 +137,26 @@ def unchecked_round(client, root, worker):
     return root, {"task_id": str(root.mission().awaiting_check), "check": {"command": "true"}}
 
 
+def open_round(client, root, worker):
+    root.command(MISSION, has_own_judge=True)
+    worker.worker_complete("Done")
+    verifier = root.spawn_task("Check", verifier=True)
+    take(client, group_id=root.id).worker_complete("Done")
+    return root, {"task_id": str(verifier.task_id)}
+
+
+def doubted_task(client, root, worker):
+    queued = root.spawn_task("Mend a.py", max_attempts=1)
+    attempt = take(client, group_id=root.id, runner={"merge_into": "agents"})
+    ending = {"ending": "doubted", "text": "A skip.", "doubts": [{"text": "A skip."}]}
+    client.invoke(operations.FINISH_ATTEMPT, attempt.id, ending)
+    return root, {"task_id": str(queued.task_id)}
+
+
+def loaded_job(**arguments):
+    return lambda client, root, worker: (client.create_job([{"name": "a", "goal": "Go"}]), arguments)
+
+
 def just(**arguments):
     return lambda client, root, worker: (root, arguments)
 
@@ -160,6 +180,13 @@ PREPARATIONS = {
     "leave_queue": landing(),
     "start_landing": landing(commit=COMMIT),
     "record_round_check": unchecked_round,
+    "get_open_round": open_round,
+    "record_own_verdict": open_round,
+    "accept_task": doubted_task,
+    "replace_checks": loaded_job(),
+    "hold_audit": loaded_job(runner={}),
+    "list_done_tasks": loaded_job(),
+    "finish_audit": loaded_job(),
     "add_schedule": just(
         cron="0 0 29 2 *", zone="UTC", name="a", job={"tasks": [{"name": "a", "goal": "Go"}]}
     ),

@@ -18,6 +18,7 @@ ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A
 OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
 WRITING_WITHOUT_THE_QUEUE = ("create_token", "revoke_tokens", "take_update")
 OF_THE_PAGE = ("page_task", "page_act_on_task", "page_act_on_mission", "page_retract")
+AUDITING = ("hold_audit", "list_done_tasks", "finish_audit")
 NAMING_IDS = (*OF_OTHERS, "expand_note", "spawn_task", "wait_tasks")
 
 
@@ -64,6 +65,10 @@ def owner(shared_stack):
             "page_unit": {"id": "unit"},
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
+            "record_own_verdict": {"task_id": task_id, "verdict": "satisfied", "feedback": "Met."},
+            "accept_task": {"task_id": task_id},
+            "hold_audit": {"runner": {}, "holder": task_id, "tip": "a" * 40, "seconds": 1},
+            "finish_audit": {"tip": "a" * 40},
             "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
             "search_board": {"query": "a.py"},
             "read_topic": {"topic": "billing"},
@@ -163,7 +168,7 @@ def test_tenant_wide_routes_keep_to_the_callers_tenant(ask, http):
 def test_another_tenants_ids_name_nothing_in_ones_own_session(owner, ask, client, http):
     root, _ = form_group(client, 1)
 
-    for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks", *OF_THE_PAGE):
+    for name in (*NAMING_IDS, "find_subtask", "tell_task", "retry_tasks", "accept_task", *OF_THE_PAGE):
         assert statuses(ask(http, OPERATIONS[name], root.id)) <= {404, 422}, name
     for answer in ask(http, OPERATIONS["share_note"], root.id):
         assert [rejection["code"] for rejection in answer.json()["rejected"]] == ["bad_ref"]
@@ -189,7 +194,10 @@ def test_read_key_sees_what_an_admin_sees_and_is_refused_the_rest(stack, owner, 
 
 
 def test_runner_key_changes_nothing_that_it_has_not_leased(stack, owner, ask):
-    writes = {name for name, operation in OPERATIONS.items() if operation.role != "read"} - {"take_work"}
+    writes = {name for name, operation in OPERATIONS.items() if operation.role != "read"} - {
+        "take_work",
+        *AUDITING,
+    }
     with bearer(stack.url, stack.new_key(owner.tenant, "ci", "runner")) as http:
         for name in writes:
             for session in (owner.root, owner.worker):
