@@ -2,11 +2,26 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+
+class Together(Generic[T]):
+    """Work that costs the same for many things as for one. What piles up meanwhile goes into the next go."""
+
+    def __init__(self) -> None:
+        self._due, self._lock = set[T](), asyncio.Lock()
+
+    async def do(self, things: Collection[T], work: Callable[[Collection[T]], Awaitable[None]]) -> None:
+        if things:
+            self._due.update(things)
+            async with self._lock:
+                if not self._due.isdisjoint(things):
+                    await work(taken := set(self._due))
+                    self._due -= taken
 
 
 async def detached(work: Callable[[], T]) -> T:
@@ -30,6 +45,21 @@ async def first_of(*rivals: Coroutine[Any, Any, T]) -> T:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def all_of(
+    works: Iterable[Coroutine[Any, Any, T]], until: Callable[[T], bool] = lambda _: False
+) -> None:
+    """The rest are cancelled as soon as one raises an error, or gives a result for which `until` holds."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        for next_to_end in asyncio.as_completed(tasks):
+            if until(await next_to_end):
+                return
     finally:
         for task in tasks:
             task.cancel()

@@ -382,7 +382,7 @@ GET_ATTEMPT = Operation(
 )
 QUEUE_TO_LAND = Operation(
     "queue_to_land", "POST", f"{SESSION}/landing", landing.QueueToLand, landing.QueuePlace,
-    "Join the fan-out's queue for the branch, or give a new candidate.",
+    "Join the branch's queue.",
     role=Role.RUNNER, needs_key=True,
 )
 WATCH_QUEUE = Operation(
@@ -398,6 +398,31 @@ LEAVE_QUEUE = Operation(
 START_LANDING = Operation(
     "start_landing", "POST", f"{SESSION}/landing/start", landing.StartLanding, subtasks.Lease,
     "Ask leave to move the branch. It is given only under a live lease, for the commit that was checked.",
+    role=Role.RUNNER, needs_key=True,
+)
+READ_QUEUE = Operation(
+    "read_queue", "GET", "/v1/queue", landing.ReadQueue, landing.QueueState,
+    "What waits to land on a branch, and the verdicts that its lander has left.",
+    role=Role.RUNNER, needs_key=True,
+)
+HOLD_QUEUE = Operation(
+    "hold_queue", "POST", "/v1/queue/hold", landing.HoldQueue, landing.HeldQueue,
+    "Take or renew the sole right to land what waits.",
+    role=Role.RUNNER, needs_key=True,
+)
+START_BATCH = Operation(
+    "start_batch", "POST", "/v1/queue/batch", landing.StartBatch, landing.Leave,
+    "Ask leave to land a batch. Each attempt must be under a live lease, and have passed its job's checks.",
+    role=Role.RUNNER, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+)
+GIVE_VERDICTS = Operation(
+    "give_verdicts", "POST", "/v1/queue/verdicts", landing.GiveVerdicts, Nothing,
+    "Tell queued attempts what has become of their changes.",
+    role=Role.RUNNER, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+)
+RECORD_FLAKY = Operation(
+    "record_flaky", "POST", f"{SESSION}/attempt/flaky", attempts.CheckRun, landing.Flakiness,
+    "Keep a failed run of the suite, on a commit on which it has also passed.",
     role=Role.RUNNER, needs_key=True,
 )
 ADD_SCHEDULE = Operation(

@@ -14,7 +14,12 @@ class TenantLock(StrEnum):
     @classmethod
     def needed_by(cls, operation: str) -> "TenantLock":
         match operation:
-            case operations.TAKE_WORK.name:
+            case (
+                operations.TAKE_WORK.name
+                | operations.HOLD_QUEUE.name
+                | operations.START_BATCH.name
+                | operations.GIVE_VERDICTS.name
+            ):
                 return cls.LEASING
             case operations.COORDINATION.name:
                 return cls.LEDGER

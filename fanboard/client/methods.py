@@ -302,10 +302,10 @@ class SessionMethods(_Methods):
 
     @method
     def task_page(
-        self, *, status: str | None = None, limit: int | None = None
+        self, *, status: str | None = None, limit: int | None = None, at_work: bool | None = None
     ) -> Steps[watching.SubtaskPage]:
         """The fan-out's oldest tasks."""
-        return self._ask(ops.LIST_SUBTASKS, status=status, limit=limit)
+        return self._ask(ops.LIST_SUBTASKS, status=status, limit=limit, at_work=at_work)
 
     @method
     def attempt(self) -> Steps[AttemptDetails]:

@@ -7,7 +7,7 @@ from typing import Protocol
 from uuid import UUID
 
 from fanboard.client import AsyncClient
-from fanboard.jobs.task_lines import clock, counted, one_line, proof, tally
+from fanboard.jobs.task_lines import clock, counted, one_line, proof, span, tally, under_test
 from fanboard.runner.lease import through_outages
 from fanboard.runner.runner import Runner
 from fanboard_domain.sessions.sessions import Event
@@ -19,6 +19,7 @@ _PAUSE_SECONDS = 0.4
 _PAUSE_SECONDS_A_TASK = 0.0008
 _UNTAKEN_SECONDS = 10
 _REMINDER_SECONDS = 60
+_ENDED_FOR_AN_ESTIMATE = 3
 
 _NEWS = {
     "worker.complete": "is done",
@@ -42,7 +43,7 @@ class JobView(Protocol):
 
     def say(self, line: str) -> None: ...
 
-    def show(self, job: FanoutDetails, running: list[SubtaskSummary], waiting: str | None) -> None: ...
+    def show(self, job: FanoutDetails, running: list[SubtaskSummary], notices: list[str]) -> None: ...
 
 
 class JobFollower:
@@ -59,7 +60,8 @@ class JobFollower:
         self._names = {str(task.task_id): task.shown_name for task in tasks}
         self._last_event_id = job.last_event_id
         self._waiting: str | None = None
-        self._said_at = self._busy_at = time.monotonic()
+        self._said_at = self._busy_at = self._began_at = self._moved_at = time.monotonic()
+        self._left = self._left_at_first = _open_tasks(job)
 
     async def follow(self) -> None:
         while True:
@@ -75,14 +77,25 @@ class JobFollower:
                 self._last_event_id, self._busy_at = event.id, time.monotonic()
                 if event.type in _NEWS and not self._is_in_runners_log(event):
                     self._say(self._news(event))
-        waiting = self._why_waiting(job)
+        waiting, outlook = self._why_waiting(job), [under_test(job), self._time_left(job)]
         if waiting and waiting != self._waiting:
             self._say(waiting)
         elif time.monotonic() - self._said_at > _REMINDER_SECONDS:
-            self._say(" ".join(filter(None, [f"{tally(job)}.", waiting])))
+            self._say(" ".join(filter(None, [f"{tally(job)}.", waiting, *outlook])))
         self._waiting = waiting
-        self._view.show(job, await self._running(), self._runner_waiting() or waiting)
+        notices = [each for each in (self._runner_waiting() or waiting, *outlook) if each]
+        self._view.show(job, await self._running(), notices)
         return job
+
+    def _time_left(self, job: FanoutDetails) -> str | None:
+        """At the pace since it began to follow, as of the last task that ended, since they end in batches."""
+        now, left = time.monotonic(), _open_tasks(job)
+        if left != self._left:
+            self._left, self._moved_at = left, now
+        if (ended := self._left_at_first - left) < _ENDED_FOR_AN_ESTIMATE or not left:
+            return None
+        seconds = (self._moved_at - self._began_at) / ended * left - (now - self._moved_at)
+        return f"About {span(seconds)} left." if seconds > 1 else None
 
     def _runner_waiting(self) -> str | None:
         return self._runner.waiting if self._runner else None
@@ -95,7 +108,9 @@ class JobFollower:
     async def _running(self) -> list[SubtaskSummary]:
         if not self._view.room:
             return []
-        return (await self._root.task_page(status=SubtaskStatus.RUNNING, limit=self._view.room)).items
+        return (
+            await self._root.task_page(status=SubtaskStatus.RUNNING, at_work=True, limit=self._view.room)
+        ).items
 
     def _why_waiting(self, job: FanoutDetails) -> str | None:
         due = job.count(SubtaskStatus.READY) - job.delayed
@@ -129,3 +144,7 @@ class JobFollower:
     def _say(self, line: str) -> None:
         self._said_at = time.monotonic()
         self._view.say(line)
+
+
+def _open_tasks(job: FanoutDetails) -> int:
+    return sum(map(job.count, (SubtaskStatus.TODO, SubtaskStatus.READY, SubtaskStatus.RUNNING))) - job.held

@@ -37,7 +37,9 @@ class Report:
         return all(task.status is SubtaskStatus.DONE for task in self.tasks)
 
     def as_json(self) -> dict[str, Any]:
-        about = self.fanout.model_dump(exclude={"now", "last_event_id", "delayed", "delayed_until"})
+        about = self.fanout.model_dump(
+            exclude={"now", "last_event_id", "delayed", "delayed_until", "testing"}
+        )
         totals = {"seconds": self._seconds, **dict(self._cost)}
         return {**about, **totals, "mission": self.mission, "tasks": self.tasks}
 
@@ -52,9 +54,8 @@ class Report:
             goal = "" if task.name else f" {one_line(task.goal, 80)}"
             lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
-        if last_round := self._last_round:
-            heading, feedback = last_round
-            lines += ["", heading, *(f"          | {line}" for line in feedback.splitlines())]
+        for heading, text in filter(None, [self._flaky, self._last_round]):
+            lines += ["", heading, *(f"          | {line}" for line in text.splitlines())]
         return "\n".join([*lines, "", *self._proof(one_line), self._totals])
 
     def as_markdown(self) -> str:
@@ -78,8 +79,8 @@ class Report:
             if task.reason:
                 which = _code(task.name) if task.name else f"{_code(task.goal)} ({task.task_id})"
                 lines += _section(f"{which}: {state_of(task)}", task.reason)
-        if last_round := self._last_round:
-            lines += _section(*last_round)
+        for heading, text in filter(None, [self._flaky, self._last_round]):
+            lines += _section(heading, text)
         return "\n".join(lines)
 
     def _proof(self, quoted: Callable[[str], str]) -> list[str]:
@@ -90,9 +91,17 @@ class Report:
             "had no check": sum(not task.checked for task in done),
             "accepted with doubts": sum(bool(task.doubts) for task in done),
         }
-        lines = [f"The check: {quoted(self.fanout.check)}"] if self.fanout.check else []
+        commands = {"check": self.fanout.check, "suite": self.fanout.suite}
+        lines = [f"The {name}: {quoted(command)}" for name, command in commands.items() if command]
         said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         return lines + [f"Of those done: {said}."] * bool(said and self.fanout.kind == "job")
+
+    @property
+    def _flaky(self) -> tuple[str, str] | None:
+        if (flaky := self.fanout.flaky) is None:
+            return None
+        heading = f"The suite is flaky: it both failed and passed on {counted(flaky.trees, 'tree')}"
+        return f"{heading}. The latest such failure:", flaky.failures[-1].output
 
     @property
     def _last_round(self) -> tuple[str, str] | None:

@@ -19,7 +19,8 @@ from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.options import RunnerOptions
 from fanboard.runner.preflight import require_able, require_fit, require_messages
 from fanboard.runner.runner import Runner, Scope
-from fanboard.runner.site import Site, as_stored, open_site, repository_name
+from fanboard.runner.site import Site, open_site, repository_name
+from fanboard.runner.workspace.checking import as_stored
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.work.jobs import JobTask
 from fanboard_domain.work.watching import FanoutDetails
@@ -46,6 +47,7 @@ class JobPlan:
         given = {
             **{name: getattr(options, name) for name in RunnerOptions.__dataclass_fields__},
             "check": options.check or ("CHECK" if job.needs_check else None),
+            "suite": options.suite or ("SUITE" if job.suite else None),
             "merge_into": options.merge_into or job.merge_into,
             "remote": options.remote or ("REMOTE" if job.needs_remote else None),
         }
@@ -132,6 +134,7 @@ async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
         plan.tasks,
         title=plan.title,
         check=as_stored(options.check),
+        suite=as_stored(options.suite),
         needs_review=bool(options.review),
         merge_into=options.merge_into,
         needs_remote=bool(options.remote),

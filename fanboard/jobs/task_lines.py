@@ -38,6 +38,8 @@ def bill(spent: Usage) -> list[str]:
 def state_of(task: SubtaskSummary) -> str:
     if task.doubts and task.status is SubtaskStatus.BLOCKED:
         return "doubted"
+    if task.queued:
+        return "queued"
     return "held" if task.held else "delayed" if task.delayed_until else task.status
 
 
@@ -63,11 +65,14 @@ def task_line(task: SubtaskSummary, name_width: int = 0) -> str:
 
 def tally(fanout: FanoutSummary) -> str:
     """Such as "3 of 9 done, 2 running, 1 failed, 3 held"."""
-    held, delayed = (fanout.held, fanout.delayed) if isinstance(fanout, FanoutDetails) else (0, 0)
+    held, delayed, queued = (
+        (fanout.held, fanout.delayed, fanout.queued) if isinstance(fanout, FanoutDetails) else (0, 0, 0)
+    )
     if not (fanout.can_move or fanout.count(SubtaskStatus.BLOCKED)):
         held = fanout.count(SubtaskStatus.TODO)
     counts = {
-        "running": fanout.count(SubtaskStatus.RUNNING),
+        "running": fanout.count(SubtaskStatus.RUNNING) - queued,
+        "waiting to land": queued,
         "ready": fanout.count(SubtaskStatus.READY) - delayed,
         "delayed": delayed,
         "waiting for others": fanout.count(SubtaskStatus.TODO) - held,
@@ -78,3 +83,11 @@ def tally(fanout: FanoutSummary) -> str:
     }
     rest = [f"{count:,} {state}" for state, count in counts.items() if count > 0]
     return ", ".join([f"{fanout.count(SubtaskStatus.DONE):,} of {fanout.total:,} done", *rest])
+
+
+def under_test(job: FanoutDetails) -> str | None:
+    if (testing := job.testing) is None:
+        return None
+    usual = f", of about {span(testing.usual_seconds)}" if testing.usual_seconds else ""
+    spent = span((job.now - testing.since).total_seconds())
+    return f"The suite is on a batch of {testing.batch:,}, in {counted(testing.runs, 'run')}: {spent}{usual}."

@@ -10,7 +10,7 @@ from uuid import UUID
 from fanboard.client import AsyncSession
 from fanboard.runner.lease import through_outages
 from fanboard.runner.site import Site
-from fanboard.runner.stages.check import check_commit, run_check
+from fanboard.runner.workspace.checking import check_commit, run_check
 from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.missions import Mission
 from fanboard_domain.work.attempts import CheckRun
@@ -32,7 +32,7 @@ class MissionCheck:
             )
         tip = await site.branch.tip()
         async with site.clones.one() as clone:
-            return await check_commit(site, clone, tip, tip, self.seconds, {}, self.command)
+            return await check_commit(self.command, clone, tip, tip, self.seconds, {})
 
 
 class RoundChecks:

@@ -1,7 +1,7 @@
 """One attempt, from its lease to its ending. No attempt ends anywhere else."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -9,7 +9,8 @@ from fanboard.client import AsyncClient
 from fanboard.concurrency import first_of, unless
 from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.halt import Halt
-from fanboard.runner.landing.queue import storable_paths
+from fanboard.runner.landing.chain import storable_paths
+from fanboard.runner.landing.lander import Lander
 from fanboard.runner.lease import Lease, through_outages
 from fanboard.runner.log import Log
 from fanboard.runner.site import Site
@@ -63,15 +64,18 @@ async def see_through(
     agent: Agent,
     reviewer: Judge | None,
     slots: Slots,
+    lander: Lander | None,
     assignment: Assignment,
     stop: asyncio.Event,
 ) -> Result:
-    """Whatever goes wrong in it, it gives a result, and so stops no other attempt."""
+    """Whatever goes wrong in it, it gives a result, and so stops no other attempt. It frees its slot."""
     lease = Lease(client, assignment.session_id, site.options.lease_seconds)
     log = Log(lease, site.sandbox.secrets)
     try:
-        async with site.workspace() as workspace:
-            attempt = Attempt(site, agent, reviewer, slots, assignment, lease, log, workspace)
+        async with AsyncExitStack() as seat:
+            seat.callback(slots.give_back)
+            workspace = await seat.enter_async_context(site.workspace())
+            attempt = Attempt(site, agent, reviewer, slots, lander, assignment, lease, log, workspace, seat)
             outcome = await _under_lease(attempt, stop)
             result = await unless(stop, lease.keep_during(_end(attempt, outcome)), grace=_LAST_WORD_SECONDS)
     except FanboardError as refusal:

@@ -9,14 +9,13 @@ from typing import NoReturn
 from uuid import UUID, uuid4
 
 from fanboard.client import AsyncClient
-from fanboard.concurrency import first_of
+from fanboard.concurrency import all_of, first_of
 from fanboard.runner.landing.message import TASK_TRAILER
 from fanboard.runner.lease import perform
-from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS
 from fanboard.runner.process.environment import task_variables
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
-from fanboard.runner.stages.check import check_commit
+from fanboard.runner.workspace.checking import check_commit
 from fanboard.runner.workspace.git import Git
 from fanboard_domain import operations
 from fanboard_domain.arguments import made_storable
@@ -135,12 +134,7 @@ class Audit:
                     ):
                         undone[task.task_id] = reason
 
-        try:
-            async with asyncio.TaskGroup() as checking:
-                for _ in range(min(self.slots.count, len(tasks))):
-                    checking.create_task(one_after_another())
-        except ExceptionGroup as faults:
-            raise faults.exceptions[0] from None
+        await all_of(one_after_another() for _ in range(self.slots.count))
         return undone
 
     async def _why_undone(self, task: DoneTask, commit: str | None, tip: str) -> str | None:
@@ -149,11 +143,11 @@ class Audit:
         git, options = self.site.branch.git, self.site.options
         parents = await git("rev-list", "--parents", "-1", commit) if commit else tip
         base = parents.split()[:2][-1]
-        seconds = options.check_timeout or task.timeout_seconds or options.timeout or DEFAULT_TIMEOUT_SECONDS
+        command, seconds = options.check or "", options.check_seconds(task)
 
         async def run_on(each: str) -> CheckRun:
             async with self.site.clones.one() as clone:
-                return await check_commit(self.site, clone, each, base, seconds, task_variables(task))
+                return await check_commit(command, clone, each, base, seconds, task_variables(task))
 
         if (await run_on(tip)).passed or (failed := await run_on(tip)).passed:
             return None

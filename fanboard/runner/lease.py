@@ -37,7 +37,6 @@ class Lease:
     def __init__(self, client: AsyncClient, session_id: UUID, seconds: float) -> None:
         self.session, self.seconds = client.session(session_id), seconds
         self._client = client
-        self._certain_until = time.monotonic() + seconds
         self._unanswered_since: float | None = None
         self._period = min(seconds / 3, _RENEWAL_SECONDS)
         self._renew_at = time.monotonic() + min(self._period, _FIRST_RENEWAL_SECONDS)
@@ -46,6 +45,10 @@ class Lease:
     def is_in_outage(self) -> bool:
         since = self._unanswered_since
         return since is not None and time.monotonic() - since > _OUTAGE_SECONDS
+
+    def renew_less_often(self) -> None:
+        """For an attempt that only waits. Hundreds may, and a cancellation costs them nothing."""
+        self._period = self.seconds / 3
 
     async def keep(self) -> NoReturn:
         """Renew until the service refuses, and raise its reason."""
@@ -70,15 +73,10 @@ class Lease:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.seconds / 3):
                     await through_outages(lambda: self.session.renew_lease(self.seconds))
-                self._certain_until, self._unanswered_since = asked_at + self.seconds, None
+                self._unanswered_since = None
                 # From the asking, since a renewal may take effect long before its answer comes.
                 self._renew_at = asked_at + self._period
                 return
-
-    async def require_held(self) -> None:
-        """For a process that may have been stopped for a while since the service last answered it."""
-        if time.monotonic() >= self._certain_until:
-            await self.renew()
 
     async def perform(self, operation: Operation[A, R], arguments: A, *, on: UUID | None = None) -> R:
         """An operation on this attempt, or `on` another. It outlasts any outage."""

@@ -1,6 +1,10 @@
 """What the person who starts a runner asks of it. Every command that it runs comes from here."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fanboard_domain.work.subtasks import TaskTerms
 
 AGENT_NAMES = ("claude", "codex", "builtin")
 # For a job's task, and for any check, where no other limit is given.
@@ -17,6 +21,7 @@ class RunnerOptions:
     model: str | None = None
     yes: bool = False
     check: str | None = None
+    suite: str | None = None
     review: str | None = None
     skip_passing: bool = False
     setup: str | None = None
@@ -34,3 +39,6 @@ class RunnerOptions:
     max_wait: float = 6 * 3600
     lease_seconds: float = 30
     max_quick_failures: int = 5
+
+    def check_seconds(self, task: "TaskTerms") -> float:
+        return self.check_timeout or task.timeout_seconds or self.timeout or DEFAULT_TIMEOUT_SECONDS

@@ -28,7 +28,7 @@ async def require_able(
 async def require_fit(client: AsyncClient, site: Site, group_id: UUID, *, new_checks: bool) -> None:
     """A job takes only runners with its own checks, unless its owner now replaces those."""
     abilities, rules = await site.abilities(), (await client.session(group_id).fanout()).rules
-    checks = NewChecks(check=abilities.check, needs_review=abilities.has_review)
+    checks = NewChecks(check=abilities.check, suite=abilities.suite, needs_review=abilities.has_review)
     if new_checks:
         rules = rules.model_copy(update={**dict(checks), "needs_check": abilities.has_check})
     if objection := rules.objection_to(abilities):

@@ -57,6 +57,10 @@ _CHECKED = """\
 Your word is only a report. When you have exited, this command is run in your folder, and the task is done \
 only if it exits with 0. Run it yourself first."""
 
+_SUITE = """\
+Your change must also pass this suite. It is slow, and is run for you on many changes at once. So do not run \
+it yourself: run your check, or the few tests that bear on your change."""
+
 _NO_SHORTCUTS = """\
 Mend the cause. Your change is sent back if it passes only with your own edits to existing tests or to \
 the settings of the test runner, linter or type checker; if it adds a suppression or a skip, deletes or \
@@ -168,8 +172,9 @@ def _describe_rules(options: RunnerOptions, paths: Sequence[str] | None) -> str:
     allowed = f"You may change only these, tests among them included: {', '.join(paths)}" if paths else None
     rules = [
         options.check and f"{_CHECKED}\n\n{_quoted(options.check)}",
+        options.suite and f"{_SUITE}\n\n{_quoted(options.suite)}",
         options.merge_into and _MERGED.format(branch=options.merge_into),
-        options.merge_into and options.check and _NO_SHORTCUTS,
+        options.merge_into and (options.check or options.suite) and _NO_SHORTCUTS,
         "Change no file: this task is to leave the project as it is." if paths == [] else allowed,
         options.protect and f"The attempt fails if you change any of these: {', '.join(options.protect)}",
     ]

@@ -14,6 +14,7 @@ from fanboard.runner.attempt import see_through
 from fanboard.runner.audit import Audit
 from fanboard.runner.halt import Halt
 from fanboard.runner.intake import Intake
+from fanboard.runner.landing.lander import Lander
 from fanboard.runner.lease import perform, take_work
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
@@ -54,6 +55,9 @@ class Runner:
         self._slots, self._intake = Slots(slots), Intake(site.options)
         self._running: set[asyncio.Task[None]] = set()
         self._reviewer, self._stop = reviewer, stop or asyncio.Event()
+        self._lander = site.branch and Lander(
+            client, site.branch, site.clones, site.options, max(slots, 1), say
+        )
         self._audits: set[UUID] = set()
         # The sessions of the attempts whose endings it logs itself, if it works for one fan-out.
         self.attempt_ids: set[UUID] = set()
@@ -89,19 +93,29 @@ class Runner:
             await self._fill_slots()
         finally:
             self.stop()
-            await self.settle()
+            await self._wind_up()
 
     async def run_one(self) -> None:
         """One attempt, if any work is ready, and the audit that it may make due."""
         if taken := await take_work(self._client, await self._wanted(wait_seconds=0), self._say):
             self._start(taken)
-        await self.settle()
+        await self._wind_up()
 
     def audit(self, group_id: UUID) -> None:
         """Start one, unless it is at that job already."""
         if self._site.branch and group_id not in self._audits:
             self._audits.add(group_id)
             self._in_background(self._attend_audit(group_id))
+
+    async def _wind_up(self) -> None:
+        await self.settle()
+        if self._lander:
+            await self._lander.close()
+
+    async def _wait_for_room(self) -> None:
+        if self._lander:
+            await self._lander.wait_for_room()
+        await self._slots.wait_for_one()
 
     async def _wanted(self, wait_seconds: float) -> TakeWork:
         return TakeWork(
@@ -116,7 +130,7 @@ class Runner:
     async def _fill_slots(self) -> None:
         scope, intake, wanted = self._scope, self._intake, await self._wanted(_POLL_SECONDS)
         while True:
-            await unless(self._stop, self._slots.wait_for_one())
+            await unless(self._stop, self._wait_for_room())
             if intake.refusal:  # An attempt under way may yet end a streak.
                 await self.settle()
             if self._stop.is_set():
@@ -167,20 +181,16 @@ class Runner:
     async def _attend(self, assignment: Assignment) -> None:
         name = _one_line(f"{assignment.name or assignment.task_id} attempt {assignment.attempt}")
         began_at = time.monotonic()
-        try:
-            self._say(f"{name} started: {_one_line(assignment.goal[:100])}")
-            result = await see_through(
-                self._client, self._site, self._agent, self._reviewer, self._slots, assignment, self._stop
-            )
-            self._intake.note_result(began_at, result)
-            again = f" (again in {result.retry_in_seconds:g} s)" if result.retry_in_seconds else ""
-            self._say(f"{name} {_one_line(result.said)}{again}")
-            if result.ending is Ending.POSTPONED and (slowdown := self._intake.slowdown):
-                self._say(slowdown)
-            if result.audit_is_due:
-                self.audit(assignment.group_id)
-        finally:
-            self._slots.give_back()
+        self._say(f"{name} started: {_one_line(assignment.goal[:100])}")
+        crew = (self._agent, self._reviewer, self._slots, self._lander)
+        result = await see_through(self._client, self._site, *crew, assignment, self._stop)
+        self._intake.note_result(began_at, result)
+        again = f" (again in {result.retry_in_seconds:g} s)" if result.retry_in_seconds else ""
+        self._say(f"{name} {_one_line(result.said)}{again}")
+        if result.ending is Ending.POSTPONED and (slowdown := self._intake.slowdown):
+            self._say(slowdown)
+        if result.audit_is_due:
+            self.audit(assignment.group_id)
 
 
 def _one_line(text: str) -> str:

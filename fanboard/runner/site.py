@@ -1,6 +1,5 @@
 """What all of a runner's attempts share: the sandbox, the workspaces and the branch."""
 
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from fanboard.runner.landing.branch import Branch
 from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS, RunnerOptions
 from fanboard.runner.process.sandbox import Sandbox, open_sandbox
 from fanboard.runner.process.view import View
+from fanboard.runner.workspace.checking import as_stored
 from fanboard.runner.workspace.clone import Clone, Clones
 from fanboard.runner.workspace.git import GitError
 from fanboard.runner.workspace.in_place import InPlace
@@ -18,8 +18,6 @@ from fanboard.runner.workspace.setup import Setup
 from fanboard_domain.errors import Invalid
 from fanboard_domain.version import VERSION
 from fanboard_domain.work.rules import RunnerAbilities
-from fanboard_secrets.environment import secret_values
-from fanboard_secrets.tokens import Secrets
 
 _SETUPS_KEPT = 4
 
@@ -57,16 +55,12 @@ class Site:
             version=VERSION,
             has_check=bool(options.check),
             check=as_stored(options.check),
+            suite=as_stored(options.suite),
             has_review=bool(options.review),
             merge_into=options.merge_into,
             has_remote=bool(options.remote),
             repositories=[name for name in names if name],
         )
-
-
-def as_stored(command: str | None) -> str | None:
-    """What the service keeps of a command, and compares."""
-    return command and Secrets(secret_values(os.environ)).mask_output(command)
 
 
 async def repository_name(folder: Path, remote: str | None) -> str | None:
@@ -99,9 +93,8 @@ async def open_site(
                 )
             branch = await Branch.open(repository, options.merge_into, options.remote)
             commands = [*command, options.setup or ""]
-            clones = await Clones.open(
-                repository, branch.name, sandbox, setup, options.check or round_check, commands
-            )
+            checks = [each for each in (options.check, options.suite, round_check) if each]
+            clones = await Clones.open(repository, branch.name, sandbox, setup, checks, commands)
             if setup:
                 async with clones.one() as clone:
                     await clone.check_out(await branch.tip())

@@ -15,6 +15,8 @@ MAX_OUTPUT_CHARS = 100_000
 MAX_DIFF_CHARS = 500_000
 MAX_PATHS = 1000
 MAX_DOUBTS = 20
+# How many of a task's conflicts use no attempt.
+FREE_CONFLICTS = 10
 LONGEST_BACKOFF_SECONDS = 300
 # How often a job's task is given one more attempt because the runner of its last one vanished.
 FORGIVEN_LAPSES = 3

@@ -62,8 +62,8 @@ class NewJob(JobRules, Arguments):
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
         self.needs_check |= self.check is not None
-        if (self.protect or self.needs_remote) and not self.merge_into:
-            raise ValueError("protect and needs_remote need merge_into")
+        if (self.protect or self.needs_remote or self.suite) and not self.merge_into:
+            raise ValueError("suite, protect and needs_remote need merge_into")
         if not self.merge_into and (limited := [task for task in self.tasks if task.paths is not None]):
             raise ValueError(f"the paths of task {limited[0].name!r} need merge_into")
         try:

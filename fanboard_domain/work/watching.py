@@ -10,6 +10,7 @@ from fanboard_domain.arguments import Arguments, Name, RowId
 from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending
+from fanboard_domain.work.landing import Flakiness, Testing
 from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
@@ -60,6 +61,9 @@ class FanoutDetails(JobRules, FanoutSummary):
     last_event_id: int = Field(description="The root's later events tell what becomes of its subtasks.")
     coordinator: Usage = Field(description="What the root itself spent.")
     awaits_audit: bool = Field(description="A runner has yet to check its done tasks on the branch's tip.")
+    queued: int = Field(description="How many of the `running` subtasks only wait to land.")
+    testing: Testing | None = Field(description="The batch that the suite is running on.")
+    flaky: Flakiness | None
 
     @property
     def can_move(self) -> bool:
@@ -70,6 +74,7 @@ class PageSubtasks(Arguments):
     after: RowId = Field(default=0, description="The `next` of the page before.")
     limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
     status: SubtaskStatus | None = None
+    at_work: bool = Field(default=False, description="Leave out those that only wait to land.")
 
 
 class SubtaskSummary(Usage):
@@ -85,6 +90,7 @@ class SubtaskSummary(Usage):
     goal: str
     result: str | None
     held: bool
+    queued: bool = Field(description="Its change waits to land.")
     delayed_until: datetime | None = Field(description="Set while it is backing off or postponed.")
     max_attempts: int
     runs: int = Field(description="Every attempt that was started.")

@@ -127,6 +127,8 @@ class Board(Base):
     spawned: Mapped[Counter]
     labelled: Mapped[Counter]
     leased: Mapped[Counter]
+    # Those of the leased attempts that only wait to land. No limit on leases counts them.
+    queued: Mapped[Counter]
     # A mission's own limit on leases: 0 while it is paused.
     lease_limit: Mapped[int | None]
     # Its subtasks were loaded all at once, and the service ends its root.
@@ -138,6 +140,7 @@ class Board(Base):
     audited_commit: Mapped[str | None]
     audit_holder: Mapped[UUID | None]
     audit_until: Mapped[datetime | None]
+    flaky: Mapped[Json | None]
     # How much of the service's downtime its leases and claims have been extended by.
     downtime: Mapped[Duration]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.

@@ -3,22 +3,31 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, bindparam, insert, select, update
+from sqlalchemy import Row, bindparam, func, insert, select, update
 
 from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.work.attempts import CheckRun
 from fanboard_domain.work.rules import RunnerAbilities
+from fanboard_domain.work.subtasks import SubtaskStatus
+from store.db.tables import Board, fixed
 from store.db.transaction import Transaction
 from store.missions import missions
 from store.work import transitions
-from store.work.tables import Attempt
+from store.work.tables import Attempt, Subtask
 
 Record = Row[Any]
 
 _OPEN = insert(Attempt)
 _FIND = select(Attempt).where(Attempt.session_id == bindparam("attempt"))
 _REWRITE = update(Attempt).where(Attempt.session_id == bindparam("attempt"))
+_QUEUED = (
+    select(func.count())
+    .join_from(Subtask, Attempt, Attempt.session_id == Subtask.session_id)
+    .where(Subtask.board_id == bindparam("board"), Subtask.status == fixed(SubtaskStatus.RUNNING))
+    .where(Attempt.queue.is_not(None))
+)
+_RECOUNT = update(Board).where(Board.id == bindparam("board")).values(queued=_QUEUED.scalar_subquery())
 
 
 def open_record(txn: Transaction, session_id: UUID, runner: RunnerAbilities) -> None:
@@ -39,6 +48,10 @@ def load(txn: Transaction, session_id: UUID) -> Record:
 
 def rewrite(txn: Transaction, session_id: UUID, **columns: Any) -> None:
     txn.connection.execute(_REWRITE, {"attempt": session_id, **columns})
+
+
+def recount_queued(txn: Transaction, board_id: UUID) -> None:
+    txn.connection.execute(_RECOUNT, {"board": board_id})
 
 
 def keep_as_report(

@@ -1,6 +1,7 @@
 """What a runner says of its attempt: the output, the check, and the ending that decides the subtask."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from fanboard_domain import operations
 from fanboard_domain.board.notes import EventRef
@@ -8,6 +9,7 @@ from fanboard_domain.errors import Conflict
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import (
     CHECK_EVENT,
+    FREE_CONFLICTS,
     LOG_EVENT,
     MAX_PATHS,
     AppendLog,
@@ -42,10 +44,14 @@ def record_check(call: Call, check: CheckRun) -> EventRef:
     rules = jobs.rules_of(call.txn, task.board_id) if task.is_of_a_job else None
     if rules and rules.check not in (None, check.command):
         raise Conflict(f"This job's check is {rules.check!r}, and no other counts.")
-    attempts.rewrite(call.txn, session.id, check_run=check.model_dump())
+    return keep_check(call.txn, task, session.id, check)
+
+
+def keep_check(txn: Transaction, task: Task, session_id: UUID, check: CheckRun) -> EventRef:
+    attempts.rewrite(txn, session_id, check_run=check.model_dump())
     evidence = check.as_evidence(f"task {task.name or task.id}")
     data = {**check.model_dump(exclude={"output"}), "content": evidence}
-    return events.append(call.txn, events.Entry(session.id, CHECK_EVENT, data))
+    return events.append(txn, events.Entry(session_id, CHECK_EVENT, data))
 
 
 def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
@@ -65,7 +71,11 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
         finished = _complete(call, task, record, request)
     else:
         finished = _try_again(call, task, request)
-    attempts.rewrite(txn, session.id, ending=finished.ending, **_usage_and_diff(request))
+    attempts.rewrite(
+        txn, session.id, ending=finished.ending, queue=None, verdict=None, **_usage_and_diff(request)
+    )
+    if record.queue:
+        attempts.recount_queued(txn, task.board_id)
     if request.audits and task.is_of_a_job:
         finished.audit_is_due = job_roots.audit_is_due(txn, task.tenant_id, task.board_id)
     return finished
@@ -103,7 +113,7 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     summary = record.summary or request.text
     endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
     # An attempt that changed nothing was checked on the commit of another.
-    commit = request.commit if record.merge_into and record.paths != [] else None
+    commit = request.commit if record.merge_into and not record.changed_nothing else None
     check = attempts.check_of(record)
     proven = bool(check and check.failed_before and (commit or not record.merge_into))
     if request.audits and task.is_of_a_job and record.merge_into:
@@ -139,6 +149,11 @@ def _try_again(call: Call, task: Task, request: FinishAttempt) -> Finished:
         transitions.fail_attempt(txn, task, reason, may_retry=False)
         return Finished(ending=Ending.FAILED, retry_in_seconds=None)
 
+    if ending is Ending.CONFLICT:
+        paths = list(dict.fromkeys([*request.conflicts, *(task.reserved_paths or ())]))
+        transitions.rewrite(txn, task, reserved_paths=paths[:MAX_PATHS], conflicts=task.conflicts + 1)
+        if task.conflicts >= FREE_CONFLICTS:
+            ending, reason = Ending.FAILED, f"It has conflicted over {FREE_CONFLICTS} times. {reason}"
     is_used = ending in (Ending.FAILED, Ending.DOUBTED)
     endings.stop_attempt(
         txn, call.session, SessionStatus.FAILED if is_used else SessionStatus.CANCELLED, reason
@@ -156,8 +171,7 @@ def _try_again(call: Call, task: Task, request: FinishAttempt) -> Finished:
         return Finished(ending=ending, retry_in_seconds=wait if again else None)
 
     if ending is Ending.CONFLICT:
-        wait, paths = 0, list(dict.fromkeys([*request.conflicts, *(task.reserved_paths or ())]))
-        columns = {"reserved_paths": paths[:MAX_PATHS], **transitions.NOT_POSTPONED}
+        wait, columns = 0, dict(transitions.NOT_POSTPONED)
     else:
         wait = backoff(request.backoff_seconds, task.postponements)
         columns = {"postponements": task.postponements + 1, "postponed_since": since}

@@ -1,4 +1,4 @@
-"""The queue to land, and leave to move the branch. `fanboard_domain.work.landing` says what it is for.
+"""An attempt's way into the queue to land, and out. `fanboard_domain.work.landing` says what that is.
 
 After a conflict a subtask has the paths that conflicted *reserved*. While it runs, changes to them wait
 outside the queue, so it cannot lose the same race twice. Between two that have reservations the older goes
@@ -7,7 +7,7 @@ first, so none waits in a circle.
 
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, bindparam, func, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict
@@ -16,8 +16,8 @@ from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.work.landing import QueuePlace, QueueToLand, StartLanding, WatchQueue
 from fanboard_domain.work.subtasks import Lease, SubtaskStatus
 from store.db.tables import fixed
-from store.db.transaction import Call
-from store.work import attempts, leases, transitions
+from store.db.transaction import Call, Transaction
+from store.work import attempts, jobs, leases, transitions
 from store.work.tables import Attempt, Subtask
 
 _Entry = Row[*tuple[Any, ...]]
@@ -41,7 +41,17 @@ def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
             attempts.rewrite(call.txn, own.session_id, paths=request.paths)
             return QueuePlace(queued=False, ahead=holder.session_id, candidate=None)
         place = max((other.place or 0 for other in others), default=0) + 1
-    attempts.rewrite(call.txn, own.session_id, place=place, **request.model_dump())
+    entry = request.model_dump(include={"paths", "candidate", "terms"})
+    entry["queue"] = request.queue if request.candidate and request.terms else None
+    if request.check:
+        entry["check_run"] = request.check.model_dump()
+    entry["summary"] = func.coalesce(Attempt.summary, request.summary)
+    call.connection.execute(
+        update(Attempt)
+        .where(Attempt.session_id == own.session_id)
+        .values(place=place, queued_at=call.txn.now, **entry)
+    )
+    attempts.recount_queued(call.txn, call.session.board_id)
     call.txn.effects.wakeups.add(attempt_wakeup(own.session_id))
     return _in_queue(place, others)
 
@@ -62,7 +72,8 @@ def watch_queue(call: Call, _: WatchQueue) -> QueuePlace:
 
 def leave_queue(call: Call, _: operations.Nothing) -> QueuePlace:
     session, task = leases.leased(call)
-    attempts.rewrite(call.txn, session.id, place=None, paths=None, candidate=None)
+    attempts.rewrite(call.txn, session.id, place=None, paths=None, candidate=None, queue=None)
+    attempts.recount_queued(call.txn, task.board_id)
     transitions.rewrite(call.txn, task, status=SubtaskStatus.RUNNING, landing_session_id=None)
     call.txn.effects.wakeups.add(attempt_wakeup(session.id))
     return QueuePlace(queued=False, ahead=None, candidate=None)
@@ -75,14 +86,23 @@ def start_landing(call: Call, request: StartLanding) -> Lease:
     if record.merge_into is None:
         raise _no_branch()
     attempts.require_passed(record, request.commit)
-    summary = record.summary or request.summary
-    attempts.rewrite(call.txn, session.id, landing_commit=request.commit, summary=summary)
-    landing = {"landing_session_id": session.id, "merge_into": record.merge_into}
-    transitions.rewrite(call.txn, task, status=SubtaskStatus.RUNNING, **landing)
+    rules = jobs.rules_of(call.txn, task.board_id)
+    if rules and rules.suite and not request.changed_nothing:
+        raise Conflict("This job has a suite, so its changes land only in a batch that has passed it.")
+    attempts.rewrite(call.txn, session.id, summary=record.summary or request.summary)
+    give_leave(call.txn, task, record, request.commit, changed_nothing=request.changed_nothing)
     assert session.lease_expires_at is not None
     return Lease(
         session_id=session.id, task_id=task.id, group_id=task.board_id, expires_at=session.lease_expires_at
     )
+
+
+def give_leave(
+    txn: Transaction, task: transitions.Task, record: attempts.Record, commit: str, *, changed_nothing: bool
+) -> None:
+    attempts.rewrite(txn, record.session_id, landing_commit=commit, changed_nothing=changed_nothing)
+    landing = {"landing_session_id": record.session_id, "merge_into": record.merge_into}
+    transitions.rewrite(txn, task, status=SubtaskStatus.RUNNING, **landing)
 
 
 def _entries(call: Call, session: SessionState) -> tuple[_Entry, list[_Entry]]:

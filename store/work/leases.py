@@ -29,14 +29,17 @@ _REAPED_AT_ONCE = 50
 _GROUP, _TYPES = cast(bindparam("group"), Uuid), cast(bindparam("types"), ARRAY(Text))
 _TASK = cast(bindparam("task"), Uuid)
 _LIMIT = func.least(Board.lease_limit, bindparam("limit", 0))
+_AT_WORK = func.greatest(Board.leased - Board.queued, 0)
 # Orchestrators that held every lease would wait for ever for children that no one may take.
-_LEAVES_ROOM = ~Subtask.may_spawn | (Board.leased + 1 < func.greatest(_LIMIT, 2))
+_LEAVES_ROOM = ~Subtask.may_spawn | (func.greatest(_LIMIT, 2) > _AT_WORK + 1)
 _REPOSITORY = Board.rules["repository"].as_string()
 _CHECK, _RUNNERS_CHECK = Board.rules["check"].as_string(), cast(bindparam("check"), Text)
+_SUITE = Board.rules["suite"].as_string()
 # As `JobRules.objection_to`.
 _IS_ABLE = (
     (~Subtask.needs_check | bindparam("has_check", False))
     & (_CHECK.is_(None) | _RUNNERS_CHECK.is_(None) | (_CHECK == _RUNNERS_CHECK))
+    & (_SUITE.is_(None) | (cast(bindparam("suite"), Text) == _SUITE))
     & (Board.rules["needs_review"].as_boolean().is_not(True) | bindparam("has_review", False))
     & (Board.rules["needs_remote"].as_boolean().is_not(True) | bindparam("has_remote", False))
     & (_REPOSITORY.is_(None) | (any_(cast(bindparam("repositories"), ARRAY(Text))) == _REPOSITORY))
@@ -60,7 +63,7 @@ _NEXT = (
         _GROUP.is_(None) | (Subtask.board_id == _GROUP),
         _TASK.is_(None) | (Subtask.id == _TASK),
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
-        Board.leased < _LIMIT,
+        _AT_WORK < _LIMIT,
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,
@@ -143,6 +146,7 @@ def release_lease(call: Call, _: operations.Nothing) -> Queued:
     session, task = leased(call)
     endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, HANDED_BACK)
     transitions.rewrite(call.txn, task, status=SubtaskStatus.READY, attempts=task.attempts - 1)
+    attempts.recount_queued(call.txn, task.board_id)
     return Queued(task_id=task.id, status=SubtaskStatus.READY)
 
 
@@ -170,6 +174,7 @@ def reap(txn: Transaction, board_id: UUID) -> None:
         # Ending one may have cancelled another.
         if (session := sessions.load(txn.connection, row.tenant_id, row.id)).is_active:
             endings.end(txn, session, SessionStatus.FAILED, LAPSED, lapsed=True)
+    attempts.recount_queued(txn, board_id)
 
 
 def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str, Any]:
@@ -179,6 +184,7 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "group": request.group_id,
         "task": request.task_id,
         "check": runner.check,
+        "suite": runner.suite,
         "has_review": runner.has_review,
         "types": request.agent_types,
         "limit": settings.max_leases_per_tree,

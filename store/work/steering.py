@@ -25,6 +25,7 @@ _REOPEN = (
         reason=None,
         ended_at=None,
         reserved_paths=None,
+        conflicts=0,
         **transitions.NOT_POSTPONED,
     )
     .returning(Subtask)

@@ -95,6 +95,7 @@ class Subtask(Base):
     undone_because: Mapped[str | None]
     landed_commit: Mapped[str | None]
     reserved_paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    conflicts: Mapped[Counter]
     postponements: Mapped[Counter]
     postponed_since: Mapped[datetime | None]
     # The attempt that was given leave to land, until a runner has said whether it did.
@@ -105,7 +106,10 @@ class Attempt(Base):
     """What a runner knows of a leased session. A runner that states no abilities has no such row."""
 
     __tablename__ = "runner_attempts"
-    __table_args__ = (one_of("ending", Ending),)
+    __table_args__ = (
+        one_of("ending", Ending),
+        Index("runner_attempts_queued_idx", "queue", postgresql_where=text("queue IS NOT NULL")),
+    )
 
     session_id: Mapped[UUID] = mapped_column(ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
     has_check: Mapped[bool]
@@ -116,15 +120,34 @@ class Attempt(Base):
     # Its program has exited well, and its runner has gone on to the check or the landing.
     check_is_next: Mapped[Flag]
     check_run: Mapped[Json | None]
-    # Its place in the queue to land, the paths that it changes, and what those behind it build on.
+    # What it joined the queue with, its place among its fan-out's there, and what the lander found.
+    queue: Mapped[str | None]
+    terms: Mapped[str | None]
+    queued_at: Mapped[datetime | None]
+    verdict: Mapped[Json | None]
     place: Mapped[int | None]
     paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     candidate: Mapped[str | None]
     landing_commit: Mapped[str | None]
+    changed_nothing: Mapped[Flag]
     ending: Mapped[str | None]
     diff: Mapped[str | None]
     tokens: Mapped[int | None]
     cost: Mapped[float | None]
+
+
+class LandingQueue(Base):
+    """Its entries are the attempts that name it."""
+
+    __tablename__ = "landing_queues"
+
+    tenant_id: Mapped[TenantId] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    holder: Mapped[UUID]
+    held_until: Mapped[datetime]
+    # Its lander's `Memory`, and when that last changed.
+    memory: Mapped[Json]
+    since: Mapped[datetime]
 
 
 class OperatorMessage(Base):

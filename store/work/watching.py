@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Label, Row, case, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Label, Row, case, exists, func, select, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from fanboard_domain import operations
@@ -31,7 +31,7 @@ from fanboard_domain.work.watching import (
 from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import jobs, transitions
+from store.work import jobs, queues, transitions
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -55,10 +55,13 @@ _ROOTS = select(
     func.coalesce(Session.title, _MISSION_GOAL).label("title"),
     case((Board.is_job, "job"), (Session.playbook.is_not(None), "mission"), else_="fanout").label("kind"),
 ).join_from(Session, Board, Board.id == Session.id)
+_IS_QUEUED = (Subtask.status == SubtaskStatus.RUNNING) & exists().where(
+    Attempt.session_id == Subtask.session_id, Attempt.queue.is_not(None)
+)
 _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
-    *(Subtask.proven, Subtask.doubts),
+    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued")),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
         "names"
@@ -110,11 +113,13 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
         func.count().filter(is_delayed).label("delayed"),
         func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
     ).where(Subtask.board_id == board_id)
+    board = read(select(Board.awaits_audit, Board.queued, Board.flaky).where(Board.id == board_id)).one()
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
         **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
-        awaits_audit=read(select(Board.awaits_audit).where(Board.id == board_id)).scalar_one(),
+        **board._asdict(),
+        testing=queues.testing(call) if board.queued else None,
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
         last_event_id=last_event_id or 0,
@@ -127,6 +132,8 @@ def list_subtasks(call: Call, request: PageSubtasks) -> SubtaskPage:
     listed = _TASKS.where(Subtask.board_id == call.session.board_id, Subtask.position > request.after)
     if request.status:
         listed = listed.where(Subtask.status == request.status)
+    if request.at_work:
+        listed = listed.where(~_IS_QUEUED)
     rows = call.connection.execute(listed.order_by(Subtask.position).limit(request.limit + 1)).all()
     page = rows[: request.limit]
     items = _subtasks(call.txn, page, _runs(call.txn, page))

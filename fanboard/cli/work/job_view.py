@@ -23,9 +23,9 @@ class JobScreen:
     def say(self, line: str) -> None:
         self.terminal.say(line)
 
-    def show(self, job: FanoutDetails, running: list[SubtaskSummary], waiting: str | None) -> None:
+    def show(self, job: FanoutDetails, running: list[SubtaskSummary], notices: list[str]) -> None:
         width = max((len(task.shown_name) for task in running), default=0)
         rows = [row(task_line(task, width), "cyan") for task in running]
-        rows += [row(waiting, "yellow")] if waiting else []
+        rows += [row(notice, "yellow") for notice in notices]
         bar = ProgressBar(job.total, job.count(SubtaskStatus.DONE), width=40)
         self.terminal.draw(row(""), *rows, row(tally(job), "bold"), bar)

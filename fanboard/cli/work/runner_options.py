@@ -63,6 +63,7 @@ _OPTIONS = [
     _text("--model", "NAME", "That agent's model, for work whose definition names none."),
     click.option("--yes", "-y", is_flag=True, help="That agent may edit files and run commands."),
     _text("--check", "COMMAND", "Run by sh after the agent. Only its status 0 makes the task done."),
+    _text("--suite", "COMMAND", "The slow check that all tasks share. It runs on batches, before they land."),
     click.option(
         "--skip-passing", is_flag=True, help="A task whose check already passes is done, with no agent."
     ),
@@ -118,7 +119,7 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def require_branch(options: RunnerOptions) -> None:
-    for name in "protect", "remote", "commit_message", "review":
+    for name in "protect", "remote", "commit_message", "review", "suite":
         if getattr(options, name) and not options.merge_into:
             flag = name.replace("_", "-")
             raise click.UsageError(f"--{flag} needs --merge-into BRANCH, which gives each attempt a clone.")

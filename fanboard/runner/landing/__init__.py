@@ -1,1 +1,1 @@
-"""Moving the branch: the queue, the ticket and the atomic push."""
+"""Moving the branch: the queue, its lander, the suite, the ticket and the atomic push."""

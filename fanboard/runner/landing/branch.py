@@ -1,17 +1,21 @@
 """The branch that work lands on, in this repository or on a remote. It moves only by compare-and-swap.
 
-An attempt whose commit has passed holds a *ticket*: a ref at that commit, beside the branch. Landing deletes
-the ticket in the same atomic push. So whoever deletes it first has made sure that the attempt will never
-land, however late its runner wakes.
+An attempt in the queue holds a *ticket*: a ref at its commit, beside the branch. Landing deletes the tickets
+of a whole batch in the same atomic push. So whoever deletes one first has made sure that its attempt will
+never land, however late a lander wakes.
 """
 
+import asyncio
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 from uuid import UUID, uuid4
 
+from fanboard.concurrency import Together
 from fanboard.runner.workspace.git import Git, GitError
 from fanboard.runner.workspace.repository import Repository
 from fanboard_domain.errors import Invalid
@@ -21,11 +25,12 @@ _OUTAGE_SECONDS = 600
 REFUSAL_SECONDS = 5
 _THIS_REPOSITORY = "."
 _PUSH = ["push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
-# Whatever the settings say, a push into this repository updates no checkout.
-_PUSH_HERE = "--receive-pack=git -c receive.denyCurrentBranch=ignore -c receive.autoGC=false receive-pack"
 _FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
 # What a shallow clone fetches more of, when it cannot tell whether a commit has landed.
 _DEEPER_COMMITS = 25_000
+# Git spreads loose objects over 256 folders. With this many in one, there are about 2,000.
+_LOOSE_IN_A_FOLDER = 8
+_CONNECTIONS = 8
 # How git says that a hook or a rule of the remote's own refused one ref.
 _DECLINED = re.compile(r"\[remote rejected\].*\((?!.*(atomic|transaction|lock|update ref|conflict|stale))")
 
@@ -39,11 +44,16 @@ class Branch:
     name: str
     remote: str
     repository: Repository
+    # What every runner that lands there calls the repository that it lives in.
+    home: str
+    _withdrawing: Together[UUID] = field(default_factory=Together)
+    _connections: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CONNECTIONS))
 
     @classmethod
     async def open(cls, repository: Repository, name: str, remote: str | None) -> Self:
         """Refuse what cannot work, and make the branch from HEAD if it is new."""
-        branch = cls(name, remote or _THIS_REPOSITORY, repository)
+        home = (remote and await repository.shared_name(remote)) or repository.own_name()
+        branch = cls(name, remote or _THIS_REPOSITORY, repository, home)
         await branch._require_usable()
         await branch._create_if_new()
         await branch._try_landing()
@@ -61,9 +71,15 @@ class Branch:
         commit = (await self._refs([self._ref], _OUTAGE_SECONDS)).get(self._ref)
         if commit is None:
             raise GitError(f"The branch {self.name} has been deleted.")
-        if not await self.repository.has(commit):
-            await self.git.patiently(*_FETCH, self.remote, commit, seconds=_OUTAGE_SECONDS)
+        await self.fetch([commit])
         return commit
+
+    async def fetch(self, commits: Sequence[str]) -> None:
+        """Those of the remote's that this clone lacks."""
+        if self._is_remote and commits:
+            found = await self.git("cat-file", "--batch-check", given="\n".join(commits))
+            if missing := [line.split()[0] for line in found.splitlines() if line.endswith(" missing")]:
+                await self.git.patiently(*_FETCH, self.remote, *missing, seconds=_OUTAGE_SECONDS)
 
     async def contains(self, commit: str, *, is_recent: bool = True) -> bool:
         """One that `is_recent` cannot lie beyond the end of a shallow clone."""
@@ -80,22 +96,44 @@ class Branch:
         return is_shallow
 
     async def offer(self, session_id: UUID, commit: str) -> None:
-        """Give an attempt its ticket, or move it. Nothing of an attempt's reaches a remote before this."""
+        """Give an attempt its ticket. Nothing of an attempt's reaches a remote before this."""
         await self._upload_lfs_files(commit)
-        await self._push_through_outages(f"+{commit}:{_ticket(session_id)}")
+        await self._move_through_outages({_ticket(session_id): commit})
 
-    async def withdraw(self, session_ids: Sequence[UUID]) -> None:
+    async def ticket_holders(self, session_ids: Collection[UUID]) -> set[UUID]:
+        tickets = await self._refs([_ticket(session_id) for session_id in session_ids], _OUTAGE_SECONDS)
+        return {session_id for session_id in session_ids if _ticket(session_id) in tickets}
+
+    async def withdraw(self, session_ids: Collection[UUID]) -> None:
         """From here on, none of these attempts can land."""
-        if tickets := await self._refs([_ticket(session_id) for session_id in session_ids], _OUTAGE_SECONDS):
-            await self._push_through_outages(*(f":{ticket}" for ticket in tickets))
 
-    async def advance(self, session_id: UUID, base: str, commit: str) -> None:
-        """Move the branch from `base` to `commit`, if it is still there and the attempt has its ticket."""
+        async def delete(all_due: Collection[UUID]) -> None:
+            if holders := await self.ticket_holders(all_due):
+                await self._move_through_outages({_ticket(session_id): "" for session_id in holders})
+
+        await self._withdrawing.do(session_ids, delete)
+
+    async def advance(self, base: str, commit: str, tickets: Mapping[UUID, str]) -> None:
+        """Move the branch from `base` to `commit`, if it is still there and each attempt has its ticket."""
         if checkout := await self._checkout():
             raise CheckedOut(f"{self.name} has been checked out in {checkout}, so it cannot be moved.")
-        ticket = _ticket(session_id)
-        expected = [f"--force-with-lease={self._ref}:{base}", f"--force-with-lease={ticket}:{commit}"]
-        await self.git(*self._push(f"{commit}:{self._ref}", f":{ticket}", expected=expected))
+        held = {_ticket(session_id): offered for session_id, offered in tickets.items()}
+        await self._move({self._ref: commit} | dict.fromkeys(held, ""), expected={self._ref: base} | held)
+
+    @asynccontextmanager
+    async def holding(self, holder: UUID, commit: str) -> AsyncIterator[None]:
+        """So that `git gc` leaves it alone."""
+        await self.git("update-ref", candidate_ref(holder), commit)
+        try:
+            yield
+        finally:
+            await self.repository.delete_refs([candidate_ref(holder)])
+
+    async def pack_if_due(self) -> None:
+        """Unlike `git gc`, this drops no object and rewrites no pack, so it is safe beside any other git."""
+        if len([*(self.repository.common_folder / "objects" / "17").glob("*")]) >= _LOOSE_IN_A_FOLDER:
+            await self.git.succeeds("maintenance", "run", "--quiet", "--task=loose-objects")
+            await self.git.succeeds("prune-packed", "--quiet")
 
     @property
     def _ref(self) -> str:
@@ -116,18 +154,36 @@ class Branch:
             quietly = self.git.with_settings({"lfs.locksverify": "false"})
             await quietly.patiently("lfs", "push", self.remote, commit, seconds=REFUSAL_SECONDS)
 
-    def _push(self, *refspecs: str, expected: Sequence[str] = ()) -> list[str]:
-        here = [] if self._is_remote else [_PUSH_HERE]
-        return [*_PUSH, *here, *expected, self.remote, *refspecs]
+    async def _move(self, refs: Mapping[str, str], expected: Mapping[str, str] = {}) -> None:
+        """All or none, and only if some are where they are `expected`. An empty commit means no such ref."""
+        if self._is_remote:
+            leases = [f"--force-with-lease={ref}:{commit}" for ref, commit in expected.items()]
+            async with self._connections:
+                await self.git(*_PUSH, *leases, self.remote, *(f"{to}:{ref}" for ref, to in refs.items()))
+            return
+        lines = []
+        for ref, to in refs.items():
+            verb = "delete" if not to else "create" if expected.get(ref) == "" else "update"
+            lines.append(" ".join(filter(None, [verb, ref, to, expected.get(ref)])) + "\n")
+        await self.git("update-ref", "-m", "fanboard", "--stdin", given="".join(lines))
 
-    async def _push_through_outages(self, *refspecs: str) -> None:
+    async def _move_through_outages(self, refs: Mapping[str, str]) -> None:
         """Git's status does not tell an outage from a refusal. A remote that can be read is not away."""
-        if not await self.git.succeeds(*self._push(*refspecs)):
-            await self._refs([self._ref], _OUTAGE_SECONDS)
-            await self.git.patiently(*self._push(*refspecs), seconds=REFUSAL_SECONDS)
+        give_up_at = None
+        while True:
+            try:
+                return await self._move(refs)
+            except GitError:
+                await self._refs([self._ref], _OUTAGE_SECONDS)
+                if time.monotonic() > (give_up_at := give_up_at or time.monotonic() + REFUSAL_SECONDS):
+                    raise
+            await asyncio.sleep(REFUSAL_SECONDS / 20)
 
     async def _refs(self, names: list[str], seconds: float) -> dict[str, str]:
-        listed = await self.git.patiently("ls-remote", self.remote, *names, seconds=seconds) if names else ""
+        here = ["for-each-ref", "--format=%(objectname) %(refname)"]
+        async with self._connections:
+            asked = ["ls-remote", self.remote] if self._is_remote else here
+            listed = await self.git.patiently(*asked, *names, seconds=seconds) if names else ""
         return {name: commit for commit, name in map(str.split, listed.splitlines()) if name in names}
 
     async def _checkout(self) -> Path | None:
@@ -162,8 +218,8 @@ class Branch:
         if not await self.git.succeeds("rev-parse", "--verify", start):
             raise Invalid(f"--merge-into: this repository has no commit yet to start {self.name} from.")
         try:
-            await self._upload_lfs_files(await self.git("rev-parse", start))
-            await self.git(*self._push(f"{start}:{self._ref}", expected=[f"--force-with-lease={self._ref}:"]))
+            await self._upload_lfs_files(commit := await self.git("rev-parse", start))
+            await self._move({self._ref: commit}, expected={self._ref: ""})
         except GitError:
             if not await self._refs([self._ref], seconds=1):  # Another runner may have been quicker.
                 raise
@@ -179,15 +235,20 @@ class Branch:
         commit = await self.repository.commit(f"{tip}^{{tree}}", tip, message, as_the_user_would=True)
         if not self._is_remote:
             return
-        await self._push_through_outages(f"{tip}:{_ticket(trial)}")
+        await self._move_through_outages({_ticket(trial): tip})
         try:
-            impossible = [f"{tip}:{_ticket(other := uuid4())}", f"{tip}:{_ticket(other)}/too"]
-            await self.git(*self._push(f"{commit}:{self._ref}", *impossible))
+            await self._move(
+                {self._ref: commit, _ticket(other := uuid4()): tip, f"{_ticket(other)}/too": tip}
+            )
         except GitError as error:
             if _DECLINED.search(str(error)):
                 raise GitError(f"{self.remote} would refuse what lands. {error}") from None
         finally:
             await self.withdraw([trial])
+
+
+def candidate_ref(holder: UUID) -> str:
+    return f"refs/fanboard/candidates/{holder}"
 
 
 def _ticket(session_id: UUID) -> str:

@@ -27,6 +27,8 @@ _CANNOT_RUN = 127
 
 async def baseline(attempt: Attempt, change: Change) -> Change | Outcome:
     site = attempt.site
+    if attempt.lander:
+        await attempt.lander.require_green_base(attempt.lease.session.id)
     if site.options.check is None or change.baseline:
         return change
     run = await check.run_for(attempt, change.base or None, change.base or None)

@@ -1,22 +1,21 @@
 """Making a change into the one commit that would land on a given base."""
 
+from fanboard.runner.landing.chain import describe_conflict
 from fanboard.runner.stages.inspect import if_forbidden
 from fanboard.runner.stages.stage import Attempt, Outcome
-from fanboard.runner.workspace.change import Candidate, Change, listed
+from fanboard.runner.workspace.change import Candidate, Change
 from fanboard.runner.workspace.checkout import MergeConflict
 from fanboard_domain.work.attempts import Ending
-
-_CONFLICT_CHARS = 7000
 
 
 async def build(attempt: Attempt, change: Change, base: str) -> Candidate | Outcome:
     """With nothing left to change, the candidate is `base` itself."""
-    if change.candidate and change.candidate.base == base:
-        return change.candidate
     clone = attempt.clone
     tree = await clone.tree_on(base, change)
     if isinstance(tree, MergeConflict):
-        return _conflict(attempt, tree)
+        return Outcome(
+            Ending.CONFLICT, describe_conflict(attempt.queue.branch.name, tree), conflicts=tree.paths
+        )
     paths = change.paths if base == change.base else await clone.between(base, tree)
     if refusal := await if_forbidden(attempt, paths):  # A merge follows renames, so its paths may differ.
         return refusal
@@ -25,12 +24,3 @@ async def build(attempt: Attempt, change: Change, base: str) -> Candidate | Outc
     commit = await clone.repository.commit(tree, base, change.message, as_the_user_would=True)
     await attempt.queue.hold(commit)
     return Candidate(base, commit, paths)
-
-
-def _conflict(attempt: Attempt, conflict: MergeConflict) -> Outcome:
-    text = (
-        f"Its changes conflict with what landed on {attempt.queue.branch.name} meanwhile, in "
-        f"{listed(conflict.paths)}. Make them again on the new tip, and keep what has landed.\n"
-    )
-    shown = conflict.shown[:_CONFLICT_CHARS].rpartition("\n")[0]
-    return Outcome(Ending.CONFLICT, text + shown, conflicts=conflict.paths)

@@ -1,29 +1,19 @@
-"""Running the user's check, and telling the service and the board what it showed."""
+"""The task's own check, and telling the service and the board what it showed."""
 
 import asyncio
 import re
-import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from fanboard.runner.process.credentials import NOTHING
-from fanboard.runner.process.program import Program, tail
-from fanboard.runner.process.sandbox import Sandbox
-from fanboard.runner.process.view import View
-from fanboard.runner.site import Site, as_stored
 from fanboard.runner.stages.candidate import build
 from fanboard.runner.stages.stage import Attempt, Outcome
-from fanboard.runner.workspace.change import Candidate, Change, listed
-from fanboard.runner.workspace.clone import Clone
+from fanboard.runner.workspace.change import Candidate, Change
+from fanboard.runner.workspace.checking import check_commit, run_check
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.setup import SetupFailed
 from fanboard_domain import operations
-from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.notes import EventRef, NoteType
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.attempts import CheckRun, Ending
-from fanboard_secrets.disguises import without_colours
 
 # A shell's statuses for a command that it cannot run.
 _NO_SUCH_COMMAND = (126, 127)
@@ -40,15 +30,14 @@ async def check(attempt: Attempt, change: Change) -> Change | Outcome:
     candidate = await build(attempt, change, await attempt.site.branch.tip())
     if isinstance(candidate, Outcome):
         return candidate
-    candidate = await checked(attempt, change, candidate)
+    candidate = await _checked(attempt, change, candidate)
     if candidate.run and not candidate.run.passed:
         return await failed(attempt, candidate.run)
     return replace(change, candidate=candidate)
 
 
-async def checked(attempt: Attempt, change: Change, candidate: Candidate) -> Candidate:
-    """With the run of the check on it, which is made only once."""
-    if attempt.site.options.check is None or candidate.run:
+async def _checked(attempt: Attempt, change: Change, candidate: Candidate) -> Candidate:
+    if attempt.site.options.check is None:
         return candidate
     if (
         change.is_trusted
@@ -84,65 +73,14 @@ def _after(change: Change, run: CheckRun) -> CheckRun:
 
 async def run_for(attempt: Attempt, commit: str | None, base: str | None) -> CheckRun:
     site, seconds, variables = attempt.site, attempt.check_seconds, attempt.variables
-    if commit and base:
-        return await check_commit(site, attempt.clone, commit, base, seconds, variables)
     assert site.options.check is not None
+    if commit and base:
+        return await check_commit(site.options.check, attempt.clone, commit, base, seconds, variables)
     if site.repository:
         with suppress(GitError):  # It has no commit yet.
             variables["FANBOARD_BASE"] = await site.repository.git("rev-parse", "--verify", "HEAD")
     return await run_check(
         site.options.check, site.sandbox, await attempt.workspace.view(), seconds, variables, None
-    )
-
-
-async def check_commit(
-    site: Site,
-    clone: Clone,
-    commit: str,
-    base: str,
-    seconds: float,
-    variables: Mapping[str, str],
-    command: str | None = None,
-) -> CheckRun:
-    """On a fresh copy, which must be as it was afterwards. The default `command` is the check."""
-    command = command or site.options.check
-    assert command is not None
-    await clone.check_out(commit)
-    try:
-        view = await clone.view()
-    except SetupFailed as error:
-        return CheckRun(command=as_stored(command) or "", exit_status=1, output=error.detail, commit=commit)
-    run = await run_check(command, site.sandbox, view, seconds, {**variables, "FANBOARD_BASE": base}, commit)
-    if run.passed and (edited := await clone.edited_files()):
-        output = made_storable(
-            f"{run.output}\nThe check changed {listed(edited)}. What lands must pass untouched."
-        )
-        return run.model_copy(update={"changed_files": True, "output": output.lstrip()})
-    return run
-
-
-async def run_check(
-    command: str,
-    sandbox: Sandbox,
-    view: View,
-    seconds: float,
-    variables: Mapping[str, str],
-    commit: str | None,
-) -> CheckRun:
-    """It runs the agent's code, so it is given no credential."""
-    began = time.monotonic()
-    async with sandbox.scratch() as scratch:
-        program = Program(["sh", "-c", command], seconds, variables, one_stream=True)
-        ran = await sandbox.run(program, view, NOTHING, scratch)
-    lines = [tail(without_colours(ran.output).strip())]
-    if ran.status != 0:
-        lines += [sandbox.denied_write(ran.output) or "", f"The check {ran.how}." * (ran.status is None)]
-    return CheckRun(
-        command=as_stored(command) or "",
-        exit_status=ran.status,
-        output="\n".join(filter(None, lines)),
-        commit=commit,
-        seconds=time.monotonic() - began,
     )
 
 

@@ -1,85 +1,56 @@
-"""Landing the change: its turn in the queue, the check on exactly what would land, and the push.
+"""Landing the change: it joins the branch's queue, and waits there for the lander's verdict."""
 
-While attempts ahead are still being checked, this one is built on their candidates and checked too. The
-result counts only if its base then becomes the branch's tip. Otherwise it is built and checked again.
-"""
-
-import asyncio
-
-from fanboard.runner.landing.branch import CheckedOut
+from fanboard.runner.landing.chain import storable_paths
 from fanboard.runner.stages import check
-from fanboard.runner.stages.candidate import build
 from fanboard.runner.stages.stage import Attempt, Outcome
 from fanboard.runner.workspace import patches
 from fanboard.runner.workspace.change import Candidate, Change
-from fanboard.runner.workspace.git import GitError
+from fanboard_domain import operations
 from fanboard_domain.work.attempts import Ending
+from fanboard_domain.work.landing import QueueToLand, StartLanding, Verdict
 
 
 async def land(attempt: Attempt, change: Change) -> Outcome:
-    try:
-        ended = await _take_turn(attempt, change)
-    except CheckedOut as error:
-        ended = Outcome(Ending.POSTPONED, str(error), keeps_change=True)
-    except (GitError, OSError):
-        await _leave(attempt)
-        raise
-    if isinstance(ended, Candidate) and ended.passed:
-        await _name_commit_in_diff(attempt, change, ended.commit)
-        return Outcome(Ending.DONE, change.summary or "", commit=ended.commit)
-    await _leave(attempt)
-    if isinstance(ended, Outcome):
-        return ended
-    assert ended.run is not None
-    return await check.failed(attempt, ended.run)
+    candidate, summary = change.candidate, change.summary or ""
+    assert candidate is not None
+    if not candidate.paths:
+        if candidate.run:
+            await check.record(attempt, candidate.run)
+        nothing = StartLanding(commit=candidate.commit, summary=summary, changed_nothing=True)
+        await attempt.lease.perform(operations.START_LANDING, nothing)
+        return Outcome(Ending.DONE, summary, commit=candidate.commit)
+
+    verdict = await _wait_in_queue(attempt, candidate, summary)
+    if commit := verdict.commit or await attempt.queue.withdraw():
+        await _name_commit_in_diff(attempt, change, commit)
+        return Outcome(Ending.DONE, summary, commit=commit)
+    await attempt.queue.leave()
+    if verdict.check:
+        return await check.failed(attempt, verdict.check)
+    return Outcome(
+        verdict.ending,
+        verdict.text,
+        conflicts=verdict.conflicts,
+        is_shared_fault=verdict.is_refused,
+        keeps_change=verdict.is_refused or verdict.ending is Ending.POSTPONED,
+    )
 
 
-async def _take_turn(attempt: Attempt, change: Change) -> Candidate | Outcome:
-    """A candidate that passed has landed."""
-    queue = attempt.queue
-    place, base = await queue.join(change.paths), None
-    trial: asyncio.Task[Candidate | Outcome] | None = None
-    try:
-        while True:
-            if (latest := await queue.base_at(place)) and latest != base:
-                await _cancel(trial)
-                base, trial = latest, asyncio.create_task(_try_on(attempt, change, latest))
-            if place.ahead:
-                place = await queue.next_place(place)
-                continue
-            assert trial is not None
-            tried = await trial
-            if isinstance(tried, Outcome) or not tried.passed:
-                return tried
-            if tried.run:
-                await check.record(attempt, tried.run)
-            if await queue.push(tried.base, tried.commit, change.summary or ""):
-                return tried
-    finally:
-        await _cancel(trial)
-
-
-async def _try_on(attempt: Attempt, change: Change, base: str) -> Candidate | Outcome:
-    """If the change cannot land there, the attempt behind is told to build on `base` instead."""
-    tried = await _build_and_check(attempt, change, base)
-    if isinstance(tried, Outcome) or not tried.passed:
-        await attempt.queue.publish(change.paths, base)
-    return tried
-
-
-async def _build_and_check(attempt: Attempt, change: Change, base: str) -> Candidate | Outcome:
-    candidate = await build(attempt, change, base)
-    if isinstance(candidate, Outcome):
-        return candidate
-    if candidate is change.candidate and candidate.paths:
-        await attempt.queue.hold(candidate.commit)
-    await attempt.queue.publish(candidate.paths, candidate.commit)
-    return await check.checked(attempt, change, candidate)
-
-
-async def _leave(attempt: Attempt) -> None:
-    if await attempt.queue.withdraw() is None:
-        await attempt.queue.leave()
+async def _wait_in_queue(attempt: Attempt, candidate: Candidate, summary: str) -> Verdict:
+    lander = attempt.lander
+    assert lander is not None
+    entry = QueueToLand(
+        paths=storable_paths(candidate.paths),
+        candidate=candidate.commit,
+        queue=lander.line.name,
+        terms=lander.line.terms,
+        check=candidate.run,
+        summary=summary or None,
+    )
+    await attempt.seat.aclose()
+    attempt.lease.renew_less_often()
+    await attempt.queue.join(entry)
+    return await lander.expect(attempt.lease.session.id)
 
 
 async def _name_commit_in_diff(attempt: Attempt, change: Change, commit: str) -> None:
@@ -90,9 +61,3 @@ async def _name_commit_in_diff(attempt: Attempt, change: Change, commit: str) ->
             await patches.pointer_to(repository, change, commit, attempt.site.sandbox.secrets)
         )
         await repository.git("update-ref", "-d", ref)
-
-
-async def _cancel(trial: "asyncio.Task[Candidate | Outcome] | None") -> None:
-    if trial:
-        trial.cancel()
-        await asyncio.gather(trial, return_exceptions=True)

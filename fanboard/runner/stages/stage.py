@@ -1,9 +1,11 @@
 """What a stage is given, and what it gives."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from fanboard.runner.agents.agent import Agent, Judge
+from fanboard.runner.landing.lander import Lander
 from fanboard.runner.landing.queue import Queue
 from fanboard.runner.lease import Lease, through_outages
 from fanboard.runner.log import Log
@@ -39,10 +41,13 @@ class Attempt:
     agent: Agent
     reviewer: Judge | None
     slots: Slots
+    lander: Lander | None
     assignment: Assignment
     lease: Lease
     log: Log
     workspace: Workspace
+    # Closing it frees the slot and the workspace's files for another attempt.
+    seat: AsyncExitStack
 
     async def context(self) -> WorkerContext:
         return await through_outages(self.lease.session.worker_context)
@@ -56,7 +61,7 @@ class Attempt:
     @property
     def queue(self) -> Queue:
         assert self.site.branch is not None
-        return Queue(self.lease, self.site.branch)
+        return Queue(self.lease, self.site.branch, self.assignment.task_id)
 
     @property
     def protect(self) -> list[str]:
@@ -74,7 +79,7 @@ class Attempt:
 
     @property
     def check_seconds(self) -> float:
-        return self.site.options.check_timeout or self.agent_seconds or DEFAULT_TIMEOUT_SECONDS
+        return self.site.options.check_seconds(self.assignment)
 
 
 Stage = Callable[[Attempt, Change], Awaitable[Change | Outcome]]

@@ -17,10 +17,6 @@ class Candidate:
     paths: Sequence[str]
     run: CheckRun | None = None
 
-    @property
-    def passed(self) -> bool:
-        return self.run is None or self.run.passed
-
 
 @dataclass(frozen=True, slots=True)
 class Change:

@@ -86,6 +86,16 @@ class Checkout:
         }
         await self._fill_submodules()
 
+    async def combine(self, base: str, one: str, other: str) -> str:
+        """The merged tree, with no file touched. It fails if both sides have changed some path."""
+        index = self.own_folder / f"index-{uuid4().hex}"
+        git = self.git.with_variables(GIT_INDEX_FILE=str(index))
+        try:
+            await git("read-tree", "-i", "-m", "--aggressive", base, one, other)
+            return await git("write-tree", "--missing-ok")
+        finally:
+            index.unlink(missing_ok=True)
+
     async def merge(self, base: str, commit: str) -> str | MergeConflict:
         """The tree that it has, with what `commit` changed since `base`. `fill` comes next."""
         try:

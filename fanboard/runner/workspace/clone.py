@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -53,11 +53,10 @@ class Clones:
         branch: str,
         sandbox: Sandbox,
         setup: Setup | None,
-        check: str | None,
+        checks: Sequence[str],
         commands: Sequence[str],
     ) -> Self:
         """`commands` are the others that will run in a clone."""
-        checks = [check] if check else []
         if sandbox.bubblewrap is None and checks:
             await copying.refuse_outside_install(repository.top, words_of(checks))
         await _delete_old_refs(repository)
@@ -91,7 +90,7 @@ class Clones:
 
 class Clone:
     def __init__(self, clones: Clones) -> None:
-        self._clones, self.repository = clones, clones.source.repository
+        self._clones, self.repository, self.sandbox = clones, clones.source.repository, clones.sandbox
         self.own_folder = Path(tempfile.mkdtemp(prefix="", dir=clones.sandbox.folder))
         # With the checkout's name, since some tools call a project by its folder.
         self.top = self.own_folder / "clone" / (self.repository.top.name or "top")
@@ -152,6 +151,8 @@ class Clone:
         """That of `change`, made on top of `base`."""
         if base == change.base or not change.paths:
             return f"{change.commit if change.paths else base}^{{tree}}"
+        with suppress(GitError):  # Both sides have changed some file.
+            return await self._checkout.combine(change.base, base, change.commit)
         await self.check_out(base)
         self._is_fresh = False
         return await self._checkout.merge(change.base, change.commit)
@@ -171,7 +172,7 @@ class Clone:
         return Change(base, commit, await self.between(base, commit)), Kept.model_validate_json(said)
 
     async def forget(self, task_id: UUID) -> None:
-        await self.repository.git.patiently("update-ref", "-d", _ref(task_id), seconds=5)
+        await self.repository.delete_refs([_ref(task_id)])
 
     def place_for(self, name: str) -> Path | None:
         """An empty place with its folders made, unless a link would lead the way out of the clone."""
@@ -242,5 +243,6 @@ def _ref(task_id: UUID) -> str:
 async def _delete_old_refs(repository: Repository) -> None:
     found = await repository.git("for-each-ref", "--format=%(committerdate:unix) %(refname)", *_KEPT_REFS)
     oldest = time.time() - KEPT_DAYS * 86_400
-    if old := [ref for made, ref in map(str.split, found.splitlines()) if int(made) < oldest]:
-        await repository.git("update-ref", "--stdin", given="".join(f"delete {ref}\n" for ref in old))
+    await repository.delete_refs(
+        [ref for made, ref in map(str.split, found.splitlines()) if int(made) < oldest]
+    )

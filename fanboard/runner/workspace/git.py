@@ -70,12 +70,12 @@ class Git:
             return False
         return True
 
-    async def patiently(self, *arguments: str, seconds: float) -> str:
+    async def patiently(self, *arguments: str, seconds: float, given: str = "") -> str:
         """For a command that can meet a remote that is away, or another git's lock."""
         give_up_at, pause = time.monotonic() + seconds, 0.05
         while True:
             try:
-                return await self(*arguments)
+                return await self(*arguments, given=given)
             except GitError:
                 if time.monotonic() + pause > give_up_at:
                     raise

@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
+from fanboard.concurrency import Together
 from fanboard.runner.workspace.git import Git, GitError
 
 _NOBODY = {
@@ -33,6 +34,7 @@ class Repository:
     # Where the user stands below `top`, and so where programs start in a workspace.
     subfolder: str
     settings: Mapping[str, str]
+    _deleting: Together[str] = field(default_factory=Together)
 
     @classmethod
     async def open(cls, folder: Path) -> Self:
@@ -70,6 +72,15 @@ class Repository:
     async def commit(self, tree: str, parent: str, message: str, *, as_the_user_would: bool = False) -> str:
         signing = "--gpg-sign" if as_the_user_would and self.is_set("commit.gpgsign") else "--no-gpg-sign"
         return await self.git("commit-tree", signing, tree, "-p", parent, given=message)
+
+    async def delete_refs(self, refs: Collection[str]) -> None:
+        """Git deletes under one lock, so those that many attempts ask for at once go together."""
+
+        async def delete(all_due: Collection[str]) -> None:
+            given = "".join(f"delete {ref}\n" for ref in all_due)
+            await self.git.patiently("update-ref", "--stdin", given=given, seconds=5)
+
+        await self._deleting.do(refs, delete)
 
     def own_name(self) -> str:
         """What tells this clone from every other, even after its folder has moved."""
