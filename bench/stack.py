@@ -1,6 +1,7 @@
 """The service as separate processes, on real servers, with the stand-in model."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -136,6 +137,7 @@ class Stack:
             "redis_url": redis_url,
             "summary_model": "openai/stub",
             "summary_api_base": f"{self.model.url}/v1",
+            "encryption_key": secrets.token_hex(24),
             **settings,
         }
         self.env = clean_environment() | {
@@ -193,6 +195,11 @@ class Stack:
         """The environment of a user's command: it knows the API, and not the servers behind it."""
         variable = "FANBOARD_TOKEN" if credential.startswith("fbs_") else "FANBOARD_API_KEY"
         return clean_environment() | {"FANBOARD_URL": self.url, variable: credential}
+
+    def metrics(self) -> str:
+        """With tenants' figures only if the stack has a `metrics_token`."""
+        with bearer(self.url, self.env.get("FANBOARD_METRICS_TOKEN", "none")) as http:
+            return http.get("/metrics").raise_for_status().text
 
     def logs(self) -> str:
         return "".join(path.read_text() for path in sorted(self.folder.glob("*.log")))

@@ -97,7 +97,7 @@ class Settings(BaseModel):
     encryption_key: Annotated[SecretStr, BeforeValidator(_encryption_keys)] | None = None
     """[Encrypts provider keys](../operating/security.md#provider-keys). Older keys follow, after commas."""
     metrics_token: Annotated[SecretStr, BeforeValidator(_token)] | None = None
-    """If it is set, `/metrics` needs it as a bearer token."""
+    """The bearer token for `/metrics`. Unset, that is open and names no tenant."""
     database_pool_size: PositiveInt = 8
     """Database connections of one process, at most."""
     mutation_timeout_seconds: PositiveFloat = 10

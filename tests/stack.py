@@ -22,7 +22,7 @@ __all__ = [
 
 @pytest.fixture(scope="session")
 def shared_stack(postgres, redis_server):
-    settings = {"sweep_interval_seconds": 3600, "encryption_key": secrets.token_hex(24)}
+    settings = {"sweep_interval_seconds": 3600, "metrics_token": secrets.token_hex(24)}
     with running(postgres.new_database(), redis_server.url, apis=2, **settings) as stack:
         yield stack
 

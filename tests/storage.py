@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from fanboard.cli import main
 from fanboard_domain.operations import OPERATIONS
+from fanboard_domain.settings import Settings
 from fanboard_domain.work.agents import Agent
 from store.webhooks import webhooks
 from tests.groups import admitted, sql
@@ -47,7 +48,8 @@ def operator(stack, *arguments, status=0, input=None):
 def hold_webhook_messages(stack, tenant):
     """Gives the tenant a webhook whose messages wait, and are never sent."""
     with stack.engine.begin() as connection:
-        webhook_id, _ = webhooks.add(connection, tenant.id, stack.model.url, (), None)
+        keys = Settings.read(stack.env).encryption_key
+        webhook_id, _ = webhooks.add(connection, tenant.id, stack.model.url, (), keys)
     sql(stack, "UPDATE webhooks SET busy_until = '2999-01-01' WHERE id = :id", id=webhook_id)
 
 

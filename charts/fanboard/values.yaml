@@ -67,7 +67,7 @@ service:
 serviceMonitor:
   enabled: false
   labels: {}
-  # Set it if the Secret has FANBOARD_METRICS_TOKEN.
+  # Set it if the Secret has FANBOARD_METRICS_TOKEN. With no such token, /metrics has no figures by tenant.
   sendToken: false
 
 # There is an Ingress once it has a host. It leaves /metrics out.

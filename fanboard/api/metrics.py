@@ -30,6 +30,7 @@ from store.work import census
 class _Scrape:
     """A part that is None could not be reached."""
 
+    names_tenants: bool
     vitals: health.Vitals | None = None
     bills: dict[str, Usage] | None = None
     subtasks: dict[str, census.Census] = field(default_factory=dict)
@@ -44,10 +45,11 @@ class _Scrape:
         if self.vitals:
             yield from _queues(self.vitals)
             yield from _verifier(self.vitals.counts)
-        yield from _bills(self.bills or {})
-        yield from _subtasks(self.subtasks)
-        yield _webhooks(self.webhook_ages)
-        yield from _storage(self.standings)
+        if self.names_tenants:
+            yield from _bills(self.bills or {})
+            yield from _subtasks(self.subtasks)
+            yield _webhooks(self.webhook_ages)
+            yield from _storage(self.standings)
 
 
 def require_token(token: SecretStr | None, authorization: str | None) -> None:
@@ -57,14 +59,16 @@ def require_token(token: SecretStr | None, authorization: str | None) -> None:
 
 
 async def scrape(service: Service) -> bytes:
-    found = _Scrape()
+    """With no token set, anyone may ask, and so gets only the figures of the whole service."""
+    found = _Scrape(names_tenants=bool(service.settings.metrics_token))
     with suppress(FanboardError):
         found.vitals = await health.vitals(service)
     with suppress(FanboardError):
         found.bills = await service.database.read(None, usage.totals)
-        found.subtasks = await service.database.read(None, census.take)
-        found.webhook_ages = await service.database.read(None, deliveries.waiting_seconds)
-        found.standings = await service.database.read(None, quotas.standings)
+        if found.names_tenants:
+            found.subtasks = await service.database.read(None, census.take)
+            found.webhook_ages = await service.database.read(None, deliveries.waiting_seconds)
+            found.standings = await service.database.read(None, quotas.standings)
     return generate_latest(found)
 
 

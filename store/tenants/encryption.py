@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
-from fanboard_domain.errors import Unavailable
+from fanboard_domain.errors import Invalid, Unavailable
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
@@ -20,8 +20,13 @@ def is_encrypted(stored: object) -> bool:
 
 
 def encrypt(secret: str, keys: SecretStr | None) -> str:
-    """`keys` is FANBOARD_ENCRYPTION_KEY, whose first key encrypts. Without it the secret stays as it is."""
-    return _MARK + _cipher(keys).encrypt(secret.encode()).decode() if keys else secret
+    """`keys` is FANBOARD_ENCRYPTION_KEY, whose first key encrypts. No secret is stored without it."""
+    if not keys:
+        raise Invalid(
+            "Provider keys, model options and webhook secrets are stored only encrypted. Make a key with "
+            "`openssl rand -hex 24`, and set it as FANBOARD_ENCRYPTION_KEY here and for every queue worker."
+        )
+    return _MARK + _cipher(keys).encrypt(secret.encode()).decode()
 
 
 def decrypt(stored: str, keys: SecretStr | None) -> str:

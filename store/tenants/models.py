@@ -11,6 +11,7 @@ from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Unavailable
 from store.db.tables import Tenant
 from store.tenants.encryption import decrypt, encrypt, is_encrypted
+from store.webhooks.tables import Webhook
 
 COLUMNS = (Tenant.summary_model, Tenant.summary_api_base, Tenant.summary_api_key, Tenant.summary_options)
 _ALL = select(Tenant.id, Tenant.name, *COLUMNS).where(Tenant.summary_model.is_not(None)).order_by(Tenant.name)
@@ -30,7 +31,7 @@ def set_model(
             summary_api_key=encrypt(model.api_key.get_secret_value(), keys)
             if model and model.api_key
             else None,
-            summary_options=encrypt(json.dumps(options), keys) if options and keys else options,
+            summary_options=encrypt(json.dumps(options), keys) if options else options,
         )
     )
 
@@ -49,8 +50,10 @@ def model_in(row: Row[*tuple[Any, ...]], keys: SecretStr | None) -> SummaryModel
 
 
 def tenants_in_the_clear(connection: Connection) -> list[str]:
-    """The names of those that have a secret which is not encrypted."""
-    return [row.name for row in connection.execute(_ALL) if not all(map(is_encrypted, _secrets(row)))]
+    """The names of those that have a secret which is not encrypted, of a model or a webhook."""
+    secrets = [(row.name, secret) for row in connection.execute(_ALL) for secret in _secrets(row)]
+    secrets += connection.execute(select(Tenant.name, Webhook.secret).join_from(Webhook, Tenant))
+    return sorted({name for name, secret in secrets if not is_encrypted(secret)})
 
 
 def has_encrypted_secrets(connection: Connection) -> bool:

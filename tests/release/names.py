@@ -38,11 +38,11 @@ def read(stack):
     tenant = stack.new_tenant()
     key, hook = tenant.api_key, f"{stack.model.url}/hook"  # A tenant with a webhook has one more metric.
     stack.command("webhook", "add", hook, "--event", "mission.finished", "--tenant", tenant.name)
-    with Client(stack.url, key) as client, bearer(stack.url, key) as http:
+    with Client(stack.url, key) as client, bearer(stack.url, stack.env["FANBOARD_METRICS_TOKEN"]) as http:
         root = client.create_session()
         lead = client.session(root.delegate_task("Lead", role="orchestrator", wait_seconds=0).worker_id)
         root.share("FACT", "lex.py:41 strips tabs")  # A tenant's metrics start with its first bill.
-        found = [*_routes(http), *_metrics(http), *_commands("fanboard", main), *_python(client)]
+        found = [*_routes(http), *_metrics(stack), *_commands("fanboard", main), *_python(client)]
         for credential in (key, lead.create_token()):
             for tool in ask_mcp(stack, credential, "tools/list")["tools"]:
                 found.append((f"tool {tool['name']}", _members(tool["inputSchema"], tool["inputSchema"])))
@@ -120,8 +120,8 @@ def _members(schema, document, path=""):
         yield from _members(member, document, inner)
 
 
-def _metrics(http):
-    for family in text_string_to_metric_families(http.get("/metrics").text):
+def _metrics(stack):
+    for family in text_string_to_metric_families(stack.metrics()):
         name = family.name + "_total" * (family.type == "counter")
         labels = [pair for sample in family.samples for pair in sample.labels.items()]
         yield name, [label if label in ("tenant", "le") else f"{label}={value}" for label, value in labels]

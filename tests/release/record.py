@@ -19,7 +19,7 @@ def main():
     with (
         own_postgres() as postgres,
         own_redis() as redis,
-        running(postgres.url, redis.url, sweep_interval_seconds=1) as stack,
+        running(postgres.url, redis.url, sweep_interval_seconds=1, metrics_token="for-the-names") as stack,
     ):
         formats = database.formats()
         if database.read(formats[-1])["migrations"] != database.migrations():

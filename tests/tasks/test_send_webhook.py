@@ -165,7 +165,7 @@ def test_failed_message_is_kept_and_sent_again_under_the_same_id(stack, client, 
 
 
 def test_receiver_that_asks_for_a_pause_gets_none_until_the_operator_says(
-    stack, tenant, client, http, receiver, webhook, standing
+    stack, tenant, client, receiver, webhook, standing
 ):
     hook = receiver("--event", "task.blocked")
     hook.status, hook.headers = 429, {"Retry-After": "600"}
@@ -178,7 +178,7 @@ def test_receiver_that_asks_for_a_pause_gets_none_until_the_operator_says(
     deleted.delete()
 
     assert (standing()["waiting"], len(hook.posts)) == (2, 1)
-    age = http.get("/metrics").text.split(f'fanboard_webhook_age_seconds{{tenant="{tenant.name}"}}')[1]
+    age = stack.metrics().split(f'fanboard_webhook_age_seconds{{tenant="{tenant.name}"}}')[1]
     assert float(age.split()[0]) > 0
     hook.status = 200
     webhook("retry", hook.id)

@@ -104,7 +104,7 @@ def migrate(encrypt: bool) -> None:
             warn(f"FANBOARD_ENCRYPTION_KEY does not open the secret of webhook {webhook_id}. Add it again.")
     elif clear := engine.transact(database, models.tenants_in_the_clear):
         warn(
-            f"The provider keys of {', '.join(clear)} are not encrypted. Once every worker "
+            f"Some secrets of {', '.join(clear)} are not encrypted. Once every worker "
             "has FANBOARD_ENCRYPTION_KEY, run `fanboard migrate --encrypt`."
         )
 

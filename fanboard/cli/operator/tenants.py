@@ -11,7 +11,7 @@ from fanboard.cli.ledger.access import tenant_option
 from fanboard.cli.operator import storage
 from fanboard.cli.operator.database import for_tenant, transact
 from fanboard.cli.operator.durations import Duration
-from fanboard.cli.output import json_option, say, say_json, show, warn
+from fanboard.cli.output import json_option, say, say_json, show
 from fanboard.home import home, local_actor
 from fanboard.local import encryption_key
 from fanboard_domain.board.verdicts import SummaryModel, require_supported
@@ -85,8 +85,6 @@ def set_model(name: str, model: str, api_base: str | None, api_key: TextIO | Non
     chosen = None if model == "default" else given
     keys = encryption_key.find(home())
     for_tenant(name, lambda connection, tenant_id: models.set_model(connection, tenant_id, chosen, keys))
-    if chosen and (secret or read) and not keys:
-        warn("FANBOARD_ENCRYPTION_KEY is not set, so the model's key and options are stored in the clear.")
     say(f"{name} now uses {model if chosen else 'the default model'}.")
 
 

@@ -7,7 +7,7 @@ import click
 
 from fanboard.cli.ledger.access import tenant_option
 from fanboard.cli.operator.database import for_tenant
-from fanboard.cli.output import json_option, say, say_json, show, warn
+from fanboard.cli.output import json_option, say, say_json, show
 from fanboard.home import home
 from fanboard.local import encryption_key
 from fanboard_domain.webhooks.webhooks import Webhook, WebhookEvent
@@ -38,8 +38,6 @@ def add(url: str, events: tuple[str, ...], tenant: str | None) -> None:
     webhook_id, secret = for_tenant(
         tenant, lambda db, tenant_id: webhooks.add(db, tenant_id, url, events, keys)
     )
-    if not keys:
-        warn("FANBOARD_ENCRYPTION_KEY is not set, so the secret is stored in the clear.")
     say_json({"id": webhook_id, "secret": secret})
 
 

@@ -28,8 +28,8 @@ def lines_of(processes):
     return [json.loads(line) for line in whole]
 
 
-def metrics(http):
-    families = text_string_to_metric_families(http.get("/metrics").text)
+def metrics(stack):
+    families = text_string_to_metric_families(stack.metrics())
     return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
 
 
@@ -129,33 +129,29 @@ def test_message_that_a_worker_cannot_read_is_not_quoted_in_its_log(stack):
     assert mark not in stack.logs()
 
 
-def test_metrics_count_admissions_by_reason_and_the_models_time_and_each_tenants_bill(
-    stack, tenant, client, http
-):
+def test_metrics_count_admissions_by_reason_and_the_models_time_and_each_tenants_bill(stack, tenant, client):
     root, _ = form_group(client, 1)
-    before = metrics(http)
+    before = metrics(stack)
 
     admitted(root.share("FACT", "a.py is slow"))
     root.share("FACT", "REJECTME")
     root.share("FACT", "a.py is slow")
 
     def grown(*name):
-        return metrics(http)[name] - before[name]
+        return metrics(stack)[name] - before[name]
 
     eventually(lambda: grown("fanboard_notes_total", "duplicate") == 1)
     assert grown("fanboard_notes_total", "admitted") == grown("fanboard_notes_total", "vague") == 1
     assert grown("fanboard_model_latency_seconds_count") == 2
     assert grown("fanboard_model_latency_seconds_sum") > 0
-    after = metrics(http)
+    after = metrics(stack)
     assert after["fanboard_model_calls_total", tenant.name] == 2
     assert after["fanboard_model_tokens_total", "prompt", tenant.name] > 0
     assert after["fanboard_model_cost_dollars_total", tenant.name] == 0  # The stand-in has no price.
     assert ("fanboard_last_sweep_age_seconds",) in after
 
 
-def test_metrics_count_subtasks_by_status_and_say_how_long_the_oldest_has_been_blocked(
-    stack, tenant, client, http
-):
+def test_metrics_count_subtasks_by_status_and_say_how_long_the_oldest_has_been_blocked(stack, tenant, client):
     tasks = [{"name": name, "goal": "Do it", "max_attempts": 1} for name in "abcdef"]
     root = client.create_job([*tasks, {"name": "g", "goal": "Then", "after": ["f"]}])
     sql(
@@ -171,13 +167,13 @@ def test_metrics_count_subtasks_by_status_and_say_how_long_the_oldest_has_been_b
     earlier = "blocked_at = blocked_at - interval '1 hour' WHERE board_id = :id AND name = 'c'"
     sql(stack, f"UPDATE subtasks SET {earlier}", id=root.id)
 
-    found = metrics(http)
+    found = metrics(stack)
 
     counts = {"todo": 1, "ready": 1, "running": 1, "blocked": 2, "done": 1, "failed": 1, "cancelled": 0}
     assert {status: found["fanboard_subtasks", *sorted([status, tenant.name])] for status in counts} == counts
     assert 3600 < found["fanboard_oldest_blocked_seconds", tenant.name] < 7200
     root.end("cancelled")
-    assert metrics(http)["fanboard_oldest_blocked_seconds", tenant.name] == 0
+    assert metrics(stack)["fanboard_oldest_blocked_seconds", tenant.name] == 0
 
 
 @pytest.mark.long
@@ -188,9 +184,9 @@ def test_missing_workers_show_in_readiness_in_the_metrics_and_to_the_doctor(stac
             assert "No worker is ready" in http.get("/readyz").json()["detail"]
             assert http.get("/healthz").status_code == 200
             # Beat's messages pile up.
-            eventually(lambda: metrics(http)["fanboard_queue_age_seconds", "mutations"] > 0)
-            assert metrics(http)["fanboard_queue_depth", "mutations"] > 0
-            assert metrics(http)["fanboard_queue_served", "mutations"] == 0
+            eventually(lambda: metrics(stack)["fanboard_queue_age_seconds", "mutations"] > 0)
+            assert metrics(stack)["fanboard_queue_depth", "mutations"] > 0
+            assert metrics(stack)["fanboard_queue_served", "mutations"] == 0
             checks = doctor(stack.env)
     finally:
         stack.wait_until_ready()

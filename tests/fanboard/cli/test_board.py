@@ -95,13 +95,13 @@ def test_follow_prints_changes_as_they_happen(stack, tenant, client):
 
 
 def test_operator_makes_tenants_and_keys_and_revokes_them(stack, fanboard):
-    direct = {"FANBOARD_DATABASE_URL": stack.database_url}
+    direct = {name: stack.env[name] for name in ("FANBOARD_DATABASE_URL", "FANBOARD_ENCRYPTION_KEY")}
     made = json.loads(fanboard("tenant", "create", "acme", **direct))
     key = json.loads(fanboard("key", "create", "ci", "--tenant", made["tenant"], **direct))["api_key"]
     own = ["openai/own", "--api-key", "-", "--options", '{"seed": 7}']
     fanboard("tenant", "set-model", "acme", *own, input="sk-own\n", **direct)
     with stack.engine.connect() as connection:
-        terms = usage.terms_of(connection, Settings.read({}), tenants.find_tenant(connection, "acme"))
+        terms = usage.terms_of(connection, Settings.read(direct), tenants.find_tenant(connection, "acme"))
     assert terms.model.options == {"seed": 7}
     assert "Ollama" in fanboard("tenant", "set-model", "acme", "local/some/model", status=1, **direct)
     fanboard("tenant", "set-cap", "acme", "5000", **direct)

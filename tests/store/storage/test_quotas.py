@@ -6,7 +6,7 @@ from fanboard.client import Client
 from fanboard_domain.errors import Conflict
 from fanboard_domain.operations import START_WORKER
 from tests.groups import admitted, form_group, sql
-from tests.stack import bearer, eventually
+from tests.stack import eventually
 from tests.storage import index, operator
 from tests.work import take
 
@@ -21,7 +21,7 @@ def test_full_tenant_adds_nothing_but_finishes_its_work_and_gets_its_answers_aga
     assert "quota of 1.0 KB" in operator(stack, "tenant", "set-quota", tenant.name, "1kB")
 
     # The other API has not yet looked at this tenant's quota, and so has no stale word of it.
-    with Client(stack.urls[1], tenant.api_key) as full, bearer(stack.url, tenant.api_key) as http:
+    with Client(stack.urls[1], tenant.api_key) as full:
         root = full.session(root.id)
         for adding in (
             full.create_session,
@@ -39,7 +39,7 @@ def test_full_tenant_adds_nothing_but_finishes_its_work_and_gets_its_answers_aga
         admitted(worker.share("CLAIM", "taking a.py"))
         assert worker.worker_complete("Done").status == "done"
         root.delete()
-        assert f'fanboard_quota_bytes{{tenant="{tenant.name}"}} 1000.0' in http.get("/metrics").text
+        assert f'fanboard_quota_bytes{{tenant="{tenant.name}"}} 1000.0' in stack.metrics()
 
 
 def test_flood_stops_at_the_quota_with_no_sweep(stack, tenant, client):

@@ -2,6 +2,7 @@
 
 import re
 
+import psycopg
 import pytest
 from click.testing import CliRunner
 
@@ -60,7 +61,7 @@ def test_released_key_stays_readable_until_it_is_encrypted_and_then_follows_a_ro
             model_of_acme(released, keys)
 
 
-def test_new_key_and_options_are_encrypted_or_the_operator_is_told(released):
+def test_new_key_and_options_are_encrypted_or_refused(released):
     fanboard(released, "", "migrate")
     setting = [
         "tenant",
@@ -72,13 +73,30 @@ def test_new_key_and_options_are_encrypted_or_the_operator_is_told(released):
         "--options",
         '{"a": "sk-option"}',
     ]
+    hook = ["webhook", "add", "http://127.0.0.1/hook", "--tenant", "acme"]
+    before = database.dump(released)
 
-    assert "in the clear" in fanboard(released, "", *setting, input="sk-own")
+    for secret in (setting[:6], [*setting[:4], *setting[6:]], hook):
+        assert "FANBOARD_ENCRYPTION_KEY" in fanboard(released, "", *secret, input="sk-own", status=1)
+    assert database.dump(released) == before
+    fanboard(released, "", *setting[:4])
+    fanboard(released, FIRST, *hook)
     assert "Warning" not in fanboard(released, FIRST, *setting, input="sk-own")
 
-    assert not re.search("sk-own|sk-option", database.dump(released))
+    assert not re.search("sk-own|sk-option|whsec_", database.dump(released))
     model = model_of_acme(released, FIRST)
     assert (model.api_key.get_secret_value(), model.options) == ("sk-own", {"a": "sk-option"})
+
+
+def test_migration_names_a_tenant_whose_only_secret_in_the_clear_is_a_webhooks(released):
+    fanboard(released, FIRST, "migrate", "--encrypt")
+    fanboard(released, FIRST, "webhook", "add", "http://127.0.0.1/hook", "--tenant", "acme")
+    assert "not encrypted" not in fanboard(released, FIRST, "migrate")
+
+    with psycopg.connect(released) as connection:
+        connection.execute("UPDATE webhooks SET secret = 'whsec_released'")
+
+    assert "acme are not encrypted" in fanboard(released, FIRST, "migrate")
 
 
 def test_worker_that_cannot_decrypt_asks_no_model_and_names_the_cause(stack, tenant, client):
