@@ -47,7 +47,7 @@ class Caller(BaseModel, frozen=True):
 
 
 class Identity(BaseModel):
-    """A token has no role, and does not expire."""
+    """A token has no role, and expires with the key that made it."""
 
     tenant: str
     actor: str

@@ -178,7 +178,7 @@ GET_SESSION = _at(
 DELETE_SESSION = Operation(
     "delete_session", "DELETE", SESSION, Nothing, sessions.Deleted,
     "Delete a session with its tokens and its text, other than notes, and cancel the work that it spawned.",
-    role=Role.ADMIN,
+    role=Role.ADMIN, needs_key=True,
 )
 END_SESSION = _at(
     routes.END_SESSION, sessions.EndSession, sessions.Session,
@@ -263,6 +263,11 @@ GET_MISSION = _at(
 RECORD_ROUND_CHECK = Operation(
     "record_round_check", "POST", f"{SESSION}/mission/check", missions.RoundCheck, missions.Mission,
     "Give the run of the mission's check for which a round waits.",
+    role=Role.ADMIN, needs_key=True,
+)
+HOLD_MISSION = Operation(
+    "hold_mission", "POST", f"{SESSION}/mission/hold", missions.HoldMission, missions.Hold,
+    "Take or renew the sole right to run a mission. A conflict means that another holder has it.",
     role=Role.ADMIN, needs_key=True,
 )
 CREATE_JOB = Operation(

@@ -93,6 +93,7 @@ HANDLERS = dict(
         _handler(operations.RUN_COMMAND, commands.run_command),
         _handler(operations.GET_MISSION, commands.get_mission),
         _handler(operations.RECORD_ROUND_CHECK, commands.record_round_check),
+        _handler(operations.HOLD_MISSION, commands.hold_mission),
         _handler(operations.ADD_SCHEDULE, schedules.add_schedule),
         _handler(operations.LIST_SCHEDULES, schedules.list_schedules),
         _handler(operations.REMOVE_SCHEDULE, schedules.remove_schedule),

@@ -15,7 +15,7 @@ from fanboard.for_model import answer_for_model
 from fanboard_domain import operations
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.sharing import BoardPage, ListChanges, TakeTurn, TakeUpdate, Turn
-from fanboard_domain.credentials import Role
+from fanboard_domain.credentials import Caller, Role
 from fanboard_domain.errors import Busy, Invalid, NotFound, Unavailable
 from fanboard_domain.ledger.arguments import CreateUnit, IndexArtifacts, RegisterSession
 from fanboard_domain.ledger.envelope import parse_call
@@ -199,7 +199,12 @@ async def _watch_queue(service: Service, request: Request, _: UUID, seen: WatchQ
 
 
 async def _create_token(service: Service, request: Request, board_id: UUID, _: object) -> Answer:
-    token, holder = await service.write(request, leases.token_for_host)
+    def make(call: Call) -> tuple[str, Caller]:
+        token, holder = leases.token_for_host(call)
+        credentials.tie_to_key(call.connection, holder, call.caller)
+        return token, holder
+
+    token, holder = await service.write(request, make)
     service.callers.remember(token, holder, board_id)
     return Answer(Token(token=token).model_dump_json())
 

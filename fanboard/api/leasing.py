@@ -11,6 +11,8 @@ from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict, FanboardError
 from fanboard_domain.version import VERSION
 from fanboard_domain.work.subtasks import Assignment, LeasedWork, TakeWork
+from store.db.engine import Connection
+from store.tenants import credentials
 from store.work import handover
 
 log = structlog.get_logger()
@@ -51,10 +53,13 @@ async def _take(service: Service, request: Request) -> tuple[Assignment, Caller]
     if leased is None:
         return None
     work = LeasedWork.model_validate_json(leased)
-    token, holder = await service.database.autocommit(
-        request.caller.tenant_id,
-        lambda connection: handover.hand_over(connection, request.caller, request.key, work),
-    )
+
+    def hand_over(connection: Connection) -> tuple[str, Caller]:
+        token, holder = handover.hand_over(connection, request.caller, request.key, work)
+        credentials.tie_to_key(connection, holder, request.caller)
+        return token, holder
+
+    token, holder = await service.database.autocommit(request.caller.tenant_id, hand_over)
     service.callers.remember(token, holder, work.group_id)
     return Assignment(token=token, **dict(work)), holder
 

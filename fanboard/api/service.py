@@ -26,6 +26,7 @@ from fanboard_domain.settings import Settings
 from store import dispatch
 from store.db.engine import Connection
 from store.db.transaction import Call
+from store.sessions import holders
 from tasks.runtime.celery_app import Task
 
 T = TypeVar("T")
@@ -72,7 +73,7 @@ class Service:
             board_id = request.session_id and await self.callers.board_of(request.caller, request.session_id)
             request.caller.require(request.operation.role)
             if board_id and request.operation.role is not Role.READ and not await self.may_write(request):
-                raise Forbidden("A key with the role runner writes only as an attempt that was leased.")
+                raise Forbidden("A key with the role runner writes only as an attempt that it leased.")
             return board_id
         except NotFound:
             # The session may have been deleted since, but a repeat still gets its first answer.
@@ -85,7 +86,9 @@ class Service:
         """Whether the caller may change the session in the path. If not, it reads without leaving a trace."""
         if request.caller.role is not Role.RUNNER:
             return request.caller.role is Role.ADMIN
-        return await self.read(request, lambda call: call.session.is_open_to_runners)
+        return await self.read(
+            request, lambda call: call.session.is_open_to_runners and holders.is_holder(call)
+        )
 
     async def queue(self, request: Request, board_id: UUID | None) -> Answer:
         reply = await self.mutations.submit(request, board_id)

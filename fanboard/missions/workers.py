@@ -10,7 +10,8 @@ from fanboard.client import AsyncClient, AsyncSession
 from fanboard.runner.agents.agent import Agent, Brief, Report
 from fanboard.runner.runner import Runner, Scope
 from fanboard.runner.site import Site
-from fanboard_domain.errors import Conflict, NotFound
+from fanboard_domain.errors import Conflict, Forbidden, NotFound
+from fanboard_domain.operations import APPEND_LOG
 from fanboard_domain.work.agents import Agent as Definition
 from fanboard_domain.work.subtasks import Assignment
 
@@ -71,9 +72,17 @@ class Workers:
         for session_id in running & started.keys():
             session = self._client.session(session_id)
             with suppress(Conflict, NotFound):  # It was cancelled, or its lease lapsed.
-                if self._site.branch:
+                if self._site.branch or not await self._is_ours(session_id):
                     await session.release_lease()
                 else:
                     await session.renew_lease(self._site.options.lease_seconds)
                     resumed.append(started[session_id])
         return resumed
+
+    async def _is_ours(self, session_id: UUID) -> bool:
+        """Only the key that took an attempt can see it through."""
+        try:
+            await self._client.invoke(APPEND_LOG, session_id, {"text": ""})
+        except Forbidden:
+            return False
+        return True

@@ -113,6 +113,15 @@ class RoundCheck(Arguments):
     check: CheckRun
 
 
+class HoldMission(Arguments):
+    holder: UUID = Field(description="Of your choosing. The same one renews the hold, or takes it back.")
+    seconds: Annotated[float, Field(ge=0, le=3600), NotBoolean] = Field(description="0 lets go.")
+
+
+class Hold(BaseModel):
+    expires_at: datetime
+
+
 @dataclass(frozen=True, slots=True)
 class Start:
     kind: MissionKind

@@ -103,6 +103,8 @@ class Credential(Base):
     revoked_at: Mapped[datetime | None]
     role: Mapped[str] = mapped_column(server_default=Role.ADMIN.value)
     expires_at: Mapped[datetime | None]
+    # The key that a token was given to. Null where a token is older than this column, and that is not known.
+    key_id: Mapped[UUID | None]
 
 
 class Board(Base):
@@ -134,6 +136,9 @@ class Board(Base):
     rules: Mapped[Json | None]
     # How much of the service's downtime its leases and claims have been extended by.
     downtime: Mapped[Duration]
+    # The machine that runs its mission's coordinator, and until when, less the `downtime` so far.
+    held_by: Mapped[UUID | None]
+    held_until: Mapped[datetime | None]
     # When the root ended or was deleted. Cleared once the sweeper has nothing left to purge here.
     closed_at: Mapped[datetime | None]
     # When the sweeper last found nothing here that is past its tenant's retention.
@@ -183,6 +188,8 @@ class Session(Base):
     host_tools: Mapped[Json | None]
     # How it ended: a summary, or the reason for failing.
     outcome: Mapped[str | None]
+    # Its runner has finished it after it had ended in some other way, and may add nothing more.
+    finished_late: Mapped[Flag]
     # The last change of the board that this reader was given; null before its snapshot.
     board_cursor: Mapped[int | None]
     last_update_id: Mapped[Counter]

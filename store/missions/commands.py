@@ -1,5 +1,7 @@
 """Starting, pausing, resuming and ending missions."""
 
+import math
+from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
@@ -62,6 +64,23 @@ def record_round_check(call: Call, request: RoundCheck) -> domain.Mission:
     txn.connection.execute(update(Mission).where(Mission.id == mission.id).values(run))
     txn.effects.missions_to_evaluate.add(mission.id)
     return missions.view(txn, _own_mission(call))
+
+
+def hold_mission(call: Call, request: domain.HoldMission) -> domain.Hold:
+    """Its end is stored less the board's downtime, so an outage uses up none of it."""
+    now, this = call.txn.now, Board.id == _own_mission(call).board_id
+    board = call.connection.execute(select(Board.held_by, Board.held_until, Board.downtime).where(this)).one()
+    if board.held_by not in (None, request.holder):
+        left = (board.held_until + board.downtime - now).total_seconds()
+        if left > 0:
+            raise Conflict(
+                f"Another machine is running mission {call.session.id}. Stop it there. "
+                f"If that process has died, try again in {math.ceil(left)} s."
+            )
+    expires_at = now + timedelta(seconds=request.seconds)
+    held = {"held_by": request.holder, "held_until": expires_at - board.downtime}
+    call.connection.execute(update(Board).where(this).values(held))
+    return domain.Hold(expires_at=expires_at)
 
 
 def conclude(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:

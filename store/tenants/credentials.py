@@ -34,6 +34,18 @@ _BY_DIGEST = select(
 ).where(Credential.digest == bindparam("digest"), _VALID)
 STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
 _INSERT = insert(Credential)
+# The lock makes a revocation of the key wait, so that it then finds the token.
+_KEY = (
+    select(Credential.id, Credential.expires_at)
+    .where(Credential.id == bindparam("key"), _VALID)
+    .with_for_update(read=True)
+    .subquery()
+)
+_TIE = (
+    update(Credential)
+    .where(Credential.id == bindparam("token"))
+    .values(key_id=_KEY.c.id, expires_at=_KEY.c.expires_at)
+)
 
 
 def not_valid() -> Unauthorized:
@@ -81,6 +93,12 @@ def issue_token(connection: Connection, tenant_id: UUID, session_id: UUID) -> tu
     return token, caller
 
 
+def tie_to_key(connection: Connection, token: Caller, key: Caller) -> None:
+    """Before a token is given out. It then expires with the key that asked for it, and is revoked with it."""
+    if not connection.execute(_TIE, {"token": token.credential_id, "key": key.credential_id}).rowcount:
+        raise not_valid()
+
+
 def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
     keys = select(
         Credential.id,
@@ -95,13 +113,16 @@ def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
 
 
 def revoke_keys(connection: Connection, tenant_id: UUID, which: str) -> int:
-    """`which` is a key, a key's id, or an actor, all of whose keys go."""
+    """`which` is a key, a key's id, or an actor, all of whose keys go. Their tokens go too."""
     named = (
         (Credential.digest == digest_of(which))
         | (Credential.actor == which)
         | (func.text(Credential.id) == which)
     )
-    if revoked := _revoke(connection, named & (Credential.tenant_id == tenant_id)):
+    own = Credential.tenant_id == tenant_id
+    if revoked := _revoke(connection, own & named):
+        keys = select(Credential.id).where(own, named).correlate(None)
+        _revoke(connection, own & Credential.key_id.in_(keys))
         return revoked
     raise NotFound("No valid key of this tenant has that value, id or actor. See `fanboard key list`.")
 

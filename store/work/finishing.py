@@ -22,14 +22,14 @@ from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
 from store.board import outdating
 from store.db.transaction import Call, Transaction
-from store.sessions import endings, events
+from store.sessions import endings, events, holders
 from store.work import attempts, transitions
 from store.work.transitions import Task
 
 
 def append_log(call: Call, request: AppendLog) -> EventRef:
     """A program goes on printing after it has ended its session, so this is no write of the session's."""
-    attempts.load(call.txn, call.session.id)
+    holders.require_held(call, attempts.load(call.txn, call.session.id))
     if news := _usage_and_diff(request) | ({"check_is_next": True} if request.check_is_next else {}):
         attempts.rewrite(call.txn, call.session.id, **news)
     return events.append(call.txn, events.Entry(call.session.id, LOG_EVENT, {"content": request.text}))
@@ -49,14 +49,14 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     """Output, diff and cost are kept even if the attempt has ended already, by its agent or from outside."""
     txn, session = call.txn, call.session
     record, task = attempts.load(txn, session.id), _task_of(call)
-    if record.ending:
-        raise Conflict(f"This attempt has been finished already, as {record.ending}.")
+    holders.require_held(call, record)
     if request.log:
         append_log(call, AppendLog(text=request.log))
 
     # Work that has landed is done, even if the attempt was cancelled or lapsed just after it was given leave.
     has_landed = request.ending is Ending.DONE and task.landing_session_id == task.session_id == session.id
     if not (has_landed or session.may_write(txn.now)):
+        holders.finish_late(call)
         finished = Finished(ending=None, retry_in_seconds=None)
     elif request.ending is Ending.DONE:
         finished = _complete(call, task, record, request)

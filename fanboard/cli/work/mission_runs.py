@@ -1,13 +1,10 @@
 """Starting, resuming and controlling a mission from the command line."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import UUID
 
 import click
-from filelock import FileLock, Timeout
 
 from fanboard.agent.budget import Budget, Meter
 from fanboard.cli.output import plain, show
@@ -17,13 +14,12 @@ from fanboard.cli.work.mission_view import MissionScreen, conclusion, overview
 from fanboard.cli.work.terminal import Terminal
 from fanboard.client import AsyncClient, AsyncSession
 from fanboard.distribution import require_whole
-from fanboard.home import home
-from fanboard.missions.mission import MissionRun, SavedOptions, last_saved_options, start
+from fanboard.missions.hold import run_alone
+from fanboard.missions.mission import MissionOutcome, MissionRun, SavedOptions, last_saved_options, start
 from fanboard.missions.progress import ProgressReader
 from fanboard.missions.round_checks import MissionCheck
 from fanboard.runner.options import RunnerOptions
 from fanboard.runner.site import open_site
-from fanboard_domain.errors import Conflict
 from fanboard_domain.missions.judges import require_judge
 from fanboard_domain.missions.missions import Control, MissionStatus
 
@@ -99,13 +95,17 @@ async def run(plan: MissionPlan, options: AgentOptions) -> int:
                 root = await start(
                     client, plan.command, plan.max_rounds, needs_check=needs_check, topic=plan.topic
                 )
-            with _sole_coordinator(root.id), terminal:
-                view.tell("Mission", f"{root.id}, on {choice}" + (f", within {budget}" if budget else ""))
-                if not plan.workers:
-                    view.tell("Runners do its work", _runner_line(root.id, plan))
-                check = MissionCheck(plan.check, plan.check_seconds, site) if plan.check else None
-                running = MissionRun(client, root, site, agent, plan.workers, meter, view, view.show, check)
-                outcome = await running.run(saved, interruption())
+
+            async def coordinate() -> MissionOutcome:
+                with terminal:
+                    view.tell("Mission", f"{root.id}, on {choice}" + (f", within {budget}" if budget else ""))
+                    if not plan.workers:
+                        view.tell("Runners do its work", _runner_line(root.id, plan))
+                    return await running.run(saved, interruption())
+
+            check = MissionCheck(plan.check, plan.check_seconds, site) if plan.check else None
+            running = MissionRun(client, root, site, agent, plan.workers, meter, view, view.show, check)
+            outcome = await run_alone(client, root.id, coordinate)
     show(outcome.progress, conclusion(outcome.progress), plan.as_json)
     if outcome.stopped:
         advice = (
@@ -152,16 +152,3 @@ def _require_branch_as_started(saved: SavedOptions, plan: MissionPlan) -> None:
 
 def _branch_options(merge_into: str | None, protect: tuple[str, ...]) -> list[str]:
     return ["--merge-into", merge_into, *(f"--protect={glob}" for glob in protect)] if merge_into else []
-
-
-@contextmanager
-def _sole_coordinator(mission_id: UUID) -> Iterator[None]:
-    """Two processes would both append to the one history."""
-    file = home() / "missions" / f"{mission_id}.lock"
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        held = FileLock(file).acquire(blocking=False)
-    except Timeout:
-        raise Conflict(f"Another process on this machine is running mission {mission_id}.") from None
-    with held:
-        yield

@@ -163,7 +163,9 @@ def test_research_is_satisfied_only_by_a_report_and_a_measured_gain(fanboard, mo
     assert (project / "level").read_text() == "9\n"
 
 
-def test_killed_mission_resumes_its_coordinator_and_worker(fanboard, spawn, model, project, stack, tenant):
+def test_killed_mission_resumes_its_coordinator_and_worker(
+    fanboard, spawn, model, project, stack, tenant, monkeypatch
+):
     model.scripts = {
         "Tidy up": [call("spawn_task", goal="Sweep", verifier=True), WAIT],
         "Sweep": [
@@ -181,6 +183,9 @@ def test_killed_mission_resumes_its_coordinator_and_worker(fanboard, spawn, mode
     doomed.kill()
     doomed.wait()
     (project / "go").touch()
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("FANBOARD_HOME", str(project.parent / "another machine"))
+        assert "Another machine" in fanboard("mission", "--resume", mission_id, "--yes").stderr
 
     resumed = fanboard("mission", "--resume", mission_id, "--yes", "--json")
 
@@ -189,6 +194,33 @@ def test_killed_mission_resumes_its_coordinator_and_worker(fanboard, spawn, mode
     assert branch["task"]["attempts"] == 1
     assert branch["task"]["result"].startswith("You were restarted")
     assert (project / "runs").read_text() == "once\n"
+
+
+def test_killed_mission_that_another_key_resumes_starts_its_attempt_again(
+    fanboard, spawn, model, project, stack, tenant, monkeypatch
+):
+    model.scripts = {
+        "Tidy up": [call("spawn_task", goal="Sweep", verifier=True), WAIT],
+        "Sweep": [
+            call(
+                "run_command",
+                command="echo once >> runs; until [ -e go ] || [ ! -e runs ]; do sleep .1; done",
+            ),
+            call("worker_complete", summary="Swept."),
+        ],
+    }
+    doomed = spawn(*START)
+    eventually(lambda: (project / "runs").exists() and len(model.chats) == 3, 90)
+    doomed.kill()
+    doomed.wait()
+    (project / "go").touch()
+    monkeypatch.setenv("FANBOARD_API_KEY", stack.new_key(tenant, "heir"))
+
+    resumed = fanboard("mission", "--resume", only_mission(stack, tenant), "--yes", "--json")
+
+    assert resumed.exit_code == 0, resumed.output
+    assert json.loads(resumed.stdout)["branches"][0]["task"]["attempts"] == 1
+    assert (project / "runs").read_text() == "once\nonce\n"
 
 
 def test_death_between_a_spawn_and_its_record_spawns_nothing_twice(

@@ -115,6 +115,36 @@ def test_runner_key_sees_a_job_through_and_cannot_load_one(stack, client, key, s
         limited.create_job(tasks)
 
 
+def test_tokens_expire_with_their_key_and_are_revoked_with_it(stack, client, key):
+    root = client.create_session()
+    root.spawn_task("Go")
+    kept = root.create_token()
+    with Client(stack.url, key("create", "temp", "--expires", "1h")) as temporary:
+        tokens = [temporary.session(root.id).create_token(), temporary.take_work().token]
+        expiry = temporary.whoami().expires_at
+
+    def ask(token):
+        with Client(stack.url, token, retry_seconds=0) as agent:
+            return agent.whoami().expires_at
+
+    assert list(map(ask, tokens)) == [expiry, expiry]
+    assert key("revoke", "temp") == "Revoked 1.\n"
+
+    for token in tokens:
+        with pytest.raises(Unauthorized):
+            ask(token)
+    assert ask(kept) is None
+
+
+def test_token_cannot_delete_its_own_session(stack, client):
+    _, worker = form_group(client, 1)
+
+    with Client(stack.url, worker.create_token()) as agent, pytest.raises(Forbidden, match="API key"):
+        agent.own_session().delete()
+
+    assert worker.get().status == "active"
+
+
 def test_metrics_need_their_own_token_once_one_is_set(stack, tenant):
     app = create_app(Service(Settings.read(stack.env | {"FANBOARD_METRICS_TOKEN": "for-prometheus\n"})))
 
@@ -123,3 +153,15 @@ def test_metrics_need_their_own_token_once_one_is_set(stack, tenant):
             assert http.get("/metrics", headers={"Authorization": wrong}).status_code == 401
         assert "fanboard_up" in http.get("/metrics", headers={"Authorization": "Bearer for-prometheus"}).text
         assert http.get("/healthz").status_code == 200
+
+
+def test_metrics_name_no_tenant_until_a_token_is_set(stack, tenant, client):
+    admitted(form_group(client, 1)[1].share("FACT", "a.py is slow"))
+    app = create_app(Service(Settings.read(stack.env | {"FANBOARD_METRICS_TOKEN": ""})))
+
+    with TestClient(app) as http:
+        page = http.get("/metrics").text
+
+    assert 'fanboard_up{server="postgres"} 1.0' in page
+    assert "fanboard_queue_age_seconds{" in page
+    assert ("tenant=" in page, tenant.name in stack.metrics()) == (False, True)

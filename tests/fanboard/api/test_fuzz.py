@@ -148,6 +148,7 @@ PREPARATIONS = {
     "coordination": just(operation="listUnits", arguments={}),
     "run_command": just(text=MISSION),
     "get_mission": started_mission,
+    "hold_mission": lambda *group: (started_mission(*group)[0], {"holder": str(group[1].id), "seconds": 1}),
     "create_job": just(tasks=[{"name": "a", "goal": "Go"}]),
     "renew_lease": leased_session,
     "release_lease": leased_session,

@@ -64,6 +64,7 @@ def owner(shared_stack):
             "page_unit": {"id": "unit"},
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
+            "hold_mission": {"holder": task_id, "seconds": 60},
             "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
             "search_board": {"query": "a.py"},
             "read_topic": {"topic": "billing"},

@@ -120,6 +120,31 @@ def test_migration_gives_each_stored_thing_its_one_form(database):
         ]
 
 
+def test_migration_ties_a_token_to_its_key_where_only_one_could_have_made_it(database):
+    old, tenant = database(), uuid4()
+    rows = """
+        INSERT INTO tenants (id, name) VALUES (:t, 'acme');
+        INSERT INTO boards (id, tenant_id) VALUES (:t, :t);
+        INSERT INTO sessions (id, tenant_id, board_id, status, ref_provider, ref_session_id, created_at)
+        VALUES (:t, :t, :t, 'active', 'a', 'a', now());
+        INSERT INTO credentials (id, tenant_id, actor, digest, session_id, created_at)
+        SELECT gen_random_uuid(), :t, name, name::bytea, CASE WHEN name ~ 'token' THEN :t END, to_timestamp(n)
+        FROM unnest(ARRAY['key 1', 'token 1', 'key 2', 'token 2']) WITH ORDINALITY AS made (name, n)
+    """
+    with old.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "store:migrations")
+        command.upgrade(config, "0013")
+        for statement in rows.split(";"):
+            connection.execute(text(statement), {"t": tenant})
+
+    schema.migrate(old)
+
+    with old.connect() as connection:
+        tied = "SELECT token.actor, key.actor FROM credentials token JOIN credentials key ON key.id = token.key_id"
+        assert connection.exec_driver_sql(tied).all() == [("token 1", "key 1")]
+
+
 def test_user_without_the_right_to_create_is_told_what_to_grant(database):
     owner, name = database(), f"user_{uuid4().hex}"
     with owner.begin() as connection:

@@ -1,0 +1,65 @@
+"""One process at a time runs a mission, since two would both append to the one history.
+
+A file's lock keeps apart the processes of a machine, and a hold at the service keeps machines apart. The
+holder's id stays on the machine, so a process that follows one that was killed has the hold at once.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+from uuid import UUID, uuid4
+
+from filelock import FileLock, Timeout
+
+from fanboard.client import AsyncClient
+from fanboard.concurrency import first_of
+from fanboard.home import home
+from fanboard.runner.lease import through_outages
+from fanboard_domain.errors import Conflict, FanboardError
+from fanboard_domain.operations import HOLD_MISSION
+
+T = TypeVar("T")
+
+HOLD_SECONDS = 60
+# A renewal is also how a process that was cut off or suspended learns that another has taken over.
+_RENEWAL_SECONDS = 5
+_LET_GO_SECONDS = 5
+
+
+async def run_alone(client: AsyncClient, mission_id: UUID, run: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Raises `Conflict` if another process has the mission, and stops `run` if one takes it over."""
+    folder = home() / "missions"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / f"{mission_id}.lock").acquire(blocking=False)
+    except Timeout:
+        raise Conflict(f"Another process on this machine is running mission {mission_id}.") from None
+
+    async def hold(seconds: float) -> None:
+        await client.invoke(HOLD_MISSION, mission_id, {"holder": str(holder), "seconds": seconds})
+
+    async def keep() -> NoReturn:
+        while True:
+            await asyncio.sleep(_RENEWAL_SECONDS)
+            with suppress(TimeoutError):  # A request that hangs is replaced.
+                async with asyncio.timeout(HOLD_SECONDS / 3):
+                    await through_outages(lambda: hold(HOLD_SECONDS))
+
+    with lock:
+        holder = _holder_in(folder / f"{mission_id}.holder")
+        await hold(HOLD_SECONDS)
+        try:
+            return await first_of(run(), keep())
+        finally:
+            with suppress(FanboardError, TimeoutError):  # Then it lapses by itself.
+                async with asyncio.timeout(_LET_GO_SECONDS):
+                    await hold(0)
+
+
+def _holder_in(file: Path) -> UUID:
+    with suppress(FileNotFoundError, ValueError):
+        return UUID(file.read_text())
+    file.write_text(str(holder := uuid4()))
+    return holder
