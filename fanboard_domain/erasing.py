@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate, pairwise
 
 from pydantic import BaseModel
 
+from fanboard_domain import binary_patches
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger import records
 from fanboard_domain.ledger.envelope import coordination_schema
@@ -36,7 +39,15 @@ class Secrets:
     def erased_from(self, text: str) -> str:
         for spelling, mask in self.masks.items():
             text = text.replace(spelling, mask)
-        return text
+        return binary_patches.PATCH.sub(self._erased_from_patch, text)
+
+    def erased_from_pieces(self, pieces: Sequence[str]) -> list[str]:
+        """Of one text, in which a secret may run from a piece into the next. Each keeps its length."""
+        text = "".join(pieces)
+        for spelling, mask in self.masks.items():
+            text = text.replace(spelling, mask.ljust(len(spelling), "*"))
+        text = binary_patches.PATCH.sub(self._erased_from_patch, text)
+        return [text[start:end] for start, end in pairwise(accumulate(map(len, pieces), initial=0))]
 
     def erased_from_json(self, document: str) -> str:
         """Only within its strings, so that it stays JSON, and all else keeps its spelling."""
@@ -46,6 +57,17 @@ class Secrets:
             return string[0] if (clean := self.erased_from(text)) == text else json.dumps(clean)
 
         return _JSON_STRING.sub(erased, document)
+
+    def _erased_from_patch(self, patch: re.Match[str]) -> str:
+        """All of the file's data goes. Git then refuses the patch for its hash.
+
+        The hunk must stay well-formed: at one that is not, git stops reading and applies what came before.
+        """
+        hunks = patch[1]
+        if not any(each.encode() in data for data in binary_patches.contents(hunks) for each in self.masks):
+            return patch[0]
+        erased = (binary_patches.EMPTY_HUNK + MARK).ljust(len(hunks), "*")[: len(hunks) - 1]
+        return f"{patch[0].removesuffix(hunks)}{erased}\n"
 
 
 def _checked(secret: str, line: int) -> str:

@@ -1,4 +1,6 @@
 import json
+import random
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -6,11 +8,13 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import IntegrityError
 
 from fanboard.client import Client
+from fanboard_domain import operations as ops
 from fanboard_domain.erasing import Secrets
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.agents import Agent
 from tests.groups import sql
 from tests.storage import fill, hold_webhook_messages, index, ledger, operator, places_of
+from tests.work import Leased, told
 
 
 def test_erased_secret_is_in_no_table_and_all_around_it_still_reads(stack, tenant, client, judge, text):
@@ -60,6 +64,63 @@ def test_awkward_secret_goes_from_its_own_tenant_alone_and_a_name_is_reported(st
         kept = [json.loads(session.events()[0].data["content"])["password"] for session in (own, others)]
         assert kept == [client.agents()[0].prompt, secret] == ["[erased]".ljust(len(secret), "*"), secret]
     assert "must not quote" in operator(stack, *erase[:-1], secret, input=secret, status=1)
+
+
+@pytest.fixture
+def attempt(client):
+    client.create_session().spawn_task("Go")
+    return Leased(client, {"has_check": False})
+
+
+def erased_and_left(stack, tenant, secret, *flags):
+    said = operator(
+        stack, "erase", "-", "--tenant", tenant.name, "--json", "--reason=Leak", *flags, input=secret
+    )
+    return tuple(json.loads(said).values())
+
+
+def test_secret_that_runs_over_pieces_of_a_log_is_found_and_erased(stack, tenant, attempt, text):
+    for piece in ("Start\n", f"KEY={text[:5]}", text[5:9], "", f"{text[9:]}\n"):
+        attempt.say(ops.APPEND_LOG, text=piece)
+
+    assert erased_and_left(stack, tenant, text, "--dry-run") == ({}, {"events.data": 3})
+    assert erased_and_left(stack, tenant, text) == ({"events.data": 3}, {})
+
+    log = "".join(piece["content"] for piece in told(attempt.session, "task.log"))
+    assert log == "Start\nKEY=[erased]********\n"
+
+
+@pytest.mark.parametrize("hunk", ["literal", "delta"])
+def test_secret_in_a_binary_diff_is_erased_with_its_files_data(stack, tenant, attempt, text, tmp_path, hunk):
+    def git(*arguments, **options):
+        return subprocess.run(["git", *arguments], cwd=tmp_path, capture_output=True, text=True, **options)
+
+    old = random.Random(1).randbytes(3000) if hunk == "delta" else b""
+    git("init")
+    for name in ("clean", "leaky"):
+        (tmp_path / name).write_bytes(old)
+    git("add", ".")
+    (tmp_path / "clean").write_bytes(b"\0 harmless")
+    # In a delta, the secret lies across two insertions.
+    (tmp_path / "leaky").write_bytes(old + b"\0" * 120 + text.encode() + b"\0" * 50)
+    diff = git("diff", "--binary").stdout
+    clean, leaky = diff.split("diff --git a/leaky")
+    assert (f"\n{hunk} " in leaky, text in diff) == (True, False)
+    attempt.say(ops.APPEND_LOG, text=diff[:-40], diff=diff)
+    attempt.say(ops.APPEND_LOG, text=diff[-40:])
+
+    places = {"events.data": 2, "runner_attempts.diff": 1}
+    assert erased_and_left(stack, tenant, text, "--dry-run") == ({}, places)
+    assert erased_and_left(stack, tenant, text) == (places, {})
+
+    kept = attempt.session.attempt().diff
+    assert kept == "".join(piece["content"] for piece in told(attempt.session, "task.log"))
+    assert kept.startswith(clean)
+    assert set(kept.partition("[erased]")[2]) == {"*", "\n"}
+    assert [git("apply", "--cached", "--check", input=each).returncode == 0 for each in (diff, kept)] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("lines", ["", "short", "session_id", "completed", "[erased]**", "a\0b\0c\0d\0e"])
