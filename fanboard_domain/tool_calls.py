@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+AFTER_RESULTS = "I have the results."
+"""An assistant's turn between a tool's message and a user's, since Mistral refuses those two in a row."""
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from fanboard_domain.board.verdicts import GATE_FIRST, SummaryModel
+from fanboard_domain.tool_calls import AFTER_RESULTS
 from fanboard_llm.catalogue import OLLAMA, look_up
 from fanboard_llm.outages import PromptTooLong
 
@@ -128,7 +129,7 @@ def _with_a_turn_after_results(messages: Sequence[Message]) -> list[Message]:
     turns = list(messages[:1])
     for before, message in pairwise(messages):
         if (before["role"], message["role"]) == ("tool", "user"):
-            turns.append({"role": "assistant", "content": "I have the results."})
+            turns.append({"role": "assistant", "content": AFTER_RESULTS})
         turns.append(message)
     return turns
 

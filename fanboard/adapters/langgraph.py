@@ -2,11 +2,19 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
-from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import merge_configs
 from langchain_core.tools import BaseTool, StructuredTool
@@ -17,8 +25,10 @@ from langgraph.types import Command
 
 from fanboard.adapters.fanout import BaseFanout
 from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Worker
+from fanboard.client import Session
 from fanboard.client.steps import Steps
 from fanboard_domain.sessions.toolsets import Tool
+from fanboard_domain.tool_calls import AFTER_RESULTS
 
 __all__ = ["BoardMiddleware", "Fanout"]
 
@@ -31,23 +41,37 @@ class Fanout(BaseFanout):
     ) -> Runnable[Any, Any]:
         """LangChain's `create_agent`, with the board."""
         # First is outermost, so the evidence is what other middleware has made of a tool's output.
-        return self.as_worker(
-            create_agent(model, tools, middleware=[BoardMiddleware(), *middleware], **options)
-        )
+        return self.as_worker(create_agent(model, tools, middleware=[_Board(), *middleware], **options))
 
     def as_worker(self, graph: Runnable[Any, Any]) -> Runnable[Any, Any]:
         """Each invocation of `graph` is a worker. Middleware cannot end one: it never sees a run fail."""
+        return _WorkerGraph(self.root, graph)
 
-        def invoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
-            with Worker(self.root, _goal(state)) as worker, _jumps_noted(worker):
-                return _noted(worker, graph.invoke(state, _watched(worker, config), **options))
 
-        async def ainvoke(state: Any, config: RunnableConfig, **options: Any) -> Any:
-            async with Worker(self.root, _goal(state)) as worker:
-                with _jumps_noted(worker):
-                    return _noted(worker, await graph.ainvoke(state, _watched(worker, config), **options))
+class _WorkerGraph(RunnableLambda[Any, Any]):
+    """It hands on its caller's config as it is, where its base would fill in a recursion limit of 25.
 
-        return RunnableLambda(invoke, ainvoke, name=graph.get_name())
+    It has that base because LangGraph looks for subgraphs in a `RunnableLambda`'s `deps`.
+    """
+
+    def __init__(self, root: Session, graph: Runnable[Any, Any]) -> None:
+        super().__init__(self.invoke, self.ainvoke, name=graph.get_name())
+        self._root, self._graph, self.deps = root, graph, [graph]
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        with Worker(self._root, _goal(input)) as worker, _jumps_noted(worker):
+            return _noted(worker, self._graph.invoke(input, _watched(worker, config), **options))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        async with Worker(self._root, _goal(input)) as worker:
+            with _jumps_noted(worker):
+                return _noted(worker, await self._graph.ainvoke(input, _watched(worker, config), **options))
+
+    def with_config(self, config: RunnableConfig | None = None, **more: Any) -> Runnable[Any, Any]:
+        return _WorkerGraph(self._root, self._graph.with_config(config, **more))
+
+    stream, astream = Runnable.stream, Runnable.astream
+    transform, atransform = Runnable.transform, Runnable.atransform
 
 
 def _board_tool(tool: Tool) -> BaseTool:
@@ -64,31 +88,29 @@ def _board_tool(tool: Tool) -> BaseTool:
     )
 
 
-class BoardMiddleware(AgentMiddleware[Any, Any]):
-    """The board's tools, updates and evidence, for a graph that runs under `Fanout.as_worker`."""
+class _Board(AgentMiddleware[Any, Any]):
+    """It has no `before_model`, which would be a node, and use a step of the recursion limit in each turn."""
 
     tools = tuple(map(_board_tool, TOOLS.values()))
     instructions = INSTRUCTIONS
 
-    def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        worker = Worker.current()
-        return worker.run(_update(worker))
-
-    async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        worker = Worker.current()
-        return await worker.arun(_update(worker))
-
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._instructed(request))
+        worker = Worker.current()
+        update = worker.run(_update(worker, request.messages))
+        response = handler(self._informed(request, update))
+        return replace(response, result=[*update, *response.result])
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(self._instructed(request))
+        worker = Worker.current()
+        update = await worker.arun(_update(worker, request.messages))
+        response = await handler(self._informed(request, update))
+        return replace(response, result=[*update, *response.result])
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolResult]
@@ -102,15 +124,31 @@ class BoardMiddleware(AgentMiddleware[Any, Any]):
         worker = Worker.current()
         return await worker.arun(_with_ref(worker, request, await handler(request)))
 
-    def _instructed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _informed(self, request: ModelRequest[Any], update: list[AnyMessage]) -> ModelRequest[Any]:
         system = request.system_message or SystemMessage("")
-        content = _extended(system.content, self.instructions)
-        return request.override(system_message=system.model_copy(update={"content": content}))
+        system = system.model_copy(update={"content": _extended(system.content, self.instructions)})
+        return request.override(system_message=system, messages=[*request.messages, *update])
 
 
-def _update(worker: Worker) -> Steps[dict[str, Any] | None]:
-    update = yield from worker.take_update()
-    return {"messages": [HumanMessage(update)]} if update else None
+class BoardMiddleware(_Board):
+    """The board's tools, updates and evidence, for a graph of your own that runs under `Fanout.as_worker`."""
+
+    def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        worker = Worker.current()
+        update = worker.run(_update(worker, _messages(state)))
+        return {"messages": update} if update else None
+
+    async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        worker = Worker.current()
+        update = await worker.arun(_update(worker, _messages(state)))
+        return {"messages": update} if update else None
+
+
+def _update(worker: Worker, history: Sequence[Any]) -> Steps[list[AnyMessage]]:
+    if not (update := (yield from worker.take_update())):
+        return []
+    follows_result = any(last.type == "tool" for last in convert_to_messages(history[-1:]))
+    return [AIMessage(AFTER_RESULTS), HumanMessage(update)] if follows_result else [HumanMessage(update)]
 
 
 def _with_ref(worker: Worker, request: ToolCallRequest, result: _ToolResult) -> Steps[_ToolResult]:
@@ -149,8 +187,10 @@ class _PauseWatcher(GraphCallbackHandler):
         self._worker.ending = PAUSED
 
 
-def _watched(worker: Worker, config: RunnableConfig) -> RunnableConfig:
-    return merge_configs(config, {"callbacks": [_PauseWatcher(worker)]})
+def _watched(worker: Worker, config: RunnableConfig | None) -> RunnableConfig:
+    """Only the callbacks are merged, since a merge drops a recursion limit of 25."""
+    callbacks = merge_configs(config, {"callbacks": [_PauseWatcher(worker)]})["callbacks"]
+    return {**(config or {}), "callbacks": callbacks}
 
 
 def _noted(worker: Worker, output: Any) -> Any:

@@ -13,6 +13,7 @@ from agents.tool_context import ToolContext
 from fanboard.adapters.fanout import BaseFanout
 from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, Ending, ToolOutput, Worker, ending_of
 from fanboard_domain.sessions.toolsets import Tool
+from fanboard_domain.tool_calls import AFTER_RESULTS
 
 __all__ = ["BOARD_TOOLS", "Fanout"]
 
@@ -82,6 +83,8 @@ class _InputFilter:
             # It goes when the item before it does: a handoff dropped that, or the provider holds it.
             if items[place - 1 : place] == before:
                 shown.insert(place, {"role": "user", "content": update})
+                if any(map(_is_output, before)):
+                    shown.insert(place, {"role": "assistant", "content": AFTER_RESULTS})
         instructions = data.model_data.instructions
         if _has_board(data.agent):
             instructions = "\n\n".join(filter(None, [instructions, INSTRUCTIONS]))

@@ -15,6 +15,8 @@ class Shown(NamedTuple):
     tools: set[str]
     prompts: list[str]
     results: list[str]
+    # Of each message in turn. Pydantic AI's own model for Mistral sees to their order.
+    roles: tuple[str, ...] = ()
 
 
 class LangGraph:
@@ -23,7 +25,7 @@ class LangGraph:
     def model(self, script):
         import langsmith
         from langchain_core.language_models import BaseChatModel
-        from langchain_core.messages import AIMessage
+        from langchain_core.messages import AIMessage, convert_to_openai_messages
         from langchain_core.outputs import ChatGeneration, ChatResult
 
         langsmith.configure(enabled=False)  # One variable in the environment would send traces to LangSmith.
@@ -41,7 +43,8 @@ class LangGraph:
                     [message.text for message in messages if message.type == kind]
                     for kind in ("system", "human", "tool")
                 )
-                match script(Shown("".join(system), tools, prompts, results)):
+                roles = tuple(each["role"] for each in convert_to_openai_messages(messages))
+                match script(Shown("".join(system), tools, prompts, results, roles)):
                     case name, arguments:
                         reply = AIMessage(
                             "", tool_calls=[{"name": name, "args": arguments, "id": next(_IDS)}]
@@ -61,6 +64,7 @@ class OpenAIAgents:
 
     def model(self, script):
         import agents
+        from agents.models.chatcmpl_converter import Converter
         from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
         agents.set_tracing_disabled(True)  # Traces go to OpenAI.
@@ -68,7 +72,10 @@ class OpenAIAgents:
         async def respond(call):
             prompts = [item["content"] for item in call.input if item.get("role") == "user"]
             results = [item["output"] for item in call.input if "output" in item]
-            shown = Shown(call.system_instructions, {tool.name for tool in call.tools}, prompts, results)
+            roles = tuple(each["role"] for each in Converter.items_to_messages(call.input))
+            shown = Shown(
+                call.system_instructions, {tool.name for tool in call.tools}, prompts, results, roles
+            )
             match await asyncio.to_thread(script, shown):
                 case name, arguments:
                     return [function_call(name, arguments, call_id=next(_IDS))]

@@ -8,6 +8,7 @@ import runpy
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 
 import pytest
@@ -138,6 +139,57 @@ def test_worker_is_ended_as_its_run_ends_and_holds_no_claim_after(framework, cli
         "Be stopped": ("cancelled", "Not needed."),
         "Be cancelled": ("cancelled", "The run was cancelled."),
     }
+
+
+@each(LangGraph(), OpenAIAgents())
+def test_update_never_comes_straight_after_a_tools_message(framework, client):
+    seen = []
+
+    def look() -> str:
+        """Look."""
+        fanout.root.share("FACT", f"{len(seen)}.py is slow")
+        return "Seen."
+
+    def script(shown):
+        seen.append(shown)
+        return ("look", {}) if len(shown.results) < 2 else "Done."
+
+    with fanout_on(framework, client) as fanout:
+        asyncio.run(framework.run(fanout, script, "Look", look))
+
+    assert seen[-1].roles[-8:] == ("assistant", "tool", "assistant", "user") * 2
+    assert ["1.py" in seen[-1].prompts[-2], "2.py" in seen[-1].prompts[-1]] == [True, True]
+
+
+@pytest.mark.parametrize("way", ["invoke", "ainvoke", "stream", "with_config", "as a node"])
+def test_graph_has_the_recursion_limit_that_it_would_have_without_the_board(client, way):
+    from langchain.agents import create_agent
+    from langgraph.errors import GraphRecursionError
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    def look() -> str:
+        """Look."""
+        return "Seen."
+
+    def model_calls(create, config):
+        calls, state = [], {"messages": "Look"}
+        script = lambda _: calls.append(1) or (("look", {}) if len(calls) < 15 else "Done.")  # noqa: E731
+        agent = create(LangGraph().model(script), [look])
+        outer = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile()
+        assert [name for name, _ in outer.get_subgraphs()] == ["agent"]
+        with suppress(GraphRecursionError):
+            {
+                "invoke": lambda: agent.invoke(state, config),
+                "ainvoke": lambda: asyncio.run(agent.ainvoke(state, config)),
+                "stream": lambda: list(agent.stream(state, config)),
+                "with_config": lambda: agent.with_config(config).invoke(state),
+                "as a node": lambda: outer.invoke(state, config),
+            }[way]()
+        return len(calls)
+
+    with fanout_on(LangGraph(), client) as fanout:
+        for config, calls in ((None, 15), ({"recursion_limit": 6}, 3), ({"recursion_limit": 25}, 13)):
+            assert model_calls(fanout.create_agent, config) == model_calls(create_agent, config) == calls
 
 
 def test_last_output_of_a_turn_shares_a_request_with_the_update(client, monkeypatch):
