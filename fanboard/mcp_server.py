@@ -20,6 +20,8 @@ from fanboard_domain.routes import no_such_tool
 
 Json = dict[str, Any]
 
+# The one version of MCP in which a server must accept JSON-RPC's batches.
+BATCHING_VERSION = "2025-03-26"
 SERVER_NAME = "fanboard"
 LEDGER: Json = {
     "name": operations.COORDINATION.name,

@@ -13,16 +13,17 @@ from mcp import MCPError, types
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.models import InitializationOptions
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 import fanboard_tracing as tracing
 from fanboard import __version__
-from fanboard.api import problems
+from fanboard.api import mcp_batches, problems
 from fanboard.api.flows import carry_out
 from fanboard.api.mcp_listening import listen, tools_wakeup
 from fanboard.api.mcp_transport import Exchange, require_known_origin
 from fanboard.api.requests import Request
-from fanboard.api.routes import idempotency_key
+from fanboard.api.routes import idempotency_key, read_body
 from fanboard.api.service import Service
 from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, CallerTools, annotated, as_text, request_id_of
 from fanboard.working_folder import FOLDER_HEADER
@@ -58,17 +59,27 @@ class McpEndpoint:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        http = fastapi.Request(scope)
+        http = fastapi.Request(scope, receive)
         try:
             require_known_origin(http.headers, self._service.settings.mcp_origins)
             caller = await self._service.callers.identify(http.headers.get("authorization"))
             await carry_out(self._service, Request(uuid4(), caller, operations.WHOAMI, None, {}))
             exchange = Exchange(http.headers, send)
             known = {"caller": caller, "exchange": exchange, "key": idempotency_key(http)}
+            body = await read_body(http, MAX_BODY_BYTES)
+            batch = mcp_batches.batch_in(http.headers, body)
+            for _ in batch[1:]:  # Each message counts against the credential's rate.
+                await self._service.callers.identify(http.headers.get("authorization"))
+        except ClientDisconnect:
+            return
         except FanboardError as error:
             await problems.refusal(error)(scope, receive, send)
+            return
+        app, scope = self.sessions.asgi_app, {**scope, **known}
+        if batch:
+            await (await mcp_batches.answer(app, scope, receive, batch))(scope, receive, exchange.send)
         else:
-            await self.sessions.asgi_app({**scope, **known}, receive, exchange.send)
+            await app(scope, mcp_batches.replaying(body, receive), exchange.send)
 
     async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         try:
@@ -84,8 +95,8 @@ class McpEndpoint:
             # A message's id is unique in its MCP session, so one that comes again was repeated on its way.
             key = key or request_id_of(exchange.mcp_session, context.request_id, call.name, call.arguments)
         result = await self._tools(context).call_tool(call.name, call.arguments or {}, key)
-        exchange.tools_changed = call.name in SPAWNING_TOOLS and not result["isError"]
-        if exchange.tools_changed:
+        if call.name in SPAWNING_TOOLS and not result["isError"]:
+            exchange.tools_changed = True
             self._service.wakeups.wake([tools_wakeup(context.request.scope["caller"])])
         text_only = context.request.query_params.get("results") == "text"
         return types.CallToolResult.model_validate(as_text(result) if text_only else result)

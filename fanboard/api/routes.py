@@ -116,7 +116,11 @@ def _response(answer: Answer) -> Response:
 
 
 async def _body(http: fastapi.Request, operation: Operation[Any, Any]) -> Any:
-    limit = operation.max_body_bytes
+    body = await read_body(http, operation.max_body_bytes)
+    return read_json(body) if body.strip() else {}
+
+
+async def read_body(http: fastapi.Request, limit: int) -> bytes:
     too_large = TooLarge(f"The body is larger than {limit:,} bytes.")
     if int(http.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -125,7 +129,7 @@ async def _body(http: fastapi.Request, operation: Operation[Any, Any]) -> Any:
         body += chunk
         if len(body) > limit:
             raise too_large
-    return read_json(bytes(body)) if body.strip() else {}
+    return bytes(body)
 
 
 def _query(http: fastapi.Request, operation: Operation[Any, Any]) -> dict[str, str]:

@@ -14,7 +14,15 @@ from typing import Any, BinaryIO, Protocol, TypeGuard
 
 from fanboard import __version__
 from fanboard.distribution import NotInstalled
-from fanboard.mcp_server import SERVER_NAME, SPAWNING_TOOLS, Json, annotated, as_text, refusal
+from fanboard.mcp_server import (
+    BATCHING_VERSION,
+    SERVER_NAME,
+    SPAWNING_TOOLS,
+    Json,
+    annotated,
+    as_text,
+    refusal,
+)
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.json_text import read_json
 
@@ -65,19 +73,38 @@ class _Connection:
 
     def __init__(self, tools: Tools, output: BinaryIO, text_only: bool) -> None:
         self._tools, self._output, self._text_only = tools, output, text_only
-        self._running: dict[asyncio.Task[None], int | str] = {}
+        self._running: dict[asyncio.Task[Json], int | str] = {}
+        self._replying: set[asyncio.Task[None]] = set()
+        self._agreed: object = None
 
     def receive(self, line: bytes) -> None:
         try:
             message = read_json(line)
         except Invalid as error:
-            self._send(id=None, error=_RequestError(_PARSE_ERROR, error.detail).json)
+            self._send(_message(id=None, error=_RequestError(_PARSE_ERROR, error.detail).json))
             return
+        if isinstance(message, dict) and message.get("method") == "initialize":
+            # Noted here, since a batch may be read before the handshake has been answered.
+            self._agreed = isinstance(params := message.get("params"), dict) and params.get("protocolVersion")
+        is_batch = self._agreed == BATCHING_VERSION and isinstance(message, list) and bool(message)
+        answers = [answer for each in (message if is_batch else [message]) if (answer := self._start(each))]
+        replying = asyncio.create_task(self._reply(answers, is_batch=is_batch))
+        self._replying.add(replying)
+        replying.add_done_callback(self._replying.discard)
+
+    async def close(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await asyncio.gather(*self._replying, return_exceptions=True)
+
+    def _start(self, message: Any) -> asyncio.Future[Json] | None:
+        """Gives the answer to come, unless it is a notification."""
         match message:
             case {"method": str(method), "id": request_id} if _is_id(request_id):
                 task = asyncio.create_task(self._answer(request_id, method, message.get("params")))
                 self._running[task] = request_id
                 task.add_done_callback(self._running.pop)
+                return task
             case {"method": "notifications/cancelled", "params": {"requestId": cancelled}}:
                 for task, request_id in self._running.items():
                     if request_id == cancelled:
@@ -85,26 +112,35 @@ class _Connection:
             case {"method": str()} if "id" not in message:
                 pass  # No other notification calls for anything.
             case _:
-                self._send(id=None, error=_RequestError(_INVALID_REQUEST, "This is not a request.").json)
+                refused, fault = (
+                    asyncio.Future[Json](),
+                    _RequestError(_INVALID_REQUEST, "This is not a request."),
+                )
+                refused.set_result(_message(id=None, error=fault.json))
+                return refused
+        return None
 
-    async def close(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSING_SECONDS):
-                await asyncio.gather(*self._running, return_exceptions=True)
+    async def _reply(self, answers: list[asyncio.Future[Json]], *, is_batch: bool) -> None:
+        """A batch is answered with one array, or with nothing if that would be empty."""
+        ended = await asyncio.gather(*answers, return_exceptions=True)
+        if given := [answer for answer in ended if isinstance(answer, dict)]:
+            self._send(given if is_batch else given[0])
 
-    async def _answer(self, request_id: int | str, method: str, params: object) -> None:
+    async def _answer(self, request_id: int | str, method: str, params: object) -> Json:
         try:
-            self._send(id=request_id, result=await self._result(method, {} if params is None else params))
+            return _message(
+                id=request_id, result=await self._result(method, {} if params is None else params)
+            )
         except _RequestError as error:
-            self._send(id=request_id, error=error.json)
+            fault = error
         except FanboardError as error:
-            self._send(id=request_id, error=_RequestError(_INTERNAL_ERROR, error.detail).json)
+            fault = _RequestError(_INTERNAL_ERROR, error.detail)
         except NotInstalled as error:
-            self._send(id=request_id, error=_RequestError(_INTERNAL_ERROR, str(error)).json)
+            fault = _RequestError(_INTERNAL_ERROR, str(error))
         except Exception:
             traceback.print_exc()
             fault = _RequestError(_INTERNAL_ERROR, "Fanboard failed. Its standard error has the cause.")
-            self._send(id=request_id, error=fault.json)
+        return _message(id=request_id, error=fault.json)
 
     async def _result(self, method: str, params: object) -> Json:
         match params:
@@ -128,7 +164,7 @@ class _Connection:
             case "tools/call":
                 result = await self._call(params)
                 if params["name"] in SPAWNING_TOOLS:
-                    self._send(method="notifications/tools/list_changed")
+                    self._send(_message(method="notifications/tools/list_changed"))
                 return result
         raise _RequestError(_METHOD_NOT_FOUND, "Method not found", data=method)
 
@@ -164,10 +200,14 @@ class _Connection:
             return refusal(error)
         return as_text(result) if self._text_only else result
 
-    def _send(self, **members: Any) -> None:
+    def _send(self, reply: Json | list[Json]) -> None:
         with suppress(BrokenPipeError):  # The client has gone, and standard input is about to end.
-            self._output.write(json.dumps({"jsonrpc": "2.0", **members}).encode() + b"\n")
+            self._output.write(json.dumps(reply).encode() + b"\n")
             self._output.flush()
+
+
+def _message(**members: Any) -> Json:
+    return {"jsonrpc": "2.0", **members}
 
 
 def _is_id(value: object) -> TypeGuard[int | str]:

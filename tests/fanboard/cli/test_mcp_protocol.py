@@ -9,6 +9,7 @@ from mcp_types import CallToolResult, DiscoverResult, InitializeResult, ListTool
 from fanboard.cli.mcp import protocol
 from fanboard.local.commands import FANBOARD
 from tests.groups import form_group
+from tests.stack import bearer
 
 
 class Pipe:
@@ -99,6 +100,53 @@ def test_bad_messages_get_errors_and_the_server_goes_on(pipe):
         assert pipe.read()["error"]["code"] == code, line[:80]
     assert pipe.ask("tools/call", {"name": "\ud800"})["result"]["isError"]
     assert pipe.ask("ping")["result"] == {}
+
+
+NOTICE = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+BATCH = [
+    {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "read_board"}},
+    NOTICE,
+    7,
+    {"jsonrpc": "2.0", "id": 2, "method": "tools/list"},
+]
+
+
+def assert_answers_the_batch(answers):
+    read, refused, listed = answers
+    assert [answer["id"] for answer in answers] == [1, None, 2]
+    assert not CallToolResult.model_validate(read["result"]).is_error
+    assert refused["error"]["code"] < 0
+    assert ListToolsResult.model_validate(listed["result"]).tools
+
+
+def test_batch_is_answered_only_in_the_version_that_has_batches(pipe):
+    pipe.ask("initialize", {"protocolVersion": "2025-03-26"})
+    for batch in ([NOTICE], BATCH):
+        pipe.write(json.dumps(batch).encode())
+    assert_answers_the_batch(pipe.read())
+    pipe.write(b"[]")
+    assert pipe.read()["error"]["code"] == -32600
+
+    pipe.ask("initialize", {"protocolVersion": "2025-06-18"})
+    pipe.write(json.dumps(BATCH).encode())
+    assert pipe.read()["error"]["code"] == -32600
+
+
+def test_batch_is_answered_over_http_too_and_takes_effect_once(stack, root):
+    spawn = {"name": "spawn_task", "arguments": {"goal": "Twin"}}
+    spawns = [{"jsonrpc": "2.0", "id": n, "method": "tools/call", "params": spawn} for n in range(2)]
+    with bearer(stack.url, root.create_token()) as http:
+        http.headers["Accept"] = "application/json, text/event-stream"
+
+        assert_answers_the_batch(http.post("/mcp", json=BATCH).json())
+        assert [http.post("/mcp", json=batch).status_code for batch in ([NOTICE], [])] == [202, 400]
+        assert (
+            http.post("/mcp", json=BATCH, headers={"MCP-Protocol-Version": "2025-06-18"}).status_code == 400
+        )
+        for _ in range(2):
+            http.post("/mcp", json=spawns, headers={"Idempotency-Key": "1"}).raise_for_status()
+
+    assert [task.goal for task in root.list_tasks().tasks].count("Twin") == 2
 
 
 def test_long_wait_holds_up_no_other_call_and_can_be_cancelled(pipe, root):
