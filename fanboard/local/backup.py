@@ -84,7 +84,7 @@ class _Database:
     def at(cls, url: str) -> Self:
         engine = connect(url)
         try:
-            if transact(engine, is_pooled):
+            if is_pooled(engine):
                 raise Invalid(
                     "FANBOARD_DATABASE_URL leads to a pooler, whose shared connections would keep the "
                     "settings that a backup or restore makes. Point it at PostgreSQL itself."

@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 import psycopg
 from sqlalchemy import Connection as Connection
 from sqlalchemy import Engine as Engine
-from sqlalchemy import ExceptionContext, Executable, create_engine, event, func, make_url, select
+from sqlalchemy import ExceptionContext, Executable, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -20,6 +21,8 @@ _TRIES = 3
 _DEADLOCK = "40P01"
 _LOCK_TIMED_OUT = "55P03"
 _PROGRAM_LIMITS = "54"
+_OWN_PID = select(func.pg_backend_pid())
+_BACKEND_EXITS_SECONDS = 3
 
 # A write asks for its lock again and again for this long, and gives its connection up for each pause.
 LOCK_PATIENCE_SECONDS = 8
@@ -69,16 +72,28 @@ def connect(url: str, *, pool_size: int = 2) -> Engine:
     return engine
 
 
-def is_pooled(connection: Connection) -> bool:
-    """Whether a pooler such as PgBouncer stands between this connection and PostgreSQL."""
-    return bool(connection.info["pooled"])
+def is_pooled(engine: Engine) -> bool:
+    """Whether a pooler such as PgBouncer keeps a server's connection for its next client.
+
+    A proxy such as Neon's makes up the process id too, but its connection ends with the client's.
+    """
+    pid, is_made_up = transact(engine, lambda db: (db.scalar(_OWN_PID), db.info["pid_is_made_up"]))
+    if not is_made_up:
+        return False
+    engine.dispose()
+    lives_on = text("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = :pid)").bindparams(pid=pid)
+    deadline = time.monotonic() + _BACKEND_EXITS_SECONDS
+    while (pooled := transact(engine, lambda db: db.scalar(lives_on))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return bool(pooled)
 
 
 def _notice_pooler(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
-    """A pooler makes up the process id that it announces, and may lose prepared statements."""
-    entry.info["pooled"] = driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
+    """Whatever makes up the process id that it announces may be a pooler, which loses prepared statements."""
+    is_made_up = driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
     driver.rollback()
-    if entry.info["pooled"]:
+    entry.info["pid_is_made_up"] = is_made_up
+    if is_made_up:
         driver.prepare_threshold = None
 
 

@@ -17,6 +17,7 @@ from store.db.tables import Pulse, Version
 
 # Our own name, since the embedded ledger may share a database with another user of Alembic.
 VERSION_TABLE = "fanboard_schema"
+LOWEST_POSTGRESQL = 14
 
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 _MIGRATION_LOCK = 0xFA_B0A2D
@@ -69,6 +70,7 @@ def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    _require_recent_server(connection)
     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     _refuse_unknown(revision := current_revision(connection))
     if revision == revisions()[-1] and connection.scalar(select(Version.version)) == VERSION:
@@ -98,6 +100,7 @@ def _require_stopped(connection: Connection) -> None:
 
 @_needing(_RIGHTS_TO_USE)
 def require_current(connection: Connection) -> None:
+    _require_recent_server(connection)
     revision = current_revision(connection)
     _refuse_unknown(revision)
     if revision != revisions()[-1]:
@@ -125,6 +128,14 @@ def await_current(url: str, warn: Callable[[str], object]) -> None:
                 time.sleep(1)
     finally:
         engine.dispose()
+
+
+def _require_recent_server(connection: Connection) -> None:
+    major, *_ = connection.dialect.server_version_info or (LOWEST_POSTGRESQL,)
+    if int(major) < LOWEST_POSTGRESQL:
+        raise Conflict(
+            f"Fanboard needs PostgreSQL {LOWEST_POSTGRESQL} or later, and this is {major}. Upgrade it."
+        )
 
 
 def _refuse_unknown(revision: str | None) -> None:

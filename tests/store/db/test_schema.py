@@ -141,7 +141,7 @@ def test_migration_ties_a_token_to_its_key_where_only_one_could_have_made_it(dat
     schema.migrate(old)
 
     with old.connect() as connection:
-        tied = "SELECT token.actor, key.actor FROM credentials token JOIN credentials key ON key.id = token.key_id"
+        tied = "SELECT t.actor, k.actor FROM credentials t JOIN credentials k ON k.id = t.key_id"
         assert connection.exec_driver_sql(tied).all() == [("token 1", "key 1")]
 
 
