@@ -1,20 +1,16 @@
 """Why a model gave no answer, in words that are safe to show. Providers' own errors echo prompts and keys."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from time import time
 from typing import Any
 
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.errors import Unavailable
+from fanboard_domain.retry_after import seconds_asked
 from fanboard_llm.gate.wire import GateFailure
 from fanboard_secrets.masking import MASK, mask_secrets
 
-_LONGEST_RETRY_AFTER = 3600
 _QUOTED_CHARS = 300
 _SHORTEST_CREDENTIAL = 8
 
@@ -107,10 +103,6 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _retry_after(error: Exception) -> int | None:
-    """The header holds either seconds or a date. Gemini has no header, and gives seconds in the body."""
+    """Gemini has no header, and gives seconds in the body."""
     header = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after")
-    given = header or (found[1] if (found := _GEMINI_DELAY.search(str(error))) else "")
-    for seconds in (float, lambda date: parsedate_to_datetime(date).timestamp() - time()):
-        with suppress(ValueError, OverflowError):
-            return min(max(math.ceil(seconds(given)), 0), _LONGEST_RETRY_AFTER)
-    return None
+    return seconds_asked(header or (found[1] if (found := _GEMINI_DELAY.search(str(error))) else None))

@@ -35,13 +35,20 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def relay(target):
-    """`.lose` holds path endings whose next reply is dropped. While `.down`, every request is dropped."""
+    """`.lose` holds path endings whose next reply is dropped. While `.down`, every request is dropped.
+
+    The next request for an ending in `.hang` is never passed on, and waits until its caller hangs up.
+    """
 
     class Relaying(Handler):
         def forward(self):
             body = self.body()
             server.seen.append((self.path, self.headers.get("Idempotency-Key")))
             if server.down:
+                return
+            if hung := [ending for ending in server.hang if self.path.endswith(ending)]:
+                server.hang.remove(hung[0])
+                self.rfile.read()
                 return
             reply = http.request(self.command, self.path, headers=self.headers.items(), content=body)
             if lost := [ending for ending in server.lose if self.path.endswith(ending)]:
@@ -55,6 +62,6 @@ def relay(target):
         httpx.Client(base_url=target, timeout=60, verify=False, trust_env=False) as http,
         serving(Relaying) as server,
     ):
-        server.seen, server.lose, server.down = [], [], False
+        server.seen, server.lose, server.hang, server.down = [], [], [], False
         server.handle_error = lambda *_: None  # A caller may hang up first.
         yield server

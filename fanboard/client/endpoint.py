@@ -14,6 +14,7 @@ from fanboard.client.steps import Steps
 from fanboard.environment import setting
 from fanboard.home import connection_file
 from fanboard_domain.errors import FanboardError, Invalid, Unavailable, error_of
+from fanboard_domain.retry_after import seconds_asked
 from fanboard_domain.routes import WHOAMI, Route
 
 # The service answers by its own deadline, which with the small gate is two minutes.
@@ -72,7 +73,7 @@ class Endpoint:
                 # A 200 has the header when some notes got no verdict.
                 if outcome.status_code not in _RETRIED and not (advice and outcome.is_success):
                     return self._result(outcome)
-                pause = max(pause, int(advice) if advice.isdecimal() else 0)
+                pause = max(pause, seconds_asked(advice) or 0)
             failed_at = failed_at or time.monotonic()
             patience = self._retry_seconds
             if not self._has_been_reached:

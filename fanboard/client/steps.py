@@ -43,7 +43,7 @@ class method(Generic[P, R]):  # noqa: N801  A decorator, like `property`.
 
 
 def in_time_for(seconds: float, renewal: Steps[R]) -> Steps[R]:
-    """Shorten the pauses between tries, so that what lasts `seconds` is renewed soon after an outage."""
+    """So that what lasts `seconds` is renewed in time, tries come sooner, and one that hangs is replaced."""
     outcome = None
     while True:
         try:
@@ -51,6 +51,9 @@ def in_time_for(seconds: float, renewal: Steps[R]) -> Steps[R]:
         except StopIteration as finished:
             result: R = finished.value
             return result
+        if isinstance(step, httpx.Request):
+            limits = step.extensions["timeout"].items()
+            step.extensions["timeout"] = {phase: min(limit, seconds / 3) for phase, limit in limits}
         outcome = yield step if isinstance(step, httpx.Request) else min(step, seconds / 10)
 
 

@@ -11,6 +11,7 @@ from pydantic import HttpUrl, ValidationError
 
 from fanboard_domain.errors import Invalid
 from fanboard_domain.models import BaseModel
+from fanboard_domain.retry_after import seconds_asked
 
 ANSWER_SECONDS = 10
 GIVE_UP_AFTER = timedelta(days=3)
@@ -71,11 +72,10 @@ def new_secret() -> str:
 
 
 def failure_of(status: int, retry_after: str | None) -> Failure | None:
-    """Only a 2xx is a delivery. Retry-After counts where it is a number of seconds."""
+    """Only a 2xx is a delivery."""
     if 200 <= status < 300:
         return None
-    asked = int(retry_after) if retry_after and retry_after.isdecimal() and len(retry_after) < 10 else 0
-    return Failure(f"It answered {status}.", min(asked, _LONGEST_WAIT_SECONDS), is_gone=status == 410)
+    return Failure(f"It answered {status}.", seconds_asked(retry_after) or 0, is_gone=status == 410)
 
 
 def wait_after(tries: int) -> timedelta:

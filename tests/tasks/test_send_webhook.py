@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import threading
+import time
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import UUID, uuid4
@@ -261,10 +262,18 @@ def test_redirect_is_not_followed_and_silence_and_refusal_are_failures(receiver)
 
 
 @pytest.mark.parametrize(
-    ("asked", "pause"), [("30", 30), ("86400", 3600), ("-1", 0), ("9" * 20, 0), (None, 0)]
+    ("asked", "pause"), [("30", 30), ("86400", 3600), ("-1", 0), ("9" * 20, 3600), ("soon", 0), (None, 0)]
 )
 def test_pause_that_a_receiver_asks_for_is_bounded(asked, pause):
     assert failure_of(503, asked) == Failure("It answered 503.", pause)
+
+
+@pytest.mark.parametrize("form", ["%a, %d %b %Y %T GMT", "%A, %d-%b-%y %T GMT", "%a %b %e %T %Y"])
+def test_receiver_may_ask_for_a_pause_with_any_of_https_dates(form):
+    def pause(seconds):
+        return failure_of(429, time.strftime(form, time.gmtime(time.time() + seconds))).pause_seconds
+
+    assert (590 < pause(600) <= 600, pause(-600), pause(86_400)) == (True, 0, 3600)
 
 
 def test_waits_grow_to_an_hour():

@@ -97,6 +97,17 @@ def test_claim_that_lapses_in_an_outage_is_not_held_and_its_loss_is_raised(line,
     assert [note.writer_label for note in root.board().notes] == [rival.get().label]
 
 
+def test_renewal_of_a_claim_that_hangs_is_replaced_under_the_same_key(line, tenant, client):
+    root, holder = form_group(client, 1)
+
+    with Client(line.url, tenant.api_key) as relayed, relayed.session(holder.id).claim(CLAIM, ttl_seconds=3):
+        line.hang.append("share_note")
+        (first,) = root.board().notes
+        eventually(lambda: any(note.expires_at > first.expires_at for note in root.board().notes), 10)
+        _, hung, replacement, *_ = keys(line, "share_note")
+        assert (hung, root.board().notes[0].id) == (replacement, first.id)
+
+
 def test_async_client_retries_and_keeps_a_claim(line, tenant):
     async def story():
         async with AsyncClient(line.url, tenant.api_key) as client:
