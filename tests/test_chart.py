@@ -217,7 +217,8 @@ def test_ingress_leaves_the_metrics_out(releases):
     prefixes = tuple(each["path"] for each in rule["http"]["paths"] if each["pathType"] == "Prefix")
 
     assert releases.installed.ingresses == {}
-    assert "/v1/sessions".startswith(prefixes)
+    for path in ("/v1/sessions", "/mcp", "/ui/", "/openapi.json", "/healthz", "/readyz"):
+        assert path.startswith(prefixes)
     assert not "/metrics".startswith(prefixes)
 
 

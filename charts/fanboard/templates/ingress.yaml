@@ -16,7 +16,7 @@ spec:
     - host: {{ quote .Values.ingress.host }}
       http:
         paths:
-          {{- range list "/" "/v1" "/mcp" "/ui" "/healthz" "/readyz" }}
+          {{- range list "/" "/v1" "/mcp" "/ui" "/openapi.json" "/healthz" "/readyz" }}
           - path: {{ . }}
             pathType: {{ ternary "Exact" "Prefix" (eq . "/") }}
             backend:
