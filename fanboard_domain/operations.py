@@ -267,7 +267,7 @@ RECORD_ROUND_CHECK = Operation(
 )
 HOLD_MISSION = Operation(
     "hold_mission", "POST", f"{SESSION}/mission/hold", missions.HoldMission, missions.Hold,
-    "Take or renew the sole right to run a mission. A conflict means that another holder has it.",
+    "Take or renew the sole right to run a mission.",
     role=Role.ADMIN, needs_key=True,
 )
 CREATE_JOB = Operation(
