@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 from collections.abc import Mapping
@@ -12,9 +13,10 @@ from pathlib import Path
 from fanboard.harness.setup.claude_code import hook
 from fanboard.harness.setup.edits import SERVER_ARGUMENTS, SERVER_NAME
 from fanboard.runner.agents.events import Answer, Event, Reader, text_in
-from fanboard.runner.agents.role import EDITING_TOOLS, Role, ToolEntry
+from fanboard.runner.agents.role import EDITING_TOOLS, READING_TOOLS, Role, ToolEntry
 from fanboard.runner.process import credentials
 from fanboard.runner.process.credentials import Grant
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.tool_rules import covers, touches
 from fanboard_domain.work.usage import Usage
@@ -22,6 +24,7 @@ from fanboard_domain.work.usage import Usage
 PROGRAM = "claude"
 # On this one it still prints its result, with its bill.
 STOP_SIGNAL = signal.SIGINT
+READING = tuple(map(ToolEntry, sorted(READING_TOOLS)))
 
 _OUR_TOOLS = f"mcp__{SERVER_NAME}"
 # Those of its own tools that would ask first.
@@ -63,7 +66,7 @@ class Events(Reader):
                 )
             case {"type": "result", "session_id": str(session)}:
                 is_error = bool(event.get("is_error")) or event.get("subtype", "success") != "success"
-                said = text_in(event, "result") or text_in(event, "subtype") * is_error
+                said = text_in(event, "result") or _why(event) * is_error
                 status = event.get("api_error_status")
                 self.answer, self.conversation = (
                     Answer(said, is_error, status if isinstance(status, int) else None),
@@ -82,6 +85,13 @@ class Events(Reader):
         since = list(self._since_total.values())
         total = Usage.total([self._total, Usage(tokens=max(sum(since), 0) if since else None)])
         return None if total == Usage() else total
+
+
+def _why(result: Event) -> str:
+    errors = result.get("errors")
+    return made_storable(
+        " ".join(map(str, [result.get("subtype"), *(errors if isinstance(errors, list) else ())]))
+    )
 
 
 def _file_of(denial: Event) -> str | None:
@@ -107,7 +117,7 @@ def grant(folder: Path) -> Grant:
     chosen = os.environ.get("CLAUDE_CONFIG_DIR")
     own = Path(chosen) if chosen else Path.home() / ".claude"
     with suppress(OSError):  # Its transcripts can last only in a folder that is there.
-        (own / "projects").mkdir(exist_ok=True)
+        (own / "projects").mkdir(parents=bool(shutil.which(PROGRAM)), exist_ok=True)
     files = [
         own / "settings.json",
         folder / ".claude/settings.json",
@@ -132,7 +142,7 @@ def grant(folder: Path) -> Grant:
 def arguments(role: Role, home: Path) -> list[str]:
     return [
         *("--print", "--output-format=stream-json", "--verbose"),
-        *_board(role, home),
+        *(["--setting-sources=user"] if role.is_judge else _board(role, home)),
         *_tools(role),
         # No one is there to ask, so what is not allowed here or in the user's settings is denied.
         "--permission-mode=dontAsk",
