@@ -37,7 +37,7 @@ def _text(content: bytes) -> str | None:
     return None if len(content) > 2**20 or b"\0" in content else content.decode(errors="replace")
 
 
-def commits() -> Iterator[Replay]:
+def commits(step: int) -> Iterator[Replay]:
     with subprocess.Popen(
         ["git", "-C", str(ROOT), "cat-file", "--batch"],
         stdin=subprocess.PIPE,
@@ -47,7 +47,8 @@ def commits() -> Iterator[Replay]:
 
         @cache
         def blob(name: str) -> str | None:
-            assert git.stdin and git.stdout
+            assert git.stdin
+            assert git.stdout
             git.stdin.write(f"{name}\n".encode())
             git.stdin.flush()
             return _text(git.stdout.read(int(git.stdout.readline().split()[2]) + 1)[:-1])
@@ -61,19 +62,20 @@ def commits() -> Iterator[Replay]:
             }
 
         log = _git("log", "--min-parents=1", "--max-parents=1", "--format=%h %s", LAST_COMMIT).decode()
-        for commit, subject in (line.split(" ", 1) for line in log.splitlines()):
+        for commit, subject in (line.split(" ", 1) for line in log.splitlines()[::step]):
             before = files(f"{commit}^")
             yield _replay(commit, subject, before, files(commit))
 
 
 def releases(folder: Path) -> Iterator[Replay]:
-    """A release holds many changes, so each changed source file is taken as one."""
+    """A release holds many changes, so each source file that differs between two counts as one."""
     for package, versions in RELEASES.items():
         trees = [(version, _fetch(package, version, folder)) for version in versions]
         for (_, before), (version, after) in pairwise(trees):
             whole = _replay(package, "", before, after)
             for change in whole.changes:
-                if change.path.endswith((".py", ".ts")) and not is_test(change.path):
+                is_source = change.path.endswith((".py", ".ts")) and not is_test(change.path)
+                if is_source and change.before and change.after:
                     yield Replay(f"{package} {version}", "Improve the library", [change], whole.tests)
 
 
