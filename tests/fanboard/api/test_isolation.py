@@ -65,6 +65,7 @@ def owner(shared_stack):
             "page_unit": {"id": "unit"},
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},
+            "hold_mission": {"holder": task_id, "seconds": 60},
             "record_own_verdict": {"task_id": task_id, "verdict": "satisfied", "feedback": "Met."},
             "accept_task": {"task_id": task_id},
             "hold_audit": {"runner": {}, "holder": task_id, "tip": "a" * 40, "seconds": 1},
