@@ -64,6 +64,8 @@ class Operation(Generic[A, R]):
     # The least that an API key must be. It has no default, so that no operation goes without a decision.
     role: Role = field(kw_only=True)
     needs_key: bool = False
+    # A runner's key may use it on a session that it has not leased.
+    on_any_session: bool = False
     # Set for tools: which sessions have this one.
     offered_to: Callable[[SessionState], bool] | None = None
     # Answers 204 when there is nothing to give.
@@ -282,7 +284,7 @@ RECORD_OWN_VERDICT = Operation(
 )
 CREATE_JOB = Operation(
     "create_job", "POST", "/v1/jobs", jobs.NewJob, jobs.Job,
-    "Load a job, all or nothing: a new fan-out of up to 2,000 named tasks. The body may hold 16 MiB.",
+    "Load a job, all or nothing: a new fan-out of named tasks. The body may hold 64 MiB.",
     role=Role.ADMIN, adds_data=True, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 LIST_FANOUTS = Operation(
@@ -333,17 +335,17 @@ LIST_AUDITS = Operation(
 HOLD_AUDIT = Operation(
     "hold_audit", "POST", f"{SESSION}/audit", audits.HoldAudit, audits.HeldAudit,
     "Take or renew the sole right to audit a job.",
-    role=Role.RUNNER, needs_key=True,
+    role=Role.RUNNER, needs_key=True, on_any_session=True,
 )
 LIST_DONE_TASKS = Operation(
     "list_done_tasks", "GET", f"{SESSION}/audit/tasks", audits.PageDoneTasks, audits.DoneTasks,
     "A page of a job's done tasks, with what their checks need.",
-    role=Role.RUNNER, needs_key=True,
+    role=Role.RUNNER, needs_key=True, on_any_session=True,
 )
 FINISH_AUDIT = Operation(
     "finish_audit", "POST", f"{SESSION}/audit/finish", audits.FinishAudit, steering.Retried,
     "Say what an audit found. A task that is undone is reopened if it has attempts left, and else fails.",
-    role=Role.RUNNER, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+    role=Role.RUNNER, needs_key=True, on_any_session=True, max_body_bytes=jobs.MAX_JOB_BYTES,
 )
 TAKE_WORK = Operation(
     "take_work", "POST", "/v1/leases", subtasks.TakeWork, subtasks.Assignment,
@@ -428,7 +430,7 @@ GIVE_VERDICTS = Operation(
 RECORD_FLAKY = Operation(
     "record_flaky", "POST", f"{SESSION}/attempt/flaky", attempts.CheckRun, landing.Flakiness,
     "Keep a failed run of the suite, on a commit on which it has also passed.",
-    role=Role.RUNNER, needs_key=True,
+    role=Role.RUNNER, needs_key=True, on_any_session=True,
 )
 ADD_SCHEDULE = Operation(
     "add_schedule", "POST", "/v1/schedules", schedules.NewSchedule, schedules.Schedule,

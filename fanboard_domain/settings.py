@@ -108,8 +108,8 @@ class Settings(BaseModel):
     """Calls that one worker has at the model at once for one tenant's notes."""
     sweep_interval_seconds: PositiveFloat = 300
     """How often beat starts the sweeper."""
-    max_spawns_per_tree: PositiveInt = 2000
-    """Workers and subtasks that one fan-out may spawn. Retries are not counted."""
+    max_spawns_per_tree: PositiveInt | None = None
+    """The tasks of one fan-out, not counting retries: 20,000 for a job, and else 2,000."""
     max_leases_per_tree: PositiveInt = 64
     """Attempts of one fan-out that runners may hold at once."""
     max_requests_per_second: PositiveInt = 1000

@@ -1,4 +1,4 @@
-"""`fanboard run` with checks and merges, one job after another, as a user would type it."""
+"""`fanboard run` with checks, a flaky suite and merges, one job after another, as a user would type it."""
 
 import asyncio
 import json
@@ -14,13 +14,20 @@ from bench.fork_server import ForkedChild
 
 _TASKS, _SLOTS = 9, 3
 _GIVE_UP_SECONDS = 300
-# It counts its own starts. Until its last planned one it leaves its file empty, which fails the check.
+# It counts its own starts. Until its last planned one, what it writes fails the check or the suite.
 _AGENT = """
-echo >> "$JOB/$MODULE.starts"; : > "$MODULE.txt"
+echo >> "$JOB/$MODULE.starts"; printf %s "$FAULT" > "$MODULE.txt"
 [ -e "$JOB/hurry" ] || sleep 4
 [ "$(wc -l < "$JOB/$MODULE.starts")" -lt "$STARTS" ] || echo done > "$MODULE.txt"
 """
 _CHECK = 'test -s "$MODULE.txt"'
+_FAULTS = {"m0": "", "m4": "broken", "m8": ""}
+# It is slow enough for batches to form, and flakes on its first run on one commit in four.
+_SUITE = """
+commit=$(git rev-parse HEAD); [ -e "$JOB/hurry" ] || sleep 3
+case $commit in *[0-3]) ! mkdir "$JOB/flaked.$commit" 2>/dev/null || exit 1;; esac
+! git grep -q broken && echo $commit >> "$JOB/passed"
+"""
 _GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 
 
@@ -31,10 +38,10 @@ async def keep_running_jobs(env: Mapping[str, str], log: Path, write: Write, sto
 
 
 async def _run_job(folder: Path, env: Mapping[str, str], log: Path, stop: asyncio.Event) -> Job:
-    planned = {f"m{number}": 2 if number % 4 == 0 else 1 for number in range(_TASKS)}
+    planned = {f"m{number}": 1 + (f"m{number}" in _FAULTS) for number in range(_TASKS)}
     repository = await asyncio.to_thread(_prepare, folder, planned)
     options = ["-j", str(_SLOTS), "--check", _CHECK, "--merge-into", "agents", "--backoff", "0", "--json"]
-    options += ["--lease-seconds", str(LIVE_LEASE_SECONDS)]
+    options += ["--suite", _SUITE, "--lease-seconds", str(LIVE_LEASE_SECONDS)]
     command = [sys.executable, "-P", "-m", "fanboard", "run", str(folder / "tasks.jsonl"), *options]
     running = ForkedChild(
         "job", [*command, "--", "sh", "-c", _AGENT], log, {**env, "JOB": str(folder)}, cwd=repository
@@ -58,9 +65,12 @@ async def _run_job(folder: Path, env: Mapping[str, str], log: Path, stop: asynci
 
 
 def _prepare(folder: Path, planned: Mapping[str, int]) -> Path:
-    lines = [
-        json.dumps({"name": name, "goal": f"Write {name}.", "vars": {"MODULE": name, "STARTS": str(starts)}})
+    variables = {
+        name: {"MODULE": name, "STARTS": str(starts), "FAULT": _FAULTS.get(name, "")}
         for name, starts in planned.items()
+    }
+    lines = [
+        json.dumps({"name": name, "goal": f"Write {name}.", "vars": variables[name]}) for name in planned
     ]
     (folder / "tasks.jsonl").write_text("\n".join(lines))
     _git(folder, "init", "repository")
@@ -81,7 +91,10 @@ def _outcome(
         }
         return JobTask.model_validate({**task, **seen})
 
-    return Job(exit_code=exit_code, tasks=[witnessed(task) for task in tasks])
+    passed = (folder / "passed").read_text().split() if (folder / "passed").exists() else []
+    moves = _git(folder / "repository", "reflog", "--format=%H", "agents").split()
+    untested = [commit for commit in moves if commit not in passed]
+    return Job(exit_code=exit_code, tasks=[witnessed(task) for task in tasks], untested=untested)
 
 
 def _git(folder: Path, *arguments: str) -> str:

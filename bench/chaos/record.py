@@ -93,6 +93,8 @@ class Job(BaseModel):
     entry: Literal["job"] = "job"
     exit_code: int | None
     tasks: list[JobTask]
+    # Commits that the branch moved to, and on which the suite never passed.
+    untested: list[str] = []
 
 
 class Activity(BaseModel):

@@ -72,7 +72,8 @@ class Service:
         try:
             board_id = request.session_id and await self.callers.board_of(request.caller, request.session_id)
             request.caller.require(request.operation.role)
-            if board_id and request.operation.role is not Role.READ and not await self.may_write(request):
+            is_open = request.operation.role is Role.READ or request.operation.on_any_session
+            if board_id and not is_open and not await self.may_write(request):
                 raise Forbidden("A key with the role runner writes only as an attempt that it leased.")
             return board_id
         except NotFound:

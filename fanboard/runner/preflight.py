@@ -21,6 +21,8 @@ async def require_able(
     for definition in await client.agents() if agent_types else ():
         if definition.name in agent_types:
             agent.require_able(definition)
+    if site.branch and any(name.endswith(".promisor") for name in site.branch.repository.settings):
+        say("This is a partial clone, so agents and checks cannot read the old files that it lacks.")
     if site.branch and await site.branch.checkout_has_changes():
         say(f"Attempts start from {site.branch.name}, without your uncommitted changes.")
 

@@ -85,7 +85,8 @@ _DIFF_CHARS = 60_000
 _MERGED = """\
 Your folder is a private clone, made from the tip of the branch {branch}. Leave your changes in its files: \
 they are committed for you, and merged with what others land meanwhile. Files that git ignores are dropped, \
-unless you `git add -f` them, and so is whatever you do to installed dependencies. None of your work \
+unless you `git add -f` them, and so is whatever you do to installed dependencies. \
+A folder of those, such as node_modules, can be emptied but not removed. None of your work \
 lands if any of it is in a submodule or a stash, or if it has a credential or a link that leads out of the \
 repository."""
 

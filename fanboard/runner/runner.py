@@ -55,8 +55,10 @@ class Runner:
         self._slots, self._intake = Slots(slots), Intake(site.options)
         self._running: set[asyncio.Task[None]] = set()
         self._reviewer, self._stop = reviewer, stop or asyncio.Event()
-        self._lander = site.branch and Lander(
-            client, site.branch, site.clones, site.options, max(slots, 1), say
+        self._lander = (
+            Lander(client, site.branch, site.clones, site.options, max(slots, 1), say)
+            if site.branch
+            else None
         )
         self._audits: set[UUID] = set()
         # The sessions of the attempts whose endings it logs itself, if it works for one fan-out.

@@ -14,11 +14,12 @@ from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import DEFAULT_ATTEMPTS
 from fanboard_domain.work.variables import Variables
 
-MAX_TASKS = 2000
+# Unless the service's setting says otherwise, and whatever that says.
+DEFAULT_TASKS, MAX_TASKS = 20_000, 100_000
 # Names in `after`, over the whole job. It bounds the cost of finding what a finished task sets free.
 MAX_DEPENDENCIES = 100_000
 MAX_GLOBS = 200
-MAX_JOB_BYTES = 16 * 1024 * 1024
+MAX_JOB_BYTES = 64 * 2**20
 
 _NAMES_SHOWN = 8
 

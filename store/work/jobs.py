@@ -8,7 +8,7 @@ from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
-from fanboard_domain.work.jobs import Job, JobTask, NewJob, parents_first
+from fanboard_domain.work.jobs import DEFAULT_TASKS, Job, JobTask, NewJob, parents_first
 from fanboard_domain.work.rules import JobRules, NewChecks
 from fanboard_domain.work.subtasks import SubtaskKind, SubtaskStatus
 from store.db.bulk import BulkInsert
@@ -92,8 +92,11 @@ def store_rules(txn: Transaction, board_id: UUID, rules: JobRules, **more: objec
 
 def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:
     """What only the service can check: its own limit, and the tenant's definitions."""
-    if len(job.tasks) > (limit := txn.settings.max_spawns_per_tree):
-        raise Conflict(f"A fan-out holds {limit} subtasks at most, and this job has {len(job.tasks)}.")
+    if len(job.tasks) > (limit := txn.settings.max_spawns_per_tree or DEFAULT_TASKS):
+        raise Conflict(
+            f"A fan-out holds {limit} subtasks at most, and this job has {len(job.tasks)}. "
+            "The service's FANBOARD_MAX_SPAWNS_PER_TREE sets that."
+        )
     for agent_type, name in {task.agent_type: task.name for task in reversed(job.tasks)}.items():
         if agent_type:
             agents.require(txn.connection, tenant_id, agent_type, f"agent_type of task {name!r}")

@@ -37,6 +37,7 @@ _TITLE_CHARS = 120
 _MAY_HOLD = LOST | {SubtaskStatus.TODO}
 
 _THIS_BOARD = update(Board).where(Board.id == bindparam("board"))
+_DEFAULT_SPAWNS = 2000
 _COUNT_SPAWN = _THIS_BOARD.values(spawned=Board.spawned + 1).returning(Board.spawned, Board.is_job)
 _COUNT_SESSION = _THIS_BOARD.values(
     labelled=Board.labelled + 1, leased=Board.leased + bindparam("leases")
@@ -139,7 +140,11 @@ def _spawn_child(call: Call, request: SpawnWorker, kind: SubtaskKind, *, orchest
 
 
 def _spawn(call: Call, request: SpawnWorker, **columns: Any) -> Row[Any]:
-    spawner, connection, limit = call.writer, call.connection, call.txn.settings.max_spawns_per_tree
+    spawner, connection, limit = (
+        call.writer,
+        call.connection,
+        call.txn.settings.max_spawns_per_tree or _DEFAULT_SPAWNS,
+    )
     if request.agent_type:
         agents.require(connection, spawner.tenant_id, request.agent_type, "agent_type")
     board = connection.execute(_COUNT_SPAWN, {"board": spawner.board_id}).one()

@@ -53,6 +53,8 @@ def job_landings(history: RunHistory) -> Iterator[str]:
     for job in history.entries(Job):
         if job.exit_code != 0:
             yield f"`fanboard run` exited with {job.exit_code}"
+        if job.untested:
+            yield f"a job's branch moved to {job.untested[0]}, on which its suite had not passed"
         for task in job.tasks:
             if not (task.status == "done" and task.checked and task.landed == [task.commit]):
                 yield f"task {task.task_id} is {task.status} as {task.commit}, and {task.landed} landed"

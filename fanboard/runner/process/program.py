@@ -17,6 +17,7 @@ from fanboard.concurrency import uninterrupted
 _KEPT_CHARS = 256 * 1024
 TAIL_CHARS = 16_000
 # A longer line is passed on in parts.
+_PLUMBING_GRACE_SECONDS = 3
 _LINE_CHARS = 4_000_000
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
 # The keeper needs five seconds, unless the program has stopped or killed it.
@@ -106,7 +107,9 @@ async def run_kept(
 async def run_plumbing(
     arguments: Sequence[str], folder: Path, environment: Mapping[str, str], given: bytes, seconds: float
 ) -> subprocess.CompletedProcess[bytes]:
-    """For the runner's own tools. A git that is killed leaves locks, so each is seen to its end."""
+    """For the runner's own tools. A git that is killed leaves locks, so a cancelled one gets time to end."""
+
+    limit = asyncio.timeout(seconds)
 
     async def run() -> subprocess.CompletedProcess[bytes]:
         pipe = subprocess.PIPE
@@ -120,7 +123,7 @@ async def run_plumbing(
             start_new_session=True,  # Out of the reach of Ctrl-C.
         )
         try:
-            async with asyncio.timeout(seconds):
+            async with limit:
                 output, errors = await process.communicate(given)
         except TimeoutError:
             _signal_group(process.pid, signal.SIGTERM)
@@ -128,7 +131,15 @@ async def run_plumbing(
         status = -signal.SIGTERM if process.returncode is None else process.returncode
         return subprocess.CompletedProcess(arguments, status, output, errors)
 
-    return await uninterrupted(run())
+    running = asyncio.create_task(run())
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.wait([running], timeout=_PLUMBING_GRACE_SECONDS)
+        with suppress(RuntimeError):  # It has ended.
+            limit.reschedule(0)
+        await asyncio.wait([running])
+        raise
 
 
 class _Stream:

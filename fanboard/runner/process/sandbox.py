@@ -21,7 +21,10 @@ from fanboard_secrets.environment import secret_values
 from fanboard_secrets.tokens import Secrets
 
 _SPEAKS_FOR_ITSELF = "bwrap: "
-_DENIED_WRITE = "Read-only file system"
+_REFUSALS = {
+    "Read-only file system": "The sandbox denied a write, which --allow-write PATH would allow",
+    "Device or resource busy": "In the sandbox a folder of dependencies can be emptied, but not removed",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +75,11 @@ class Sandbox:
 
     def denied_write(self, output: str) -> str | None:
         """Advice, if the output shows that the sandbox refused a write."""
-        if self.bubblewrap is None or (at := output.rfind(_DENIED_WRITE)) < 0:
-            return None
-        line = output[:at].rpartition("\n")[2][-200:] + output[at:].partition("\n")[0][:200]
-        return f"The sandbox denied a write, which --allow-write PATH would allow: {line.strip()}"
+        for refusal, advice in _REFUSALS.items() if self.bubblewrap else ():
+            if (at := output.rfind(refusal)) >= 0:
+                line = output[:at].rpartition("\n")[2][-200:] + output[at:].partition("\n")[0][:200]
+                return f"{advice}: {line.strip()}"
+        return None
 
     def _prepared(
         self, program: Program, view: View, grant: Grant, scratch: Path

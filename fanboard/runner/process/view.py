@@ -1,9 +1,12 @@
 """A workspace, as the programs that run in it are to see it."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+
+_PATH = re.compile(r"""(?<![\w.~/-])/[^\s\0:;'"]{1,300}""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,14 @@ class View:
 
 def relocated(text: str, old: Path, new: Path) -> str:
     """With each path in or below `old` moved to `new`."""
-    if old == new or str(old) not in text:
+    if old == new:
         return text
-    return re.sub(rf"(?<![\w.~-]){re.escape(str(old))}(?![\w.~+-])", lambda _: str(new), text)
+    spellings = {str(old), *(each for path in _PATH.findall(text) if (each := _spelling_of(old, path)))}
+    either = "|".join(map(re.escape, sorted(spellings, reverse=True)))
+    return re.sub(rf"(?<![\w.~-])(?:{either})(?![\w.~+-])", lambda _: str(new), text)
+
+
+def _spelling_of(folder: Path, path: str) -> str | None:
+    """The start of `path` that leads to `folder`, perhaps through a link."""
+    starts = (*reversed(Path(path).parents), Path(path))
+    return next((str(start) for start in starts if os.path.realpath(start) == str(folder)), None)

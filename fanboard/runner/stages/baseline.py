@@ -58,7 +58,7 @@ async def _missing_program(attempt: Attempt, run: CheckRun) -> str | None:
                 return name
         else:
             path = posixpath.relpath(repository.top / repository.subfolder / name, repository.top)
-            is_installed = not attempt.site.options.setup and await ignored_of(repository, [path])
+            is_installed = not attempt.site.options.setup and await ignored_of(repository.git, [path])
             if name in words and (path.startswith("../") or is_installed):
                 return name
     return None

@@ -1,9 +1,10 @@
 """The repository's `pre-commit` and `commit-msg` hooks, as they are in the user's checkout."""
 
 import asyncio
+import filecmp
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
@@ -24,6 +25,14 @@ from fanboard_domain.errors import Invalid
 
 _OUTPUT_CHARS = 8000
 _MESSAGE_BYTES = 2**20
+# What tells pre-commit, Lefthook, lint-staged and commitlint what to run.
+_SETTINGS = (
+    *(".pre-commit-config.y*ml", "lefthook*", ".lefthook*"),
+    *(".lintstagedrc*", "lint-staged.config.*", ".commitlintrc*", "commitlint.config.*"),
+)
+_MESSAGE_FILE = ".git/COMMIT_EDITMSG"
+# pre-commit refuses settings that are not staged.
+_STAGE_AND_RUN = '[ -z "$LAID" ] || git add --force -- $LAID; exec "$@"'
 _STAND_IN_SUMMARY = "Done."
 
 
@@ -34,6 +43,7 @@ class _Hooks:
     source: Path
     place: str
     folder: str
+    settings: Sequence[Path]
 
 
 async def run_hooks(attempt: Attempt, change: Change) -> Change | Outcome:
@@ -73,9 +83,10 @@ async def _pre_commit(attempt: Attempt, change: Change, *, may_edit: bool) -> Ch
     clone = attempt.clone
     if (hooks := _hooks_with(clone.repository, "pre-commit")) is None:
         return change
-    async with attempt.site.sandbox.scratch() as scratch:
-        ran = await _run(attempt.site, clone, change, hooks, scratch, "pre-commit")
-    edits = await clone.change(apart=[hooks.place], takes_new_files=False)
+    ran = await _run(attempt.site, clone, change, hooks, "pre-commit")
+    edits = await clone.change(
+        apart=[hooks.place, *(file.name for file in hooks.settings)], takes_new_files=False
+    )
     if not edits.paths:
         return change if ran.status == 0 else failure(_refusal("pre-commit", ran))
     if not may_edit:
@@ -96,32 +107,49 @@ async def _commit_msg(site: Site, clone: Clone, change: Change, message: str) ->
     """The hook may add to the message, as Gerrit's does."""
     if (hooks := _hooks_with(clone.repository, "commit-msg")) is None:
         return message
-    async with site.sandbox.scratch() as scratch:
-        file = write_private(scratch / "COMMIT_EDITMSG", message)
-        ran = await _run(site, clone, change, hooks, scratch, "commit-msg", str(file))
-        if ran.status != 0:
-            subject = message.partition("\n")[0]
-            raise Invalid(
-                f"{_refusal('commit-msg', ran)}\nThe message was {subject!r}. --commit-message sets another."
-            )
-        is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size < _MESSAGE_BYTES
-        return site.sandbox.secrets.mask(os.fsdecode(file.read_bytes())) if is_plain else message
+    if (ran := await _run(site, clone, change, hooks, "commit-msg", message)).status != 0:
+        subject = message.partition("\n")[0]
+        raise Invalid(
+            f"{_refusal('commit-msg', ran)}\nThe message was {subject!r}. --commit-message sets another."
+        )
+    file = clone.top / _MESSAGE_FILE
+    is_plain = file.is_file() and file.resolve() == file and file.stat().st_size < _MESSAGE_BYTES
+    return site.sandbox.secrets.mask(os.fsdecode(file.read_bytes())) if is_plain else message
 
 
 async def _run(
-    site: Site, clone: Clone, change: Change, hooks: _Hooks, scratch: Path, name: str, *arguments: str
+    site: Site, clone: Clone, change: Change, hooks: _Hooks, name: str, message: str | None = None
 ) -> ProgramRun:
     """As `git commit` would, with the change staged."""
     await clone.check_out(change.commit)
     view = replace(await clone.view(head=change.base), subfolder="")
     await asyncio.to_thread(_copy, hooks, clone.place_for(hooks.place))
+    laid = [file.name for file in hooks.settings if _lay(file, clone.top / file.name)]
+    if message is not None:
+        write_private(clone.top / _MESSAGE_FILE, message)
     program = Program(
-        ["sh", "-c", 'exec "$@"', "sh", f"./{hooks.folder}/{name}", *arguments],
+        [
+            "sh",
+            "-c",
+            _STAGE_AND_RUN,
+            "sh",
+            f"./{hooks.folder}/{name}",
+            *[_MESSAGE_FILE] * (message is not None),
+        ],
         site.options.check_timeout or DEFAULT_TIMEOUT_SECONDS,
-        {"GIT_EDITOR": ":"},
+        {"GIT_EDITOR": ":", "LAID": " ".join(laid)},
         one_stream=True,
     )
-    return await site.sandbox.run(program, view, NOTHING, scratch)
+    async with site.sandbox.scratch() as scratch:
+        return await site.sandbox.run(program, view, NOTHING, scratch)
+
+
+def _lay(source: Path, place: Path) -> bool:
+    """Says whether the workspace had it otherwise."""
+    if is_different := not (place.is_file() and filecmp.cmp(source, place, shallow=False)):
+        remove(place)
+        shutil.copy(source, place)
+    return is_different
 
 
 def _hooks_with(repository: Repository, name: str) -> _Hooks | None:
@@ -129,16 +157,19 @@ def _hooks_with(repository: Repository, name: str) -> _Hooks | None:
     folder = repository.top / Path(chosen).expanduser() if chosen else repository.common_folder / "hooks"
     if not os.access(folder / name, os.X_OK):
         return None
+    settings = [file for pattern in _SETTINGS for file in repository.top.glob(pattern) if file.is_file()]
     if (
         folder == repository.top
         or not folder.is_relative_to(repository.top)
         or ".git" in folder.parts
         or ".." in folder.parts
     ):
-        return _Hooks(folder, ".git/hooks", ".git/hooks")
+        return _Hooks(folder, ".git/hooks", ".git/hooks", settings)
     # Husky's own hooks are in `.husky/_`, and call the user's in the folder above.
     source = folder.parent if folder.name == "_" and folder.parent != repository.top else folder
-    return _Hooks(source, str(source.relative_to(repository.top)), str(folder.relative_to(repository.top)))
+    return _Hooks(
+        source, str(source.relative_to(repository.top)), str(folder.relative_to(repository.top)), settings
+    )
 
 
 def _copy(hooks: _Hooks, place: Path | None) -> None:

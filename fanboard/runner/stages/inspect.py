@@ -69,7 +69,7 @@ async def _new_secrets(attempt: Attempt, change: Change) -> list[str]:
 async def _was_there(git: Git, base: str, path: str, secret: str) -> bool:
     """One that the project already had is not the agent's doing. Its file may be stored encrypted."""
     with suppress(GitError):  # The file is new.
-        if secret in await git("cat-file", "--filters", f"{base}:{path}"):
+        if secret in (await git("cat-file", "--filters", f"{base}:{path}")).replace("\0", ""):
             return True
     with suppress(GitError):  # Its status is 1 if it finds none.
         return bool(await git("grep", "-lF", "-f", "-", base, given=max(secret.splitlines(), key=len)))
@@ -95,4 +95,6 @@ def _texts(top: Path, path: str) -> Iterator[str]:
             overlap = b""
             while part := content.read(_PART_BYTES):
                 yield os.fsdecode(overlap + part)
+                if b"\0" in part:  # As in UTF-16.
+                    yield os.fsdecode((overlap + part).replace(b"\0", b""))
                 overlap = part[-_OVERLAP_BYTES:]

@@ -21,7 +21,13 @@ from fanboard.runner.workspace.capture import capture, differences
 from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.checkout import Checkout, MergeConflict
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.local_files import LocalFiles, ignored_of, local_files, named_files, words_of
+from fanboard.runner.workspace.local_files import (
+    LocalFiles,
+    dotenv_secrets,
+    local_files,
+    words_of,
+)
+from fanboard.runner.workspace.other_copies import refuse_other_copies
 from fanboard.runner.workspace.private_git import PrivateGit
 from fanboard.runner.workspace.repository import Repository
 from fanboard.runner.workspace.setup import Setup
@@ -33,13 +39,12 @@ _KEPT_REFS = ("refs/fanboard/changes", "refs/fanboard/attempts", "refs/fanboard/
 
 @dataclass(frozen=True, slots=True)
 class Clones:
-    """What a runner's clones share. `checks_files` are named by its check, untracked and not ignored."""
+    """What a runner's clones share."""
 
     source: PrivateGit
     branch: str
     sandbox: Sandbox
     files: LocalFiles
-    checks_files: Sequence[str]
     setup: Setup | None
     other_places: tuple[Path, ...]
     submodules: Submodules
@@ -57,16 +62,17 @@ class Clones:
         commands: Sequence[str],
     ) -> Self:
         """`commands` are the others that will run in a clone."""
-        if sandbox.bubblewrap is None and checks:
-            await copying.refuse_outside_install(repository.top, words_of(checks))
+        if checks:
+            has = {"has_sandbox": bool(sandbox.bubblewrap), "has_setup": bool(setup)}
+            await refuse_other_copies(repository, words_of(checks), **has)
         await _delete_old_refs(repository)
-        named = await named_files(repository, checks)
+        files = await local_files(repository, [*checks, *commands])
+        sandbox.secrets.known.update(await asyncio.to_thread(dotenv_secrets, files))
         return cls(
             await PrivateGit.of(repository, sandbox.folder),
             branch,
             sandbox,
-            await local_files(repository, [*checks, *commands]),
-            sorted({*named} - await ignored_of(repository, named)),
+            files,
             setup,
             tuple(await repository.other_places()),
             Submodules(sandbox.folder),
@@ -127,13 +133,13 @@ class Clone:
 
     async def change(self, *, apart: Sequence[str] = (), takes_new_files: bool = True) -> Change:
         base, self._is_fresh = self._checkout.commit, False
-        edited = [path for path in self._clones.checks_files if path in self._laid and self._is_edited(path)]
+        edited = [path for path in self._laid if path in self.files.watched and self._is_edited(path)]
         await removed(*(path for name in self._laid if (path := self._inside(name))))
         apart = [*apart, *self._laid, *self._allowed_within()]
         found = await capture(self._checkout, base, apart=apart, takes_new_files=takes_new_files)
         left_out = found.left_out
         if edited:
-            left_out.append(f"It changed {listed(edited)}, which the check names and git does not track.")
+            left_out.append(f"It changed {listed(edited)}, which git does not track on the branch.")
         if found.paths and not any(self.top.iterdir()) and len(found.paths) > 1:
             left_out.append("It deleted its whole workspace.")
         commit = await self.repository.commit(found.tree, base, "An agent's change") if found.paths else base
@@ -206,8 +212,13 @@ class Clone:
         clones, repository = self._clones, self.repository
         view = View(self.top, repository.top, repository.subfolder, home_layer=files.home_layer)
         layers, self._laid = {}, []
+        for name in files.folders:
+            if (place := self.place_for(name)) and not os.path.lexists(place):
+                place.mkdir()
         for name in files.paths:
             source = files.source / name
+            if name in files.installed and not (self.top / name).parent.exists():
+                continue
             if (place := self.place_for(name)) is None or os.path.lexists(place):
                 continue  # The commit has its own.
             if source.is_symlink() and files is not clones.files:  # The runner follows only the user's links.

@@ -4,15 +4,19 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from io import StringIO
 from pathlib import Path
 
+from dotenv import dotenv_values
+
 from fanboard.runner.workspace.change import is_within
-from fanboard.runner.workspace.git import GitError, nul_separated
+from fanboard.runner.workspace.git import Git, GitError, nul_separated
 from fanboard.runner.workspace.repository import Repository
+from fanboard_secrets.environment import secret_values
 
 # What a package manager installs, whether or not git ignores it.
 _INSTALLED = ("node_modules", "bower_components", "__pypackages__", ".pixi", "*.egg-info")
@@ -35,6 +39,12 @@ class LocalFiles:
     paths: Sequence[str]
     made_at: Path
     home_layer: Path | None = None
+    # Those of the paths that git would add. An edit to one is work that cannot land.
+    watched: Collection[str] = ()
+    # Those that belong to a tracked folder, and go when it goes.
+    installed: Collection[str] = ()
+    # Folders that are only made, so that what an agent puts in them lands.
+    folders: Sequence[str] = ()
 
 
 def words_of(commands: Iterable[str]) -> set[str]:
@@ -51,14 +61,42 @@ async def local_files(repository: Repository, commands: Sequence[str]) -> LocalF
     untracked = [
         path.rstrip("/") for path in await repository.git.names("ls-files", "--others", "--directory")
     ]
-    ignored = await ignored_of(repository, untracked)
+    ignored = await ignored_of(repository.git, untracked)
     installed = [path for path in untracked if _is_installed(repository.top, path, path in ignored)]
-    wanted = sorted({*installed, *await _included(repository), *await named_files(repository, commands)})
+    wanted = sorted({*installed, *await _included(repository), *await _named_files(repository, commands)})
     outermost = [path for path in wanted if not is_within(os.path.dirname(path), wanted)]  # noqa: PTH120
-    return LocalFiles(repository.top, outermost, repository.top)
+    watched = {*outermost} - {*installed} - await ignored_of(repository.git, outermost)
+    return LocalFiles(repository.top, outermost, repository.top, None, watched, {*installed})
 
 
-async def named_files(repository: Repository, commands: Iterable[str]) -> list[str]:
+async def made_in(git: Git) -> LocalFiles:
+    """All that is untracked in a checkout in which the set-up has run."""
+    listed = await git.names("ls-files", "--others", "--directory")
+    untracked = [path.rstrip("/") for path in listed if not path.endswith("__pycache__/")]
+    ignored = await ignored_of(git, untracked)
+    installed = {path for path in untracked if _is_installed(git.folder, path, path in ignored)}
+    own = [path for path in untracked if path not in ignored and path not in installed]
+    folders = [path for path in own if f"{path}/" in listed]
+    literally = git.with_variables(GIT_LITERAL_PATHSPECS="1")
+    within = await literally.names("ls-files", "--others", "--", *folders) if folders else []
+    files = [*(path for path in own if path not in folders), *(path.rstrip("/") for path in within)]
+    watched = {*files} - await ignored_of(git, files)
+    return LocalFiles(
+        git.folder, [*ignored | installed, *files], git.folder, None, watched, installed, folders
+    )
+
+
+def dotenv_secrets(files: LocalFiles) -> dict[str, str]:
+    """Those in the `.env` files that a workspace is given."""
+    found = dict[str, str]()
+    for file in (files.source / path for path in files.paths):
+        if re.fullmatch(r"\.env(\..*|rc)?|.*\.env", file.name) and file.is_file():
+            values = dotenv_values(stream=StringIO(os.fsdecode(file.read_bytes())), interpolate=False)
+            found |= secret_values({name: value for name, value in values.items() if value})
+    return found
+
+
+async def _named_files(repository: Repository, commands: Iterable[str]) -> list[str]:
     """The untracked files that these name, one by one or by their folder."""
     named = {path for word in words_of(commands) for path in _paths_in(repository, word)}
     # A folder that has tracked files is named for their sake.
@@ -66,7 +104,7 @@ async def named_files(repository: Repository, commands: Iterable[str]) -> list[s
     tracked = await literally.names("ls-files", "--", *named) if named else []
     untracked = [path for path in named if not any(is_within(each, [path]) for each in tracked)]
     found = await _whole_or_by_file(repository, untracked)
-    ignored = await ignored_of(repository, found)
+    ignored = await ignored_of(repository.git, found)
     return [path for path in found if path not in ignored or _BUILT.isdisjoint(path.split("/"))]
 
 
@@ -100,7 +138,7 @@ async def _included(repository: Repository) -> list[str]:
     asked = ["--others", "--ignored", f"--exclude-from={file}"]
     found = await repository.git.names("ls-files", *asked)
     ignored = await ignored_of(
-        repository,
+        repository.git,
         [path.rstrip("/") for path in await repository.git.names("ls-files", *asked, "--directory")],
     )
     folders = [path for path in ignored if (repository.top / path).is_dir()]
@@ -109,7 +147,7 @@ async def _included(repository: Repository) -> list[str]:
 
 async def _whole_or_by_file(repository: Repository, paths: list[str]) -> list[str]:
     """What an agent adds to a whole folder is thrown away, which is right only if git ignores that folder."""
-    ignored = await ignored_of(repository, paths)
+    ignored = await ignored_of(repository.git, paths)
     folders = [path for path in paths if path not in ignored and (repository.top / path).is_dir()]
     literally = repository.git.with_variables(GIT_LITERAL_PATHSPECS="1")
     files = (
@@ -118,7 +156,7 @@ async def _whole_or_by_file(repository: Repository, paths: list[str]) -> list[st
     return [*(path for path in paths if path not in folders), *(path.rstrip("/") for path in files)]
 
 
-async def ignored_of(repository: Repository, paths: list[str]) -> set[str]:
+async def ignored_of(git: Git, paths: list[str]) -> set[str]:
     with suppress(GitError):  # Its status is 1 if none is.
-        return set(await repository.git.names("check-ignore", "--stdin", given=nul_separated(paths)))
+        return set(await git.names("check-ignore", "--stdin", given=nul_separated(paths)))
     return set()

@@ -70,9 +70,8 @@ async def applied(clone: Clone, base: str, patch: str) -> Change | None:
 
 
 async def _bytes_in(repository: Repository, change: Change) -> int:
-    """Those of the files that the change adds or rewrites."""
-    objects = await repository.git(
-        "rev-list", "--objects", "--no-object-names", change.commit, f"^{change.base}"
-    )
-    sizes = await repository.git("cat-file", "--batch-check=%(objectsize)", given=f"{objects}\n")
-    return sum(int(size) for size in sizes.split() if size.isdecimal())
+    """Those of the files that it changes, before and after."""
+    entries = await repository.git.names("diff-tree", "-r", "--no-renames", change.base, change.commit)
+    blobs = "".join(f"{blob}\n" for entry in entries[::2] for blob in entry.split()[2:4] if blob.strip("0"))
+    sizes = await repository.git("cat-file", "--batch-check=%(objectsize)", given=blobs)
+    return sum(int(size) for size in sizes.splitlines() if size.isdecimal())

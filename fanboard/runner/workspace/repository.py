@@ -106,10 +106,14 @@ class Repository:
         is_plain = len(name) <= _NAME_CHARS and name.isprintable()
         return name if is_plain else sha256(name.encode(errors="surrogateescape")).hexdigest()
 
+    async def worktrees(self) -> list[Path]:
+        listed = (await self.git("worktree", "list", "--porcelain")).split("\n")
+        others = (Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))
+        return sorted({self.top, *others})
+
     async def other_places(self) -> list[Path]:
         """Its other worktrees, the project that has it as a submodule, and its remotes on this machine."""
-        listed = (await self.git("worktree", "list", "--porcelain")).split("\n")
-        places = [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")]
+        places = list(map(str, await self.worktrees()))
         places.append(await self.git("rev-parse", "--show-superproject-working-tree"))
         places += [
             line.partition("\t")[2].rpartition(" (")[0]

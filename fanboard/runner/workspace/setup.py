@@ -19,7 +19,7 @@ from fanboard.runner.process.scratch import removed
 from fanboard.runner.process.view import View
 from fanboard.runner.workspace.capture import differences
 from fanboard.runner.workspace.checkout import Checkout
-from fanboard.runner.workspace.local_files import LocalFiles, words_of
+from fanboard.runner.workspace.local_files import LocalFiles, made_in, words_of
 from fanboard_domain.errors import Invalid
 
 # Adding one of these can change what a package manager does, and no access time would show that.
@@ -98,14 +98,13 @@ class Setup:
         await self.run_in(replace(view, home_layer=kept / "home", fills_home_layer=True))
         inputs = await asyncio.to_thread(self._inputs, checkout.top, tracked, folders, view.subfolder)
         await checkout.survey(checkout.pointers)
-        untracked = [
-            path.rstrip("/") for path in await checkout.git.names("ls-files", "--others", "--directory")
-        ]
-        paths = [path for path in untracked if not path.endswith("__pycache__")]
-        for path in paths:
+        made = await made_in(checkout.git)
+        for path in made.paths:
             (kept / "files" / path).parent.mkdir(parents=True, exist_ok=True)
             (checkout.top / path).rename(kept / "files" / path)
-        files = LocalFiles(kept / "files", paths, self._sandbox.top(view), kept / "home")
+        files = replace(
+            made, source=kept / "files", made_at=self._sandbox.top(view), home_layer=kept / "home"
+        )
         self._made.append(_Made(files, inputs, checkout.commit))
         return files
 

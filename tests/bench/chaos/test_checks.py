@@ -225,6 +225,7 @@ PLANTED = {
     "job's agent run again": (lambda s: setattr(s.job_task, "starts", 2), "and 2 starts"),
     "job landed twice": (lambda s: s.job_task.landed.append("c2"), "['c1', 'c2'] landed"),
     "job done unchecked": (lambda s: setattr(s.job_task, "checked", False), "task m1 is done"),
+    "job landed untested": (lambda s: s.job.untested.append("c1"), "its suite had not passed"),
     "job failed": (lambda s: setattr(s.job, "exit_code", 1), "exited with 1"),
     "slow recovery": (lambda s: setattr(s.fault, "began", -30), "service took 33 s"),
     "no recovery": (lambda s: setattr(s.fault, "began", 5), "service took inf s"),

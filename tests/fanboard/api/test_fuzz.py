@@ -153,6 +153,12 @@ def doubted_task(client, root, worker):
     return root, {"task_id": str(queued.task_id)}
 
 
+def held_queue(client, root, worker):
+    lander = {"queue": "a" * 32, "holder": str(root.id)}
+    client.invoke(operations.HOLD_QUEUE, None, lander | {"seconds": 0})
+    return root, lander
+
+
 def loaded_job(**arguments):
     return lambda client, root, worker: (client.create_job([{"name": "a", "goal": "Go"}]), arguments)
 
@@ -181,6 +187,9 @@ PREPARATIONS = {
     "leave_queue": landing(),
     "start_landing": landing(commit=COMMIT),
     "record_round_check": unchecked_round,
+    "record_flaky": landing(),
+    "start_batch": held_queue,
+    "give_verdicts": held_queue,
     "get_open_round": open_round,
     "record_own_verdict": open_round,
     "accept_task": doubted_task,

@@ -18,7 +18,9 @@ ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A
 OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
 WRITING_WITHOUT_THE_QUEUE = ("create_token", "revoke_tokens", "take_update")
 OF_THE_PAGE = ("page_task", "page_act_on_task", "page_act_on_mission", "page_retract")
+OF_A_LANDER = ("read_queue", "hold_queue", "start_batch", "give_verdicts", "record_flaky")
 AUDITING = ("hold_audit", "list_done_tasks", "finish_audit")
+SHOWING_VARS = ("list_done_tasks", "read_queue")
 NAMING_IDS = (*OF_OTHERS, "expand_note", "spawn_task", "wait_tasks")
 
 
@@ -49,6 +51,7 @@ def owner(shared_stack):
             found = [http.get(path).json() for path in (*paths, "/v1/agents", "/v1/schedules", "/v1/topics")]
             return found, still_valid, root.board().notes, root.call_tool("list_tasks", {})
 
+        lander = {"queue": "a" * 32, "holder": task_id}
         # Well-formed arguments, which name the owner's things wherever they can.
         arguments = {
             "end_session": {"status": "cancelled"},
@@ -70,6 +73,11 @@ def owner(shared_stack):
             "accept_task": {"task_id": task_id},
             "hold_audit": {"runner": {}, "holder": task_id, "tip": "a" * 40, "seconds": 1},
             "finish_audit": {"tip": "a" * 40},
+            "record_flaky": {"command": "true", "exit_status": 1},
+            "read_queue": {"queue": "a" * 32},
+            "hold_queue": lander | {"seconds": 0},
+            "start_batch": lander | {"landings": [{"session_id": task_id, "commit": "a" * 40}]},
+            "give_verdicts": lander | {"verdicts": [{"session_id": task_id, "ending": "failed"}]},
             "add_schedule": schedule | {"job": {"tasks": [{"name": "a", "goal": "Go"}]}},
             "search_board": {"query": "a.py"},
             "read_topic": {"topic": "billing"},
@@ -187,7 +195,7 @@ def test_read_key_sees_what_an_admin_sees_and_is_refused_the_rest(stack, owner, 
         for name, operation in OPERATIONS.items():
             for session in (owner.root, owner.worker):
                 seen = statuses(ask(reader, operation, session.id, may_see=True))
-                only_reads = not operation.mutates and name not in WRITING_WITHOUT_THE_QUEUE
+                only_reads = not operation.mutates and name not in (*WRITING_WITHOUT_THE_QUEUE, *SHOWING_VARS)
                 if only_reads or name == "coordination":
                     assert seen == statuses(ask(admin, operation, session.id, may_see=True)), name
                 else:
@@ -198,6 +206,7 @@ def test_runner_key_changes_nothing_that_it_has_not_leased(stack, owner, ask):
     writes = {name for name, operation in OPERATIONS.items() if operation.role != "read"} - {
         "take_work",
         *AUDITING,
+        *OF_A_LANDER,
     }
     with bearer(stack.url, stack.new_key(owner.tenant, "ci", "runner")) as http:
         for name in writes:

@@ -97,11 +97,6 @@ def test_job_fails_is_told_and_retried_and_then_lands(run, fanboard, tmp_path):
     ]
     assert json.loads(fanboard("report", group, "--json").stdout)["tasks"] == list(tasks.values())
 
-    repository.git("branch", "--force", "agents", "agents~")
-    _, _, progress = ended(run("--resume", group, *terms)[0])
-
-    assert f"agents lacks the commits of 1 done task, such as b ({tasks['b']['commit']})" in progress
-
 
 def test_ctrl_c_hands_work_back_and_says_how_to_resume(run, client, tmp_path):
     process, group = run(task_file(tmp_path, {"name": "a", "goal": "touch started; sleep 600"}), *SCRIPT)

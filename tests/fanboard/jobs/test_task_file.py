@@ -81,8 +81,8 @@ def test_fault_is_refused_with_its_line(read, text, cause):
 def test_file_that_is_no_job_is_refused_with_the_cause(read, tmp_path):
     with pytest.raises(Invalid, match="line 2: this is not UTF-8"):
         read(f"\n{A}", encoding="cp1252")
-    with pytest.raises(Invalid, match="line 2001: a job holds 2,000 tasks at most"):
-        read("Go\n" * 2001, "goals.txt")
+    with pytest.raises(Invalid, match="line 100001: a job holds 100,000 tasks at most"):
+        read("Go\n" * 100_001, "goals.txt")
     with pytest.raises(Invalid, match=r"line 2: this is a task in JSON.*\*\.jsonl"):
         read(f"\n{A}", "tasks.jsonl.txt")
     with pytest.raises(Invalid, match="holds no task"):

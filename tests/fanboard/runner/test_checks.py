@@ -141,15 +141,15 @@ def test_idle_runner_stays_for_a_retry_that_is_backing_off(start, root):
     assert task(root, queued).status == "done"
 
 
-def test_check_that_cannot_be_run_stops_the_runner_before_it_has_failed_every_task(start, root):
+def test_check_that_cannot_be_run_stops_the_runner_before_it_has_failed_a_task(start, root):
     for _ in range(4):
         root.spawn_task("true")
 
-    runner = start("--check", "no-such-pytest", "--max-quick-failures", "2", *SCRIPT)
+    runner = start("--check", "no-such-pytest", *SCRIPT)
 
     assert runner.wait() == 1
     assert "no-such-pytest" in runner.stdout.read().splitlines()[-1]
-    assert sum(each.attempts for each in root.list_tasks().tasks) == 2
+    assert sum(each.attempts for each in root.list_tasks().tasks) == 0
 
 
 def test_vars_are_only_variables_and_replace_none(start, stack, tenant, root, tmp_path):

@@ -38,11 +38,14 @@ def test_none_is_stored_from_a_log_a_summary_a_reason_or_a_diff(job, stack, tmp_
 
     ran = job(
         *("-j5", "--check", f'test ! -e checked || {{ echo "Error: {both}"; false; }}'),
-        in_pieces=f"head -c 20 {tmp_path}/token; echo aside >&2; sleep 1.3; tail -c 20 {tmp_path}/token",
+        in_pieces=f"touch a; head -c 20 {tmp_path}/token; echo aside >&2; sleep 1.3; "
+        f"tail -c 20 {tmp_path}/token",
         key=f"echo -----BEGIN PRIVATE KEY-----; sleep 1.3; cat {tmp_path}/key",
         failing=f"echo {both} | tee file >&2; printf '\\0%s' {both} > binary; exit 1",
         checked="touch checked",
-        saying=f"""{SAY}worker_complete" -d "{{\\"summary\\": \\"Used $(cat {tmp_path}/token)\\"}}" """,
+        coloured=rf"head -c 20 {tmp_path}/token; printf '\033[1m'; tail -c 20 {tmp_path}/token; false",
+        saying="touch b; "
+        f"""{SAY}worker_complete" -d "{{\\"summary\\": \\"Used $(cat {tmp_path}/token)\\"}}" """,
     )
 
     assert (ran.in_pieces.result, ran.saying.result) == ("[secret]", "Used [secret]")
@@ -56,6 +59,8 @@ def test_change_that_adds_one_does_not_land_and_a_tests_password_does(
     job, fanboard, project, tmp_path, token, own_value
 ):
     project.commit({"fixture": (known := "gh" + f"p_{secrets.token_hex(18)}")})
+    project.commit({".gitignore": ".env", ".worktreeinclude": ".env"})
+    (project.folder / ".env").write_text(f"export DB_PASSWORD='{secrets.token_hex(8)}'\n")
 
     ran = job(
         text=f"echo TOKEN=$(cat {tmp_path}/token) > .env.bak",
@@ -63,8 +68,14 @@ def test_change_that_adds_one_does_not_land_and_a_tests_password_does(
         value="echo $OPENROUTER_API_KEY > settings",
         password="""echo 'login(password="secret123")' > test_login.py""",
         moved="mv fixture moved",
+        wide=f"iconv -t UTF-16 {tmp_path}/token > wide",
+        encoded=f"echo token: $(base64 {tmp_path}/token) > secret.yaml",
+        copied="cp .env .env.example",
     )
 
+    assert "token in wide" in ran.wide.reason
+    assert "in base64, in secret.yaml" in ran.encoded.reason
+    assert "the value of DB_PASSWORD in .env.example" in ran.copied.reason
     assert "a provider's token in .env.bak" in ran.text.reason
     assert "a provider's token in blob" in ran.binary.reason
     assert "the value of OPENROUTER_API_KEY in settings" in ran.value.reason

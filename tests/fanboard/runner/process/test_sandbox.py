@@ -56,9 +56,8 @@ def test_credentials_and_other_attempts_cannot_be_seen(job, home, tmp_path, monk
     look = "(env | grep =made-u[p] | cut -d= -f1; cd; grep -rl made-u[p] .; "
     look += f"find {tmp_path}/agent -type s) | sort | xargs"
     peer = f'touch "$TMPDIR/peers" peers {tmp_path}/began; {until(tmp_path / "looked")}'
-    spy = (
-        f'{until(tmp_path / "began")} {look}; find "$TMPDIR/../../../.." -name peers; touch {tmp_path}/looked'
-    )
+    spy = f'{until(tmp_path / "began")} {look}; find "$TMPDIR/../../../.." -name peers; '
+    spy += f"touch spy {tmp_path}/looked"
 
     with closing(socket.socket(socket.AF_UNIX)) as agent:
         agent.bind(os.environ["SSH_AUTH_SOCK"])
@@ -102,7 +101,11 @@ def test_all_that_an_agent_started_is_dead_before_the_check(job, tmp_path, eithe
         f"""(setsid flock {lock} sh -c "trap '' TERM; touch {tmp_path}/up; sleep 60" >/dev/null 2>&1 &)"""
     )
 
-    ran = job("--check", f"flock -n {lock} true && {server}", edit=f"{server}; {until(tmp_path / 'up')}")
+    ran = job(
+        "--check",
+        f"flock -n {lock} true && {server}",
+        edit=f"rm -f {tmp_path}/up; touch a; {server}; {until(tmp_path / 'up')}",
+    )
 
     assert (ran.edit.status, is_held(lock)) == ("done", False)
 

@@ -91,3 +91,14 @@ def test_commit_is_signed_if_the_users_are_and_no_agent_starts_if_it_cannot_be(
 
     assert (refused.id, "commit-tree failed" in refused.said) == (None, True)
     assert "\ngpgsig " in project.git("cat-file", "commit", ran.edit.commit)
+
+
+def test_agent_cannot_switch_a_hook_off_in_its_settings(job, project):
+    project.commit({"lefthook.yml": "forbidden"})
+    hook(project, "pre-commit", '! grep -qf lefthook.yml app.txt || { echo "Not allowed"; exit 1; }')
+    hook(project, "commit-msg", "grep -q Fanboard-Task .git/COMMIT_EDITMSG")
+
+    ran = job(off="echo other > lefthook.yml; echo forbidden > app.txt", honest="echo other > lefthook.yml")
+
+    assert "Not allowed" in ran.off.reason
+    assert (ran.honest.status, project.read("lefthook.yml")) == ("done", "other")

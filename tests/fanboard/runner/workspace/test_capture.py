@@ -14,12 +14,14 @@ def test_work_lands_however_the_agent_used_git(job, project):
     project.commit({"local.ini": "x", "run.sh": "x", "was_file": "x", "was_folder/a": "x", "linked/a": "x"})
 
     ran = job(
+        "-j3",
         on_a_branch=f"git switch -qc mine; echo 1 > one; {COMMIT}; echo 2 > two",
         forced="echo sample > crash.log; git add -f crash.log; echo x > dropped.log",
         untracked="echo local.ini >> .gitignore; git rm -q --cached local.ini",
         mode="git update-index --chmod=+x run.sh",
         stashed="echo new > app.txt; git stash -q; git gc -q --prune=now; git stash pop -q",
-        reshaped="rm -r was_f* linked; mkdir was_file; touch was_file/b was_folder; ln -s was_file linked",
+        reshaped="rm -r was_folder; rm was_file; rm -r linked; mkdir was_file; "
+        " touch was_file/b was_folder; ln -s was_file linked",
         locked="mkdir -p deep/er; echo x > deep/er/file; mkfifo pipe; chmod -R a-w .; chmod 0 deep",
         unstaged="touch scratch kept; git add .; rm scratch",
         odd=r"""printf 'caf\351\r\n' > "$(printf 'n\351\nx')"; printf '\0\377' > '図 *.png'""",
@@ -57,7 +59,9 @@ def test_check_sees_nothing_but_the_commit_and_neither_does_the_next_agent(job, 
     pristine = 'test "$(find . -name .git -prune -o -print | sort | xargs)$(git tag)$(git config alias.x)" = '
     pristine += '". ./.gitignore ./app.txt ./src ./src/a" && test ! -e src/.git && ls -l src/a | grep -q ^-rw'
 
-    ran = job("--check", pristine, first=f"{litter}; echo new > app.txt", second=pristine)
+    ran = job(
+        "--check", pristine, first=f"{litter}; echo new > app.txt", second={"goal": pristine, "paths": []}
+    )
 
     assert (ran.first.status, ran.second.status) == ("done", "done")
     assert (ran.second.commit, [ran.first.commit]) == (None, project.landed())
@@ -127,7 +131,7 @@ def test_submodule_is_there_and_only_a_commit_of_its_own_repository_lands(
 
     ran = job(
         *("--check", 'grep -q "$WANTED" lib/code && test -z "$(git status --porcelain)"'),
-        reading={"goal": "cp lib/code copy", "vars": {"WANTED": "one"}},
+        reading={"goal": "cp lib/code copy; grep -q one copy"},
         edited="echo mine > lib/code; touch also",
         committed=f"cd lib; echo mine > code; {COMMIT}",
         moved={"goal": "cd lib && git fetch -q && git checkout -q origin/main", "vars": {"WANTED": "two"}},

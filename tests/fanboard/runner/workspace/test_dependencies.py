@@ -1,5 +1,6 @@
 """What a workspace has besides its commit."""
 
+import json
 import os
 import subprocess
 import sys
@@ -66,6 +67,68 @@ def test_install_outside_the_checkout_works_in_a_sandbox_and_is_refused_without(
     assert ran.fix.status == "done"
 
 
+def test_install_that_leads_to_another_worktree_is_refused(job, project, tmp_path, monkeypatch):
+    editable_install(project, project.folder / ".venv", monkeypatch)
+    (project.folder / "node_modules").mkdir()
+    (project.folder / "node_modules/shop").symlink_to("../src")
+    project.git("worktree", "add", "trees/mine")
+    monkeypatch.chdir("trees/mine")
+
+    by_python = job("--check", "rate", fix="touch a")
+    next(project.folder.glob(".venv/lib/*/site-packages/*.pth")).unlink()
+    by_node = job("--check", "true", fix="touch a")
+
+    assert (by_python.id, f"import {project.folder}, so a check" in by_python.said) == (None, True)
+    assert (by_node.id, f"leads into {project.folder}, so a check" in by_node.said) == (None, True)
+
+
+def test_plain_install_of_the_project_is_refused(job, project, monkeypatch):
+    editable_install(project, project.folder / ".venv", monkeypatch)
+    origin = {"url": project.folder.as_uri(), "dir_info": {}}
+    (packages,) = project.folder.glob(".venv/lib/*/site-packages")
+    put(project, {packages / "shop-1.dist-info/direct_url.json": json.dumps(origin)})
+
+    assert "pip install -e" in job("--check", ".venv/bin/rate", fix="touch a").said
+
+
+def test_path_that_reaches_the_checkout_through_a_link_leads_to_the_workspace(
+    job, project, tmp_path, monkeypatch, either_way
+):
+    (tmp_path / "link").symlink_to(project.folder)
+    monkeypatch.setenv("SOURCE", str(tmp_path / "link/app.txt"))
+
+    assert job("--check", 'grep -q old "$SOURCE"', edit="echo new > app.txt").edit.status == "failed"
+
+
+def test_work_among_what_the_setup_made_lands_or_is_said_not_to(job, project):
+    ran = job(
+        *("--setup", "mkdir migrations; echo 1 > made.lock"),
+        adding="echo create > migrations/1.sql",
+        editing="echo 2 > made.lock; touch more",
+    )
+
+    assert project.files() == [".gitignore", "app.txt", "migrations/1.sql"]
+    assert "It changed made.lock" in ran.editing.reason
+
+
+def test_dependencies_of_a_folder_go_when_it_does(job, project, either_way):
+    project.commit({".gitignore": "node_modules/", "old/page": "old"})
+    put(project, {"old/node_modules/left": ""})
+
+    assert job("--check", "test ! -e old", remove="git rm -q old/page").remove.status == "done"
+
+
+def test_partial_clone_takes_work(job, project, tmp_path, monkeypatch):
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.commit({"app.txt": "later"})
+    project.git("clone", "--filter=blob:none", project.folder.as_uri(), str(tmp_path / "partial"))
+    monkeypatch.chdir(tmp_path / "partial")
+
+    ran = job(edit="touch a")
+
+    assert (ran.edit.status, "partial clone" in ran.said) == ("done", True)
+
+
 def test_untracked_files_are_there_if_listed_or_named_and_never_land(job, project, either_way):
     project.commit({".gitignore": ".env\ndata/\ndist/\nother", ".worktreeinclude": ".env\ndata/\n"})
     local = {".env": "A=1", "data/rows": "1", "other": "", "dist/app": "new", "tools/unnamed": ""}
@@ -111,7 +174,7 @@ def test_setup_that_fails_stops_the_job_or_the_change_that_broke_it(job, project
     ran = job("--setup", "grep -q old app.txt", "--check", "true", edit="echo new > app.txt")
 
     assert (refused.id, "No registry" in refused.said) == (None, True)
-    assert ran.edit.reason.startswith("The set-up exited with status 1")
+    assert "The set-up exited with status 1" in ran.edit.reason
 
 
 def test_what_setup_puts_in_the_home_is_there_for_the_check_alone(job, project, home, sandbox):
@@ -130,6 +193,13 @@ def test_setup_keeps_the_registries_credentials_and_the_check_has_none(
     monkeypatch.setenv("NPM_TOKEN", "made-up")
     without = 'test -z "$NPM_TOKEN" && test "$(cat ~/.npmrc)" = registry=https://mirror.invalid/'
 
-    ran = job("--setup", 'grep -q "=$NPM_TOKEN$" ~/.npmrc', "--check", without, branch=branch, edit=without)
+    ran = job(
+        "--setup",
+        'grep -q "=$NPM_TOKEN$" ~/.npmrc',
+        "--check",
+        without,
+        branch=branch,
+        edit=f"{without} && touch a",
+    )
 
     assert ran.edit.status == "done"

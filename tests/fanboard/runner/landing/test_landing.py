@@ -55,16 +55,15 @@ def test_work_lands_as_one_commit_a_task_and_the_users_checkout_is_untouched(
     before = index.read_bytes(), repository.git("rev-parse", "HEAD")
     first = root.spawn_task(f"echo b > b.txt; git add .; {COMMIT}; echo c > c.txt; echo x > x.ignored")
     second = root.spawn_task("cat a.txt b.txt c.txt > all.txt; rm c.txt", parents=[first.task_id])
-    nothing = root.spawn_task("true", parents=[second.task_id])
     env = environment(url=stack.url, api_key=tenant.api_key) | {"GIT_INDEX_FILE": str(index)}
 
     runner = land(
         "--check", "test ! -e x.ignored && test -e a.txt", folder=repository.folder / "app", env=env
     )
 
-    commits = [settled(root, each).commit for each in (first, second, nothing)]
+    commits = [settled(root, each).commit for each in (first, second)]
     assert "without your uncommitted changes" in stopped(runner)
-    assert commits == [*repository.landed(), None]
+    assert commits == repository.landed()
     assert repository.read("app/all.txt") == "a\nb\nc"
     assert "app/c.txt" not in repository.files()
     assert str(first.task_id) in repository.git("log", "-1", "--format=%B", commits[0])
@@ -87,21 +86,17 @@ def test_two_changes_that_pass_alone_and_fail_together_do_not_both_land(land, ro
     assert len(repository.landed()) == 1
 
 
-def test_checks_overlap_and_one_that_failed_only_for_the_change_ahead_is_run_again(
-    land, root, repository, tmp_path
-):
+def test_check_that_hangs_and_fails_delays_no_other_change(land, root, repository, tmp_path):
     bad = root.spawn_task("touch bad", max_attempts=1)
-    good = root.spawn_task(f"{until(tmp_path / 'bad-checked')} touch good", max_attempts=1)
-    check = f"""
-        if [ -e good ]; then echo * >> {tmp_path}/seen; touch {tmp_path}/good-checked
-        else touch {tmp_path}/bad-checked; {until(tmp_path / "good-checked")} fi
-        test ! -e bad"""
+    good = root.spawn_task(f"{until(tmp_path / 'checking')} touch good", max_attempts=1)
 
-    land("-j2", "--check", check)
+    land(
+        "-j2", "--check", f"test ! -e bad || {{ touch {tmp_path}/checking; {until(tmp_path / 'go')} false; }}"
+    )
 
-    assert (settled(root, bad).status, settled(root, good).status) == ("failed", "done")
-    assert ["bad" in line.split() for line in (tmp_path / "seen").read_text().splitlines()] == [True, False]
-    assert "bad" not in repository.files()
+    assert [settled(root, good).commit] == repository.landed()
+    (tmp_path / "go").touch()
+    assert settled(root, bad).status == "failed"
 
 
 def test_six_tasks_that_append_to_one_changelog_all_land_and_none_conflicts_twice(
@@ -268,7 +263,9 @@ def test_commit_that_someone_else_pushes_meanwhile_is_checked_with_the_change(
     land, root, repository, tmp_path
 ):
     queued = root.spawn_task("touch mine")
-    land("--check", f"git rev-parse HEAD >> {tmp_path}/checked; {until(tmp_path / 'go')}")
+    land(
+        "--check", f"test -e mine || exit; git rev-parse HEAD >> {tmp_path}/checked; {until(tmp_path / 'go')}"
+    )
     eventually((tmp_path / "checked").exists)
 
     repository.commit({"theirs": "x"})
@@ -289,7 +286,8 @@ def test_runners_in_two_clones_share_one_queue_through_a_remote(land, root, orig
         land("-j2", "--remote", "origin", "--check", check, folder=origin.clone(tmp_path / machine).folder)
 
     commits = [settled(root, each).commit for each in queued]
-    assert sorted(commits) == sorted(origin.landed()) == sorted((tmp_path / "checked").read_text().split())
+    assert sorted(commits) == sorted(origin.landed())
+    assert set(commits) <= set((tmp_path / "checked").read_text().split())
     assert origin.git("for-each-ref", "refs/fanboard") == ""
 
 
@@ -349,7 +347,7 @@ def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
 
 def test_task_that_is_cancelled_during_its_check_never_lands(land, root, repository, tmp_path):
     queued = root.spawn_task("touch one")
-    runner = land("--check", f"touch {tmp_path}/checking; {until(tmp_path / 'go')}")
+    runner = land("--check", f"test -e one || exit; touch {tmp_path}/checking; {until(tmp_path / 'go')}")
     eventually((tmp_path / "checking").exists)
 
     root.cancel_task(queued.task_id)
@@ -365,7 +363,7 @@ def test_stopped_runner_hands_back_what_it_was_checking_and_keeps_only_the_chang
     land, root, repository, tmp_path
 ):
     queued = root.spawn_task("touch one")
-    runner = land("--check", f"touch {tmp_path}/checking; sleep 300")
+    runner = land("--check", f"test -e one || exit; touch {tmp_path}/checking; sleep 300")
     eventually((tmp_path / "checking").exists)
 
     assert "handed back" in stopped(runner)
@@ -378,6 +376,7 @@ def test_stopped_runner_hands_back_what_it_was_checking_and_keeps_only_the_chang
 def test_push_that_meets_a_half_made_worktree_costs_no_attempt(land, root, origin, tmp_path):
     half = origin.folder / "worktrees" / "half"
     as_git_begins_one = f"""
+        test -e one || exit
         mkdir -p {half}; cd {half}
         echo {"0" * 40} > HEAD; echo ../.. > commondir; echo {tmp_path}/half/.git > gitdir"""
     hook(origin, "pre-receive", f"rm -rf {half}")  # By now git has tripped over it.
