@@ -10,7 +10,7 @@ down_revision = "0017"
 def upgrade() -> None:
     op.create_table(
         "landing_queues",
-        sa.Column("tenant_id", sa.Uuid(), sa.ForeignKey("tenants.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("tenant_id", sa.Uuid(), sa.ForeignKey("tenants.id"), primary_key=True),
         sa.Column("name", sa.Text(), primary_key=True),
         sa.Column("holder", sa.Uuid(), nullable=False),
         sa.Column("held_until", sa.DateTime(timezone=True), nullable=False),

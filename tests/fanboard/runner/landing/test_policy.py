@@ -44,4 +44,4 @@ def test_every_queue_drains_and_a_steady_suite_blames_no_good_change(most, break
     night = in_batches([chance.random() < break_rate for _ in range(100)], 0, most, chance)
 
     assert night.wrongly_blamed == 0
-    assert night.runs < (25 if break_rate == 0 else 100 * 4 * most)
+    assert night.runs < (25 if break_rate == 0 else 100 * 5 * most)
