@@ -49,6 +49,7 @@ bench: dev
 	$(BIN)/python -m bench.turns
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
+	$(BIN)/python -m bench.job_size
 	$(BIN)/python -m bench.policy
 	$(BIN)/python -m bench.landing
 	$(BIN)/python -m bench.workspace
