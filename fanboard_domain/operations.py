@@ -327,6 +327,26 @@ REPLACE_CHECKS = Operation(
     "Replace the checks that a job keeps.",
     role=Role.ADMIN, needs_key=True,
 )
+PAUSE_JOB = Operation(
+    "pause_job", "POST", f"{SESSION}/job/pause", steering.PauseJob, steering.Paused,
+    "Have a job start no more attempts.",
+    role=Role.ADMIN, needs_key=True,
+)
+RESUME_JOB = Operation(
+    "resume_job", "POST", f"{SESSION}/job/resume", steering.ResumeJob, steering.Paused,
+    "Lift a job's pause, unless its budget is spent.",
+    role=Role.ADMIN, needs_key=True,
+)
+AMEND_JOB = Operation(
+    "amend_job", "POST", f"{SESSION}/job/tasks", jobs.AmendJob, jobs.Amended,
+    "Match tasks to a job's by name. New ones are added, and unfinished ones take their new goals.",
+    role=Role.ADMIN, adds_data=True, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+)
+DROP_TASK = Operation(
+    "drop_task", "POST", f"{SESSION}/subtasks/drop", jobs.DropTask, steering.Retried,
+    "Cancel a done task whose commit has been taken off the branch.",
+    role=Role.ADMIN, needs_key=True, max_body_bytes=jobs.MAX_JOB_BYTES,
+)
 LIST_AUDITS = Operation(
     "list_audits", "GET", "/v1/audits", audits.ListAudits, audits.DueAudits,
     "Jobs that have run out of work, and wait for a runner to check their done tasks again.",

@@ -1,20 +1,13 @@
 """Counting what models cost, and stopping at a limit."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel
 
-from fanboard_domain.errors import Invalid
-from fanboard_domain.work.usage import Usage
-
-_DOLLARS = re.compile(r"\$?\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(?:usd|dollars?|\$)?")
-_TOKENS = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*([km]?)[\s-]*tokens?")
-_SCALES = {"": 1, "k": 1e3, "m": 1e6}
+from fanboard_domain.work.usage import Budget, Usage
 
 
 class Spent(BaseModel, frozen=True):
@@ -48,23 +41,6 @@ class Spent(BaseModel, frozen=True):
         counts = [f"{self.calls:,} model calls"] if self.calls or not self.runs else []
         counts += [f"{self.runs:,} agent run" + "s" * (self.runs > 1)] if self.runs else []
         return ", ".join([*counts, f"{self.tokens:,} tokens", cost])
-
-
-class Budget(BaseModel, frozen=True):
-    amount: float
-    unit: Literal["dollars", "tokens"]
-
-    @classmethod
-    def read(cls, text: str) -> Self:
-        folded = text.strip().lower()
-        if (tokens := _TOKENS.fullmatch(folded)) and float(tokens[1]):
-            return cls(amount=float(tokens[1]) * _SCALES[tokens[2]], unit="tokens")
-        if (dollars := _DOLLARS.fullmatch(folded)) and float(dollars[1]):
-            return cls(amount=float(dollars[1]), unit="dollars")
-        raise Invalid(f"{text!r} is no budget. Give US dollars above 0, as 2.50, or tokens, as 500k-tokens.")
-
-    def __str__(self) -> str:
-        return f"${self.amount:g}" if self.unit == "dollars" else f"{self.amount:,.0f} tokens"
 
 
 class OverBudget(Exception):

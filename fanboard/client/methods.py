@@ -23,7 +23,8 @@ from fanboard_domain.sessions.toolsets import Toolset
 from fanboard_domain.work import steering, subtasks, watching
 from fanboard_domain.work.agents import Agent
 from fanboard_domain.work.attempts import AttemptDetails, CheckRun
-from fanboard_domain.work.jobs import JobTask
+from fanboard_domain.work.jobs import Amended, JobTask
+from fanboard_domain.work.usage import Budget
 
 Json = Mapping[str, Any]
 Id = UUID | str
@@ -338,6 +339,20 @@ class SessionMethods(_Methods):
         """Have the next runner land a doubted change as it is."""
         return (yield from self._ask(ops.ACCEPT_TASK, task_id=task_id)).task_ids
 
+    @method
+    def pause_job(self) -> Steps[steering.Paused]:
+        return self._ask(ops.PAUSE_JOB)
+
+    @method
+    def resume_job(self, *, budget: Budget | None = None, pilot: int | None = None) -> Steps[steering.Paused]:
+        """It stays paused if its budget is spent. With `pilot`, only that many tasks run."""
+        return self._ask(ops.RESUME_JOB, budget=budget and budget.model_dump(), pilot=pilot)
+
+    @method
+    def amend_job(self, tasks: Sequence[JobTask | Json]) -> Steps[Amended]:
+        """Tasks match by name: new ones are added, and unfinished ones take their new goals."""
+        return self._ask(ops.AMEND_JOB, tasks=_as_lines(tasks))
+
     # Being spawned.
 
     @method
@@ -439,11 +454,10 @@ class ClientMethods(_Methods, Generic[S]):
         zone: str | None = None,
         needs_check: bool = False,
         merge_into: str | None = None,
-        repository: str | None = None,
+        **more_rules: Any,
     ) -> Steps[Schedule]:
         """Add or replace a job that starts on a cron line. The zone is UTC unless one is given."""
-        job = {"tasks": _as_lines(tasks), "needs_check": needs_check, "merge_into": merge_into}
-        job["repository"] = repository
+        job = {"tasks": _as_lines(tasks), "needs_check": needs_check, "merge_into": merge_into, **more_rules}
         return self._ask(ops.ADD_SCHEDULE, name=name, cron=cron, zone=zone, job=job)
 
     @method

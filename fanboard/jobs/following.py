@@ -92,7 +92,7 @@ class JobFollower:
         now, left = time.monotonic(), _open_tasks(job)
         if left != self._left:
             self._left, self._moved_at = left, now
-        if (ended := self._left_at_first - left) < _ENDED_FOR_AN_ESTIMATE or not left:
+        if (ended := self._left_at_first - left) < _ENDED_FOR_AN_ESTIMATE or not left or job.paused:
             return None
         seconds = (self._moved_at - self._began_at) / ended * left - (now - self._moved_at)
         return f"About {span(seconds)} left." if seconds > 1 else None
@@ -113,11 +113,11 @@ class JobFollower:
         ).items
 
     def _why_waiting(self, job: FanoutDetails) -> str | None:
-        due = job.count(SubtaskStatus.READY) - job.delayed
+        due = job.in_pilot if job.paused else job.count(SubtaskStatus.READY) - job.delayed
         if job.count(SubtaskStatus.RUNNING) or not due or self._runner_waiting():
             self._busy_at = time.monotonic()
         if job.count(SubtaskStatus.RUNNING):
-            return None
+            return job.paused and f"{job.paused} The attempts under way go on."
         if due and time.monotonic() - self._busy_at > _UNTAKEN_SECONDS:
             needs = ["its own --check"] * job.needs_check + [f"--merge-into {job.merge_into}"] * bool(
                 job.merge_into

@@ -1,5 +1,6 @@
 """A job's commands, which `run` saves in Fanboard's home. They are out of every agent's reach."""
 
+from hashlib import sha256
 from pathlib import Path
 from uuid import UUID
 
@@ -15,14 +16,36 @@ class SavedJob(BaseModel):
     command: list[str]
 
     def save(self, group_id: UUID) -> None:
-        (file := _file(group_id)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_private(file.with_suffix(".new"), self.model_dump_json()).replace(file)
+        _write(_file(group_id), self.model_dump_json())
 
 
 def saved_job(group_id: UUID) -> SavedJob | None:
     """None if it was not run on this machine, or its folder has gone."""
     saved = SavedJob.model_validate_json(file.read_bytes()) if (file := _file(group_id)).exists() else None
     return saved if saved and saved.folder.is_dir() else None
+
+
+def job_of_file(job_file: Path) -> UUID | None:
+    """The job that this machine last loaded from it."""
+    return UUID(file.read_text()) if (file := _pointer(job_file)).exists() else None
+
+
+def save_job_of_file(job_file: Path, group_id: UUID) -> None:
+    _write(_pointer(job_file), str(group_id))
+
+
+def save_description(group_id: UUID, branch: str, text: str) -> Path:
+    return _write(home() / "jobs" / str(group_id) / f"{branch}.md", text)
+
+
+def _write(file: Path, text: str) -> Path:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return write_private(file.with_suffix(".new"), text).replace(file)
+
+
+def _pointer(job_file: Path) -> Path:
+    """The same file, run from another folder, is another job."""
+    return home() / "jobs" / sha256(bytes(job_file.resolve()) + b"\0" + bytes(Path.cwd())).hexdigest()
 
 
 def _file(group_id: UUID) -> Path:

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from fanboard.agent.budget import Budget, Meter, OverBudget
+from fanboard.agent.budget import Meter, OverBudget
 from fanboard.agent.model import NoAnswer
 from fanboard.agent.resources import User
 from fanboard.agent.tools import LOCAL_TOOLS
@@ -30,6 +30,7 @@ from fanboard.runner.halt import Halt
 from fanboard.runner.site import Site
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import MissionStatus, Start, read_command
+from fanboard_domain.work.usage import Budget
 
 _SAVED_OPTIONS_EVENT = "agent.terms"
 _LOOK_SECONDS = 0.5

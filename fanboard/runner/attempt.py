@@ -174,6 +174,8 @@ async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
         conflicts=storable_paths(outcome.conflicts),
         doubts=list(outcome.doubts),
         audits=attempt.site.branch is not None,
+        agent_finished=attempt.log.agent_finished,
+        may_pause=bool(options.max_quick_failures),
         diff=rest.diff,
         log=rest.text,
         usage=rest.usage,

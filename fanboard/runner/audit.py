@@ -45,6 +45,16 @@ async def commits_of_tasks(git: Git, tip: str, group_id: UUID) -> dict[UUID, str
     return latest
 
 
+async def done_tasks(client: AsyncClient, group_id: UUID) -> list[DoneTask]:
+    tasks, after = list[DoneTask](), 0
+    while True:
+        page = await perform(client, operations.LIST_DONE_TASKS, group_id, PageDoneTasks(after=after))
+        tasks += page.items
+        if page.next is None:
+            return tasks
+        after = page.next
+
+
 @dataclass(frozen=True, slots=True)
 class Audit:
     client: AsyncClient
@@ -85,7 +95,7 @@ class Audit:
             await perform(self.client, operations.HOLD_AUDIT, self.group_id, hold)
 
     async def _examine(self, tip: str) -> FinishAudit:
-        branch, tasks = self.site.branch, await self._done_tasks()
+        branch, tasks = self.site.branch, await done_tasks(self.client, self.group_id)
         assert branch is not None
         commits = await commits_of_tasks(branch.git, tip, self.group_id)
         if any(task.commit and task.task_id not in commits for task in tasks) and await branch.deepen(tip):
@@ -111,17 +121,6 @@ class Audit:
             if reason := undone.get(task.task_id):
                 self.say(f"{task.name} is no longer done. {reason.splitlines()[0]}")
         return FinishAudit(tip=tip, moved=moved, undone=undone)
-
-    async def _done_tasks(self) -> list[DoneTask]:
-        tasks, after = list[DoneTask](), 0
-        while True:
-            page = await perform(
-                self.client, operations.LIST_DONE_TASKS, self.group_id, PageDoneTasks(after=after)
-            )
-            tasks += page.items
-            if page.next is None:
-                return tasks
-            after = page.next
 
     async def _check_all(self, tasks: list[DoneTask], commits: dict[UUID, str], tip: str) -> dict[UUID, str]:
         waiting, undone = iter(tasks), dict[UUID, str]()

@@ -25,6 +25,7 @@ class Log:
         self._lease, self._secrets = lease, secrets
         self._start, self._end, self._written = list[str](), "", 0
         self._masked = ""
+        self.agent_finished = False
         self._news = AppendLog(text="")
         self._of_earlier_runs, self._usage = Usage(), Usage()
         self._sending: asyncio.Task[None] | None = None

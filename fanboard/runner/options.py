@@ -19,6 +19,7 @@ class RunnerOptions:
 
     agent: str | None = None
     model: str | None = None
+    escalate: str | None = None
     yes: bool = False
     check: str | None = None
     suite: str | None = None

@@ -23,6 +23,10 @@ async def require_able(
             agent.require_able(definition)
     if site.branch and any(name.endswith(".promisor") for name in site.branch.repository.settings):
         say("This is a partial clone, so agents and checks cannot read the old files that it lacks.")
+    if site.branch and (behind := await site.branch.commits_behind()):
+        say(
+            f"{site.branch.name} is behind what you have checked out, by {behind:,} commit{'s' * (behind > 1)}."
+        )
     if site.branch and await site.branch.checkout_has_changes():
         say(f"Attempts start from {site.branch.name}, without your uncommitted changes.")
 

@@ -27,6 +27,7 @@ class WebhookEvent(StrEnum):
     TASK_BLOCKED = "task.blocked"
     TASK_FAILED = "task.failed"
     TASK_DONE = "task.done"
+    JOB_PAUSED = "job.paused"
     JOB_FINISHED = "job.finished"
     MISSION_FINISHED = "mission.finished"
 

@@ -100,6 +100,8 @@ class FinishAttempt(Arguments):
     conflicts: Paths = Field(default_factory=list, description="These are reserved for its next attempt.")
     doubts: list[Doubt] = Field(default_factory=list, max_length=MAX_DOUBTS)
     audits: bool = Field(default=False, description="This runner audits a job that has run out of work.")
+    agent_finished: bool = Field(default=False, description="An agent ran to its end, so it has a bill.")
+    may_pause: bool = Field(default=False, description="Its job pauses if many tasks fail for one cause.")
     log: Output = Field(default="", description="The rest of its output.")
     usage: OfOneAttempt | None = None
     backoff_seconds: Seconds = Field(default=0, description="The first wait before a retry. It doubles.")

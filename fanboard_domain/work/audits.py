@@ -48,6 +48,7 @@ class PageDoneTasks(Arguments):
 
 
 class DoneTask(TaskTerms):
+    parents: list[UUID]
     commit: str | None
     checked_on: str | None = Field(description="The commit on which its check last passed.")
 

@@ -6,11 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Self
 from uuid import UUID
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from fanboard_domain.arguments import Arguments, Name, NotBoolean, OneLineName, Prose, Text
+from fanboard_domain.errors import Invalid
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.attempts import Commit
 from fanboard_domain.work.rules import JobRules
+from fanboard_domain.work.steering import PilotSize
 from fanboard_domain.work.subtasks import DEFAULT_ATTEMPTS
 from fanboard_domain.work.variables import Variables
 
@@ -59,6 +62,14 @@ class NewJob(JobRules, Arguments):
     topic: OneLineName | None = Field(
         default=None, description="Its board, which is rolling, has this topic."
     )
+    pilot: PilotSize | None = None
+
+    @classmethod
+    def parse_with(cls, rules: JobRules, tasks: list[JobTask]) -> Self:
+        try:
+            return cls(**dict(rules), tasks=tasks)
+        except ValidationError as error:
+            raise Invalid.from_validation(error) from None
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
@@ -77,6 +88,23 @@ class NewJob(JobRules, Arguments):
 class Job(BaseModel):
     group_id: UUID = Field(description="Its root session.")
     tasks: int
+
+
+class AmendJob(Arguments):
+    tasks: list[JobTask] = Field(min_length=1, max_length=MAX_TASKS)
+
+
+class Amended(BaseModel):
+    added: int
+    edited: int = Field(description="Tasks that are not done, and have taken their new goals and terms.")
+    unlisted: int = Field(description="Tasks that the job has and the request lacks. They stay.")
+
+
+class DropTask(Arguments):
+    task_id: UUID
+    moved: dict[UUID, Commit] = Field(
+        default_factory=dict, max_length=MAX_TASKS, description="The new commits of the tasks after it."
+    )
 
 
 def parents_first(tasks: Sequence[JobTask]) -> list[JobTask]:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from fanboard_domain.arguments import Arguments, Name, Prose
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.usage import Budget
 
 
 class RunnerAbilities(Arguments):
@@ -43,6 +44,7 @@ class JobRules(Checks):
 
     needs_check: bool = Field(default=False, description="Only runners with a check are given its tasks.")
     merge_into: Name | None = Field(default=None, description="Only runners that land there are given them.")
+    budget: Budget | None = Field(default=None, description="It pauses once its agents have spent this.")
     needs_remote: bool = Field(default=False, description="Only runners whose branch is on a remote are.")
     repository: Name | None = Field(default=None, description="Only runners in this repository are.")
     protect: list[Name] = Field(

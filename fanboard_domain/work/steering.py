@@ -6,13 +6,21 @@ from uuid import UUID
 
 from pydantic import Field
 
-from fanboard_domain.arguments import Arguments, Prose
+from fanboard_domain.arguments import Arguments, NotBoolean, Prose
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.usage import Budget
 
 MAX_MESSAGE_CHARS = 2000
 MAX_MESSAGES_A_TASK = 20
 # So that an update fits into what Claude Code takes from one hook.
 MESSAGES_AN_UPDATE = 4
+# A job pauses once this many have failed for one cause.
+FAILURES_IN_A_ROW = 10
+PILOT_PAUSE = "It runs only a pilot."
+
+PilotSize = Annotated[
+    int, Field(ge=1, le=10_000, description="Run only this many tasks, from all over the job."), NotBoolean
+]
 
 
 class TellTask(Arguments):
@@ -35,6 +43,21 @@ class RetryTasks(Arguments):
 
 class AcceptTask(Arguments):
     task_id: UUID = Field(description="One that waits with doubts.")
+
+
+class PauseJob(Arguments):
+    pass
+
+
+class ResumeJob(Arguments):
+    budget: Budget | None = Field(
+        default=None, description="In place of its own. It counts all that was spent."
+    )
+    pilot: PilotSize | None = None
+
+
+class Paused(BaseModel):
+    paused: str | None = Field(description="Why the job is paused. Null if it is not.")
 
 
 class Retried(BaseModel):

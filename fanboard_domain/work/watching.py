@@ -64,9 +64,13 @@ class FanoutDetails(JobRules, FanoutSummary):
     queued: int = Field(description="How many of the `running` subtasks only wait to land.")
     testing: Testing | None = Field(description="The batch that the suite is running on.")
     flaky: Flakiness | None
+    paused: str | None = Field(description="Why it starts none of the tasks that are ready.")
+    in_pilot: int = Field(description="How many of those may start all the same.")
 
     @property
     def can_move(self) -> bool:
+        if self.paused:
+            return bool(self.in_pilot or self.count(SubtaskStatus.RUNNING))
         return super().can_move or (self.awaits_audit and self.ended_at is None)
 
 

@@ -143,6 +143,12 @@ class Board(Base):
     audit_holder: Mapped[UUID | None]
     audit_until: Mapped[datetime | None]
     flaky: Mapped[Json | None]
+    # Why a job is paused, what its agents have spent, and how many tasks in a row have failed for one cause.
+    paused_because: Mapped[str | None]
+    spent_tokens: Mapped[Counter]
+    spent_dollars: Mapped[float] = mapped_column(server_default="0")
+    streak: Mapped[Counter]
+    streak_cause: Mapped[str | None]
     # How much of the service's downtime its leases and claims have been extended by.
     downtime: Mapped[Duration]
     # The machine that runs its mission's coordinator, and until when, less the `downtime` so far.

@@ -11,6 +11,7 @@ from fanboard_domain.operations import CREATE_JOB
 from fanboard_domain.schedules.schedules import ScheduledRun
 from fanboard_domain.work.jobs import Job
 from fanboard_domain.work.subtasks import SubtaskStatus
+from store.db.tables import Board
 from store.db.transaction import Transaction
 from store.schedules import cron
 from store.schedules.tables import Schedule
@@ -31,6 +32,7 @@ def named(tenant_id: UUID, name: str) -> ColumnElement[bool]:
 def due(txn: Transaction) -> list[tuple[UUID, str]]:
     """Each tenant's first comes before any tenant's second. Those plainly still going are left out."""
     moving = exists().where(Subtask.board_id == Schedule.last_group_id, Subtask.status.in_(_MOVING))
+    moving &= ~exists().where(Board.id == Schedule.last_group_id, Board.paused_because.is_not(None))
     turn = func.row_number().over(partition_by=Schedule.tenant_id, order_by=Schedule.next_at)
     found = select(Schedule.tenant_id, Schedule.name).where(_is_due(txn), ~moving).order_by(turn)
     return [(row.tenant_id, row.name) for row in txn.connection.execute(found)]
@@ -64,7 +66,7 @@ def start(txn: Transaction, schedule: Row[Any]) -> Job:
 
 
 def last_run(txn: Transaction, schedule: Row[Any]) -> ScheduledRun | None:
-    """A run goes on while a task is ready, running, or waiting and not held."""
+    """A run goes on while a task is running or, unless it is paused, is ready or waits and is not held."""
     if (group_id := schedule.last_group_id) is None:
         return None
     tally = select(Subtask.status, func.count()).where(Subtask.board_id == group_id).group_by(Subtask.status)
@@ -72,6 +74,8 @@ def last_run(txn: Transaction, schedule: Row[Any]) -> ScheduledRun | None:
     is_going = any(status in counts for status in _MOVING) or (
         counts.get(SubtaskStatus.TODO, 0) > len(transitions.held(txn, group_id))
     )
+    if txn.connection.scalar(select(Board.paused_because).where(Board.id == group_id)):
+        is_going = SubtaskStatus.RUNNING in counts
     return ScheduledRun(
         group_id=group_id, started_at=schedule.last_started_at, is_going=is_going, counts=counts
     )

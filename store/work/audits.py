@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import Row, bindparam, exists, func, select, update
 
@@ -71,7 +72,12 @@ def list_done_tasks(call: Call, request: PageDoneTasks) -> DoneTasks:
         done.order_by(Subtask.position).limit(_PAGE), {"board": _job(call).id}
     ).all()
     items = [
-        DoneTask(**dict(transitions.terms_of(row)), commit=row.landed_commit, checked_on=row.checked_on)
+        DoneTask(
+            **dict(transitions.terms_of(row)),
+            parents=row.parents,
+            commit=row.landed_commit,
+            checked_on=row.checked_on,
+        )
         for row in rows
     ]
     return DoneTasks(items=items, next=rows[-1].position if len(rows) == _PAGE else None)
@@ -83,10 +89,7 @@ def finish_audit(call: Call, request: FinishAudit) -> Retried:
     _rewrite(call, audit_holder=None, audit_until=None)
     if job.has_work or call.connection.scalar(_LAST_DONE_AT, {"board": job.id}) != request.as_of:
         return Retried(task_ids=[])
-    if request.moved:
-        moving = update(Subtask).where(_IS_DONE, Subtask.id == bindparam("task"))
-        moved = [{"board": job.id, "task": task, "landed_commit": to} for task, to in request.moved.items()]
-        call.connection.execute(moving, moved)
+    note_moved(call, request.moved)
     if request.undone:
         job_roots.reopen(txn, job.id)
     undone = select(Subtask).where(_IS_DONE, Subtask.id.in_(request.undone)).order_by(Subtask.position)
@@ -96,6 +99,12 @@ def finish_audit(call: Call, request: FinishAudit) -> Retried:
     _rewrite(call, awaits_audit=False, audited_commit=request.tip)
     job_roots.end_if_over(txn, call.caller.tenant_id, job.id)
     return Retried(task_ids=reopened)
+
+
+def note_moved(call: Call, commits: dict[UUID, str]) -> None:
+    here = {"board": call.session.board_id}
+    if moved := [here | {"task": task, "landed_commit": commit} for task, commit in commits.items()]:
+        call.connection.execute(update(Subtask).where(_IS_DONE, Subtask.id == bindparam("task")), moved)
 
 
 def _job(call: Call) -> Row[*tuple[Any, ...]]:

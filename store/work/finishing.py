@@ -25,13 +25,14 @@ from fanboard_domain.work.usage import Usage
 from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events, holders
-from store.work import attempts, job_roots, jobs, transitions
+from store.work import attempts, job_roots, jobs, pausing, transitions
 from store.work.transitions import Task
 
 
 def append_log(call: Call, request: AppendLog) -> EventRef:
     """A program goes on printing after it has ended its session, so this is no write of the session's."""
-    holders.require_held(call, attempts.load(call.txn, call.session.id))
+    holders.require_held(call, record := attempts.load(call.txn, call.session.id))
+    _spend(call, record, request.usage)
     if news := _usage_and_diff(request) | ({"check_is_next": True} if request.check_is_next else {}):
         attempts.rewrite(call.txn, call.session.id, **news)
     return events.append(call.txn, events.Entry(call.session.id, LOG_EVENT, {"content": request.text}))
@@ -62,6 +63,8 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     if request.log:
         append_log(call, AppendLog(text=request.log))
 
+    _spend(call, record, request.usage)
+
     # Work that has landed is done, even if the attempt was cancelled or lapsed just after it was given leave.
     has_landed = request.ending is Ending.DONE and task.landing_session_id == task.session_id == session.id
     if not (has_landed or session.may_write(txn.now)):
@@ -76,6 +79,8 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     )
     if record.queue:
         attempts.recount_queued(txn, task.board_id)
+    if task.is_of_a_job and finished.ending:
+        _pause_if_due(call, task, record, request, finished)
     if request.audits and task.is_of_a_job:
         finished.audit_is_due = job_roots.audit_is_due(txn, task.tenant_id, task.board_id)
     return finished
@@ -96,6 +101,28 @@ def get_attempt(call: Call, _: operations.Nothing) -> AttemptDetails:
         started_at=session.created_at,
         ended_at=session.ended_at,
     )
+
+
+def _spend(call: Call, record: attempts.Record, so_far: Usage | None) -> None:
+    if so_far:
+        pausing.spend(
+            call.txn, call.session.board_id, so_far.beyond(Usage(tokens=record.tokens, cost=record.cost))
+        )
+
+
+def _pause_if_due(
+    call: Call, task: Task, record: attempts.Record, request: FinishAttempt, finished: Finished
+) -> None:
+    if request.agent_finished:
+        pausing.require_metered(
+            call, Usage.total([Usage(tokens=record.tokens, cost=record.cost), request.usage or Usage()])
+        )
+    if finished.ending is Ending.DONE:
+        pausing.end_streak(call.txn, task.board_id)
+    elif request.may_pause and finished.retry_in_seconds is None:
+        pausing.note_failure(call, task.name, request.text)
+    if task.in_pilot:
+        pausing.tell_if_pilot_is_over(call)
 
 
 def _usage_and_diff(request: AppendLog | FinishAttempt) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Loading a job: its root and all its subtasks, in one transaction."""
 
+from collections.abc import Set
 from uuid import UUID, uuid4
 
 from sqlalchemy import bindparam, insert, select, update
@@ -15,7 +16,7 @@ from store.db.bulk import BulkInsert
 from store.db.tables import Board
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import agents
+from store.work import agents, pausing
 from store.work.tables import Subtask
 
 _RULES = select(Board.rules).where(Board.id == bindparam("board"))
@@ -46,6 +47,25 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
         may_spawn=True,
         host_tools=[],
     )
+    add_tasks(
+        txn, tenant_id, group_id, job, parents_first(job.tasks), {task.name: uuid4() for task in job.tasks}
+    )
+    if job.pilot:
+        pausing.start_pilot(txn, group_id, job.pilot)
+    txn.effects.wakeups.add(ready_wakeup(tenant_id))
+    return group_id
+
+
+def add_tasks(
+    txn: Transaction,
+    tenant_id: UUID,
+    group_id: UUID,
+    rules: JobRules,
+    tasks: list[JobTask],
+    ids: dict[str, UUID],
+    done: Set[str] = frozenset(),
+) -> None:
+    """Parents come first. Positions follow the rows, and `holders` needs each parent's below its child's."""
     common = {
         "tenant_id": tenant_id,
         "board_id": group_id,
@@ -53,17 +73,13 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
         "kind": SubtaskKind.TASK,
         "depth": 1,
         "is_of_a_job": True,
-        "needs_check": job.needs_check,
-        "merge_into": job.merge_into,
+        "needs_check": rules.needs_check,
+        "merge_into": rules.merge_into,
         "available_at": txn.now,
         "created_at": txn.now,
     }
-    ids = {task.name: uuid4() for task in job.tasks}
-    # Positions follow the order of the rows, and `holders` needs each parent's below its child's.
-    rows = [common | _own_columns(task, ids) for task in parents_first(job.tasks)]
+    rows = [common | _own_columns(task, ids, done) for task in tasks]
     BulkInsert(Subtask, rows[0])(txn.connection, rows)
-    txn.effects.wakeups.add(ready_wakeup(tenant_id))
-    return group_id
 
 
 def rules_of(txn: Transaction, board_id: UUID) -> JobRules | None:
@@ -90,11 +106,11 @@ def store_rules(txn: Transaction, board_id: UUID, rules: JobRules, **more: objec
     txn.connection.execute(update(Board).where(Board.id == board_id).values(rules=rules.model_dump(), **more))
 
 
-def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:
+def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob, total: int = 0) -> None:
     """What only the service can check: its own limit, and the tenant's definitions."""
-    if len(job.tasks) > (limit := txn.settings.max_spawns_per_tree or DEFAULT_TASKS):
+    if (total := total or len(job.tasks)) > (limit := txn.settings.max_spawns_per_tree or DEFAULT_TASKS):
         raise Conflict(
-            f"A fan-out holds {limit} subtasks at most, and this job has {len(job.tasks)}. "
+            f"A fan-out holds {limit} subtasks at most, and this job has {total}. "
             "The service's FANBOARD_MAX_SPAWNS_PER_TREE sets that."
         )
     for agent_type, name in {task.agent_type: task.name for task in reversed(job.tasks)}.items():
@@ -102,10 +118,10 @@ def require_loadable(txn: Transaction, tenant_id: UUID, job: NewJob) -> None:
             agents.require(txn.connection, tenant_id, agent_type, f"agent_type of task {name!r}")
 
 
-def _own_columns(task: JobTask, ids: dict[str, UUID]) -> dict[str, object]:
+def _own_columns(task: JobTask, ids: dict[str, UUID], done: Set[str]) -> dict[str, object]:
     return {
         **task.model_dump(exclude={"after"}),
         "id": ids[task.name],
         "parents": [ids[name] for name in dict.fromkeys(task.after)],
-        "status": SubtaskStatus.TODO if task.after else SubtaskStatus.READY,
+        "status": SubtaskStatus.READY if set(task.after) <= done else SubtaskStatus.TODO,
     }

@@ -17,7 +17,7 @@ from fanboard_domain.work.landing import QueuePlace, QueueToLand, StartLanding, 
 from fanboard_domain.work.subtasks import Lease, SubtaskStatus
 from store.db.tables import fixed
 from store.db.transaction import Call, Transaction
-from store.work import attempts, jobs, leases, transitions
+from store.work import attempts, jobs, leases, pausing, transitions
 from store.work.tables import Attempt, Subtask
 
 _Entry = Row[*tuple[Any, ...]]
@@ -52,6 +52,7 @@ def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
         .values(place=place, queued_at=call.txn.now, **entry)
     )
     attempts.recount_queued(call.txn, call.session.board_id)
+    pausing.end_streak(call.txn, call.session.board_id)
     call.txn.effects.wakeups.add(attempt_wakeup(own.session_id))
     return _in_queue(place, others)
 

@@ -64,6 +64,7 @@ _NEXT = (
         _TASK.is_(None) | (Subtask.id == _TASK),
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         _AT_WORK < _LIMIT,
+        Board.paused_because.is_(None) | Subtask.in_pilot,
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,
@@ -207,6 +208,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
     return LeasedWork(
         **dict(rules or ()),
         is_of_a_job=task.is_of_a_job,
+        is_last_attempt=task.attempts >= task.max_attempts,
         **dict(transitions.terms_of(task)),
         session_id=task.session_id,
         group_id=task.board_id,

@@ -76,6 +76,7 @@ class Subtask(Base):
     told: Mapped[int | None]
     # What a job gives.
     is_of_a_job: Mapped[Flag]
+    in_pilot: Mapped[Flag]
     name: Mapped[str | None]
     priority: Mapped[Counter]
     timeout_seconds: Mapped[float | None]

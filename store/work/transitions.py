@@ -25,6 +25,9 @@ from store.work.tables import Subtask
 Task = Row[Any]
 
 NOT_POSTPONED: dict[str, Any] = {"postponements": 0, "postponed_since": None}
+NOT_DONE: dict[str, Any] = {"checked": False, "proven": False} | dict.fromkeys(
+    ("result", "result_metadata", "landed_commit", "ended_at", "doubts", "accepted_session_id")
+)
 
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))
 _REWRITE = update(Subtask).where(Subtask.id == bindparam("task_id"))
@@ -152,12 +155,7 @@ def fail_attempt(
 
 def undo(txn: Transaction, done: Task, reason: str) -> bool:
     """Says whether it is open again. Tasks that came after it stay as they are."""
-    not_done = dict.fromkeys(
-        ("result", "result_metadata", "landed_commit", "ended_at", "doubts", "accepted_session_id")
-    )
-    rewrite(
-        txn, done, status=SubtaskStatus.READY, checked=False, proven=False, undone_because=reason, **not_done
-    )
+    rewrite(txn, done, status=SubtaskStatus.READY, undone_because=reason, **NOT_DONE)
     return fail_attempt(txn, done, reason, may_retry=True)
 
 

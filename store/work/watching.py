@@ -31,7 +31,7 @@ from fanboard_domain.work.watching import (
 from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import jobs, queues, transitions
+from store.work import jobs, pausing, queues, transitions
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -113,12 +113,18 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
         func.count().filter(is_delayed).label("delayed"),
         func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
     ).where(Subtask.board_id == board_id)
-    board = read(select(Board.awaits_audit, Board.queued, Board.flaky).where(Board.id == board_id)).one()
+    board = read(
+        select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because).where(
+            Board.id == board_id
+        )
+    ).one()
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
         **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
         **board._asdict(),
+        paused=board.paused_because if summary.count(SubtaskStatus.READY) else None,
+        in_pilot=pausing.startable(txn, board_id) if board.paused_because else 0,
         testing=queues.testing(call) if board.queued else None,
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,

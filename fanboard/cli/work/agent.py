@@ -38,7 +38,7 @@ def agent(
 
 async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) -> bool:
     require_whole("The built-in agent")
-    from fanboard.agent.budget import Budget, Meter, OverBudget
+    from fanboard.agent.budget import Meter, OverBudget
     from fanboard.agent.history import History, storable
     from fanboard.agent.model import NoAnswer
     from fanboard.agent.worker import work
@@ -51,6 +51,7 @@ async def _work(options: AgentOptions, sandbox: RunnerOptions, read_only: bool) 
     from fanboard.runner.prompt import Circumstances, prompt_for
     from fanboard.runner.site import open_site
     from fanboard_domain.work.subtasks import SubtaskStatus
+    from fanboard_domain.work.usage import Budget
 
     meter = Meter(None if options.budget is None else Budget.read(options.budget))
     model = agent_model.choose(options.model, options.api_base)

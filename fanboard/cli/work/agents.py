@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fanboard.client import AsyncClient
 from fanboard.distribution import require_whole
-from fanboard.runner.agents.agent import Agent, Judge
+from fanboard.runner.agents.agent import Agent, Escalating, Judge
 from fanboard.runner.agents.command import Command
 from fanboard.runner.agents.named import Named
 from fanboard.runner.options import RunnerOptions
@@ -39,6 +39,8 @@ def chosen_agent(
         if options.agent
         else Command(command, client.url, Path.cwd())
     )
+    if options.agent and options.escalate:
+        agent = Escalating(agent, _by_name(client, options.agent, options.escalate, options.yes))
     agent.require_able(None)
     if options.agent and not options.yes:
         say(f"Without --yes, {options.agent} is denied {_DENIED_WITHOUT_YES[options.agent]}.")

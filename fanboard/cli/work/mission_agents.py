@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fanboard.agent.budget import Budget, Meter
+from fanboard.agent.budget import Meter
 from fanboard.agent.resources import User
 from fanboard.cli.work.agent_options import AgentOptions
 from fanboard.client import AsyncClient
 from fanboard.missions.mission import SavedOptions
 from fanboard.runner.agents.builtin import Builtin
 from fanboard.runner.agents.named import Named
+from fanboard_domain.work.usage import Budget
 
 if TYPE_CHECKING:
     from fanboard_domain.board.verdicts import SummaryModel

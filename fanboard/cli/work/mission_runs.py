@@ -6,7 +6,7 @@ from uuid import UUID
 
 import click
 
-from fanboard.agent.budget import Budget, Meter
+from fanboard.agent.budget import Meter
 from fanboard.cli.output import plain, show
 from fanboard.cli.work import mission_agents
 from fanboard.cli.work.agent_options import RETRY_SECONDS, AgentOptions, interruption
@@ -23,6 +23,7 @@ from fanboard.runner.site import open_site
 from fanboard_domain.board.verdicts import SMALL_GATE
 from fanboard_domain.missions.judges import require_judge
 from fanboard_domain.missions.missions import Control, MissionStatus
+from fanboard_domain.work.usage import Budget
 
 EXIT_STOPPED = 3
 

@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import reduce, wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fanboard.runner.options import AGENT_NAMES, QUICK_SECONDS, RunnerOptions
+
+if TYPE_CHECKING:
+    from fanboard_domain.work.usage import Budget
+
+EXIT_PAUSED = 3
 
 _DEFAULTS = RunnerOptions()
 _SECONDS = click.FloatRange(0, 30 * 86_400, min_open=True)
@@ -58,9 +63,14 @@ new_checks_option = click.option(
     "--new-checks", is_flag=True, help="The job's checks become the ones that are given now."
 )
 
+budget_option = _text(
+    "--budget", "AMOUNT", "Pause the job at US dollars, as 2.50, or tokens, as 500k-tokens."
+)
+
 _OPTIONS = [
     click.option("--agent", type=click.Choice(AGENT_NAMES), help="Run this agent, in place of a COMMAND."),
     _text("--model", "NAME", "That agent's model, for work whose definition names none."),
+    _text("--escalate", "MODEL", "That agent's model for a task's last attempt."),
     click.option("--yes", "-y", is_flag=True, help="That agent may edit files and run commands."),
     _text("--check", "COMMAND", "Run by sh after the agent. Only its status 0 makes the task done."),
     _text("--suite", "COMMAND", "The slow check that all tasks share. It runs on batches, before they land."),
@@ -90,7 +100,8 @@ _OPTIONS = [
         type=click.IntRange(0),
         default=_DEFAULTS.max_quick_failures,
         show_default=True,
-        help=f"Exit after this many failures in a row, each within {QUICK_SECONDS} seconds. 0 is never.",
+        help=f"Exit after this many failures in a row, each within {QUICK_SECONDS} seconds. "
+        "0 is never, and a job does not pause for a streak of failures either.",
     ),
 ]
 
@@ -108,9 +119,9 @@ def runner_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError("Give --in-place or --merge-into, and not both.")
         if options.agent and given["command"]:
             raise click.UsageError("Give --agent or a program after --, and not both.")
-        if not options.agent and (options.model or options.yes):
+        if not options.agent and (options.model or options.yes or options.escalate):
             raise click.UsageError(
-                "--model and --yes are for --agent. Give a program its own options after --."
+                "--model, --escalate and --yes are for --agent. Give a program its own options after --."
             )
         command(options=options, **given)
 
@@ -123,6 +134,15 @@ def require_branch(options: RunnerOptions) -> None:
         if getattr(options, name) and not options.merge_into:
             flag = name.replace("_", "-")
             raise click.UsageError(f"--{flag} needs --merge-into BRANCH, which gives each attempt a clone.")
+
+
+def budget_for(options: RunnerOptions, typed: str | None) -> "Budget | None":
+    from fanboard_domain.work.usage import Budget
+
+    budget = Budget.read(typed) if typed else None
+    if budget and budget.unit == "dollars" and "codex" in (options.agent, options.review):
+        raise click.UsageError("Codex gives no cost. Give a budget in tokens, such as 500k-tokens.")
+    return budget
 
 
 def crowding(options: RunnerOptions, slots: int) -> str | None:

@@ -58,6 +58,25 @@ class Agent(Protocol):
         """Nothing that it started is alive on return. It raises `Halt` if no task could fare better."""
 
 
+@dataclass(frozen=True, slots=True)
+class Escalating:
+    """`--escalate`: the same agent with a stronger model has each task's last attempt."""
+
+    usual: Agent
+    stronger: Agent
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.usual.is_builtin
+
+    def require_able(self, definition: Definition | None) -> None:
+        self.usual.require_able(definition)
+        self.stronger.require_able(definition)
+
+    async def run(self, brief: Brief) -> Report:
+        return await (self.stronger if brief.assignment.is_last_attempt else self.usual).run(brief)
+
+
 class Judge(Protocol):
     async def judge(
         self, question: str, sandbox: Sandbox, view: View, seconds: float, log: Log | None

@@ -66,6 +66,10 @@ class Branch:
     async def checkout_has_changes(self) -> bool:
         return bool(await self.git("status", "--porcelain", "--untracked-files=no"))
 
+    async def commits_behind(self) -> int:
+        """Those of the user's checkout that it lacks."""
+        return int(await self.git("rev-list", "--count", "--ignore-missing", "HEAD", f"^{await self.tip()}"))
+
     async def tip(self) -> str:
         """Its commit now, fetched if need be."""
         commit = (await self._refs([self._ref], _OUTAGE_SECONDS)).get(self._ref)
@@ -97,7 +101,7 @@ class Branch:
 
     async def offer(self, session_id: UUID, commit: str) -> None:
         """Give an attempt its ticket. Nothing of an attempt's reaches a remote before this."""
-        await self._upload_lfs_files(commit)
+        await self.upload_lfs_files(commit, self.remote)
         await self._move_through_outages({_ticket(session_id): commit})
 
     async def ticket_holders(self, session_ids: Collection[UUID]) -> set[UUID]:
@@ -146,13 +150,13 @@ class Branch:
     async def _has_ancestor(self, tip: str, commit: str) -> bool:
         return await self.repository.has(commit) and not await self.git("rev-list", "-1", commit, f"^{tip}")
 
-    async def _upload_lfs_files(self, commit: str) -> None:
+    async def upload_lfs_files(self, commit: str, remote: str) -> None:
         """A hook would, but we run none."""
-        if self._is_remote and any((self.repository.common_folder / "lfs" / "objects").glob("*")):
+        if remote != _THIS_REPOSITORY and any((self.repository.common_folder / "lfs" / "objects").glob("*")):
             await self._refs([self._ref], _OUTAGE_SECONDS)
             # Or it would write down what it learns of the server in the user's settings.
             quietly = self.git.with_settings({"lfs.locksverify": "false"})
-            await quietly.patiently("lfs", "push", self.remote, commit, seconds=REFUSAL_SECONDS)
+            await quietly.patiently("lfs", "push", remote, commit, seconds=REFUSAL_SECONDS)
 
     async def _move(self, refs: Mapping[str, str], expected: Mapping[str, str] = {}) -> None:
         """All or none, and only if some are where they are `expected`. An empty commit means no such ref."""
@@ -218,7 +222,7 @@ class Branch:
         if not await self.git.succeeds("rev-parse", "--verify", start):
             raise Invalid(f"--merge-into: this repository has no commit yet to start {self.name} from.")
         try:
-            await self._upload_lfs_files(commit := await self.git("rev-parse", start))
+            await self.upload_lfs_files(commit := await self.git("rev-parse", start), self.remote)
             await self._move({self._ref: commit}, expected={self._ref: ""})
         except GitError:
             if not await self._refs([self._ref], seconds=1):  # Another runner may have been quicker.

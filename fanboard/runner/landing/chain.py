@@ -1,14 +1,15 @@
 """The changes that wait, stacked on the branch's tip as the commits that would land."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 from uuid import UUID
 
 from fanboard.runner.landing.branch import Branch
-from fanboard.runner.workspace.change import Change, listed
+from fanboard.runner.workspace.change import listed
 from fanboard.runner.workspace.checkout import MergeConflict
 from fanboard.runner.workspace.clone import Clone, Clones
+from fanboard.runner.workspace.replay import Original
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.work.attempts import MAX_PATHS, CheckRun, Ending
 from fanboard_domain.work.landing import Entry, Verdict
@@ -35,12 +36,6 @@ class Link:
         return [run for run in self.suite_runs if not run.passed]
 
 
-@dataclass(frozen=True, slots=True)
-class _Offered:
-    change: Change
-    author: dict[str, str]
-
-
 def storable_paths(paths: Sequence[str]) -> list[str]:
     return [made_storable(path) for path in paths[:MAX_PATHS]]
 
@@ -58,7 +53,7 @@ class Chain:
     def __init__(self, branch: Branch, clones: Clones) -> None:
         self._branch, self._clones = branch, clones
         self.links: list[Link] = []
-        self._offered: dict[str, _Offered] = {}
+        self._offered: dict[str, Original] = {}
         # Entries that fit on the tip but not on the chain, with the link that was its last.
         self._passed_over: dict[UUID, Link] = {}
 
@@ -93,34 +88,16 @@ class Chain:
         return None
 
     async def _link(self, clone: Clone, base: str, entry: Entry) -> Link | Verdict:
-        offered, repository = await self._read(clone, entry.commit), clone.repository
-        change = offered.change
-        if change.base == base:
-            return Link(entry, base, entry.commit)
-        tree = await clone.tree_on(base, change)
-        if isinstance(tree, MergeConflict):
-            text = self._clones.sandbox.secrets.mask(describe_conflict(self._branch.name, tree))
-            paths = storable_paths(tree.paths)
-            return Verdict(
-                session_id=entry.session_id, ending=Ending.CONFLICT, text=made_storable(text), conflicts=paths
+        if entry.commit not in self._offered:
+            self._offered[entry.commit] = await Original.read(clone.repository, entry.commit)
+        made = await (offered := self._offered[entry.commit]).again_on(clone, base)
+        if isinstance(made, MergeConflict):
+            text = made_storable(
+                self._clones.sandbox.secrets.mask(describe_conflict(self._branch.name, made))
             )
-        if not (paths := await clone.between(base, tree)):
-            return Link(entry, base, base)
-        if not set(paths) <= set(change.paths):
+            paths = storable_paths(made.paths)
+            return Verdict(session_id=entry.session_id, ending=Ending.CONFLICT, text=text, conflicts=paths)
+        if not set(made.paths) <= set(offered.change.paths):
             text = "Files that it changes have been renamed, so it must be inspected again."
             return Verdict(session_id=entry.session_id, ending=Ending.POSTPONED, text=text)
-        as_its_author = replace(repository, git=repository.git.with_variables(**offered.author))
-        return Link(
-            entry, base, await as_its_author.commit(tree, base, change.message, as_the_user_would=True)
-        )
-
-    async def _read(self, clone: Clone, commit: str) -> _Offered:
-        if commit not in self._offered:
-            asked = ["--no-show-signature", "--format=%P%x00%an%x00%ae%x00%B", "--no-renames", "--name-only"]
-            base, name, email, message, *paths = await clone.repository.git.names(
-                "diff-tree", "-r", "--always", "--ignore-submodules=none", *asked, commit
-            )
-            paths[:1] = [path.removeprefix("\n") for path in paths[:1]]
-            author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}
-            self._offered[commit] = _Offered(Change(base, commit, paths, message=message), author)
-        return self._offered[commit]
+        return Link(entry, base, made.commit)

@@ -68,6 +68,7 @@ async def _take_change(
         outcome = _not_done(attempt, report, time.time() - began_at)
         await _record_unfinished(attempt)
         return outcome
+    attempt.log.agent_finished = True
     denied = await asyncio.to_thread(_never_written, attempt, brief.view, report, began_at)
     made = await attempt.workspace.change()
     change = replace(before, commit=made.commit, paths=made.paths, left_out=made.left_out)

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from fanboard.agent.budget import Budget
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.usage import Budget
 from tests.scripted_model import call
 
 START = ("mission", "Count sheep", "--rubric", "Ten are counted", "--yes")
