@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from uuid import UUID
 
 import click
 
@@ -66,7 +67,7 @@ def _watch(stack: Stack, key: str, group: str) -> str:
     with Client(stack.url, key) as client:
         for label in "dashboard", "refresh":
             began = time.perf_counter()
-            view = client.invoke(DASHBOARD_WORK, group, {"known": known})
+            view = client.invoke(DASHBOARD_WORK, UUID(group), {"known": known})
             said.append(
                 f"{label} {time.perf_counter() - began:.2f} s and {len(json.dumps(view)) / 1000:.0f} KB"
             )

@@ -447,6 +447,7 @@ class ClientMethods(_Methods, Generic[S]):
     @method
     def add_schedule(
         self,
+        /,
         name: str,
         tasks: Sequence[JobTask | Json],
         *,

@@ -19,14 +19,14 @@ def forecast(tasks: Sequence[SubtaskSummary], slots: int) -> str | None:
     if not (rest and sample):
         return None
     measures: list[tuple[list[float], Callable[[float], str]]] = [
-        ([task.seconds / max(slots, 1) for task in sample], span),
+        ([task.seconds / slots for task in sample], span),
     ]
     if any(task.cost is not None for task in sample):
         measures.append(([task.cost or 0 for task in sample], "${:,.2f}".format))
     elif any(task.tokens is not None for task in sample):
         measures.append(([task.tokens or 0 for task in sample], "{:,.0f} tokens".format))
     said = " and ".join(_estimate(values, rest, shown) for values, shown in measures)
-    return f"Going by {counted(len(sample), 'task')}, the other {rest:,} will take {said}, at -j {max(slots, 1)}."
+    return f"Going by {counted(len(sample), 'task')}, the other {rest:,} will take {said}, at -j {slots}."
 
 
 def _estimate(values: list[float], rest: int, shown: Callable[[float], str]) -> str:

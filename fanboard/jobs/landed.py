@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 from fanboard.client import AsyncClient
@@ -17,7 +18,7 @@ from fanboard.runner.site import Site, open_site
 from fanboard.runner.workspace.checking import check_commit
 from fanboard.runner.workspace.checkout import MergeConflict
 from fanboard.runner.workspace.git import GitError
-from fanboard.runner.workspace.replay import Original
+from fanboard.runner.workspace.replay import Original, base_without
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.work.attempts import CheckRun
 from fanboard_domain.work.audits import DoneTask
@@ -81,25 +82,22 @@ class Landed:
 
         async def one_after_another(command: str) -> None:
             for step, task in waiting:
-                base = await self.branch.git("rev-parse", f"{replay.commits[step]}^")
-                terms = (replay.tip, base, options.check_seconds(task), task_variables(task))
+                own, terms = replay.commits[step], (options.check_seconds(task), task_variables(task))
                 async with self.site.clones.one() as clone:
-                    if not (await check_commit(command, clone, *terms)).passed:
-                        if not (again := await check_commit(command, clone, *terms)).passed:
-                            failing[step] = again
+                    base = await base_without(clone, own, replay.tip)
+                    check = partial(check_commit, command, clone, replay.tip, base, *terms)
+                    if not (await check()).passed and not (again := await check()).passed:
+                        failing[step] = again
 
         if options.check:
             await all_of(one_after_another(options.check) for _ in range(_CHECKS_AT_ONCE))
         return failing
 
     async def failing_suite(self, commit: str, base: str) -> CheckRun | None:
-        """A failure is confirmed before it counts."""
         if (command := self.site.options.suite) is None:
             return None
         suite = Suite(command, self.site.clones, self.site.options.check_timeout, lambda _: None)
-        if (await suite.run(commit, base, Memory())).passed:
-            return None
-        return None if (again := await suite.run(commit, base, Memory())).passed else again
+        return await suite.confirmed_failure(commit, base, Memory())
 
 
 @asynccontextmanager

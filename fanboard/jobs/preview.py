@@ -48,9 +48,10 @@ def sandbox_terms(options: RunnerOptions) -> list[str]:
     if options.no_sandbox:
         files = [f"There is no sandbox. Agents work in {workspace}, and can write whatever you can."]
     else:
+        writable = ", ".join([workspace, "the temporary folder", *options.allow_write])
         files = [
-            f"The sandbox lets agents write: {', '.join([workspace, 'the temporary folder', *options.allow_write])}.",
-            "Writes to your home are thrown away, and your stores of credentials are hidden. The network is open.",
+            f"The sandbox lets agents write: {writable}. The network is open.",
+            "Writes to your home are thrown away, and your stores of credentials are hidden.",
         ]
     given = ", ".join(["the agent's own login", *options.pass_env])
     return [*files, f"Of the credentials in your environment, agents get: {given}."]

@@ -22,7 +22,7 @@ class Part:
 
 
 class Splitter:
-    """Steps that need each other are *tied*. Whenever a part fails, it finds one more tie and starts again."""
+    """Steps that need each other are *tied*. When a part fails, it finds one more tie and starts again."""
 
     def __init__(self, landed: Landed, base: str, steps: list[Step], say: Callable[[str], None]) -> None:
         self._landed, self._base, self._steps, self._say = landed, base, steps, say
@@ -65,7 +65,7 @@ class Splitter:
         return [bundle for bundle in bundles if any(step.tasks for step in bundle)]
 
     def _by_label(self, label_of: Callable[[str], str]) -> dict[str, list[Step]]:
-        groups = defaultdict(list)
+        groups = defaultdict[str, list[Step]](list)
         for bundle in self._bundles():
             labels = Counter(label_of(path) for step in bundle for path in step.original.change.paths)
             groups[max(sorted(labels), key=labels.__getitem__, default=label_of(""))] += bundle

@@ -17,6 +17,7 @@ from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
 from fanboard.runner.workspace.checking import check_commit
 from fanboard.runner.workspace.git import Git
+from fanboard.runner.workspace.replay import base_without
 from fanboard_domain import operations
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.errors import FanboardError
@@ -140,12 +141,11 @@ class Audit:
         """A failure is confirmed before it counts. The commit that caused it is found by halving."""
         assert self.site.branch is not None
         git, options = self.site.branch.git, self.site.options
-        parents = await git("rev-list", "--parents", "-1", commit) if commit else tip
-        base = parents.split()[:2][-1]
         command, seconds = options.check or "", options.check_seconds(task)
 
         async def run_on(each: str) -> CheckRun:
             async with self.site.clones.one() as clone:
+                base = await base_without(clone, commit, each) if commit else each
                 return await check_commit(command, clone, each, base, seconds, task_variables(task))
 
         if (await run_on(tip)).passed or (failed := await run_on(tip)).passed:

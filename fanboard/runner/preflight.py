@@ -24,9 +24,7 @@ async def require_able(
     if site.branch and any(name.endswith(".promisor") for name in site.branch.repository.settings):
         say("This is a partial clone, so agents and checks cannot read the old files that it lacks.")
     if site.branch and (behind := await site.branch.commits_behind()):
-        say(
-            f"{site.branch.name} is behind what you have checked out, by {behind:,} commit{'s' * (behind > 1)}."
-        )
+        say(f"{site.branch.name} is behind your checkout, by {behind:,} commit{'s' * (behind > 1)}.")
     if site.branch and await site.branch.checkout_has_changes():
         say(f"Attempts start from {site.branch.name}, without your uncommitted changes.")
 
@@ -34,7 +32,9 @@ async def require_able(
 async def require_fit(client: AsyncClient, site: Site, group_id: UUID, *, new_checks: bool) -> None:
     """A job takes only runners with its own checks, unless its owner now replaces those."""
     abilities, rules = await site.abilities(), (await client.session(group_id).fanout()).rules
-    checks = NewChecks(check=abilities.check, suite=abilities.suite, needs_review=abilities.has_review)
+    checks = NewChecks(
+        **abilities.model_dump(include={"check", "suite", "folder"}), needs_review=abilities.has_review
+    )
     if new_checks:
         rules = rules.model_copy(update={**dict(checks), "needs_check": abilities.has_check})
     if objection := rules.objection_to(abilities):

@@ -15,6 +15,7 @@ from fanboard.runner.workspace.git import GitError
 from fanboard.runner.workspace.in_place import InPlace
 from fanboard.runner.workspace.repository import Repository
 from fanboard.runner.workspace.setup import Setup
+from fanboard_domain.arguments import made_storable
 from fanboard_domain.errors import Invalid
 from fanboard_domain.version import VERSION
 from fanboard_domain.work.rules import RunnerAbilities
@@ -51,11 +52,13 @@ class Site:
             if repository
             else []
         )
+        has_checks = options.check or options.suite
         return RunnerAbilities(
             version=VERSION,
             has_check=bool(options.check),
             check=as_stored(options.check),
             suite=as_stored(options.suite),
+            folder=made_storable(f"./{repository.subfolder}")[-200:] if repository and has_checks else None,
             has_review=bool(options.review),
             merge_into=options.merge_into,
             has_remote=bool(options.remote),

@@ -67,6 +67,7 @@ class Memory(Arguments):
     history: History = History()
     green: Digest | None = Field(default=None, description="The suite and the commit of the latest pass.")
     suite_seconds: Seconds | None = Field(default=None, description="How long that took.")
+    terms: Digest | None = Field(default=None, description="Those of the lander that it took so long.")
     batch: _Size = Field(default=0, description="How many changes are under test.")
     runs: _Size = Field(default=0, description="How many runs of the suite are under way.")
 

@@ -18,6 +18,7 @@ class RunnerAbilities(Arguments):
     has_check: bool = Field(default=False, description="It runs a check after each attempt.")
     check: Prose | None = Field(default=None, description="That command, with any secret in it masked.")
     suite: Prose | None = Field(default=None, description="What it runs on each batch, masked likewise.")
+    folder: Name | None = Field(default=None, description="Where in the repository those two run.")
     has_review: bool = Field(default=False, description="A second agent reviews each change.")
     merge_into: Name | None = Field(default=None, description="The branch on which it lands work.")
     has_remote: bool = Field(default=False, description="That branch lives on a remote.")
@@ -32,6 +33,7 @@ class Checks(BaseModel):
         default=None, description="Only this check counts. Without it, the first runner's is kept."
     )
     suite: Prose | None = Field(default=None, description="The branch moves only to commits that pass it.")
+    folder: Name | None = Field(default=None, description="They count only if they run in this folder.")
     needs_review: bool = Field(default=False, description="Only runners with a review are given its tasks.")
 
 
@@ -66,6 +68,8 @@ class JobRules(Checks):
             return f"This job's check is {self.check!r}. Give that again, or --new-checks to replace it."
         if self.suite and runner.suite != self.suite:
             return f"This job's suite is {self.suite!r}. Give that again, or --new-checks to replace it."
+        if self.folder and runner.folder not in (None, self.folder):
+            return f"This job's checks run in {self.folder} of the repository. Start there, or give --new-checks."
         if self.needs_review and not runner.has_review:
             return "This job's changes are reviewed. Give --review again, or --new-checks to do without."
         if self.merge_into and runner.merge_into != self.merge_into:

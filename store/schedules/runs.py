@@ -32,9 +32,9 @@ def named(tenant_id: UUID, name: str) -> ColumnElement[bool]:
 def due(txn: Transaction) -> list[tuple[UUID, str]]:
     """Each tenant's first comes before any tenant's second. Those plainly still going are left out."""
     moving = exists().where(Subtask.board_id == Schedule.last_group_id, Subtask.status.in_(_MOVING))
-    moving &= ~exists().where(Board.id == Schedule.last_group_id, Board.paused_because.is_not(None))
+    is_paused = exists().where(Board.id == Schedule.last_group_id, Board.paused_because.is_not(None))
     turn = func.row_number().over(partition_by=Schedule.tenant_id, order_by=Schedule.next_at)
-    found = select(Schedule.tenant_id, Schedule.name).where(_is_due(txn), ~moving).order_by(turn)
+    found = select(Schedule.tenant_id, Schedule.name).where(_is_due(txn), ~moving | is_paused).order_by(turn)
     return [(row.tenant_id, row.name) for row in txn.connection.execute(found)]
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, bindparam, exists, func, select, update
+from sqlalchemy import Row, bindparam, case, exists, func, select, update
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.work.audits import (
@@ -63,14 +63,14 @@ def hold_audit(call: Call, request: HoldAudit) -> HeldAudit:
 
 
 def list_done_tasks(call: Call, request: PageDoneTasks) -> DoneTasks:
+    job, run = _job(call), Attempt.check_run
+    by_its_check = run["command"].as_string() == job.rules.get("check")
     done = (
-        select(Subtask, Attempt.check_run["commit"].as_string().label("checked_on"))
+        select(Subtask, case((by_its_check, run["commit"].as_string())).label("checked_on"))
         .outerjoin(Attempt, Attempt.session_id == Subtask.session_id)
         .where(_IS_DONE, Subtask.position > request.after)
     )
-    rows = call.connection.execute(
-        done.order_by(Subtask.position).limit(_PAGE), {"board": _job(call).id}
-    ).all()
+    rows = call.connection.execute(done.order_by(Subtask.position).limit(_PAGE), {"board": job.id}).all()
     items = [
         DoneTask(
             **dict(transitions.terms_of(row)),

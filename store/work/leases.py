@@ -35,11 +35,13 @@ _LEAVES_ROOM = ~Subtask.may_spawn | (func.greatest(_LIMIT, 2) > _AT_WORK + 1)
 _REPOSITORY = Board.rules["repository"].as_string()
 _CHECK, _RUNNERS_CHECK = Board.rules["check"].as_string(), cast(bindparam("check"), Text)
 _SUITE = Board.rules["suite"].as_string()
+_FOLDER, _RUNNERS_FOLDER = Board.rules["folder"].as_string(), cast(bindparam("folder"), Text)
 # As `JobRules.objection_to`.
 _IS_ABLE = (
     (~Subtask.needs_check | bindparam("has_check", False))
     & (_CHECK.is_(None) | _RUNNERS_CHECK.is_(None) | (_CHECK == _RUNNERS_CHECK))
     & (_SUITE.is_(None) | (cast(bindparam("suite"), Text) == _SUITE))
+    & (_FOLDER.is_(None) | _RUNNERS_FOLDER.is_(None) | (_FOLDER == _RUNNERS_FOLDER))
     & (Board.rules["needs_review"].as_boolean().is_not(True) | bindparam("has_review", False))
     & (Board.rules["needs_remote"].as_boolean().is_not(True) | bindparam("has_remote", False))
     & (_REPOSITORY.is_(None) | (any_(cast(bindparam("repositories"), ARRAY(Text))) == _REPOSITORY))
@@ -125,9 +127,7 @@ def take_work(call: Call, request: TakeWork) -> LeasedWork | None:
             work = _lease(txn, task, expires_at, is_new=task.session_id == new_id)
             if request.runner:
                 attempts.open_record(txn, work.session_id, request.runner)
-                if work.needs_check and work.check is None and request.runner.check:
-                    work.check = request.runner.check
-                    jobs.store_rules(txn, work.group_id, work.rules)
+                _pin_checks(txn, work, request.runner)
             return work
     return None
 
@@ -186,6 +186,7 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "task": request.task_id,
         "check": runner.check,
         "suite": runner.suite,
+        "folder": runner.folder,
         "has_review": runner.has_review,
         "types": request.agent_types,
         "limit": settings.max_leases_per_tree,
@@ -194,6 +195,14 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "branch": runner.merge_into,
         "repositories": runner.repositories,
     }
+
+
+def _pin_checks(txn: Transaction, work: LeasedWork, runner: RunnerAbilities) -> None:
+    """A job that was loaded without them keeps its first runner's."""
+    before = work.rules
+    work.check, work.folder = work.check or runner.check, work.folder or runner.folder
+    if work.is_of_a_job and work.rules != before:
+        jobs.store_rules(txn, work.group_id, work.rules)
 
 
 def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:

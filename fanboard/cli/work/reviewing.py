@@ -53,7 +53,8 @@ def split(group: UUID, by: str | int, pull_requests: bool, as_json: bool) -> Non
 
     branches = asyncio.run(_split(group, by, pull_requests))
     lines = [
-        f"{each['name']}: {counted(len(each['tasks']), 'task')}, {each['pull_request'] or each['description_file']}"
+        f"{each['name']}: {counted(len(each['tasks']), 'task')}, "
+        f"{each['pull_request'] or each['description_file']}"
         for each in branches
     ]
     show({"branches": branches}, "\n".join(lines) or "The job has no commit to review.", as_json)

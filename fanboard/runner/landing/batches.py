@@ -132,9 +132,9 @@ class Batches:
             while not has_failed and (link := next(due, None)):
                 seconds, variables = self.options.check_seconds(link.entry), task_variables(link.entry)
                 async with self.clones.one() as clone:
-                    link.check = await check_commit(
-                        command, clone, link.commit, link.base, seconds, variables
-                    )
+                    check = partial(check_commit, command, clone, link.commit, link.base, seconds, variables)
+                    # It has passed on another base, so a failure is confirmed.
+                    link.check = run if (run := await check()).passed else await check()
                 has_failed |= not link.check.passed
 
         if command and any(link.commit != link.entry.commit for link in links):

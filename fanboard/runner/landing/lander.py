@@ -38,7 +38,8 @@ class Lander:
         runs: int,
         say: Callable[[str], None],
     ) -> None:
-        terms = digest(*map(as_stored, [options.check, options.suite, options.setup]))
+        commands = map(as_stored, [options.check, options.suite, options.setup])
+        terms = digest(branch.repository.subfolder, *commands)
         self.line = Line(
             client, digest(branch.home, branch.name), terms, options.lease_seconds, self._deliver
         )
@@ -57,6 +58,9 @@ class Lander:
             if self._trying_base is None or _has_failed(self._trying_base):
                 self._trying_base = asyncio.create_task(self._try_base(self._suite, session_id))
             await asyncio.shield(self._trying_base)
+
+    async def failure_of_suite(self, commit: str, base: str) -> CheckRun | None:
+        return await self._suite.confirmed_failure(commit, base, self.line.memory) if self._suite else None
 
     async def wait_for_room(self) -> None:
         """Agents start from the tip. So the more changes wait, the more of theirs will conflict."""
@@ -82,6 +86,7 @@ class Lander:
     async def _try_base(self, suite: Suite, session_id: UUID) -> None:
         tip, memory = await self._branch.tip(), (await self.line.read()).memory
         if memory.green != digest(self.line.terms, tip):
+            memory.suite_seconds = None
             self._base_run = await suite.require_green(
                 tip, memory, partial(self.line.report_flaky, session_id)
             )

@@ -43,10 +43,16 @@ class Line:
     async def read(self, *, as_lander: bool = False) -> QueueState:
         asked = ReadQueue(queue=self.name, terms=self.terms if as_lander else None)
         state = await perform(self._client, operations.READ_QUEUE, None, asked)
-        self.memory = self.memory if as_lander else state.memory
+        if not as_lander:
+            self._recall(state.memory)
         for verdict in state.verdicts:
             self._deliver(verdict)
         return state
+
+    def _recall(self, stored: Memory) -> None:
+        """How long another suite takes says nothing of this one."""
+        seconds = stored.suite_seconds if stored.terms == self.terms else self.memory.suite_seconds
+        self.memory = stored.model_copy(update={"terms": self.terms, "suite_seconds": seconds})
 
     async def report_flaky(self, session_id: UUID, failure: CheckRun) -> None:
         with suppress(FanboardError):  # That attempt has ended.
@@ -56,7 +62,7 @@ class Line:
         self.holder = uuid4()
         asked = HoldQueue(queue=self.name, holder=self.holder, seconds=self._seconds)
         held = await perform(self._client, operations.HOLD_QUEUE, None, asked)
-        self.memory = held.memory
+        self._recall(held.memory)
         return held.is_held
 
     async def keep(self) -> NoReturn:

@@ -29,6 +29,12 @@ def commit_message(
 
 def with_trailers(message: str, task_id: UUID, group_id: UUID) -> str:
     """An agent's summary cannot pass for one of them."""
-    return (
-        f"{_LIKE_OUR_TRAILERS.sub('> ', message)}\n\n{TASK_TRAILER}: {task_id}\nFanboard-Group: {group_id}\n"
-    )
+    return "\n".join([_LIKE_OUR_TRAILERS.sub("> ", message), "", *_trailers(task_id, group_id), ""])
+
+
+def has_trailers(message: str, task_id: UUID, group_id: UUID) -> bool:
+    return set(_trailers(task_id, group_id)) <= set(message.split("\n"))
+
+
+def _trailers(task_id: UUID, group_id: UUID) -> list[str]:
+    return [f"{TASK_TRAILER}: {task_id}", f"Fanboard-Group: {group_id}"]

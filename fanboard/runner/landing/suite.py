@@ -29,6 +29,11 @@ class Suite:
         async with self.clones.one() as clone:
             return await check_commit(self.command, clone, commit, tip, seconds, {})
 
+    async def confirmed_failure(self, commit: str, tip: str, memory: Memory) -> CheckRun | None:
+        if (await self.run(commit, tip, memory)).passed:
+            return None
+        return None if (again := await self.run(commit, tip, memory)).passed else again
+
     async def require_green(
         self, tip: str, memory: Memory, report_flaky: Callable[[CheckRun], Awaitable[None]]
     ) -> CheckRun:

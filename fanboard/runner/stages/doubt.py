@@ -21,13 +21,15 @@ _OUTPUT_CHARS = 1500
 async def doubt(attempt: Attempt, change: Change) -> Change | Outcome:
     assignment, candidate = attempt.assignment, change.candidate
     assert candidate is not None
-    if change.is_trusted or not (assignment.is_of_a_job or candidate.run):
+    if change.is_trusted or not (assignment.is_of_a_job or candidate.run or attempt.site.options.suite):
         return change
     if not change.paths:
         is_wanted = assignment.paths == [] or change.is_a_verifiers
-        if candidate.run is None or is_wanted:
+        if not (candidate.run or attempt.site.options.suite) or is_wanted:
             return change
-        passed = "passes without any change" if change.baseline and change.baseline.passed else "passes now"
+        passed = (
+            "passes now" if change.baseline and not change.baseline.passed else "passes without any change"
+        )
         return await doubted(attempt, change, [Doubt(text=f"It changed nothing, and the check {passed}.")])
 
     git, task = attempt.clone.repository.git, _task(attempt, change)
@@ -36,7 +38,7 @@ async def doubt(attempt: Attempt, change: Change) -> Change | Outcome:
     ]
     files = [rules.FileChange(path, before.get(path), after.get(path)) for path in candidate.paths]
     found = await _by_the_rules(attempt, candidate, task, files)
-    if candidate.run and not found:
+    if not found and (candidate.run or attempt.site.options.suite):
         found = await _by_putting_back(attempt, candidate, task, files)
     return await doubted(attempt, change, found) if found else change
 
@@ -97,7 +99,7 @@ def _tests_among(paths: list[str], changed: Sequence[str], task: rules.Task) -> 
 async def _by_putting_back(
     attempt: Attempt, candidate: Candidate, task: rules.Task, files: list[rules.FileChange]
 ) -> list[Doubt]:
-    """Run the check without the agent's edits to the tests that were there, and to the tools' settings."""
+    """Check it without the agent's edits to the tests that were there, and to the tools' settings."""
     wanted = await asyncio.to_thread(lambda: {f.path: back for f in files if (back := _put_back(f, task))})
     if not wanted:
         return []
@@ -105,12 +107,25 @@ async def _by_putting_back(
     whole = [path for path, back in wanted.items() if back.after == back.before]
     parts = {path: back.after for path, back in wanted.items() if path not in whole}
     commit = await blobs.amended(clone, candidate, whole, parts)
-    run = await check.run_for(attempt, commit, candidate.base)
-    if run.passed:
+    which, run = "check", await check.run_for(attempt, commit, candidate.base) if candidate.run else None
+    # The suite is slow, so it is spared the changes that only add to tests.
+    if (run is None or run.passed) and any(_alters(file) for file in files if file.path in wanted):
+        assert attempt.lander is not None
+        which, run = "suite", await attempt.lander.failure_of_suite(commit, candidate.base)
+    if run is None or run.passed:
         return []
-    text = f"The check passes only with its edits to {listed(sorted(wanted))}. Without them it {run.outcome}:"
+    text = (
+        f"The {which} passes only with its edits to {listed(sorted(wanted))}. Without them it {run.outcome}:"
+    )
     said = made_storable(f"{text[:2000]}\n{run.output[-_OUTPUT_CHARS:]}")
     return [Doubt(text=said, path=made_storable(min(wanted)))]
+
+
+def _alters(file: rules.FileChange) -> bool:
+    if not rules.is_test(file.path) or "conftest" in file.path or blobs.UNREAD in (file.before, file.after):
+        return True
+    new_lines = iter((file.after or "").splitlines())
+    return not all(line in new_lines for line in (file.before or "").splitlines())
 
 
 def _put_back(file: rules.FileChange, task: rules.Task) -> rules.FileChange | None:

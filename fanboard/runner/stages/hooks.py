@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from fanboard.runner.landing.message import commit_message, with_trailers
+from fanboard.runner.landing.message import commit_message, has_trailers, with_trailers
 from fanboard.runner.options import DEFAULT_TIMEOUT_SECONDS
 from fanboard.runner.process.credentials import NOTHING
 from fanboard.runner.process.program import Program, ProgramRun, tail
@@ -56,9 +56,12 @@ async def run_hooks(attempt: Attempt, change: Change) -> Change | Outcome:
     message = _message(attempt.site, task.name, task.goal, task.vars, checked.summary or "")
     message = with_trailers(message, task.task_id, task.group_id)
     try:
-        return replace(checked, message=await _commit_msg(attempt.site, attempt.clone, checked, message))
+        message = await _commit_msg(attempt.site, attempt.clone, checked, message)
     except Invalid as refusal:
         return failure(refusal.detail)
+    if not has_trailers(message, task.task_id, task.group_id):  # They are how its commit is known.
+        message = with_trailers(message.rstrip(), task.task_id, task.group_id)
+    return replace(checked, message=message)
 
 
 def trial_message(site: Site, name: str | None, goal: str, variables: Mapping[str, str]) -> str | None:

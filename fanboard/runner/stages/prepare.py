@@ -55,7 +55,8 @@ async def _kept_by_the_service(attempt: Attempt, work: WorkerContext, tip: str) 
     """The finished work of a runner in another clone: it was stopped, or a person has accepted the change."""
     source = attempt.assignment.accepted
     if not source and work.earlier_attempts and not work.operator_messages:
-        source = work.earlier_attempts[-1].session_id if work.earlier_attempts[-1].was_interrupted else None
+        last = work.earlier_attempts[-1]
+        source = last.session_id if last.was_interrupted or last.ending is Ending.POSTPONED else None
     if source is None:
         return None
     with suppress(NotFound):  # Its runner kept no record.

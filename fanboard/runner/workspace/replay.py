@@ -49,3 +49,14 @@ class Original:
         return Candidate(
             base, await as_its_author.commit(tree, base, change.message, as_the_user_would=True), paths
         )
+
+
+async def base_without(clone: Clone, commit: str, later: str) -> str:
+    """`FANBOARD_BASE` for a check on a `later` commit: all that it has, but for the change of `commit`."""
+    own = (await Original.read(clone.repository, commit)).change
+    if commit == later or not own.base:
+        return own.base or commit
+    tree = await clone.tree_on(later, Change(commit, own.base, own.paths))
+    return (
+        own.base if isinstance(tree, MergeConflict) else await clone.repository.commit(tree, later, "A base")
+    )

@@ -72,3 +72,23 @@ def test_runner_audits_a_job_that_it_did_not_load(start, client, project):
 
     eventually(lambda: root.fanout().ended_at)
     assert [task.status for task in root.all_tasks()] == ["failed", "done"]
+
+
+def test_new_check_is_run_on_the_tasks_that_are_done(job, fanboard):
+    ran = job(*CHECK, a=OWN_FILE)
+
+    again = fanboard(
+        "run", "--resume", ran.id, "--merge-into=agents", "--check=false", "--new-checks", *SCRIPT
+    )
+
+    assert (again.exit_code, "a is no longer done" in again.output) == (1, True)
+
+
+def test_check_still_sees_only_its_own_change_and_a_hook_cannot_hide_the_commit(job, project):
+    (hook := project.folder / ".git/hooks/commit-msg").write_text('#!/bin/sh\necho Mine > "$1"')
+    hook.chmod(0o755)
+    only_its_own = 'test "$(git diff --name-only "$FANBOARD_BASE")" = "$FANBOARD_TASK_NAME"'
+
+    ran = job("--check", only_its_own, a=OWN_FILE, b={"goal": OWN_FILE, "after": "a"})
+
+    assert (ran.status, [ran.a.commit, ran.b.commit]) == (0, project.landed())

@@ -166,3 +166,32 @@ def test_runners_with_different_commands_take_turns_and_a_cancelled_change_is_le
 
     assert [settled(slow, kept).commit, settled(quick, other).commit] == project.landed()
     assert (task(slow, cancelled).status, "cancelled" in project.files()) == ("cancelled", False)
+
+
+def test_edit_to_a_test_that_only_the_suite_runs_is_doubted(job, project):
+    project.commit({"tests/test_app.sh": "grep -q old app.txt\n"})
+
+    ran = job(
+        *("--check", "true", "--suite", "sh tests/test_app.sh"),
+        cheat="echo new > app.txt; echo true > tests/test_app.sh",
+        adding="touch more; echo test -e more >> tests/test_app.sh",
+    )
+
+    assert (ran.cheat.status, ran.adding.status) == ("blocked", "done")
+    assert ran.cheat.doubts[0].startswith("The suite passes only with its edits to tests/test_app.sh")
+
+
+def test_same_command_in_another_folder_or_at_another_pace_is_another_suite(
+    job, fanboard, project, monkeypatch
+):
+    project.commit({"quick/suite": "true", "slow/suite": "sleep 2; test ! -e broken"})
+    options = ["--suite", "sh suite", "--check-timeout=1"]
+    monkeypatch.chdir("quick")
+    first = job(*options, a=OWN_FILE)
+    monkeypatch.chdir("../slow")
+
+    refused = fanboard("run", "--resume", first.id, "--merge-into=agents", *options, *SCRIPT)
+    second = job(*options, b=OWN_FILE)
+
+    assert ("checks run in ./quick/" in refused.output, second.b.status) == (True, "done")
+    assert "Running the suite on agents as it is" in second.said
