@@ -153,6 +153,12 @@ def doubted_task(client, root, worker):
     return root, {"task_id": str(queued.task_id)}
 
 
+def done_task(client, root, worker):
+    job = client.create_job([{"name": "a", "goal": "Go"}])
+    take(client, group_id=job.id).worker_complete("Done")
+    return job, {"task_id": str(job.all_tasks()[0].task_id)}
+
+
 def held_queue(client, root, worker):
     lander = {"queue": "a" * 32, "holder": str(root.id)}
     client.invoke(operations.HOLD_QUEUE, None, lander | {"seconds": 0})
@@ -193,6 +199,10 @@ PREPARATIONS = {
     "get_open_round": open_round,
     "record_own_verdict": open_round,
     "accept_task": doubted_task,
+    "pause_job": loaded_job(),
+    "resume_job": loaded_job(),
+    "amend_job": loaded_job(tasks=[{"name": "b", "goal": "Go"}]),
+    "drop_task": done_task,
     "replace_checks": loaded_job(),
     "hold_audit": loaded_job(runner={}),
     "list_done_tasks": loaded_job(),

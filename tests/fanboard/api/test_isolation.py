@@ -71,6 +71,8 @@ def owner(shared_stack):
             "hold_mission": {"holder": task_id, "seconds": 60},
             "record_own_verdict": {"task_id": task_id, "verdict": "satisfied", "feedback": "Met."},
             "accept_task": {"task_id": task_id},
+            "drop_task": {"task_id": task_id},
+            "amend_job": {"tasks": [{"name": "a", "goal": "Go"}]},
             "hold_audit": {"runner": {}, "holder": task_id, "tip": "a" * 40, "seconds": 1},
             "finish_audit": {"tip": "a" * 40},
             "record_flaky": {"command": "true", "exit_status": 1},

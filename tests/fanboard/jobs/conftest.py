@@ -1,0 +1,1 @@
+from tests.jobs import fanboard, home, job, project  # noqa: F401
