@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +23,12 @@ from fanboard.runner.site import Site, open_site, repository_name
 from fanboard.runner.workspace.checking import as_stored
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.work.jobs import JobTask
-from fanboard_domain.work.watching import FanoutDetails
+from fanboard_domain.work.watching import MAX_PAGE, FanoutDetails
 
 
 @dataclass(frozen=True, slots=True)
 class JobPlan:
-    """Either `tasks` are loaded, or `resume` names a job."""
+    """`tasks` are loaded, unless `resume` names a job. Any that are given must then be that job's."""
 
     title: str | None
     tasks: list[JobTask]
@@ -80,6 +80,35 @@ def require_free(variables: list[str]) -> None:
         raise Invalid(f"vars: {taken[0]} is set in this environment, and a task cannot replace it.")
 
 
+def require_same(tasks: list[JobTask], stored: Mapping[str, str]) -> None:
+    """`stored` has the goal of each of a job's tasks, by name."""
+    given = {task.name: task.goal for task in tasks}
+    differences = {
+        "new": [name for name in given if name not in stored],
+        "with another goal": [name for name in given if stored.get(name, given[name]) != given[name]],
+        "left out": [name for name in stored if name not in given],
+    }
+    if said := "; ".join(
+        f"{len(names):,} {how} ({', '.join(map(repr, names[:3]))}{', …' * (len(names) > 3)})"
+        for how, names in differences.items()
+        if names
+    ):
+        raise Invalid(
+            f"These tasks are not the job's: {said}. --resume cannot change a job. "
+            "Leave out FILE, --each and --goal to go on with it as it is, or --resume to start a new one."
+        )
+
+
+async def _goals(root: AsyncSession) -> dict[str, str]:
+    """Not from `all_tasks`, which leaves out the middle of a long goal."""
+    goals, after = dict[str, str](), None
+    while True:
+        page = await root.list_tasks(after=after, limit=MAX_PAGE)
+        goals |= {task.name: task.goal for task in page.tasks if task.name}
+        if (after := page.next) is None:
+            return goals
+
+
 async def see_through(
     client: AsyncClient,
     plan: JobPlan,
@@ -89,6 +118,8 @@ async def see_through(
     heed_signals: Callable[[], asyncio.Event],
 ) -> JobOutcome:
     """With no `agent`, it only follows the job. `heed_signals` gives an event that Ctrl-C sets."""
+    if plan.resume and plan.tasks:
+        require_same(plan.tasks, await _goals(client.session(plan.resume)))
     async with AsyncExitStack() as cleanup:
         site = None
         if agent:

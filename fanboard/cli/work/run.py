@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 
 EXIT_INTERRUPTED = 130
 
+goal_option = click.option(
+    "--goal", metavar="TEMPLATE", help="Each task's goal, with columns in braces, such as 'Fix {title}'."
+)
+
 
 class _WithProgram(click.Command):
     """What follows `--` is the program, whether or not a FILE came before."""
@@ -43,6 +47,13 @@ class _WithProgram(click.Command):
 @click.command(cls=_WithProgram)
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 @click.option(
+    "--each",
+    metavar="GLOB",
+    help="In place of FILE: a task for each tracked file, with {FILE} in --goal and $FILE as a variable. "
+    "With -, one for each line on standard input, which is {LINE}.",
+)
+@goal_option
+@click.option(
     "--jobs",
     "-j",
     type=click.IntRange(0, 256),
@@ -50,13 +61,17 @@ class _WithProgram(click.Command):
     show_default=True,
     help="Programs to run at once. With 0, runners elsewhere do the work.",
 )
-@click.option("--resume", type=click.UUID, metavar="GROUP", help="Go on with this job, and load nothing.")
+@click.option(
+    "--resume", type=click.UUID, metavar="GROUP", help="Go on with this job. Any tasks given must be its own."
+)
 @topic_option
 @runner_options
 @new_checks_option
 @json_option
 def run(
     file: Path | None,
+    each: str | None,
+    goal: str | None,
     jobs: int,
     resume: UUID | None,
     topic: str | None,
@@ -67,19 +82,27 @@ def run(
 ) -> None:
     """Load a file of tasks, run --agent or COMMAND on each, and report.
 
-    FILE has a JSON object a line, such as {"name": "a", "goal": "...", "after": ["b"]}, or one goal a line if
-    its name ends in .txt. COMMAND is as for `fanboard runner`. The local stack is started if none is running.
-    It exits with 0 only if every task is done.
+    FILE has a JSON object a line, such as {"name": "a", "goal": "...", "after": ["b"]}. It may also be a JSON
+    array, a .csv, a .md checklist, or a .txt with one goal a line. COMMAND is as for `fanboard runner`. The
+    local stack is started if none is running. It exits with 0 only if every task is done.
 
     \b
     fanboard run tasks.jsonl -j 6 --check 'pytest -q' --merge-into agents --agent claude --yes
+    fanboard run --each 'src/**/*.py' --goal 'Add types to {FILE}' --check 'mypy "$FILE"' --agent claude --yes
     """
     import asyncio
 
     from fanboard.jobs.running import JobPlan
+    from fanboard.jobs.task_lines import one_line
 
-    if not (file or resume):
-        raise click.UsageError("Give a FILE of tasks, or --resume GROUP.")
+    if not (file or each or resume):
+        raise click.UsageError("Give a FILE of tasks, --each GLOB or --resume GROUP.")
+    if file and each:
+        raise click.UsageError("Give a FILE or --each, and not both. Quote a GLOB, or the shell expands it.")
+    if each and not goal:
+        raise click.UsageError("--each needs --goal, such as --goal 'Add types to {FILE}'.")
+    if goal and not (file or each):
+        raise click.UsageError("--goal needs a FILE or --each.")
     if jobs and not (command or options.agent):
         raise click.UsageError(
             "Give --agent, or the agent's program after --, or -j 0 to leave the work to runners."
@@ -90,8 +113,8 @@ def run(
         raise click.UsageError("--new-checks is for --resume, with -j 1 or more.")
     if resume and topic:
         raise click.UsageError("A resumed job keeps its topic. Leave --topic out.")
-    tasks = _read(file, runs_here=jobs > 0) if file and not resume else []
-    title = click.format_filename(file.name) if file else None
+    tasks = _read(file, each, goal, runs_here=jobs > 0)
+    title = click.format_filename(file.name) if file else goal and one_line(goal)
     plan = JobPlan(title, tasks, resume, jobs, options, command, as_json, topic, new_checks)
     with _service() as has_started_it:
         outcome = asyncio.run(_see_through(plan))
@@ -102,16 +125,17 @@ def run(
     sys.exit(0 if outcome.is_success else EXIT_INTERRUPTED if outcome.was_interrupted else 1)
 
 
-def _read(file: Path, *, runs_here: bool) -> list["JobTask"]:
+def _read(file: Path | None, each: str | None, goal: str | None, *, runs_here: bool) -> list["JobTask"]:
     from fanboard.jobs.running import require_free
-    from fanboard.jobs.task_file import read_numbered_tasks, refusal
+    from fanboard.jobs.task_each import read_each
+    from fanboard.jobs.task_file import read_placed_tasks
 
-    tasks = read_numbered_tasks(file)
-    for number, task in tasks.items():
+    tasks = read_placed_tasks(file, goal) if file else read_each(each, goal) if each and goal else {}
+    for place, task in tasks.items():
         try:
             require_free([*task.vars] if runs_here else [])
         except Invalid as error:
-            raise refusal(file, number, error.detail) from None
+            raise Invalid(f"{place}: {error.detail}") from None
     return list(tasks.values())
 
 

@@ -9,6 +9,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, say, show
+from fanboard.cli.work.run import goal_option
 
 if TYPE_CHECKING:
     from fanboard_domain.schedules.schedules import Schedule, ScheduledRun
@@ -22,6 +23,7 @@ def schedule() -> None:
 @schedule.command()
 @click.argument("name")
 @click.argument("file", type=click.Path(path_type=Path))
+@goal_option
 @click.option("--cron", required=True, metavar="EXPR", help="Five fields: '30 2 * * *' is daily at 02:30.")
 @click.option(
     "--tz", "zone", metavar="ZONE", help="An IANA time zone, such as Europe/Berlin.  [default: UTC]"
@@ -32,19 +34,20 @@ def schedule() -> None:
 def add(
     name: str,
     file: Path,
+    goal: str | None,
     cron: str,
     zone: str | None,
     needs_check: bool,
     merge_into: str | None,
     as_json: bool,
 ) -> None:
-    """Store FILE's tasks as they are now. A schedule of the same NAME is replaced."""
+    """Store FILE's tasks as they are now. FILE is as for `run`. A schedule of the same NAME is replaced."""
     import asyncio
 
     from fanboard.jobs.task_file import read_tasks
     from fanboard.runner.site import repository_name
 
-    tasks = read_tasks(file)
+    tasks = read_tasks(file, goal)
     repository = asyncio.run(repository_name(Path.cwd(), "origin"))
     with open_client() as client:
         added = client.add_schedule(

@@ -69,7 +69,7 @@ def test_numbers_keep_their_spelling_and_one_name_is_a_list(read):
         ('{"name": "b", "goal": "Go", "vars": {"SUDO_ASKPASS": "x"}}', "vars: SUDO_ASKPASS can steer"),
         ('{"name": "b", "goal": "Go", "vars": {"GNUPGHOME": "x"}}', "vars: GNUPGHOME can steer"),
         ('{"name": "b", "goal": "Go", "priority": "high"}', "priority: "),
-        ("Mend b.py", r"this is not JSON .*\*\.txt"),
+        ("Mend b.py", r"this is not JSON .*a .md checklist.$"),
         ("[]", "this is not a JSON object"),
     ],
 )
@@ -89,3 +89,47 @@ def test_file_that_is_no_job_is_refused_with_the_cause(read, tmp_path):
         read("\n")
     with pytest.raises(Invalid, match="cannot be read: No such file"):
         read_tasks(tmp_path / "absent.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.yaml", "- goal: Go", "is YAML"),
+        ("a.xlsx", "PK", "must be saved as CSV"),
+        ("a.json", '{\n  "userStories": []\n}', "an object over many lines"),
+        ("a.json", '[\n{"name": "a",}]', "not JSON .*line 2, column"),
+        ("a.json", '["Go"]', "item 1: this is not a JSON object"),
+        ("a.json", '[{"number": 1, "title": "Go"}]', "item 1: a task has no member 'number'.*Give --goal"),
+        ("a.json", "[]", "holds no task"),
+        ("a.org", "* TODO Go", "its name does not say what it is"),
+        ("a.txt", "# Plan\n- [x] Go\n- [ ] Stop", r"line 2: this is a checklist's item.*\*\.md"),
+        ("a.txt", "# Plan\nGo", "line 1: this is a heading"),
+        ("a.txt", "Issue key,Summary\nA-1,Go", r"a table.*\*\.csv"),
+        ("a.txt", "name, goal\na, Go", "a table"),
+        ("a.txt", "id\ttitle\n1\tGo", "a table"),
+        ("a.txt", '[\n  {\n    "title": "Go"\n  }\n]', "but JSON"),
+        ("a.txt", '{"id": 1, "title": "Go"}', "but JSON"),
+        ("a.txt", "# Mine\ntasks:\n  - name: a", "but YAML"),
+        ("a.txt", "version: 1\ntasks:\n- Go", "but YAML"),
+        ("a.txt", "- name: a\n  goal: Go", "but YAML"),
+        ("a.txt", '[[task]]\nname = "a"', "but TOML"),
+    ],
+)
+def test_other_format_is_refused_by_name(read, name, text, cause):
+    with pytest.raises(Invalid, match=cause) as refusal:
+        read(text, name)
+
+    assert "*.txt" not in refusal.value.detail
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Mend a, b\nMend c, d", "fix: the cart\ndocs: the guide", "[api] Go\n[ui] Stop", "#12 is slow\n- Go"],
+)
+def test_goals_that_only_resemble_another_format_are_goals(read, text):
+    assert [task.goal for task in read(text, "goals.txt")] == text.split("\n")
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.json", f"[{A}]"), ("a.json", A), ("63", A), ("63", f"[{A}]")])
+def test_json_is_known_by_its_content(read, name, text):
+    assert [task.name for task in read(text, name)] == ["a"]
