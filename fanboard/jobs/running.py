@@ -95,7 +95,7 @@ def require_same(tasks: list[JobTask], stored: Mapping[str, str]) -> None:
     ):
         raise Invalid(
             f"These tasks are not the job's: {said}. --resume cannot change a job. "
-            "Leave out FILE, --each and --goal to go on with it as it is, or --resume to start a new one."
+            "To go on with it as it is, leave out FILE, --each and --goal. For a new job, leave out --resume."
         )
 
 
