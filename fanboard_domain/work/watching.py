@@ -87,6 +87,10 @@ class SubtaskSummary(Usage):
     doubts: list[str] = Field(description="Why it waits for a person, or what a person has accepted.")
     commit: str | None
     reason: str | None
+    cause: str | None = Field(
+        description="An id that tasks with the same trouble share. Null unless it failed or is blocked."
+    )
+    cause_text: str | None = Field(description="That trouble, less paths, numbers and times.")
     goal: str
     result: str | None
     held: bool

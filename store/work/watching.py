@@ -12,6 +12,7 @@ from sqlalchemy.orm import InstrumentedAttribute, aliased
 from fanboard_domain import operations
 from fanboard_domain.errors import NotFound
 from fanboard_domain.work.attempts import SPENT_EVENT
+from fanboard_domain.work.causes import cause_of
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage, plausible
 from fanboard_domain.work.watching import (
@@ -58,10 +59,14 @@ _ROOTS = select(
 _IS_QUEUED = (Subtask.status == SubtaskStatus.RUNNING) & exists().where(
     Attempt.session_id == Subtask.session_id, Attempt.queue.is_not(None)
 )
+# Whole, since the line that names the trouble may be in the part that an excerpt leaves out.
+_TROUBLE = case(
+    (Subtask.status.in_([SubtaskStatus.FAILED, SubtaskStatus.BLOCKED]), func.coalesce(Subtask.reason, ""))
+)
 _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
-    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued")),
+    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble")),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
         "names"
@@ -190,6 +195,7 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
     may_be_held = any(row.status == SubtaskStatus.TODO for row in rows)
     held = transitions.held(txn, rows[0].board_id) if may_be_held else {}
     reasons = _why_held(txn, {row.task_id: held[row.task_id] for row in rows if row.task_id in held})
+    causes = {row.task_id: cause_of(row.trouble, [row.name or ""]) for row in rows if row.trouble is not None}
     return [
         SubtaskSummary.model_validate(
             {
@@ -197,6 +203,8 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
                 **dict(Usage.total(runs[row.task_id])),
                 "held": row.task_id in held,
                 "reason": reasons.get(row.task_id, row.reason),
+                "cause": cause.id if (cause := causes.get(row.task_id)) else None,
+                "cause_text": cause.text if cause else None,
                 "delayed_until": (
                     row.available_at
                     if row.status == SubtaskStatus.READY and row.available_at > txn.now

@@ -1,7 +1,6 @@
 """The task's own check, and telling the service and the board what it showed."""
 
 import asyncio
-import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,13 +13,12 @@ from fanboard_domain import operations
 from fanboard_domain.board.notes import EventRef, NoteType
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.attempts import CheckRun, Ending
+from fanboard_domain.work.causes import trouble_lines
 
 # A shell's statuses for a command that it cannot run.
 _NO_SUCH_COMMAND = (126, 127)
 # The next attempt is told of the failure anyway, so a verifier that is away holds up a slot only this long.
 _NOTE_SECONDS = 30
-_TROUBLE = re.compile(r"error|fail|assert|not found|no such", re.IGNORECASE)
-_ONLY_A_COUNT = re.compile(r"^[= ]*\d+ (failed|errors?)\b|^FAILED \(")
 
 
 async def check(attempt: Attempt, change: Change) -> Change | Outcome:
@@ -102,8 +100,7 @@ async def failed(attempt: Attempt, run: CheckRun) -> Outcome:
 
 def fail_note(task_name: str, run: CheckRun) -> str:
     """It quotes the last line that names the trouble, or else the last line."""
-    lines = [line for line in run.output.splitlines() if line.strip()]
-    telling = [line for line in lines if _TROUBLE.search(line) and not _ONLY_A_COUNT.match(line)] or lines
+    telling = trouble_lines(run.output)
     note = f"Ran the check of task {task_name[:60]}, which {run.outcome}" + (
         f": {telling[-1]}" if telling else ""
     )
