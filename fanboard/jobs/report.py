@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from fanboard.jobs.causes import by_cause, cause_lines
 from fanboard.jobs.task_lines import (
     COMMIT_CHARS,
     bill,
@@ -17,11 +18,15 @@ from fanboard.jobs.task_lines import (
     tally,
 )
 from fanboard_domain.missions.missions import Mission
+from fanboard_domain.work.causes import trouble_lines
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
 from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 
 _KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
+# The text report of a job with more tasks sums them up.
+_TASKS_LISTED = 20
+_WAITING_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +46,18 @@ class Report:
             exclude={"now", "last_event_id", "delayed", "delayed_until", "testing"}
         )
         totals = {"seconds": self._seconds, **dict(self._cost)}
-        return {**about, **totals, "mission": self.mission, "tasks": self.tasks}
+        causes = [
+            {"id": cause, "text": tasks[0].cause_text, "tasks": [task.shown_name for task in tasks]}
+            for cause, tasks in by_cause(self.tasks).items()
+        ]
+        return {**about, **totals, "mission": self.mission, "causes": causes, "tasks": self.tasks}
 
     def as_text(self) -> str:
         """What needs a person comes last, where a terminal leaves it in sight."""
         title = f": {one_line(self.fanout.title)}" if self.fanout.title else ""
         lines = [f"{_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}", ""]
+        if self.fanout.kind == "job" and len(self.tasks) > _TASKS_LISTED:
+            return "\n".join([*lines, *self._summary()])
         for task in sorted(
             self.tasks, key=lambda task: (task.status is not SubtaskStatus.DONE, not task.held)
         ):
@@ -82,6 +93,20 @@ class Report:
         for heading, text in filter(None, [self._flaky, self._last_round]):
             lines += _section(heading, text)
         return "\n".join(lines)
+
+    def _summary(self) -> list[str]:
+        """One screen, however many tasks there are."""
+        group, lines = self.fanout.group_id, self._proof(lambda command: one_line(command, 80))
+        if self._flaky:
+            lines.append(f"{self._flaky[0]} {one_line(' '.join(trouble_lines(self._flaky[1])), 80)}")
+        blocked = [task for task in self.tasks if task.status is SubtaskStatus.BLOCKED]
+        for what, doubted in (("`fanboard accept`", True), ("an answer", False)):
+            if names := [one_line(task.shown_name, 40) for task in blocked if bool(task.doubts) is doubted]:
+                more = f" and {len(names) - _WAITING_NAMED:,} more" * (len(names) > _WAITING_NAMED)
+                lines.append(f"Waiting for {what}: {', '.join(names[:_WAITING_NAMED])}{more}.")
+        if causes := cause_lines(self.tasks):
+            lines += ["", *causes, "", f"To try one cause again: fanboard retry --cause ID {group}"]
+        return [*lines, f"To see every task: fanboard tasks {group}", self._totals]
 
     def _proof(self, quoted: Callable[[str], str]) -> list[str]:
         done = [task for task in self.tasks if task.status is SubtaskStatus.DONE]

@@ -1,14 +1,22 @@
 """`fanboard tell`, `retry` and `accept`."""
 
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 import click
 
 from fanboard.cli.acting import open_client
-from fanboard.cli.output import json_option, plain, show
+from fanboard.cli.output import json_option, plain, show, warn
+from fanboard.jobs.causes import cause_lines
 from fanboard.jobs.task_lines import counted, task_line
+from fanboard_domain.errors import Conflict, NotFound
 from fanboard_domain.work.subtasks import LOST, SubtaskStatus
+
+if TYPE_CHECKING:
+    from fanboard.client import Session
 
 group_option = click.option(
     "--group",
@@ -16,19 +24,30 @@ group_option = click.option(
     metavar="ID",
     help="Where to find a name.  [default: the latest job that has it]",
 )
+cause_option = click.option(
+    "--cause", metavar="ID", help="Every task with this cause in the report. Give a GROUP in place of TASK."
+)
 
 
 @click.command()
 @click.argument("task")
 @click.argument("text")
+@cause_option
 @group_option
 @json_option
-def tell(task: str, text: str, group: UUID | None, as_json: bool) -> None:
+def tell(task: str, text: str, cause: str | None, group: UUID | None, as_json: bool) -> None:
     """Send a task's worker a message, marked as from the operator.
 
     TASK is an id or a name. The running attempt gets TEXT with its next update, and every later one in its
     prompt.
     """
+    if cause is not None:
+        with open_client() as client:
+            root = client.session(_group_in_place_of(task, group))
+            reached, refused = _for_cause(root, cause, lambda task_id: root.tell(task_id, text))
+        said = f"Told {counted(len(reached), 'task')}. Each gets this with its next attempt, if you retry it."
+        show({"group_id": root.id, "task_ids": reached}, said, as_json)
+        sys.exit(bool(refused))
     with open_client() as client:
         found = client.find_task(task, group_id=group)
         told = client.session(found.group_id).tell(found.task.task_id, text)
@@ -42,25 +61,58 @@ def tell(task: str, text: str, group: UUID | None, as_json: bool) -> None:
 @click.command()
 @click.argument("task", required=False)
 @click.option("--failed", type=click.UUID, metavar="GROUP", help="Every failed task of this fan-out.")
+@cause_option
 @group_option
 @json_option
-def retry(task: str | None, failed: UUID | None, group: UUID | None, as_json: bool) -> None:
+def retry(
+    task: str | None, failed: UUID | None, cause: str | None, group: UUID | None, as_json: bool
+) -> None:
     """Reopen a task with fresh attempts. What it held carries on.
 
     TASK is the id or the name of one that failed, was cancelled or is blocked.
     """
-    if bool(task) == bool(failed):
-        raise click.UsageError("Give either a TASK or --failed GROUP.")
+    if bool(task) == bool(failed) or (failed and cause is not None):
+        raise click.UsageError("Give either a TASK, --failed GROUP or --cause ID GROUP.")
     with open_client() as client:
-        found = client.find_task(task, group_id=group) if task else None
-        root = client.session(found.group_id if found else str(failed))
-        reopened = root.retry(found.task.task_id if found else None)
+        found = client.find_task(task, group_id=group) if task and cause is None else None
+        if cause is None:
+            root = client.session(found.group_id if found else str(failed))
+            reopened, refused = root.retry(found.task.task_id if found else None), 0
+        else:
+            root = client.session(_group_in_place_of(task, group))
+            reopened, refused = _for_cause(root, cause, root.retry)
         command = "mission" if root.fanout().kind == "mission" else "run"
     said = (
         f"Reopened {found.task.shown_name if found else counted(len(reopened), 'task')}. If no runner is at "
         f"work on this fan-out, go on with `fanboard {command} --resume {root.id}` and your options."
     )
-    show({"group_id": root.id, "task_ids": reopened}, said if reopened else "No task has failed.", as_json)
+    nothing = "No task was reopened." if refused else "No task has failed."
+    show({"group_id": root.id, "task_ids": reopened}, said if reopened else nothing, as_json)
+    sys.exit(bool(refused))
+
+
+def _group_in_place_of(task: str | None, group: UUID | None) -> UUID:
+    with suppress(ValueError):
+        if group is None:
+            return UUID(task or "")
+    raise click.UsageError("With --cause, give the job's id in place of TASK, and no --group.")
+
+
+def _for_cause(root: "Session", cause: str, act: Callable[[UUID], object]) -> tuple[list[UUID], int]:
+    """Gives the tasks that it acted on, and how many were refused. A refusal does not stop the others."""
+    tasks = [*root.all_tasks(status=SubtaskStatus.FAILED), *root.all_tasks(status=SubtaskStatus.BLOCKED)]
+    if not (chosen := [task for task in tasks if task.cause == cause]):
+        missing = f"No failed or blocked task of {root.id} has the cause {cause!r}."
+        raise NotFound("\n".join([missing, *cause_lines(tasks)]))
+    reached = []
+    for task in chosen:
+        try:
+            act(task.task_id)
+        except Conflict as refusal:
+            warn(f"{task.shown_name}: {refusal.detail}")
+        else:
+            reached.append(task.task_id)
+    return reached, len(chosen) - len(reached)
 
 
 @click.command()
