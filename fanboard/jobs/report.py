@@ -1,11 +1,11 @@
 """What came of a fan-out, as text, Markdown or JSON. An agent's text cannot pass for the report's."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from fanboard.jobs.causes import by_cause, cause_lines
+from fanboard.jobs.markdown import code, fenced
 from fanboard.jobs.task_lines import (
     COMMIT_CHARS,
     bill,
@@ -70,17 +70,17 @@ class Report:
         return "\n".join([*lines, "", *self._proof(one_line), self._totals])
 
     def as_markdown(self) -> str:
-        title = f": {_code(self.fanout.title)}" if self.fanout.title else ""
+        title = f": {code(self.fanout.title)}" if self.fanout.title else ""
         lines = [
             f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}",
             "",
-            *self._proof(_code),
+            *self._proof(code),
             self._totals,
             "",
         ]
         lines += ["| Task | Status | Checked | Commit | Attempts, time and cost |", "| --- " * 5 + "|"]
         for task in self.tasks:
-            name = _code(task.name or task.goal).replace("|", "\\|")
+            name = code(task.name or task.goal).replace("|", "\\|")
             commit, checked = (
                 (task.commit or "")[:COMMIT_CHARS],
                 "proven" if task.proven else "yes" * task.checked,
@@ -88,7 +88,7 @@ class Report:
             lines.append(f"| {name} | {state_of(task)} | {checked} | {commit} | {effort(task)} |")
         for task in self.tasks:
             if task.reason:
-                which = _code(task.name) if task.name else f"{_code(task.goal)} ({task.task_id})"
+                which = code(task.name) if task.name else f"{code(task.goal)} ({task.task_id})"
                 lines += _section(f"{which}: {state_of(task)}", task.reason)
         for heading, text in filter(None, [self._flaky, self._last_round]):
             lines += _section(heading, text)
@@ -152,21 +152,11 @@ class Report:
         since = "in" if self.fanout.ended_at else "after"
         facts = [counted(runs, "run"), f"{span(worked)} of work", *bill(self._cost)]
         standing = f"Mission {self.mission.status}. " if self.mission else ""
+        standing += f"Paused. {one_line(self.fanout.paused, 300).rstrip('.')}. " if self.fanout.paused else ""
         return f"{standing}{tally(self.fanout)}, {since} {span(self._seconds)}. " + (
             f"{landed:,} landed. " * (landed > 0) + f"{', '.join(facts)}."
         )
 
 
 def _section(heading: str, text: str) -> list[str]:
-    fence = _backticks(text, 3)
-    return ["", f"## {heading}", "", f"{fence}text", text, fence]
-
-
-def _code(text: str) -> str:
-    ticks = _backticks(text, 1)
-    return f"{ticks} {one_line(text, 80)} {ticks}"
-
-
-def _backticks(text: str, at_least: int) -> str:
-    """More than any run in the text, which therefore cannot close them."""
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return ["", f"## {heading}", "", *fenced(text)]

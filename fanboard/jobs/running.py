@@ -3,9 +3,9 @@
 import asyncio
 import os
 import shlex
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import UUID
 
@@ -13,7 +13,7 @@ from fanboard.client import AsyncClient, AsyncSession
 from fanboard.concurrency import first_of, unless
 from fanboard.jobs.following import JobFollower, JobView
 from fanboard.jobs.report import Report
-from fanboard.jobs.saved import SavedJob
+from fanboard.jobs.saved import SavedJob, job_of_file, save_job_of_file
 from fanboard.jobs.task_lines import counted, tally
 from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.options import RunnerOptions
@@ -21,14 +21,15 @@ from fanboard.runner.preflight import require_able, require_fit, require_message
 from fanboard.runner.runner import Runner, Scope
 from fanboard.runner.site import Site, open_site, repository_name
 from fanboard.runner.workspace.checking import as_stored
-from fanboard_domain.errors import FanboardError, Invalid
+from fanboard_domain.errors import FanboardError, Invalid, NotFound
 from fanboard_domain.work.jobs import JobTask
-from fanboard_domain.work.watching import MAX_PAGE, FanoutDetails
+from fanboard_domain.work.usage import Budget
+from fanboard_domain.work.watching import FanoutDetails
 
 
 @dataclass(frozen=True, slots=True)
 class JobPlan:
-    """`tasks` are loaded, unless `resume` names a job. Any that are given must then be that job's."""
+    """`tasks` are loaded, or else matched with those of the job that `resume` or `job_file` leads to."""
 
     title: str | None
     tasks: list[JobTask]
@@ -39,6 +40,9 @@ class JobPlan:
     as_json: bool
     topic: str | None = None
     new_checks: bool = False
+    budget: Budget | None = None
+    pilot: int | None = None
+    job_file: Path | None = None
 
     def line(self, start: str, job: FanoutDetails, slots: int) -> str:
         """A command line that does this job's work. It takes no command from the service."""
@@ -68,6 +72,10 @@ class JobOutcome:
     fault: FanboardError | None
 
     @property
+    def is_paused(self) -> bool:
+        return bool(self.report.fanout.paused) and not self.was_interrupted
+
+    @property
     def is_success(self) -> bool:
         """Until its audit, a job whose tasks are all done is not known to be."""
         return self.report.all_done and not (
@@ -80,35 +88,6 @@ def require_free(variables: list[str]) -> None:
         raise Invalid(f"vars: {taken[0]} is set in this environment, and a task cannot replace it.")
 
 
-def require_same(tasks: list[JobTask], stored: Mapping[str, str]) -> None:
-    """`stored` has the goal of each of a job's tasks, by name."""
-    given = {task.name: task.goal for task in tasks}
-    differences = {
-        "new": [name for name in given if name not in stored],
-        "with another goal": [name for name in given if stored.get(name, given[name]) != given[name]],
-        "left out": [name for name in stored if name not in given],
-    }
-    if said := "; ".join(
-        f"{len(names):,} {how} ({', '.join(map(repr, names[:3]))}{', …' * (len(names) > 3)})"
-        for how, names in differences.items()
-        if names
-    ):
-        raise Invalid(
-            f"These tasks are not the job's: {said}. --resume cannot change a job. "
-            "To go on with it as it is, leave out FILE, --each and --goal. For a new job, leave out --resume."
-        )
-
-
-async def _goals(root: AsyncSession) -> dict[str, str]:
-    """Not from `all_tasks`, which leaves out the middle of a long goal."""
-    goals, after = dict[str, str](), None
-    while True:
-        page = await root.list_tasks(after=after, limit=MAX_PAGE)
-        goals |= {task.name: task.goal for task in page.tasks if task.name}
-        if (after := page.next) is None:
-            return goals
-
-
 async def see_through(
     client: AsyncClient,
     plan: JobPlan,
@@ -118,8 +97,8 @@ async def see_through(
     heed_signals: Callable[[], asyncio.Event],
 ) -> JobOutcome:
     """With no `agent`, it only follows the job. `heed_signals` gives an event that Ctrl-C sets."""
-    if plan.resume and plan.tasks:
-        require_same(plan.tasks, await _goals(client.session(plan.resume)))
+    if plan.job_file and not plan.resume:
+        plan = replace(plan, resume=await _earlier_job(client, plan.job_file))
     async with AsyncExitStack() as cleanup:
         site = None
         if agent:
@@ -127,7 +106,11 @@ async def see_through(
             await _require_ready(client, plan, site, agent, view)
         # From here on there may be a job, so Ctrl-C must not cut short the line that names it.
         interrupted = heed_signals()
-        root = client.session(plan.resume) if plan.resume else await _load(client, plan)
+        root = await (
+            _take_up(client.session(plan.resume), plan, view) if plan.resume else _load(client, plan)
+        )
+        if plan.job_file:
+            save_job_of_file(plan.job_file, root.id)
         job, tasks = await root.fanout(), await root.all_tasks()
         view.say(f"Job {job.group_id}: {tally(job) if plan.resume else counted(job.total, 'task')}.")
         fault = None
@@ -157,6 +140,28 @@ async def _require_ready(client: AsyncClient, plan: JobPlan, site: Site, agent: 
     await require_messages(site, plan.tasks)
 
 
+async def _earlier_job(client: AsyncClient, job_file: Path) -> UUID | None:
+    with suppress(NotFound):
+        if (group_id := job_of_file(job_file)) and (
+            await client.session(group_id).fanout()
+        ).status != "cancelled":
+            return group_id
+    return None
+
+
+async def _take_up(root: AsyncSession, plan: JobPlan, view: JobView) -> AsyncSession:
+    """One that is only followed stays paused, unless it is given a job file, a budget or a pilot."""
+    if plan.tasks:
+        amended = await root.amend_job(plan.tasks)
+        news = {"new": amended.added, "edited": amended.edited, "not in the file, and kept": amended.unlisted}
+        if said := ", ".join(f"{count:,} {what}" for what, count in news.items() if count):
+            view.say(f"Tasks: {said}.")
+    is_wanted = plan.job_file or plan.budget or plan.pilot
+    if is_wanted or (plan.slots and (await root.fanout()).kind == "job"):
+        await root.resume_job(budget=plan.budget, pilot=plan.pilot)
+    return root
+
+
 async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
     options = plan.options
     # Work that lands on a branch of this clone could not be done in another.
@@ -172,6 +177,8 @@ async def _load(client: AsyncClient, plan: JobPlan) -> AsyncSession:
         protect=options.protect,
         repository=await repository_name(Path.cwd(), remote),
         topic=plan.topic,
+        budget=plan.budget and plan.budget.model_dump(),
+        pilot=plan.pilot,
     )
 
 

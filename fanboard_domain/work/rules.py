@@ -69,7 +69,7 @@ class JobRules(Checks):
         if self.suite and runner.suite != self.suite:
             return f"This job's suite is {self.suite!r}. Give that again, or --new-checks to replace it."
         if self.folder and runner.folder not in (None, self.folder):
-            return f"This job's checks run in {self.folder} of the repository. Start there, or give --new-checks."
+            return f"This job's checks run in {self.folder}. Start there, or give --new-checks."
         if self.needs_review and not runner.has_review:
             return "This job's changes are reviewed. Give --review again, or --new-checks to do without."
         if self.merge_into and runner.merge_into != self.merge_into:

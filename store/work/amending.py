@@ -1,5 +1,6 @@
 """Changing a job after it was loaded: its file has been edited, or a task's work was taken off the branch."""
 
+import re
 from uuid import UUID, uuid4
 
 from sqlalchemy import bindparam, select, update
@@ -16,6 +17,8 @@ from store.work import audits, job_roots, jobs, pausing, steering, transitions
 from store.work.tables import Subtask
 
 _EDITABLE = [name for name in JobTask.model_fields if name not in ("name", "after", "max_attempts")]
+# The names of tasks from a file that gives none. They shift when a line is put in or taken out.
+_BY_PLACE = re.compile(r"task-\d+")
 _DROPPED = "Its work was dropped from the branch."
 
 
@@ -56,9 +59,17 @@ def drop_task(call: Call, request: DropTask) -> Retried:
 def _edits(
     tasks: list[JobTask], known: dict[str, transitions.Task], ids: dict[str, UUID]
 ) -> list[dict[str, object]]:
-    edits = []
+    edits, goals = [], {row.goal for row in known.values()}
     for task in tasks:
-        if (row := known.get(task.name)) is None or row.status == SubtaskStatus.DONE:
+        row = known.get(task.name)
+        is_in_doubt = (
+            row and row.goal != task.goal and (row.status == SubtaskStatus.DONE or task.goal in goals)
+        )
+        if is_in_doubt and _BY_PLACE.fullmatch(task.name):
+            raise Conflict(
+                f"{task.name} is named by its place, and has another goal. Add new tasks at the end."
+            )
+        if row is None or row.status == SubtaskStatus.DONE:
             continue
         if not {ids[name] for name in task.after}.issubset(row.parents):
             raise Conflict(f"Task {task.name!r} cannot come after more than it was loaded with. Rename it.")

@@ -258,3 +258,13 @@ def test_codex_reaches_the_board_by_the_placeholder_and_by_setup(fanboard, agent
     agent("codex", "exec", "-", prompt="By setup")
     assert "items" in model.last("By setup").results[0]
     assert "Still here." in agent("codex", "exec", "-", prompt="With no service", FANBOARD_URL=away)
+
+
+def test_last_attempt_has_the_stronger_model(fanboard, model, home):
+    model.scripts = {"Mend it": ["Tried.", "Tried harder."]}
+    tasks = job(home, {"name": "a", "goal": "Mend it", "max_attempts": 2})
+
+    options = ["--agent=claude", "--model=haiku", "--escalate=opus", "--check=false", "--backoff=0"]
+    fanboard("run", tasks, *options, status=1)
+
+    assert [request.model.split("-")[1] for request in model.requests["Mend it"]] == ["haiku", "opus"]

@@ -9,7 +9,10 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, say, show
+from fanboard.cli.work.job_file import is_job_file, read_job_file
 from fanboard.cli.work.run import goal_option
+from fanboard.cli.work.run import run as run_command
+from fanboard.cli.work.runner_options import budget_option
 
 if TYPE_CHECKING:
     from fanboard_domain.schedules.schedules import Schedule, ScheduledRun
@@ -30,6 +33,7 @@ def schedule() -> None:
 )
 @click.option("--needs-check", is_flag=True, help="Give its tasks only to runners that have a --check.")
 @click.option("--merge-into", metavar="BRANCH", help="Give its tasks only to runners that land work there.")
+@budget_option
 @json_option
 def add(
     name: str,
@@ -39,15 +43,33 @@ def add(
     zone: str | None,
     needs_check: bool,
     merge_into: str | None,
+    budget: str | None,
     as_json: bool,
 ) -> None:
     """Store FILE's tasks as they are now. FILE is as for `run`. A schedule of the same NAME is replaced."""
     import asyncio
 
+    from fanboard.jobs.task_each import read_each
     from fanboard.jobs.task_file import read_tasks
     from fanboard.runner.site import repository_name
+    from fanboard.runner.workspace.checking import as_stored
+    from fanboard_domain.work.usage import Budget
 
-    tasks = read_tasks(file, goal)
+    keys = read_job_file(file, run_command) if is_job_file(file) else {"tasks": file}
+    goal, budget = goal or keys.get("goal"), budget or keys.get("budget")
+    if "tasks" in keys:
+        tasks = read_tasks(keys["tasks"], goal)
+    elif "each" in keys and goal:
+        tasks = list(read_each(keys["each"], goal).values())
+    else:
+        raise click.UsageError(f"{file} needs `tasks`, or `each` and `goal`.")
+    rules = {
+        **{name: as_stored(keys.get(name)) for name in ("check", "suite")},
+        **{name: keys[name] for name in ("title", "topic", "protect") if name in keys},
+        "needs_review": "review" in keys,
+        "needs_remote": "remote" in keys,
+        "budget": budget and Budget.read(budget).model_dump(),
+    }
     repository = asyncio.run(repository_name(Path.cwd(), "origin"))
     with open_client() as client:
         added = client.add_schedule(
@@ -56,10 +78,13 @@ def add(
             cron=cron,
             zone=zone,
             needs_check=needs_check,
-            merge_into=merge_into,
+            merge_into=merge_into or keys.get("merge_into"),
             repository=repository,
+            **rules,
         )
     lines = [_summary(added), f"Runners do its work: {_runner_command(added)}"]
+    if demanded := [f"--{name}" for name in ("check", "suite", "review", "remote") if name in keys]:
+        lines.append(f"Give them its {', '.join(demanded)} as they are in {file}.")
     if repository:
         lines.append(f"Its jobs belong to this repository: {repository}.")
     if zone is None:

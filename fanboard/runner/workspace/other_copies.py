@@ -14,7 +14,6 @@ from fanboard.runner.workspace.repository import Repository
 from fanboard_domain.errors import Invalid
 
 _ASKING_SECONDS = 30
-_PYTHONS = ("python", "python3")
 _EDITABLE = ("*.pth", "*.egg-link", "_*editable*.py")
 _WHERE = "import json, site; print(json.dumps([*site.getsitepackages(), site.getusersitepackages()]))"
 _PATH = re.compile(r"""^/.*$|(?<=['"])/[^'"\n]*""", re.MULTILINE)
@@ -27,7 +26,7 @@ async def refuse_other_copies(
     """`words` are those of the checks. A set-up is trusted to install the workspace's own files."""
     top, worktrees = repository.top, await repository.worktrees()
     named = {python for word in words if (python := _python_of(top / repository.subfolder, word))}
-    for python in named or {python for word in _PYTHONS if (python := _python_of(top, word))}:
+    for python in named or filter(None, [_python_of(top, "python") or _python_of(top, "python3")]):
         is_own = python.parent.resolve().is_relative_to(top)
         for folder in await _site_folders(python):
             for file, place in _editable_installs(folder, worktrees):

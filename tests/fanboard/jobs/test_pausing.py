@@ -117,3 +117,20 @@ def test_job_file_that_is_wrong_is_refused_with_the_cause(fanboard, tmp_path, te
 def test_loaded_task_cannot_be_given_more_to_wait_for(load):
     with pytest.raises(Conflict, match="cannot come after more"):
         load(1).amend_job([{"name": "new", "goal": "Go"}, {"name": "t0", "goal": "Go", "after": ["new"]}])
+
+
+def test_tasks_whose_places_have_shifted_are_not_matched_wrongly(client):
+    job = client.create_job([{"name": "task-1", "goal": "A"}, {"name": "task-2", "goal": "B"}])
+
+    with pytest.raises(Conflict, match="named by its place"):
+        job.amend_job([{"name": f"task-{number}", "goal": goal} for number, goal in enumerate("NAB", 1)])
+
+
+def test_each_run_of_a_schedule_has_the_budget_and_checks_of_its_job_file(fanboard, client, project):
+    (project.folder / "job.toml").write_text('each = "*.txt"\ngoal = "Go {FILE}"\ncheck = "make"\nbudget = 2')
+    fanboard("schedule", "add", "leap", "job.toml", "--cron=0 0 29 2 *")
+    (first := client.run_schedule("leap")).pause_job()
+
+    job = client.run_schedule("leap").fanout()
+
+    assert (job.group_id != first.id, job.check, str(job.budget), job.paused) == (True, "make", "$2", None)
