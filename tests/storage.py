@@ -127,6 +127,7 @@ def work_with(client, text):
 def fill(client, text):
     """Puts `text` in everything. Gives a session that holds it, and an artifact's id."""
     work_with(client, text)
+    client.invoke(OPERATIONS["hold_queue"], None, {"queue": "a" * 32, "holder": str(uuid4()), "seconds": 1})
     root = client.create_session(board={"topic": "billing"})
     writer = client.session(root.spawn_worker("Write"))
     admitted(

@@ -7,5 +7,5 @@ if grep -q 'print("started")' "$FILE"; then
     cat "$FILE.old" > "$FILE"
 fi
 rm -f "$FILE.old"
-# Its bill, as Claude Code gives it.
-echo '{"type": "result", "subtype": "success", "result": "It logs now.", "total_cost_usd": 0.25}'
+echo '{"fanboard_usage": {"tokens": 9000, "cost": 0.25}}'
+echo 'It logs now.'

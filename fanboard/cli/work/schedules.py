@@ -3,7 +3,7 @@
 import shlex
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -55,7 +55,7 @@ def add(
     from fanboard.runner.workspace.checking import as_stored
     from fanboard_domain.work.usage import Budget
 
-    keys = read_job_file(file, run_command) if is_job_file(file) else {"tasks": file}
+    keys: dict[str, Any] = read_job_file(file, run_command) if is_job_file(file) else {"tasks": file}
     goal, budget = goal or keys.get("goal"), budget or keys.get("budget")
     if "tasks" in keys:
         tasks = read_tasks(keys["tasks"], goal)

@@ -75,7 +75,8 @@ def test_pilot_samples_the_whole_job_and_a_person_pauses_and_cancels_it(client, 
 
 def test_job_file_goes_on_with_its_job_and_takes_in_edits(fanboard, project, tmp_path):
     (file := tmp_path / "job.toml").write_text(
-        f'\ufefftasks = "tasks.jsonl"\r\nmax_quick_failures = 0\r\ncheck = "true"\r\ncommand = {json.dumps(SCRIPT[1:])}'
+        f'\ufefftasks = "tasks.jsonl"\r\nmax_quick_failures = 0\r\ncheck = "true"\r\n'
+        f"command = {json.dumps(SCRIPT[1:])}"
     )
 
     def run(*options, **goals):

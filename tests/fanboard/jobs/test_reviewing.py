@@ -90,6 +90,9 @@ def forge(project, tmp_path, monkeypatch):
     pulls = []
 
     class Handler(BaseHTTPRequestHandler):
+        def chunk(self):
+            return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
+
         def answer(self):
             asked = urlsplit(self.path)
             assert asked.path.startswith("/repos/shop/app/pulls")
@@ -99,7 +102,7 @@ def forge(project, tmp_path, monkeypatch):
                 if self.command == "POST":
                     pulls.append({"number": len(pulls), "state": "open", "html_url": f"pull/{len(pulls)}"})
                 found = pulls[-1 if self.command == "POST" else int(asked.path.rpartition("/")[2])]
-                found |= json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                found |= json.loads(b"".join(iter(self.chunk, b"")))
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()

@@ -7,6 +7,8 @@ import pytest
 from tests.runners import SCRIPT
 from tests.running import eventually
 
+pytestmark = pytest.mark.long
+
 CHECK = ["--check", 'test -e "$FANBOARD_TASK_NAME"']
 OWN_FILE = 'touch "$FANBOARD_TASK_NAME"'
 

@@ -15,6 +15,8 @@ from tests.runners import SCRIPT, settled, task
 from tests.running import eventually
 from tests.work import lapse_lease
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
 @pytest.mark.parametrize("where", ["same clone", "another clone", "in place"])

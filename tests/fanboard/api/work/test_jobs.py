@@ -74,8 +74,13 @@ def test_largest_job_loads_in_a_body_that_no_other_operation_takes(client):
     tasks = root.list_tasks().tasks
     assert [task.name for task in tasks] == [*names, "all"]
     assert tasks[-1].parents == [task.task_id for task in tasks[:-1]]
-    with pytest.raises(TooLarge, match="16,777,216"):
-        client.create_job([line(name, context="x" * 9000) for name in names])
+    with pytest.raises(TooLarge, match="67,108,864"):
+        client.create_job([line(name, context="x" * 34_000) for name in names])
+
+
+def test_job_past_the_services_limit_is_refused_with_the_setting(client):
+    with pytest.raises(Conflict, match=r"holds 20000 subtasks at most.*FANBOARD_MAX_SPAWNS_PER_TREE"):
+        client.create_job([line(f"t{number}") for number in range(20_001)])
 
 
 def test_root_completes_with_its_last_task(stack, client):

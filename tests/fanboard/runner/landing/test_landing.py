@@ -6,10 +6,13 @@ import psutil
 import pytest
 
 from fanboard_domain.operations import GET_ATTEMPT
+from tests.groups import sql
 from tests.repository import Repository
 from tests.runners import SCRIPT, settled, stopped, task, until
 from tests.running import environment, eventually
 from tests.work import lapse_lease, told
+
+pytestmark = pytest.mark.long
 
 FILES = {"CHANGES": "start\n", "tests/check": "true\n", "app/a.txt": "a\n", ".gitignore": "*.ignored\n"}
 COMMIT = "git -c user.name=A -c user.email=a@example.com commit -qm mine"
@@ -320,7 +323,7 @@ def test_runner_killed_between_landing_and_reporting_does_not_land_twice(
 
 
 def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
-    land, stack, client, root, origin, tmp_path
+    land, stack, tenant, client, root, origin, tmp_path
 ):
     stall = (
         f"mkdir {tmp_path}/stalled 2>/dev/null && {{ echo $PPID > {tmp_path}/pid; {until(tmp_path / 'go')} }}"
@@ -333,6 +336,7 @@ def test_push_that_is_held_up_until_its_lease_is_lost_never_lands(
     )
 
     slow.send_signal(signal.SIGSTOP)
+    sql(stack, "UPDATE landing_queues SET held_until = now() WHERE tenant_id = :id", id=tenant.id)
     root.tell(queued.task_id, "Start again.")  # Or the next attempt would land the same change.
     lapse_lease(stack, client.session(task(root, queued).session_id))
     land("--remote", "origin", folder=origin.clone(tmp_path / "b").folder)

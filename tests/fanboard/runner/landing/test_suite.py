@@ -5,6 +5,8 @@ import pytest
 from tests.runners import SCRIPT, settled, task, until
 from tests.running import environment, eventually
 
+pytestmark = pytest.mark.long
+
 OWN_FILE = 'touch "$FANBOARD_TASK_NAME"'
 
 

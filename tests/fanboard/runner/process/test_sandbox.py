@@ -9,6 +9,8 @@ import pytest
 
 from tests.runners import is_held, until
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("branch", ["agents", None])
 def test_only_the_workspace_and_the_temporary_folder_keep_what_is_written(

@@ -7,6 +7,8 @@ import pytest
 from fanboard.runner.workspace.capture import MAX_FILE_BYTES
 from tests.repository import Repository
 
+pytestmark = pytest.mark.long
+
 COMMIT = "git add -A && git commit -qm mine"
 
 

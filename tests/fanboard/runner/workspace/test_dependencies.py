@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 
 def put(project, files):
     for name, text in files.items():
@@ -142,7 +144,7 @@ def test_untracked_files_are_there_if_listed_or_named_and_never_land(job, projec
         honest="test ! -e other -a ! -e tools/unnamed && echo new | tee app.txt tools/new > .env",
     )
 
-    assert "It changed check.sh, which the check names" in ran.cheat.reason
+    assert "It changed check.sh, which git does not track" in ran.cheat.reason
     assert ran.honest.status == "done", ran.honest.reason
     assert project.git("diff", "--name-only", "main", "agents").split() == ["app.txt", "tools/new"]
 
@@ -153,6 +155,7 @@ def test_setup_runs_again_only_when_what_it_read_has_changed_and_never_lands(
     project.commit(
         {"wanted": "one\n", "install.sh": "rm -rf installed; mkdir installed; cp wanted installed/"}
     )
+    project.commit({".gitignore": "installed/"})
     setup = f"echo >> {tmp_path}/setups; sh install.sh; echo touched >> app.txt"
 
     ran = job(
