@@ -97,6 +97,12 @@ class Report:
     def _summary(self) -> list[str]:
         """One screen, however many tasks there are."""
         group, lines = self.fanout.group_id, self._proof(lambda command: one_line(command, 80))
+        added, removed = (
+            sum(getattr(t, name) or 0 for t in self.tasks) for name in ("lines_added", "lines_removed")
+        )
+        lines += [f"What landed adds {counted(added, 'line')}, and removes {removed:,}."] * bool(
+            added or removed
+        )
         if self._flaky:
             lines.append(f"{self._flaky[0]} {one_line(' '.join(trouble_lines(self._flaky[1])), 80)}")
         blocked = [task for task in self.tasks if task.status is SubtaskStatus.BLOCKED]

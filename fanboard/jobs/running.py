@@ -156,8 +156,7 @@ async def _take_up(root: AsyncSession, plan: JobPlan, view: JobView) -> AsyncSes
         news = {"new": amended.added, "edited": amended.edited, "not in the file, and kept": amended.unlisted}
         if said := ", ".join(f"{count:,} {what}" for what, count in news.items() if count):
             view.say(f"Tasks: {said}.")
-    is_wanted = plan.job_file or plan.budget or plan.pilot
-    if is_wanted or (plan.slots and (await root.fanout()).kind == "job"):
+    if plan.job_file or plan.budget or plan.pilot or (plan.slots and (await root.fanout()).paused):
         await root.resume_job(budget=plan.budget, pilot=plan.pilot)
     return root
 

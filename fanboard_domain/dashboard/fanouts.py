@@ -25,6 +25,8 @@ class Need(StrEnum):
 
     # A job ended with failed tasks, or a mission without being satisfied, and it has not been run again.
     ENDED_BADLY = "ended_badly"
+    # A job has tasks that are ready, and may start none.
+    PAUSED = "paused"
     # Nothing can run, and nothing has been spawned since a task failed.
     STALLED = "stalled"
     # A task is blocked or held.

@@ -1,5 +1,6 @@
 """What a runner tells the service about an attempt: its check, its output, and how it ended."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
@@ -30,6 +31,9 @@ CHECK_EVENT = "task.check"
 LOG_EVENT = "task.log"
 # The built-in agent's running total for its session.
 SPENT_EVENT = "agent.spent"
+
+_HUNKS = re.compile(r"^@@ .*(?:\n[-+ \\].*)*", re.MULTILINE)
+_COUNTS = re.compile(r" files? changed(?:, (\d{1,15}) insertions?\(\+\))?(?:, (\d{1,15}) deletions?\(-\))?$")
 
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Output = Annotated[Text, Field(max_length=MAX_OUTPUT_CHARS)]
@@ -130,6 +134,14 @@ class AttemptDetails(BaseModel):
     )
     started_at: datetime
     ended_at: datetime | None
+
+
+def size_of(diff: str) -> tuple[int, int]:
+    """The lines that it adds and removes. What stands in for a large patch has git's own count."""
+    hunks = "".join(_HUNKS.findall(diff))
+    if not hunks and (counts := _COUNTS.search(diff)):
+        return int(counts[1] or 0), int(counts[2] or 0)
+    return hunks.count("\n+"), hunks.count("\n-")
 
 
 def backoff(first_seconds: float, earlier_waits: int) -> float:

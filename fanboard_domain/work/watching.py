@@ -90,6 +90,8 @@ class SubtaskSummary(Usage):
     proven: bool = Field(description="Its check failed before its change, and passes on the branch.")
     doubts: list[str] = Field(description="Why it waits for a person, or what a person has accepted.")
     commit: str | None
+    lines_added: int | None
+    lines_removed: int | None
     reason: str | None
     cause: str | None = Field(
         description="An id that tasks with the same trouble share. Null unless it failed or is blocked."

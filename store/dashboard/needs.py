@@ -45,6 +45,7 @@ _RUN_AGAIN = exists().where(
 )
 
 WHILE_OPEN = case(
+    (Board.paused_because.is_not(None) & ~_RUNS & _has(SubtaskStatus.READY), Need.PAUSED.value),
     (_LEFT_FAILED & ~_RUNS & ~_has(SubtaskStatus.READY), Need.STALLED.value),
     (_has(SubtaskStatus.BLOCKED) | _HELD, Need.STUCK.value),
     (~_RUNS & _UNTAKEN, Need.NO_RUNNER.value),

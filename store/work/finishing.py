@@ -19,6 +19,7 @@ from fanboard_domain.work.attempts import (
     FinishAttempt,
     Finished,
     backoff,
+    size_of,
 )
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
@@ -150,6 +151,8 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     metadata = record.summary_metadata
     transitions.complete(txn, task, summary, metadata, checked=record.has_check, proven=proven, commit=commit)
     if commit:
+        added, removed = size_of(request.diff or record.diff or "")
+        transitions.rewrite(txn, task, lines_added=added, lines_removed=removed)
         outdating.mark_older_than(txn, task.board_id, commit, record.paths or (), record.session_id)
     return Finished(ending=Ending.DONE, retry_in_seconds=None, commit=commit)
 

@@ -95,6 +95,8 @@ class Subtask(Base):
     # It was done, until an audit found this.
     undone_because: Mapped[str | None]
     landed_commit: Mapped[str | None]
+    lines_added: Mapped[int | None]
+    lines_removed: Mapped[int | None]
     reserved_paths: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     conflicts: Mapped[Counter]
     postponements: Mapped[Counter]

@@ -26,7 +26,16 @@ Task = Row[Any]
 
 NOT_POSTPONED: dict[str, Any] = {"postponements": 0, "postponed_since": None}
 NOT_DONE: dict[str, Any] = {"checked": False, "proven": False} | dict.fromkeys(
-    ("result", "result_metadata", "landed_commit", "ended_at", "doubts", "accepted_session_id")
+    (
+        "result",
+        "result_metadata",
+        "landed_commit",
+        "ended_at",
+        "doubts",
+        "accepted_session_id",
+        "lines_added",
+        "lines_removed",
+    )
 )
 
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))

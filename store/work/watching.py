@@ -66,6 +66,7 @@ _TROUBLE = case(
 _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
+    *(Subtask.lines_added, Subtask.lines_removed),
     *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble")),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(

@@ -8,7 +8,13 @@ import click
 
 from fanboard.cli.output import say, warn
 from fanboard.cli.work.agent_options import RETRY_SECONDS, stop_signals
-from fanboard.cli.work.runner_options import crowding, new_checks_option, runner_options
+from fanboard.cli.work.runner_options import (
+    budget_for,
+    budget_option,
+    crowding,
+    new_checks_option,
+    runner_options,
+)
 from fanboard.runner.options import RunnerOptions
 
 
@@ -20,6 +26,7 @@ from fanboard.runner.options import RunnerOptions
 )
 @click.option("--until-idle", is_flag=True, help="Exit when nothing is running here and no work is ready.")
 @runner_options
+@budget_option
 @new_checks_option
 @click.argument("command", nargs=-1)
 def runner(
@@ -28,6 +35,7 @@ def runner(
     agent_types: tuple[str, ...],
     until_idle: bool,
     options: RunnerOptions,
+    budget: str | None,
     new_checks: bool,
     command: tuple[str, ...],
 ) -> None:
@@ -44,8 +52,9 @@ def runner(
     """
     if not (command or options.agent):
         raise click.UsageError("Give --agent claude, codex or builtin, or a program after --.")
-    if new_checks and not group:
-        raise click.UsageError("--new-checks needs --group, to name the job.")
+    if (new_checks or budget) and not group:
+        raise click.UsageError(f"{'--budget' if budget else '--new-checks'} needs --group, to name the job.")
+    spending = budget_for(options, budget)
     import asyncio
 
     from fanboard.cli.work.agents import chosen_agent, chosen_reviewer
@@ -65,6 +74,8 @@ def runner(
                 await require_able(client, site, agent, agent_types, _log)
                 if group:
                     await require_fit(client, site, group, new_checks=new_checks)
+                if group and spending:
+                    await client.session(group).resume_job(budget=spending)
                 scope = Scope(group, agent_types, until_idle)
                 running = Runner(client, site, agent, jobs, scope, _log, chosen_reviewer(client, options))
                 for number in stop_signals():

@@ -1,4 +1,4 @@
-"""A job's pause, pilot, spending and streak of failures. It only adds."""
+"""A job's pause, pilot, spending and streak of failures, and the size of a task's change."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,8 @@ def upgrade() -> None:
     for name in "streak", "spent_tokens":
         op.add_column("boards", sa.Column(name, sa.BigInteger(), server_default="0", nullable=False))
     op.add_column("boards", sa.Column("spent_dollars", sa.Double(), server_default="0", nullable=False))
+    for name in "lines_added", "lines_removed":
+        op.add_column("subtasks", sa.Column(name, sa.BigInteger()))
     op.add_column("subtasks", sa.Column("in_pilot", sa.Boolean(), server_default="false", nullable=False))
     op.execute(
         """

@@ -142,3 +142,9 @@ def test_each_branch_gets_one_pull_request_however_often_it_is_asked(job, split,
     assert [(each["head"], each["base"]) for each in forge] == [("agents-1", "main"), ("agents-2", "main")]
     assert (forge[0]["body"], "failed before, and passes now" in forge[1]["body"]) == ("As it was", True)
     assert origin.landed("agents-2") == project.landed("agents-2")
+
+
+def test_size_of_what_landed_is_gits_own_count(job):
+    ran = job(plain="printf -- '--- a\\n+++ b\\n' > app.txt", latin=r"printf 'caf\351\n\n\n' > menu")
+
+    assert [(each.lines_added, each.lines_removed) for each in (ran.plain, ran.latin)] == [(2, 1), (3, 0)]

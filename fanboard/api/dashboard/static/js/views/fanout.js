@@ -36,6 +36,7 @@ export const hasCoordinator = (fanout) => fanout.status === "active";
 export function statusBadge(fanout) {
   const status = fanout.mission?.status ?? fanout.status;
   if (status !== "paused" && fanout.need === "stalled") return badge("failed", "Stalled");
+  if (fanout.need === "paused") return badge("blocked", "Paused");
   if (fanout.need === "no_runner") return badge("blocked", "No runner");
   const outlived = !fanout.ended_at && !["active", "paused"].includes(status);
   return outlived ? badge("running", "Work left") : badge(status);

@@ -27,6 +27,7 @@ export function needsYouPanel(work) {
     needing.filter((task) => task.state === state),
   );
   const rows = [
+    work.fanout.need === "paused" && paused(work.fanout),
     work.fanout.need === "no_runner" && noRunner(work.fanout),
     ...[blocked, failed, held].flatMap((tasks) => [...tasks.slice(0, SHOWN_A_STATE).map(row), more(tasks)]),
   ].filter(Boolean);
@@ -62,6 +63,11 @@ function more(tasks) {
   const href = withParams({ status: state, q: null, as: null, offset: null });
   const text = `${number(tasks.length - SHOWN_A_STATE)} more ${state}`;
   return h("li", { key: state }, h("div.line", h("a", { href, "data-focus": "#list-offset" }, text)));
+}
+
+function paused({ group_id: id }) {
+  const [report, resume] = ["report", "resume"].map((verb) => h("code", `fanboard ${verb} ${id}`));
+  return h("li", h("b", "The job is paused."), h("p.muted", report, " says why, and ", resume, " lifts that."));
 }
 
 function noRunner({ group_id: id, kind }) {

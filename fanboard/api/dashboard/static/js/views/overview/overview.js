@@ -83,6 +83,7 @@ function row(fanout) {
 
 function why(fanout) {
   const { need, cause } = fanout;
+  if (need === "paused") return h("p.why", "It is paused, and starts no task.");
   if (need === "no_runner") return h("p.why", "Tasks are ready, and no runner has taken one for a minute.");
   const link = cause && h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
   return cause && h("p.why", link, fanout.counts.blocked ? " asks: " : " failed: ", cause.reason);
