@@ -1,6 +1,7 @@
 """`fanboard-client` as a user gets it, where nothing but its own dependencies can be imported."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from packaging.requirements import Requirement
 
 from fanboard import __version__
 from fanboard.cli import COMMANDS
+from fanboard.runner.process.bubblewrap import working_bubblewrap
 from tests.fanboard.harness.transcripts import claude, write
 from tests.mcp_clients import over_stdio
 from tests.stack import ROOT, clean_environment
@@ -77,8 +79,12 @@ def run(python, tmp_path):
 
 @pytest.fixture
 def fanboard(run, stack, tenant):
+    env = stack.client_env(tenant.api_key)
+    if not os.environ.get("FANBOARD_NO_SANDBOX"):  # It fetches no program, so its user installs this one.
+        env["PATH"] = f"{working_bubblewrap().parent}{os.pathsep}{env['PATH']}"
+
     def fanboard(*words):
-        done = run("-m", "fanboard", *words, env=stack.client_env(tenant.api_key))
+        done = run("-m", "fanboard", *words, env=env)
         assert done.returncode == 0, done.stderr
         return done
 

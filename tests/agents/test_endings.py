@@ -54,7 +54,9 @@ def test_login_in_the_home_works_and_only_transcripts_last(
 
     assert (project.read("prices.py"), model.logins) == ("TOTAL = 2", {"Bearer made-up-login"})
     new = {path.relative_to(home).parts[:2] for path in {*home.rglob("*")} - before if path.is_file()}
-    assert new == {(".claude", "projects") if name == "claude" else (".codex", "sessions")}
+    assert new - {("fanboard", "jobs")} == {
+        (".claude", "projects") if name == "claude" else (".codex", "sessions")
+    }
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -72,7 +72,7 @@ def test_mission_needs_no_model_but_its_own_agent(fanboard, model, stack, tenant
         ROUND: [verdict("needs_revision", feedback="Which number?"), verdict("satisfied", feedback="Named.")],
     }
 
-    ran = fanboard("mission", "Find the total", "--rubric=It is named", f"--agent={name}", "--json")
+    ran = fanboard("mission", "Find the total", "--rubric=It is named", f"--agent={name}", "--yes", "--json")
 
     outcome = json.loads(ran.stdout)
     assert [each["verdict"] for each in outcome["mission"]["rounds"]] == ["needs_revision", "satisfied"]

@@ -84,8 +84,9 @@ def test_it_is_so_too_with_two_machines_of_which_one_is_killed(run, start, agent
     origin.git("branch", "agents", "main")
     doomed, survivor = (origin.clone(tmp_path / name) for name in ("doomed", "survivor"))
     runner = ["-j", "3", "--remote", "origin", *TERMS]
+    project.git("remote", "add", "origin", str(origin.folder))
 
-    with run("-j", "0") as job:
+    with run("-j", "0", "--remote", "origin") as job:
         try:
             victim = start(*runner, "--lease-seconds", "6", *agent, folder=doomed.folder)
             start(*runner, *agent, folder=survivor.folder)

@@ -142,7 +142,7 @@ def open_round(client, root, worker):
     worker.worker_complete("Done")
     verifier = root.spawn_task("Check", verifier=True)
     take(client, group_id=root.id).worker_complete("Done")
-    return root, {"task_id": str(verifier.task_id)}
+    return root, {"task_id": str(verifier.task_id), "verdict": "satisfied", "feedback": "It is met."}
 
 
 def doubted_task(client, root, worker):

@@ -464,7 +464,7 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
 ):
     goal = f"echo Reading; {until('go')} printf '\\033[32mEdited\\033[0m'"
     job = client.create_job([{"name": "tax", "goal": goal, "max_attempts": 1}], needs_check=True)
-    start("--until-idle", "--check", f"{until('judge')} echo 1 failed; false", *SCRIPT)
+    start("--until-idle", "--check", f"test -e go || exit; {until('judge')} echo 1 failed; false", *SCRIPT)
     chosen = region(page, "Chosen task")
     visit(f"/ui/missions/{job.id}")
     page.locator(".subtask").click()
