@@ -47,6 +47,8 @@ bench: dev
 	$(BIN)/python -m bench.prechecks
 	$(BIN)/python -m bench.provider
 	$(BIN)/python -m bench.turns
+	$(BIN)/python -m bench.pace
+	$(BIN)/python -m bench.flood
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
 	$(BIN)/python -m bench.job_size

@@ -11,14 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import click
 
-from bench.stack import Stack, own_postgres, own_redis, running
+from bench.stack import own_postgres, own_redis, running
 
 AGENT = 'echo "$MODULE" > "$MODULE.txt"'
 CHECK = 'sleep 1; test -s "$MODULE.txt"'
@@ -38,7 +38,7 @@ def bare(folder: Path, names: list[str], slots: int) -> None:
         list(pool.map(one, names))
 
 
-def as_a_job(stack: Stack, folder: Path, names: list[str], slots: int, *, merging: bool) -> None:
+def as_a_job(env: Mapping[str, str], folder: Path, names: list[str], slots: int, *, merging: bool) -> None:
     tasks = folder / "tasks.jsonl"
     tasks.write_text(
         "\n".join(json.dumps({"name": n, "goal": f"Write {n}.", "vars": {"MODULE": n}}) for n in names)
@@ -49,7 +49,7 @@ def as_a_job(stack: Stack, folder: Path, names: list[str], slots: int, *, mergin
     subprocess.run(
         [sys.executable, "-P", "-m", "fanboard", "run", str(tasks), *options, "--", "sh", "-c", AGENT],
         cwd=folder,
-        env=stack.client_env(stack.new_tenant().api_key),
+        env=env,
         stdout=subprocess.DEVNULL,
         check=True,
     )
@@ -79,7 +79,8 @@ def main(tasks: int, slot_counts: tuple[int, ...], serial: bool) -> None:
             least = _timed(bare, names, slots)
             click.echo(f"{slots} at once, bare: {least:.1f} s")
             for label, merging in {"--check": False, "--check --merge-into": True}.items():
-                seconds = _timed(partial(as_a_job, stack, merging=merging), names, slots)
+                env = stack.client_env(stack.new_tenant().api_key)
+                seconds = _timed(partial(as_a_job, env, merging=merging), names, slots)
                 click.echo(f"{slots} at once, {label}: {seconds:.1f} s, {seconds / least - 1:.0%} more")
     if serial:
         click.echo(f"One after another, bare: {_timed(bare, names, 1):.1f} s")

@@ -13,6 +13,8 @@ class Bundle(Message, Generic[B]):
     """One batch for each board, all of one tenant and from one API."""
 
     batches: list[B]
+    # It holds renewals or claims, which wait for no other work.
+    is_urgent: bool = False
 
     @property
     def tenant_id(self) -> UUID:

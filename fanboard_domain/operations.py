@@ -24,7 +24,18 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, attempts, audits, jobs, landing, rules, steering, subtasks, watching
+from fanboard_domain.work import (
+    agents,
+    attempts,
+    audits,
+    jobs,
+    landing,
+    renewals,
+    rules,
+    steering,
+    subtasks,
+    watching,
+)
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -381,6 +392,11 @@ RENEW_LEASE = Operation(
     "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,
     "Keep a lease. A conflict means that the attempt is over, and must be stopped.",
     role=Role.RUNNER, needs_key=True,
+)
+RENEW_LEASES = Operation(
+    "renew_leases", "POST", "/v1/leases/renew", renewals.RenewLeases, renewals.Renewals,
+    "Keep many leases and add to their logs, in one commit. The answer names what was refused.",
+    role=Role.RUNNER, needs_key=True, max_body_bytes=renewals.MAX_RENEWAL_BYTES,
 )
 RELEASE_LEASE = Operation(
     "release_lease", "DELETE", f"{SESSION}/lease", Nothing, subtasks.Queued,

@@ -115,7 +115,7 @@ class Settings(BaseModel):
     max_requests_per_second: PositiveInt = 1000
     """Requests of one credential that one API process takes a second."""
     max_pending_requests: PositiveInt = 1024
-    """Mutations of one tenant and kind that one API process holds before it refuses to start more batches."""
+    """[Work](limits.md#rate-and-load) of one tenant and kind that one API holds before it refuses more."""
     mcp_origins: str = ""
     """Origins of web pages that may call `/mcp`, with commas between, besides its own and loopback's."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"

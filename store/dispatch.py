@@ -21,12 +21,14 @@ from store.handlers import HANDLERS
 from store.idempotency import Replies
 from store.sessions import appending, sessions
 from store.tenants import credentials
+from store.work import renewing
 
 
 def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Effects]:
     """Under the batches' locks. One commit serves them all, and a savepoint keeps each refusal to itself."""
     mutations = [mutation for batch in batches for mutation in batch.mutations]
     replies = Replies(txn, mutations)
+    renewing.renew(txn, replies, mutations)
     appending.append_events(txn, replies, [m for m in mutations if m.operation == APPEND_EVENT.name])
     for mutation in mutations:
         if replies.answered(mutation):
@@ -39,10 +41,7 @@ def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Eff
         except FanboardError as error:
             replies.refuse(mutation, error)
             continue
-        text = None if result is None else result.model_dump_json()
-        replies.close(mutation, Reply(mutation_id=mutation.id, result=text))
-        if text is not None:
-            replies.remember(mutation, text)
+        replies.succeed(mutation, None if result is None else result.model_dump_json())
     replies.flush()
     return replies.all, txn.effects
 

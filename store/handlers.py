@@ -1,6 +1,7 @@
 """The function that carries out each operation.
 
 `share_note`, `take_update` and the two operations on tokens are not here: the API has a flow for each.
+Nor are events and renewals, which `dispatch.mutate` writes in bulk.
 """
 
 from collections.abc import Callable
@@ -85,7 +86,6 @@ HANDLERS = dict(
         _handler(operations.GET_OPEN_ROUND, evaluations.get_open_round),
         _handler(operations.RECORD_OWN_VERDICT, evaluations.record_own_verdict),
         _handler(operations.TAKE_WORK, leases.take_work),
-        _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),
         _handler(operations.APPEND_LOG, finishing.append_log),
         _handler(operations.RECORD_CHECK, finishing.record_check),

@@ -27,6 +27,7 @@ _WITHOUT_TEXT = {
     for operation in (
         operations.SHARE_NOTE,
         operations.RENEW_LEASE,
+        operations.RENEW_LEASES,
         operations.APPEND_LOG,
         operations.APPEND_EVENT,
     )
@@ -124,6 +125,12 @@ class Replies:
     def send_instead(self, mutation: Mutation, result: str) -> None:
         """What is stored stays as it is."""
         self._replies[mutation.id] = Reply(mutation_id=mutation.id, result=result)
+
+    def succeed(self, mutation: Mutation, result: str | None) -> None:
+        """No result is remembered if there is none, so that a repeat looks again."""
+        self.close(mutation, Reply(mutation_id=mutation.id, result=result))
+        if result is not None:
+            self.remember(mutation, result)
 
     def refuse(self, mutation: Mutation, error: FanboardError) -> None:
         self.close(mutation, Reply.refusing(mutation, error))

@@ -16,22 +16,30 @@ from tasks.runtime.process import Runtime
 from tasks.runtime.serving import serve
 from verifier import prechecks
 
+# A worker screens one of a tenant's bundles at a time, so that a flood takes only its turn at the CPU.
+_SCREENING = "screening"
+
 
 def admit(message: str) -> None:
     serve(Task.ADMIT, Bundle[Batch].model_validate_json(message), _admit)
 
 
 def _admit(runtime: Runtime, received: Bundle[Batch]) -> None:
-    settings = runtime.settings
-    batches = [_screened(batch, settings.board.claim_ttl_seconds) for batch in received.batches]
-    bundle = Bundle[ShareBatch](batches=batches)
-    _attach_evidence(runtime, bundle)
-
-    preview = runtime.autocommit(lambda connection: admission.preview(connection, settings, batches))
+    bundle, preview = runtime.turns.run(
+        received.tenant_id, _SCREENING, lambda: _look(runtime, received), is_urgent=received.is_urgent
+    )
     commits = under_locks(runtime, bundle, lambda txn, free: admission.commit(txn, free, verdicts={}))
     for decision in [preview] if preview else commits:
         runtime.notifier.send(bundle.reply_to, decision.replies.all, decision.effects)
-        _pass_on(decision.unjudged)
+        _pass_on(bundle.only(decision.unjudged))
+
+
+def _look(runtime: Runtime, received: Bundle[Batch]) -> tuple[Bundle[ShareBatch], admission.Decision | None]:
+    settings = runtime.settings
+    batches = [_screened(batch, settings.board.claim_ttl_seconds) for batch in received.batches]
+    bundle = Bundle[ShareBatch](batches=batches, is_urgent=received.is_urgent)
+    _attach_evidence(runtime, bundle)
+    return bundle, runtime.autocommit(lambda connection: admission.preview(connection, settings, batches))
 
 
 def _screened(batch: Batch, default_ttl_seconds: int) -> ShareBatch:
@@ -94,10 +102,12 @@ def _may_read(share: Share, ref: Ref) -> bool:
     return not isinstance(ref, EventRef) or share.mutation.caller.session_id in (None, ref.session_id)
 
 
-def _pass_on(batches: list[ShareBatch]) -> None:
+def _pass_on(bundle: Bundle[ShareBatch]) -> None:
     """Notes with evidence take the model longer, and the others need not wait for them."""
     for grounded in False, True:
-        parts = [batch.only([s for s in batch.shares if bool(s.evidence) is grounded]) for batch in batches]
+        parts = [
+            batch.only([s for s in batch.shares if bool(s.evidence) is grounded]) for batch in bundle.batches
+        ]
         # If Redis is gone the API hears nothing more, and enqueues these mutations again.
         if parts := [part for part in parts if part.shares]:
-            enqueue_or_log(Task.VERIFY, Bundle[ShareBatch](batches=parts).model_dump_json())
+            enqueue_or_log(Task.VERIFY, bundle.only(parts).model_dump_json())

@@ -49,9 +49,13 @@ class Web:
         self._key = {"Authorization": f"Bearer {api_key}"}
 
     async def post(self, member: Member, path: str, body: object = None) -> Any:
-        async with self.http.post(member.path + path, json=body, headers=member.headers) as reply:
-            reply.raise_for_status()
-            return await reply.json() if reply.status == 200 else None
+        """It sits out a 429."""
+        while True:
+            async with self.http.post(member.path + path, json=body, headers=member.headers) as reply:
+                if reply.status != 429:
+                    reply.raise_for_status()
+                    return await reply.json() if reply.status == 200 else None
+            await asyncio.sleep(int(reply.headers["Retry-After"]))
 
     async def group(self, workers: int, mode: str = "fixed") -> tuple[Member, list[Member]]:
         """A root and its workers, each with its own token."""

@@ -33,11 +33,16 @@ class Rig:
     def processes(self) -> Iterator[tuple[str, psutil.Process]]:
         return _processes_of(self.state)
 
+    def service_cpu_ms(self) -> Counter[str]:
+        """So far, by part."""
+        return cpu.so_far((child.name, child.pid) for child in self.state.children)
+
     def cpu_ms(self) -> Counter[str]:
-        """So far, by part. The load generator and the model share the machine, so they are counted too."""
-        parts = [(child.name, child.pid) for child in self.state.children]
-        used = cpu.so_far([*parts, ("model", self.model.process.pid)])
-        return used + Counter(load=round(1000 * time.process_time()))
+        """The load generator and the model share the machine, so they are counted too."""
+        beside = cpu.so_far([("model", self.model.process.pid)]) + Counter(
+            load=round(1000 * time.process_time())
+        )
+        return self.service_cpu_ms() + beside
 
     def cpu_ms_each(self, before: Counter[str], count: int) -> dict[str, float]:
         return cpu.each(self.cpu_ms() - before, count)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
+from bench import cpu
 from bench.board.light_http import ConnectionPool
 from bench.board.load import Figures, Member, Web, web
 from bench.board.rig import MODEL_SECONDS, Rig
@@ -15,7 +16,6 @@ from bench.turns.load import Worker, take_turns
 BOARDS, WORKERS_A_BOARD, TURNS = 100, 5, 9
 READERS, NOTES = 500, 10
 
-_NOT_THE_SERVICE = ("load", "model")
 _TABLE_SIZES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 
 
@@ -66,9 +66,9 @@ async def workers_on_boards(client: Web, mode: str) -> list[Member]:
 def _measuring(rig: Rig, count: int) -> Iterator[Figures]:
     """Fills the figures when the block ends. Bytes are the growth of the tables, with their indexes."""
     figures: Figures = {}
-    sizes, cpu = _table_sizes(rig), rig.cpu_ms()
+    sizes, before = _table_sizes(rig), rig.service_cpu_ms()
     yield figures
-    by_part = {name: ms for name, ms in rig.cpu_ms_each(cpu, count).items() if name not in _NOT_THE_SERVICE}
+    by_part = cpu.each(rig.service_cpu_ms() - before, count)
     grown = _table_sizes(rig) - sizes
     figures |= {"cpu_ms": round(sum(by_part.values()), 2), "by_part": by_part}
     figures |= {"bytes": grown.total() // count, "by_table": {t: n // count for t, n in grown.most_common(5)}}

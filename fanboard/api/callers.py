@@ -1,6 +1,7 @@
 """Who is calling, how often, and which sessions they may reach."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from fanboard_domain.errors import Busy, Forbidden, Unauthorized
 from store.sessions import sessions
 from store.tenants import credentials
 
-_REMEMBERED = 50_000
+_REMEMBERED = 200_000
 _BURST_SECONDS = 2
 
 
@@ -67,3 +68,15 @@ class Callers:
         if caller.session_id not in (None, session_id):
             raise Forbidden("A session token acts only as its own session.")
         return board_id
+
+    async def boards_of(self, key: Caller, session_ids: Collection[UUID]) -> dict[UUID, UUID]:
+        """By session, for an API key. It leaves out those that the tenant does not have."""
+        tenant_id = key.tenant_id
+        boards = {each: board for each in session_ids if (board := self._boards.get((tenant_id, each)))}
+        if unknown := [each for each in session_ids if each not in boards]:
+            found = await self._database.autocommit(
+                tenant_id, lambda db: sessions.load_many(db, tenant_id, unknown)
+            )
+            for session in found.values():
+                boards[session.id] = self._boards[tenant_id, session.id] = session.board_id
+        return boards

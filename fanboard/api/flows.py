@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
-from fanboard.api import health, leasing
+from fanboard.api import health, leasing, renewing
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard.for_model import answer_for_model
@@ -228,6 +228,7 @@ _FLOWS: dict[str, _Flow] = {
     operations.DELEGATE_TASK.name: _delegate_task,
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
+    operations.RENEW_LEASES.name: renewing.renew_leases,
     operations.WATCH_QUEUE.name: _watch_queue,
     operations.CREATE_TOKEN.name: _create_token,
     operations.REVOKE_TOKENS.name: _revoke_tokens,

@@ -35,6 +35,8 @@ log = structlog.get_logger()
 
 _CLOCK_SECONDS = 30
 _FINISH_SECONDS = 3
+# A service that is slower than this is overloaded, which is no more a worker's fault than an outage is.
+_PULSE_PATIENCE_SECONDS = 0.5
 
 
 class Service:
@@ -74,7 +76,7 @@ class Service:
             request.caller.require(request.operation.role)
             is_open = request.operation.role is Role.READ or request.operation.on_any_session
             if board_id and not is_open and not await self.may_write(request):
-                raise Forbidden("A key with the role runner writes only as an attempt that it leased.")
+                raise holders.not_leased_by_caller()
             return board_id
         except NotFound:
             # The session may have been deleted since, but a repeat still gets its first answer.
@@ -131,14 +133,13 @@ class Service:
         self.wakeups.wake_all()
 
     async def _send_pulses(self) -> None:
-        """Each goes the way of a renewal, and has as long. `store.db.downtime` counts the time without."""
-        patience = self.settings.mutation_timeout_seconds
+        """Each goes the way of a renewal, and counts only if it is prompt. See `store.db.downtime`."""
         while True:
             await asyncio.sleep(PULSE_SECONDS)
             if self.wakeups.is_draining:  # An API that is stopping takes no more renewals.
                 continue
-            if self.broker.backlog_seconds([Queue.MUTATIONS]) < patience:  # Or they would only pile up.
-                deadline = self.database.now() + timedelta(seconds=patience)
+            if self.broker.backlog_seconds([Queue.MUTATIONS]) < _PULSE_PATIENCE_SECONDS:
+                deadline = self.database.now() + timedelta(seconds=_PULSE_PATIENCE_SECONDS)
                 self.broker.enqueue(Task.PULSE, deadline.isoformat())
 
     async def _first_set_clock(self) -> None:

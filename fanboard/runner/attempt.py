@@ -5,13 +5,12 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from fanboard.client import AsyncClient
 from fanboard.concurrency import first_of, unless
 from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.halt import Halt
 from fanboard.runner.landing.chain import storable_paths
 from fanboard.runner.landing.lander import Lander
-from fanboard.runner.lease import Lease, through_outages
+from fanboard.runner.lease import Lease, Leases, through_outages
 from fanboard.runner.log import Log
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
@@ -59,7 +58,7 @@ class Result:
 
 
 async def see_through(
-    client: AsyncClient,
+    leases: Leases,
     site: Site,
     agent: Agent,
     reviewer: Judge | None,
@@ -69,7 +68,7 @@ async def see_through(
     stop: asyncio.Event,
 ) -> Result:
     """Whatever goes wrong in it, it gives a result, and so stops no other attempt. It frees its slot."""
-    lease = Lease(client, assignment.session_id, site.options.lease_seconds)
+    lease = Lease(leases, assignment.session_id)
     log = Log(lease, site.sandbox.secrets)
     try:
         async with AsyncExitStack() as seat:

@@ -2,10 +2,10 @@
 
 import asyncio
 import re
+import time
 from typing import NoReturn
 
 from fanboard.runner.lease import Lease
-from fanboard_domain import operations
 from fanboard_domain.work.attempts import AppendLog
 from fanboard_domain.work.usage import Usage
 from fanboard_secrets.tokens import Secrets
@@ -16,7 +16,8 @@ _END_CHARS = 20_000
 _PIECE_CHARS = 50_000
 # More than the end is masked, so that the cut falls in text whose secrets are gone.
 _MASKED_END_CHARS = 5 * _END_CHARS
-_PAUSE_SECONDS = 1
+# All of a runner's logs are sent at the same moments, and wait a little to share a request.
+_PAUSE_SECONDS, _GATHER_SECONDS = 1, 0.1
 _OPEN_KEY = re.compile(r"^.*-BEGIN [A-Z0-9 ]*PRIVATE KEY(?![\s\S]*-END )", re.MULTILINE)
 
 
@@ -54,9 +55,9 @@ class Log:
 
     async def send_as_it_comes(self) -> NoReturn:
         while True:
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await asyncio.sleep(_PAUSE_SECONDS - time.monotonic() % _PAUSE_SECONDS)
             await self._mask(is_last=False)
-            await self._send()
+            await self._send(within_seconds=_GATHER_SECONDS)
 
     async def flush(self) -> None:
         """Once the agent has ended."""
@@ -92,16 +93,13 @@ class Log:
         masked = await asyncio.to_thread(lambda: mask(text) + gap + mask(end)[-_END_CHARS:])
         self._masked += masked
 
-    async def _send(self, *, leaving: int | None = None) -> None:
+    async def _send(self, *, leaving: int | None = None, within_seconds: float = 0) -> None:
         while True:
             await self._sent()
             has_news = leaving is None and self._news != AppendLog(text="")
             if not (has_news or len(self._masked) > (leaving or 0)):
                 return
-            self._sending = asyncio.create_task(self._append(self._take()))
-
-    async def _append(self, piece: AppendLog) -> None:
-        await self._lease.perform(operations.APPEND_LOG, piece)
+            self._sending = asyncio.create_task(self._lease.send_log(self._take(), within_seconds))
 
     async def _sent(self) -> None:
         """One step is under way at a time, and goes on if its caller is cancelled."""

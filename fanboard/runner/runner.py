@@ -15,7 +15,7 @@ from fanboard.runner.audit import Audit
 from fanboard.runner.halt import Halt
 from fanboard.runner.intake import Intake
 from fanboard.runner.landing.lander import Lander
-from fanboard.runner.lease import perform, take_work
+from fanboard.runner.lease import Leases, perform, take_work
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
 from fanboard.runner.workspace.git import GitError
@@ -60,6 +60,7 @@ class Runner:
             if site.branch
             else None
         )
+        self._leases = Leases(client, site.options.lease_seconds)
         self._audits: set[UUID] = set()
         # The sessions of the attempts whose endings it logs itself, if it works for one fan-out.
         self.attempt_ids: set[UUID] = set()
@@ -111,6 +112,7 @@ class Runner:
 
     async def _wind_up(self) -> None:
         await self.settle()
+        await self._leases.close()
         if self._lander:
             await self._lander.close()
 
@@ -185,7 +187,7 @@ class Runner:
         began_at = time.monotonic()
         self._say(f"{name} started: {_one_line(assignment.goal[:100])}")
         crew = (self._agent, self._reviewer, self._slots, self._lander)
-        result = await see_through(self._client, self._site, *crew, assignment, self._stop)
+        result = await see_through(self._leases, self._site, *crew, assignment, self._stop)
         self._intake.note_result(began_at, result)
         again = f" (again in {result.retry_in_seconds:g} s)" if result.retry_in_seconds else ""
         self._say(f"{name} {_one_line(result.said)}{again}")

@@ -123,8 +123,7 @@ def _reply(replies: Replies, share: Share, retry_after: int) -> None:
     result = Shared.of(outcomes).model_dump_json()
     final = [outcome for outcome in outcomes if not (isinstance(outcome, Rejected) and outcome.retryable)]
     if len(final) == len(outcomes):
-        replies.close(mutation, Reply(mutation_id=mutation.id, result=result))
-        replies.remember(mutation, result)
+        replies.succeed(mutation, result)
     else:
         replies.close(mutation, Reply(mutation_id=mutation.id, result=result, retry_after=retry_after))
         replies.remember(mutation, _OUTCOMES.dump_json(final).decode(), complete=False)

@@ -1,8 +1,10 @@
 """Time in which the service could not take a renewal. It uses up no lease and no claim.
 
 Every API sends a pulse along the path of a renewal: through Redis and a worker to Postgres. Time that no
-pulse vouches for is downtime, whichever part was away. A board's row says how much of the total its leases
-and claims have been given, and whoever takes its lock first extends them by the rest.
+pulse vouches for is downtime, whichever part was away or overloaded.
+
+A board's row says how much of the total its leases and claims have been given, and whoever takes its lock
+first extends them by the rest.
 """
 
 from datetime import datetime, timedelta

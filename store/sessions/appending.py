@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.json_text import read_json
-from fanboard_domain.messages import Mutation, Reply
+from fanboard_domain.messages import Mutation
 from fanboard_domain.operations import APPEND_EVENT
 from fanboard_domain.sessions.sessions import Event as EventView
 from store.db.bulk import BulkInsert
@@ -39,9 +39,7 @@ def append_events(txn: Transaction, replies: Replies, mutations: Sequence[Mutati
                 continue
             event = EventView(id=next(event_ids), session_id=writer.id, created_at=txn.now, **dict(asked))
             rows.append(dict(event))
-            result = _with_data(event, {})
-            replies.close(mutation, Reply(mutation_id=mutation.id, result=result))
-            replies.remember(mutation, result)
+            replies.succeed(mutation, _with_data(event, {}))
             replies.send_instead(mutation, event.model_dump_json())
         elif stored := replies.result_of(mutation):
             data = APPEND_EVENT.parse(read_json(mutation.arguments)).data

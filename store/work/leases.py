@@ -15,7 +15,7 @@ from fanboard_domain.sessions.sessions import SessionState, SessionStatus
 from fanboard_domain.settings import Settings
 from fanboard_domain.work.attempts import HANDED_BACK, LAPSED
 from fanboard_domain.work.rules import RunnerAbilities
-from fanboard_domain.work.subtasks import Lease, LeasedWork, Queued, RenewLease, SubtaskStatus, TakeWork
+from fanboard_domain.work.subtasks import LeasedWork, Queued, SubtaskStatus, TakeWork
 from store.db import downtime, locks
 from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
@@ -136,13 +136,6 @@ def has_work(connection: Connection, settings: Settings, tenant_id: UUID, reques
     return bool(connection.scalar(_HAS_WORK, _sought(settings, tenant_id, request)))
 
 
-def renew_lease(call: Call, request: RenewLease) -> Lease:
-    session, task = leased(call)
-    expires_at = call.txn.now + timedelta(seconds=request.lease_seconds)
-    call.connection.execute(_EXTEND, {"session_id": session.id, "lease_expires_at": expires_at})
-    return Lease(session_id=session.id, task_id=task.id, group_id=task.board_id, expires_at=expires_at)
-
-
 def release_lease(call: Call, _: operations.Nothing) -> Queued:
     session, task = leased(call)
     endings.stop_attempt(call.txn, session, SessionStatus.CANCELLED, HANDED_BACK)
@@ -232,8 +225,12 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
 
 
 def leased(call: Call) -> tuple[SessionState, transitions.Task]:
-    session = call.writer
-    task = transitions.load(call.txn, session.subtask_id) if session.lease_expires_at else None
-    if task is None:
-        raise Conflict(f"Session {session.id} is not under a lease.")
-    return session, task
+    task = transitions.load(call.txn, task_id_of(call.writer))
+    assert task is not None, "A task is deleted only with its board, whose attempts have ended by then."
+    return call.session, task
+
+
+def task_id_of(attempt: SessionState) -> UUID:
+    if not (attempt.lease_expires_at and attempt.subtask_id):
+        raise Conflict(f"Session {attempt.id} is not under a lease.")
+    return attempt.subtask_id

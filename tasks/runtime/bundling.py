@@ -14,7 +14,7 @@ from tasks.runtime.process import Runtime
 
 T = TypeVar("T")
 
-# A worker commits one of a tenant's bundles at a time. Two would each find the other's boards held.
+# A worker commits one of a tenant's bundles at a time, and one urgent one. More would only find boards held.
 _ANY_BOARDS = "boards"
 
 
@@ -32,12 +32,12 @@ def under_locks(
     def alone(batch: B, connection: Connection) -> T:
         return work(dispatch.lock_for(connection, runtime.settings, batch), [batch])
 
-    left = bundle.batches
+    left, in_turn = bundle.batches, partial(runtime.in_turn, bundle.tenant_id, is_urgent=bundle.is_urgent)
     for pause in (0, *locks.PAUSES_FOR_HELD_BOARDS):
         if len(left) > 1:
             time.sleep(pause)
-            done, left = runtime.in_turn(bundle.tenant_id, _ANY_BOARDS, partial(where_free, left))
+            done, left = in_turn(_ANY_BOARDS, partial(where_free, left))
             yield from done
     for batch in left:
         lock = batch.board_id or dispatch.tenant_lock(batch)
-        yield runtime.in_turn(bundle.tenant_id, lock, partial(alone, batch))
+        yield in_turn(lock, partial(alone, batch))

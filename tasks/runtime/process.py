@@ -31,7 +31,7 @@ class Runtime:
         self.notifier = Notifier(settings.require_redis_url())
         self.model_slots = ModelSlots(settings.model_slots)
         self._model_lines: dict[str, ModelLine] = {}
-        self._turns = Turns(settings.database_pool_size)
+        self.turns = Turns(settings.database_pool_size)
 
     def line_for(self, model: SummaryModel) -> ModelLine:
         """Tenants that use the same key wait in the same line."""
@@ -47,9 +47,11 @@ class Runtime:
     def read(self, look: Callable[[Connection], T]) -> T:
         return engine.read(self.engine, look)
 
-    def in_turn(self, tenant_id: UUID, lock: Hashable, work: Callable[[Connection], T]) -> T:
+    def in_turn(
+        self, tenant_id: UUID, lock: Hashable, work: Callable[[Connection], T], *, is_urgent: bool = False
+    ) -> T:
         """Commit `work`, which takes the lock that `lock` stands for: a board's id, or a `TenantLock`."""
-        return self._turns.run(tenant_id, lock, lambda: engine.write(self.engine, work))
+        return self.turns.run(tenant_id, lock, lambda: engine.write(self.engine, work), is_urgent=is_urgent)
 
     def unlocked(self, work: Callable[[Transaction], T]) -> T:
         """Raises `LockHeld` if a row that it changes is held."""

@@ -1,4 +1,4 @@
-"""Waiting for a lock without a connection, so that one tenant's locks and floods hold up no other."""
+"""Taking turns at the database, so that one tenant's locks and floods hold up no other, and no renewal."""
 
 import threading
 import time
@@ -20,24 +20,35 @@ class Crowded(Exception):
 
 
 class Turns:
-    """One thread at a time asks Postgres for a lock, and a tenant has only its share of the connections.
+    """One thread at a time asks Postgres for a lock. The rest wait here in order, with no connection.
 
-    The rest wait here, but a tenant may wait with no more threads than it leaves free.
+    A flood thus waits for its own lock, and each of its batches goes behind the other tenants'. Urgent work
+    has places of its own. A tenant may wait with no more threads than it leaves free.
     """
 
     def __init__(self, pool_size: int, threads: int = THREADS) -> None:
-        self._connections_each, self._all_threads = tenant_share(pool_size), threads
+        share = tenant_share(pool_size)
+        self._urgent_each, self._others_each = max(share // 3, 1), max(share - share // 3, 1)
+        self._others_in_all, self._all_threads = max(pool_size - 1, 1), threads
         self._guard = threading.Lock()
-        self._threads: Counter[UUID] = Counter()
+        self._threads: Counter[Hashable] = Counter()
         self._semaphores: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
 
-    def run(self, tenant_id: UUID, lock: Hashable, transaction: Callable[[], T]) -> T:
+    def run(
+        self, tenant_id: UUID, lock: Hashable, transaction: Callable[[], T], *, is_urgent: bool = False
+    ) -> T:
         """Try `transaction` until it no longer raises `LockHeld`, or patience runs out."""
-        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
-        with self._thread_of(tenant_id), self._one_of(1, (tenant_id, lock), give_up_at):
+        give_up_at, owner = time.monotonic() + LOCK_PATIENCE_SECONDS, (tenant_id, is_urgent)
+        with self._thread_of(owner), self._one_of(1, (owner, lock), give_up_at):
             while True:
                 try:
-                    with self._one_of(self._connections_each, tenant_id, give_up_at):
+                    if is_urgent:
+                        with self._one_of(self._urgent_each, owner, give_up_at):
+                            return transaction()
+                    with (
+                        self._one_of(self._others_each, owner, give_up_at),
+                        self._one_of(self._others_in_all, None, give_up_at),
+                    ):
                         return transaction()
                 except LockHeld:
                     if time.monotonic() >= give_up_at:
@@ -45,16 +56,18 @@ class Turns:
                 time.sleep(LOCK_PAUSE_SECONDS)
 
     @contextmanager
-    def _thread_of(self, tenant_id: UUID) -> Iterator[None]:
+    def _thread_of(self, owner: Hashable) -> Iterator[None]:
         with self._guard:
-            if self._threads[tenant_id] >= self._all_threads - self._threads.total():
+            if self._threads[owner] >= self._all_threads - self._threads.total():
                 raise Crowded
-            self._threads[tenant_id] += 1
+            self._threads[owner] += 1
         try:
             yield
         finally:
             with self._guard:
-                self._threads -= Counter([tenant_id])
+                self._threads[owner] -= 1
+                if not self._threads[owner]:
+                    del self._threads[owner]
 
     @contextmanager
     def _one_of(self, places: int, key: Hashable, give_up_at: float) -> Iterator[None]:

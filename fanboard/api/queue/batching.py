@@ -11,9 +11,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
-# Notes, or other mutations, in one batch. A large body counts as several.
+# The work in one batch, as `lanes.work_of` counts it.
 BATCH_SIZE = 32
-_BYTES_A_PLACE = 64 * 1024
 _WAIT_SECONDS_A_REQUEST = 0.002
 _SHARE_OF_A_ROUND_TRIP = 0.25
 _LONGEST_WAIT_SECONDS = 1
@@ -21,22 +20,22 @@ _LONGEST_RETRY_AFTER = 5
 
 
 class Item(Protocol):
-    size: int
+    work: int
 
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T", bound=Item)
 
 
-def size_of(count: int, arguments: str) -> int:
-    return count + len(arguments) // _BYTES_A_PLACE
+def work_in(items: Iterable[Item]) -> int:
+    return sum(item.work for item in items)
 
 
 def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
     """In order. An item that is larger than a batch goes alone."""
     batch: list[T] = []
     for item in items:
-        if batch and _size(batch) + item.size > BATCH_SIZE:
+        if batch and work_in(batch) + item.work > BATCH_SIZE:
             yield batch
             batch = []
         batch.append(item)
@@ -46,11 +45,12 @@ def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
 
 @dataclass
 class Load:
-    """A tenant's requests of one kind."""
+    """A tenant's requests of one kind. `limit` bounds the work that they bring, and not their number."""
 
     limit: int
     in_flight: int = 0
     round_trip: float = 0.25
+    work: int = 0
 
     @property
     def wait_seconds(self) -> float:
@@ -64,7 +64,7 @@ class Load:
 
     def lets_in(self, *, joins_a_batch: bool) -> bool:
         """Past the limit no batch is started, but those that are waiting may still fill."""
-        return self.in_flight < self.limit * (2 if joins_a_batch else 1)
+        return self.work < self.limit * (2 if joins_a_batch else 1)
 
     def record(self, seconds: float) -> None:
         self.round_trip += (seconds - self.round_trip) / 8
@@ -84,16 +84,16 @@ class Batcher(Generic[K, T]):
         self._send = send
         self._waiting: dict[K, _Waiting[T]] = {}
 
-    def would_join(self, key: K, size: int) -> bool:
-        return key in self._waiting and _size(self._waiting[key].items) + size <= BATCH_SIZE
+    def would_join(self, key: K, work: int) -> bool:
+        return key in self._waiting and work_in(self._waiting[key].items) + work <= BATCH_SIZE
 
-    def add(self, key: K, item: T, load: Load) -> None:
-        """`load` already counts the item."""
-        if self.would_join(key, item.size):
-            self._waiting[key].items.append(item)
+    def add(self, key: K, items: list[T], load: Load) -> None:
+        """They go in one batch, however many they are. `load` already counts them."""
+        if self.would_join(key, work_in(items)):
+            self._waiting[key].items += items
         else:
             self._flush(key)
-            self._waiting[key] = batch = _Waiting(load, [item])
+            self._waiting[key] = batch = _Waiting(load, [*items])
             self._send_when_due(key, batch)
         if not self.would_join(key, 1):
             self._flush(key)
@@ -117,7 +117,3 @@ class Batcher(Generic[K, T]):
     def _flush(self, key: K) -> None:
         if batch := self._waiting.pop(key, None):
             self._send(key, batch.items)
-
-
-def _size(items: Iterable[Item]) -> int:
-    return sum(item.size for item in items)

@@ -4,64 +4,35 @@ import asyncio
 import hashlib
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from enum import Enum, auto
-from typing import NamedTuple
-from uuid import UUID
+from typing import Any
+from uuid import UUID, uuid4
 
 import fanboard_tracing as tracing
 from fanboard.api.database import Database
-from fanboard.api.queue.batching import Batcher, Load, in_batches, size_of
+from fanboard.api.queue.batching import Batcher, Load, in_batches, work_in
 from fanboard.api.queue.broker import Broker
+from fanboard.api.queue.lanes import Lane, lane_of, work_of
 from fanboard.api.requests import Request
 from fanboard_domain.bundles import Bundle
 from fanboard_domain.errors import Busy, Unavailable
 from fanboard_domain.json_text import write_json
-from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Queue, Reply
-from fanboard_domain.operations import APPEND_EVENT, SHARE_NOTE
+from fanboard_domain.messages import COMMIT_SECONDS, Batch, Mutation, Notification, Reply
 from fanboard_domain.settings import Settings
-from fanboard_domain.tenant_locks import TenantLock
 from tasks.runtime.celery_app import Task
 
 _SILENCE_SECONDS = 2
 _TICK_SECONDS = 0.25
 
 
-class _Kind(Enum):
-    """Mutations of a board. Claims travel apart from other notes, so a flood cannot crowd out a renewal."""
-
-    NOTES = auto()
-    CLAIMS = auto()
-    EVENTS = auto()
-    OTHER = auto()
-
-
-class _Route(NamedTuple):
-    """What the mutations of one message have in common. Only those of `_Kind.OTHER` must share a board."""
-
-    tenant_id: UUID
-    board_id: UUID | None
-    kind: _Kind | TenantLock
-    # A ledger write with a session's token locks that session's board too, and a batch may lock only one.
-    token_of: UUID | None = None
-
-    @property
-    def is_share(self) -> bool:
-        return self.kind in (_Kind.NOTES, _Kind.CLAIMS)
-
-    @property
-    def queues(self) -> list[Queue]:
-        """Those whose backlog holds it up. A renewal never reaches verification."""
-        return list(Queue) if self.kind is _Kind.NOTES else [Queue.MUTATIONS]
-
-
 @dataclass(slots=True, eq=False)
 class _Pending:
     mutation: Mutation
-    route: _Route
+    lane: Lane
     board_id: UUID | None
-    size: int
+    work: int
     reply: asyncio.Future[Reply] = field(default_factory=asyncio.Future)
     # On the monotonic clock. None until it has been sent.
     resend_at: float | None = None
@@ -74,38 +45,27 @@ class Mutations:
         self._pending: dict[UUID, _Pending] = {}
         self._time_for_notes = timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
         self._batcher = Batcher(self._send)
-        self._loads: dict[tuple[UUID, _Kind | TenantLock], Load] = defaultdict(
-            lambda: Load(settings.max_pending_requests)
-        )
+        self._loads: dict[Lane, Load] = defaultdict(lambda: Load(settings.max_pending_requests))
 
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
+        lane = lane_of(request, has_board=board_id is not None)
         arguments = write_json(request.body)
-        route = _route(request, board_id)
-        size = size_of(len(request.body["notes"]) if route.is_share else 1, arguments)
-        load, joins = self._loads[route.tenant_id, route.kind], self._batcher.would_join(route, size)
-        if not load.lets_in(joins_a_batch=joins) or self._broker.is_full(route.queues):
-            raise Busy("Too many requests are waiting for the workers.", retry_after=load.retry_after)
+        work = work_of(request, lane, request.body, arguments)
+        load = self._load_with_room(lane, work)
+        pending = _Pending(self._mutation(request, lane, arguments), lane, board_id, work)
+        return (await self._see_through(lane, load, [pending]))[0]
 
-        pending = _Pending(self._mutation(request, route, arguments), route, board_id, size)
-        started = time.monotonic()
-        self._pending[request.id] = pending
-        load.in_flight += 1
-        try:
-            self._batcher.add(route, pending, load)
-            reply = await pending.reply
-        except asyncio.CancelledError:
-            if route.is_share and pending.sends:
-                self._broker.mark_gone(pending.mutation)
-            raise
-        finally:
-            del self._pending[request.id]
-            load.in_flight -= 1
-            self._batcher.withdraw(route, pending)
-        load.record(time.monotonic() - started)
-        if reply.problem:
-            raise reply.problem.as_error()
-        return reply
+    async def submit_by_board(self, request: Request, bodies: Mapping[UUID, Any]) -> list[Reply]:
+        """One mutation for each board, all in one message. A repeat redoes only those that did not commit."""
+        lane = lane_of(request, has_board=True)
+        whole, parts = self._mutation(request, lane, ""), list[_Pending]()
+        for board_id, body in bodies.items():
+            arguments, key = write_json(body), request.key and f"{request.key} {board_id}"
+            own = {"id": uuid4() if parts else request.id, "arguments": arguments, "request_id": key}
+            work = work_of(request, lane, body, arguments)
+            parts.append(_Pending(whole.model_copy(update=own), lane, board_id, work))
+        return await self._see_through(lane, self._load_with_room(lane, work_in(parts)), parts)
 
     def hear(self, notification: Notification) -> None:
         for reply in notification.replies:
@@ -130,21 +90,52 @@ class Mutations:
                 if pending.reply.done():
                     continue
                 if now >= pending.mutation.start_by:
-                    pending.reply.set_exception(self._no_answer())
+                    pending.reply.set_result(Reply.refusing(pending.mutation, self._no_answer()))
                 elif self._seems_lost(pending, tick):
                     # By age, since a batch has only as long as its oldest mutation.
-                    silent[pending.route, pending.sends].append(pending)
-            for (route, _), group in silent.items():
+                    silent[pending.lane, pending.sends].append(pending)
+            for (lane, _), group in silent.items():
                 for batch in in_batches(group):
-                    self._send(route, batch)
+                    self._send(lane, batch)
+
+    def _load_with_room(self, lane: Lane, work: int) -> Load:
+        load, joins = self._loads[lane._replace(token_of=None)], self._batcher.would_join(lane, work)
+        if not load.lets_in(joins_a_batch=joins) or self._broker.is_full(lane.queues):
+            raise Busy("Too many requests are waiting for the workers.", retry_after=load.retry_after)
+        return load
+
+    async def _see_through(self, lane: Lane, load: Load, parts: list[_Pending]) -> list[Reply]:
+        started = time.monotonic()
+        self._pending.update((part.mutation.id, part) for part in parts)
+        load.in_flight += 1
+        load.work += work_in(parts)
+        try:
+            self._batcher.add(lane, parts, load)
+            replies = [await part.reply for part in parts]
+        except asyncio.CancelledError:
+            if lane.is_share and parts[0].sends:
+                self._broker.mark_gone(parts[0].mutation)
+            raise
+        finally:
+            load.in_flight -= 1
+            load.work -= work_in(parts)
+            for part in parts:
+                del self._pending[part.mutation.id]
+                self._batcher.withdraw(lane, part)
+        problem = next((reply.problem for reply in replies if reply.problem), None)
+        if not (problem and problem.code == Unavailable.code):
+            load.record(time.monotonic() - started)
+        if problem:
+            raise problem.as_error()
+        return replies
 
     def _seems_lost(self, pending: _Pending, tick: float) -> bool:
         """A message that is only waiting its turn is not lost, and a copy would cost a model call."""
         if pending.resend_at is None:
             return False
-        return tick >= pending.resend_at + self._broker.backlog_seconds(pending.route.queues)
+        return tick >= pending.resend_at + self._broker.backlog_seconds(pending.lane.queues)
 
-    def _send(self, route: _Route, group: list[_Pending]) -> None:
+    def _send(self, lane: Lane, group: list[_Pending]) -> None:
         """Each repeat waits twice as long, so that a backlog is not made worse."""
         by_board = defaultdict(list)
         for pending in group:
@@ -152,18 +143,16 @@ class Mutations:
             pending.sends += 1
             by_board[pending.board_id].append(pending.mutation)
         batches = [
-            Batch(
-                tenant_id=route.tenant_id, board_id=board_id, reply_to=self._broker.reply_to, mutations=sent
-            )
+            Batch(tenant_id=lane.tenant_id, board_id=board_id, reply_to=self._broker.reply_to, mutations=sent)
             for board_id, sent in by_board.items()
         ]
-        message = Bundle[Batch](batches=batches).model_dump_json()
-        self._broker.enqueue(Task.ADMIT if route.is_share else Task.MUTATE, message)
+        message = Bundle[Batch](batches=batches, is_urgent=lane.is_urgent).model_dump_json()
+        self._broker.enqueue(Task.ADMIT if lane.is_share else Task.MUTATE, message)
 
-    def _mutation(self, request: Request, route: _Route, arguments: str) -> Mutation:
+    def _mutation(self, request: Request, lane: Lane, arguments: str) -> Mutation:
         now, settings = self._database.now(), self._settings
         start_by = now + timedelta(seconds=settings.mutation_timeout_seconds)
-        deadline = now + self._time_for_notes if route.is_share else start_by
+        deadline = now + self._time_for_notes if lane.is_share else start_by
         return Mutation(
             id=request.id,
             caller=request.caller,
@@ -181,20 +170,6 @@ class Mutations:
     def _no_answer(self) -> Unavailable:
         cause = self._broker.fault or "No worker answered in time"
         return Unavailable(f"{cause}. Repeat the request with the same Idempotency-Key.", retry_after=2)
-
-
-def _route(request: Request, board_id: UUID | None) -> _Route:
-    caller = request.caller
-    if board_id is None:
-        lock = TenantLock.needed_by(request.operation.name)
-        return _Route(caller.tenant_id, None, lock, caller.session_id)
-    if request.operation is APPEND_EVENT:
-        return _Route(caller.tenant_id, None, _Kind.EVENTS)
-    if request.operation is not SHARE_NOTE:
-        return _Route(caller.tenant_id, board_id, _Kind.OTHER)
-    types = (note.get("type") if isinstance(note, dict) else None for note in request.body["notes"])
-    claims = all(isinstance(kind, str) and kind.strip().upper() == "CLAIM" for kind in types)
-    return _Route(caller.tenant_id, None, _Kind.CLAIMS if claims else _Kind.NOTES)
 
 
 def _fingerprint(request: Request) -> str:

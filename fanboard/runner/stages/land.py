@@ -48,7 +48,6 @@ async def _wait_in_queue(attempt: Attempt, candidate: Candidate, summary: str) -
         summary=summary or None,
     )
     await attempt.seat.aclose()
-    attempt.lease.renew_less_often()
     await attempt.queue.join(entry)
     return await lander.expect(attempt.lease.session.id)
 

@@ -1,0 +1,1 @@
+"""What the service costs at the pace that users bring, beside the last release."""

@@ -1,0 +1,52 @@
+"""RUNNERS ATTEMPTS_EACH: holds that many leases, by the runner's own code of the source on PYTHONPATH.
+
+No programs are started, since a thousand would not fit beside the service. Each runner has attempts in every
+job. It prints a line once all have had their first renewal, and ends if one is lost.
+"""
+
+import asyncio
+import importlib
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+from uuid import UUID
+
+from fanboard.client import AsyncClient
+
+_LEASE_SECONDS = 30
+_TASKS_A_JOB = 50
+_SETTLE_SECONDS = 2
+
+
+def _leasing(client: AsyncClient) -> Callable[[UUID], Any]:
+    if find_spec("fanboard.harness.leases"):  # The last release.
+        old = importlib.import_module("fanboard.harness.leases")
+        return lambda session_id: old.Lease(client, session_id, _LEASE_SECONDS)
+    from fanboard.runner.lease import Lease, Leases
+
+    leases = Leases(client, _LEASE_SECONDS)
+    return lambda session_id: Lease(leases, session_id)
+
+
+async def main(runners: int, each: int) -> None:
+    async with AsyncClient() as client, asyncio.TaskGroup() as held:
+        tasks = [{"name": f"t{number}", "goal": "Wait."} for number in range(_TASKS_A_JOB)]
+        jobs = [await client.create_job(tasks) for _ in range(-(-runners * each // _TASKS_A_JOB))]
+
+        async def fill(runner: int) -> None:
+            hold = _leasing(client)
+            for slot in range(each):
+                job = jobs[(runner + slot) % len(jobs)]
+                work = await client.take_work(group_id=job.id, lease_seconds=_LEASE_SECONDS)
+                assert work is not None
+                held.create_task(hold(work.session_id).keep())
+
+        await asyncio.gather(*map(fill, range(runners)))
+        await asyncio.sleep(_SETTLE_SECONDS)
+        sys.stdout.write("held\n")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*map(int, sys.argv[1:])))
