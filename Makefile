@@ -62,10 +62,12 @@ bench: dev
 	$(BIN)/python -m bench.startup
 
 FAULTS ?= 200
+OVERLOADED_FAULTS ?= 60
 SEED ?= 1
 
 chaos: dev
 	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
+	$(BIN)/python -m bench.chaos --faults $(OVERLOADED_FAULTS) --seed $(SEED) --overload
 
 # Trains the small gate again, and measures it. torch goes into an environment of its own.
 gate: dev

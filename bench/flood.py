@@ -104,7 +104,7 @@ def _run(source: Path, boards: int, seconds: float) -> Figures:
         own_redis() as redis,
         running(postgres.url, redis.url, source=source) as stack,
     ):
-        commands = ["tenant create loud", "key create loud colleague", "tenant create quiet"]
+        commands = ["tenant create loud", "key create colleague --tenant loud", "tenant create quiet"]
         keys = [json.loads(stack.command(*command.split()))["api_key"] for command in commands]
         return uvloop.run(_measure(stack.url, keys, boards, seconds))
 

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
@@ -25,7 +26,10 @@ class RunStalled(Exception):
 
 
 class RecordingClient:
-    """`apis` has a URL for each API's name, and each try goes to either."""
+    """`apis` has a URL for each API's name, and each try goes to either.
+
+    But where a session's last try of an operation still hangs, the next goes to the other API.
+    """
 
     def __init__(
         self, http: aiohttp.ClientSession, apis: Mapping[str, str], key: str, write: Write, seed: int
@@ -34,6 +38,7 @@ class RecordingClient:
         self._chance = random.Random(seed)
         self._tokens: dict[str | None, str] = {}
         self._open: dict[str, float] = {}
+        self._hanging: Counter[tuple[str, str | None, str]] = Counter()
         # When the latest success of each kind of work was sent.
         self._served = dict.fromkeys(SERVICES, time.time())
         self.final = False
@@ -92,7 +97,9 @@ class RecordingClient:
     async def _try(
         self, call: str, operation: Operation[Any, Any], session: str | None, body: dict[str, Any]
     ) -> Exchange:
-        api, sent = self._chance.choice(list(self._apis)), time.time()
+        apis, sent = self._chance.sample(list(self._apis), len(self._apis)), time.time()
+        api = min(apis, key=lambda api: self._hanging[operation.name, session, api])
+        self._hanging[operation.name, session, api] += 1
         credential = self._key if operation.needs_key or self.final else self._tokens.get(session, self._key)
         try:
             async with self._http.request(
@@ -105,6 +112,7 @@ class RecordingClient:
                 status, answer = response.status, await response.json(content_type=None)
         except (aiohttp.ClientError, TimeoutError):
             status, answer = NO_ANSWER, None
+        self._hanging[operation.name, session, api] -= 1
         if isinstance(answer, dict) and "token" in answer:  # No credential enters the record.
             self._tokens[answer.get("session_id", session)] = answer.pop("token")
         exchange = Exchange(

@@ -14,12 +14,16 @@ from redis.asyncio import Redis
 
 from bench.chaos.caller import RunStalled
 from bench.chaos.echo import Echo
+from bench.chaos.jobs import Jobs
 from bench.chaos.record import LIVE_LEASE_SECONDS, Fault, Mishap, Write
 from bench.chaos.relay import Relay
 from bench.failover import Pair
+from bench.standby import PostgresPair
 from fanboard.local.child import Child, Server
 
 _WORKERS, _APIS = ("worker0", "worker1"), ("api0", "api1")
+# Longer than a lease, and than the wait for a worker or for the database.
+_LASTING = (15, 18)
 # Each kind's possible targets, and the least and the most seconds that it lasts.
 KINDS: dict[str, tuple[tuple[str, ...], float, float]] = {
     "kill worker": (_WORKERS, 0.1, 3),
@@ -29,6 +33,13 @@ KINDS: dict[str, tuple[tuple[str, ...], float, float]] = {
     "kill postgres": (("postgres",), 0.1, 1),
     "flush redis": (("redis",), 0, 0),
     "fail over redis": (("redis",), 0, 0),
+    "fail over postgres": (("postgres",), 0.1, 1),
+    # Its seconds come first. A run of the suite takes three, and the push follows.
+    "kill lander": (("lander",), 0, 3.6),
+    "cut all off": (("postgres", "redis"), *_LASTING),
+    "cut api off": (("api1",), *_LASTING),
+    "cut worker off postgres": (("worker1",), *_LASTING),
+    "cut worker off redis": (("worker1",), *_LASTING),
     "freeze worker": (_WORKERS, 1, 12),
     "stall": (("postgres", "redis", "worker", "api"), LIVE_LEASE_SECONDS + 1, LIVE_LEASE_SECONDS + 3),
     "deliver twice": (("messages",), 0.3, 3),
@@ -66,7 +77,9 @@ def schedule(seed: int) -> Iterator[Blow]:
 class Saboteur:
     processes: Mapping[str, Child]
     relays: Mapping[str, list[Relay]]
+    postgres: PostgresPair
     redis: Pair
+    jobs: Jobs
     echo: Echo
     http: aiohttp.ClientSession
     model_url: str
@@ -88,7 +101,10 @@ class Saboteur:
             async with self._turns[blow.target.rstrip("01")]:
                 await calm()
                 began = time.time()
-                await self._strike(blow)
+                if blow.target == "lander":
+                    began = await self._kill_lander(blow.seconds)
+                else:
+                    await self._strike(blow)
                 self.write(Fault(kind=blow.kind, target=blow.target, began=began, ended=time.time()))
 
         async with asyncio.TaskGroup() as group:
@@ -107,22 +123,29 @@ class Saboteur:
                     await asyncio.to_thread(process.spawn)
 
     async def _strike(self, blow: Blow) -> None:
-        match blow.kind.split()[0]:
-            case "kill":
+        match blow.kind.split():
+            case ["kill", _]:
                 (process,) = self._named(blow.target)
                 await self._restart(process, blow.seconds)
-            case "freeze" | "stall":
+            case ["freeze" | "stall", *_]:
                 await _freeze(self._named(blow.target), blow.seconds)
-            case "flush":
+            case ["flush", _]:
                 await asyncio.to_thread(self.redis.primary.ask, "FLUSHALL")
-            case "fail":
+            case ["fail", "over", "redis"]:
                 await asyncio.to_thread(self.redis.swap)
                 self.relays["to redis"][0].servers = [self.redis.primary.url]
-            case "deliver":
+            case ["fail", "over", "postgres"]:
+                await self._fail_over_postgres(blow.seconds)
+            case ["deliver", _]:
                 async with aclosing(Redis.from_url(self.redis.primary.url)) as direct:
                     await self.echo.repeat(direct, blow.seconds)
-            case "cut":
+            case ["cut", "connections"]:
                 await asyncio.gather(*(relay.cut(blow.seconds) for relay in self.relays[blow.target]))
+            case ["cut", "all", "off"]:
+                await self.relays[f"to {blow.target}"][0].partition(blow.seconds)
+            case ["cut", _, "off", *servers]:
+                ways = [f"{blow.target} to {server}" for server in servers or ("postgres", "redis")]
+                await asyncio.gather(*(self.relays[way][0].partition(blow.seconds) for way in ways))
             case _:
                 await self._set_model(_MODES[blow.kind])
                 await asyncio.sleep(blow.seconds)
@@ -130,9 +153,26 @@ class Saboteur:
 
     def _named(self, target: str) -> list[Child]:
         """Without a number, every process of that kind."""
-        if target == "redis":
-            return [self.redis.primary]
+        if target in ("postgres", "redis"):
+            return [(self.postgres if target == "postgres" else self.redis).primary]
         return [process for name, process in self.processes.items() if name.startswith(target)]
+
+    async def _kill_lander(self, after_seconds: float) -> float:
+        """Gives the time at which it did."""
+        while True:
+            lander = await self.jobs.next_lander()
+            await asyncio.sleep(after_seconds)
+            if self.jobs.kill(lander):
+                return time.time()
+
+    async def _fail_over_postgres(self, seconds: float) -> None:
+        self._down.add(old := self.postgres.primary)
+        await asyncio.to_thread(old.kill)
+        await asyncio.sleep(seconds)
+        await asyncio.to_thread(self.postgres.promote)
+        self.relays["to postgres"][0].servers = [self.postgres.primary.url]
+        await asyncio.to_thread(old.follow, self.postgres.primary)
+        self._down.remove(old)
 
     async def _restart(self, process: Child, seconds: float) -> None:
         self._down.add(process)

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -23,21 +23,15 @@ _CLAIM_SECONDS, _LEASE_SECONDS, _RENEWAL_SECONDS = 3, 2, 2
 _serials = itertools.count()
 
 
-async def _keep_lease(renew: Callable[[], Coroutine[Any, Any, object]], *, until: asyncio.Task[None]) -> None:
-    """As a runner does it: one renewal every third of the lease, though the one before may still hang."""
+async def _keep(
+    renew: Callable[[], Coroutine[Any, Any, object]], seconds: float, *, until: asyncio.Task[Any]
+) -> None:
+    """As a runner and the client do it: every few `seconds`, though the renewal before may still hang."""
     async with asyncio.TaskGroup() as group:
         awaited: list[asyncio.Task[object]] = [until]
         while not all(task.done() for task in awaited):
             awaited.append(group.create_task(renew()))
-            await asyncio.wait(awaited, timeout=LIVE_LEASE_SECONDS / 3)
-
-
-async def _keep_claim(renew: Callable[[], Awaitable[object]], *, until: asyncio.Task[None]) -> None:
-    """As the client does it: one renewal at a time, each timed from the sending of the one before."""
-    while not until.done():
-        next_at = time.monotonic() + _RENEWAL_SECONDS
-        await renew()
-        await asyncio.wait([until], timeout=max(next_at - time.monotonic(), 0))
+            await asyncio.wait(awaited, timeout=seconds)
 
 
 class FanOut:
@@ -163,10 +157,17 @@ class FanOut:
             claim = {"type": "CLAIM", "content": f"taking live.py, job {next(_serials)}"}
             renew_claim = partial(call, op.SHARE_NOTE, session, notes=[claim], ttl_seconds=LIVE_LEASE_SECONDS)
             async with asyncio.TaskGroup() as group:
-                working = group.create_task(self._wait(self._chance.uniform(2, 12)))
-                claiming = group.create_task(_keep_claim(renew_claim, until=working))
-                await _keep_lease(partial(call, op.RENEW_LEASE, session, **lease), until=claiming)
-            await call(op.WORKER_COMPLETE, session, summary=f"done by {session}")
+                working = group.create_task(self._work(session, renew_claim))
+                await _keep(
+                    partial(call, op.RENEW_LEASE, session, **lease), LIVE_LEASE_SECONDS / 3, until=working
+                )
+
+    async def _work(self, session: str, post_claim: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        await post_claim()
+        async with asyncio.TaskGroup() as group:
+            working = group.create_task(self._wait(self._chance.uniform(2, 12)))
+            await _keep(post_claim, _RENEWAL_SECONDS, until=working)
+        await self._caller.call(op.WORKER_COMPLETE, session, may_repeat=False, summary=f"done by {session}")
 
     async def _wait(self, seconds: float) -> None:
         """Or less, once the run is ending."""

@@ -87,6 +87,8 @@ class JobTask(BaseModel):
     planned: int
     starts: int
     landed: list[str]
+    # Its attempts that ended because their runner was killed.
+    killed: int = 0
 
 
 class Job(BaseModel):
@@ -95,6 +97,8 @@ class Job(BaseModel):
     tasks: list[JobTask]
     # Commits that the branch moved to, and on which the suite never passed.
     untested: list[str] = []
+    # What its runners said of attempts that were taken from them.
+    lost: list[str] = []
 
 
 class Activity(BaseModel):

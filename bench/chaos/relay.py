@@ -1,4 +1,4 @@
-"""A loopback TCP relay in front of one of the run's own servers, whose connections can be cut."""
+"""A loopback TCP relay in front of one of the run's own servers, whose connections can be cut or held up."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -18,6 +18,16 @@ class Relay:
         self.url, self.servers, self._tap = "", servers, tap
         self._open: set[asyncio.StreamWriter] = set()
         self._deaf: set[asyncio.StreamWriter] = set()
+        self._passable = asyncio.Event()
+        self._passable.set()
+
+    async def partition(self, seconds: float) -> None:
+        """Nothing passes and no one is told. Afterwards all that was sent arrives, late."""
+        self._passable.clear()
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._passable.set()
 
     async def cut(self, after_seconds: float) -> None:
         """Swallow the server's answers first, so that clients cannot know what took effect."""
@@ -32,6 +42,7 @@ class Relay:
         self._open.add(client)
         try:
             with suppress(OSError):
+                await self._passable.wait()
                 answers, server = await self._connect()
                 await asyncio.gather(
                     self._pass_on(requests, server, self._tap() if self._tap else None),
@@ -52,11 +63,15 @@ class Relay:
     ) -> None:
         try:
             with suppress(OSError):
-                while (data := await source.read(2**16)) and not sink.is_closing():
+                while data := await source.read(2**16):
+                    await self._passable.wait()
+                    if sink.is_closing():
+                        break
                     if sink not in self._deaf:
                         sink.write(data)
                     if show:
                         show(data)
+                await self._passable.wait()
         finally:
             sink.close()
 

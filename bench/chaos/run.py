@@ -14,13 +14,14 @@ from bench.chaos import logs
 from bench.chaos.caller import RecordingClient, RunStalled
 from bench.chaos.echo import Echo
 from bench.chaos.faults import Saboteur, schedule
-from bench.chaos.jobs import keep_running_jobs
+from bench.chaos.jobs import Jobs
 from bench.chaos.load import FanOut
 from bench.chaos.model import witnessed_model
 from bench.chaos.record import Mishap, Plan, Write, recording
 from bench.chaos.relay import relaying
 from bench.failover import own_pair
-from bench.stack import own_postgres, running
+from bench.stack import eventually, running
+from bench.standby import own_postgres_pair
 
 RECORD = "record.jsonl"
 
@@ -33,17 +34,15 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
     async with AsyncExitStack() as held:
         write = held.enter_context(recording(folder / RECORD))
         write(plan)
-        postgres, redis = held.enter_context(own_postgres()), held.enter_context(own_pair())
+        postgres, redis = held.enter_context(own_postgres_pair()), held.enter_context(own_pair())
         echo = Echo()
-        to_postgres = await held.enter_async_context(relaying(postgres.url))
+        to_postgres = await held.enter_async_context(relaying(postgres.primary.url))
         to_redis = await held.enter_async_context(relaying(redis.primary.url, tap=echo.tap))
         model_url = await held.enter_async_context(witnessed_model(write))
 
         starting = running(
             to_postgres.url,
             to_redis.url,
-            apis=2,
-            workers=2,
             summary_api_base=f"{model_url}/v1",
             verify_timeout_seconds=5,  # So that some hangs outlast it.
             sweep_interval_seconds=2,
@@ -54,21 +53,34 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
         )
         # In threads, because the relays and the model need this loop meanwhile.
         stack = await asyncio.to_thread(held.enter_context, starting)
+        relays = {"to postgres": [to_postgres], "to redis": [to_redis]}
+        shared = stack.env
+        for name, add in {
+            "worker1": stack.add_worker,
+            "api1": stack.add_api,
+        }.items():  # These can be cut off.
+            own = [await held.enter_async_context(relaying(relay.url)) for relay in (to_postgres, to_redis)]
+            relays |= {f"{name} to postgres": own[:1], f"{name} to redis": own[1:]}
+            stack.env = shared | {"FANBOARD_DATABASE_URL": own[0].url, "FANBOARD_REDIS_URL": own[1].url}
+            await asyncio.to_thread(add)
+        await asyncio.to_thread(stack.wait_until_ready)
+        await asyncio.to_thread(eventually, lambda: '"ready"' in stack.workers[1].output(), 150)
         key = json.loads(await asyncio.to_thread(stack.command, "tenant", "create", "load"))["api_key"]
         to_apis = [await held.enter_async_context(relaying(url)) for url in stack.urls]
         balancer = await held.enter_async_context(relaying(*stack.urls))
         http = await held.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)))
 
-        processes = {child.log.stem: child for child in (*stack.apis, *stack.workers, *stack.beats, postgres)}
+        processes = {child.log.stem: child for child in (*stack.apis, *stack.workers, *stack.beats)}
+        processes |= {"postgres0": postgres.primary, "postgres1": postgres.standby}
         processes |= {"redis0": redis.primary, "redis1": redis.replica}
-        relays = {"to postgres": [to_postgres], "to redis": [to_redis], "to apis": [*to_apis, balancer]}
-        saboteur = Saboteur(processes, relays, redis, echo, http, model_url, write)
+        relays["to apis"] = [*to_apis, balancer]
+        jobs = Jobs(stack.client_env(key) | {"FANBOARD_URL": balancer.url}, folder)
+        saboteur = Saboteur(processes, relays, postgres, redis, jobs, echo, http, model_url, write)
         apis = {f"api{number}": relay.url for number, relay in enumerate(to_apis)}
         caller = RecordingClient(http, apis, key, write, seed)
 
         async def break_things(group: asyncio.TaskGroup, stop: asyncio.Event) -> None:
-            of_a_user = stack.client_env(key) | {"FANBOARD_URL": balancer.url}
-            group.create_task(keep_running_jobs(of_a_user, folder / "jobs.log", write, stop))
+            group.create_task(jobs.keep_running(write, stop))
             await saboteur.inject(itertools.islice(schedule(seed), faults), pace, lambda: caller.longest_wait)
 
         await _play(caller, saboteur, write, seed, break_things)
@@ -76,7 +88,7 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
         texts = {name: child.log.read_text(errors="replace") for name, child in processes.items()}
         for name, text in texts.items():
             (folder / f"{name}.log").write_text(text)
-        for entry in logs.findings(texts, [urlsplit(postgres.url).password or "", redis.password]):
+        for entry in logs.findings(texts, [urlsplit(postgres.primary.url).password or "", redis.password]):
             write(entry)
 
 

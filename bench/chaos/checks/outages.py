@@ -1,5 +1,6 @@
 """An outage costs a live worker nothing, and keeps no dead worker's lease alive."""
 
+import math
 from collections.abc import Iterator
 
 from bench.chaos.history import RunHistory, instant
@@ -13,10 +14,13 @@ _LAPSE_SECONDS = 5
 
 def live_workers(history: RunHistory) -> Iterator[str]:
     live, claimants = history.live_sessions, set()
+    completed = {done.session: history.first_sent(done) for done in history.acknowledged("worker_complete")}
     for tries in history.calls.values():
         settled = next((t for t in tries if t.is_conclusive), None)
         if settled is None or settled.session not in live or settled.final:
             continue
+        if settled.operation == "renew_lease" and settled.answered > completed.get(settled.session, math.inf):
+            continue  # It raced the completion, whose success shows that the lease held.
         if settled.status != 200:
             yield f"live worker {settled.session} lost its attempt: {settled.operation} got {settled.status}"
         elif settled.operation == "share_note":
@@ -41,8 +45,9 @@ def dead_workers(history: RunHistory) -> Iterator[str]:
 
 def job_attempts(history: RunHistory) -> Iterator[str]:
     for job in history.entries(Job):
+        yield from (f"a live runner lost an attempt: {line}" for line in job.lost)
         for task in job.tasks:
-            if not task.attempts == task.starts == task.planned:
+            if not all(0 <= count - task.planned <= task.killed for count in (task.attempts, task.starts)):
                 yield (
                     f"task {task.task_id} of a job needed {task.planned} attempts, and had {task.attempts} "
                     f"and {task.starts} starts"

@@ -10,6 +10,7 @@ from bench.chaos.record import SERVICES, Activity, Fault, Mishap
 
 LIMIT_SECONDS = 30
 
+_OF_ALL = ("stall", "cut all off")
 _EXPECTED = {0, 200, 204, 409, 429, 503}
 
 
@@ -55,7 +56,7 @@ def silences(history: RunHistory) -> dict[str, float]:
         signs[api] = [e.answered for e in load if e.api == api and e.service == "share_note"]
     faults, longest = history.entries(Fault), {}
     for process, times in sorted(signs.items()):
-        away = [fault for fault in faults if process.startswith(fault.target) or fault.kind == "stall"]
+        away = [fault for fault in faults if process.startswith(fault.target) or fault.kind in _OF_ALL]
         longest[process] = max(
             _seconds_outside(away, earlier, later)
             for earlier, later in pairwise([start, *sorted(t for t in times if start < t < end), end])

@@ -223,6 +223,10 @@ PLANTED = {
     "dead lease kept": (keep_a_dead_lease, "s3 outlived its time by 7 s"),
     "job lost an attempt": (lambda s: setattr(s.job_task, "attempts", 2), "needed 1 attempts, and had 2"),
     "job's agent run again": (lambda s: setattr(s.job_task, "starts", 2), "and 2 starts"),
+    "job's live runner refused": (lambda s: s.job.lost.append("m1 attempt 1 stopped"), "a live runner lost"),
+    "job lost more than a kill explains": (
+        lambda s: vars(s.job_task).update(killed=1, attempts=3), "needed 1 attempts, and had 3"
+    ),
     "job landed twice": (lambda s: s.job_task.landed.append("c2"), "['c1', 'c2'] landed"),
     "job done unchecked": (lambda s: setattr(s.job_task, "checked", False), "task m1 is done"),
     "job landed untested": (lambda s: s.job.untested.append("c1"), "its suite had not passed"),

@@ -87,6 +87,10 @@ def owner(shared_stack):
             "remove_schedule": {"name": "yearly"},
             "run_schedule": {"name": "yearly"},
             "take_work": {"group_id": str(root.id)},
+            "renew_leases": {
+                "session_ids": [str(worker.id)],
+                "logs": [{"session_id": str(worker.id), "text": "Working"}],
+            },
             "append_log": {"text": "Working"},
             "record_check": {"command": "true", "exit_status": 0},
             "finish_attempt": {"ending": "done", "text": "Done"},
@@ -207,6 +211,7 @@ def test_read_key_sees_what_an_admin_sees_and_is_refused_the_rest(stack, owner, 
 def test_runner_key_changes_nothing_that_it_has_not_leased(stack, owner, ask):
     writes = {name for name, operation in OPERATIONS.items() if operation.role != "read"} - {
         "take_work",
+        "renew_leases",
         *AUDITING,
         *OF_A_LANDER,
     }

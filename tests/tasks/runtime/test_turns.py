@@ -25,6 +25,24 @@ def test_a_tenant_takes_no_more_threads_than_it_leaves_free():
     assert shared.run(flooder, "another board", lambda: "served") == "served"
 
 
+def test_a_flood_has_only_its_places_and_urgent_work_passes_it_even_on_its_own_lock():
+    shared, flooder, other = Turns(pool_size=8), uuid4(), uuid4()
+    inside, leave = threading.Semaphore(0), threading.Event()
+
+    def flood(tenant_id, places):
+        for board in range(20):
+            pool.submit(shared.run, tenant_id, board, lambda: (inside.release(), leave.wait(30)))
+        assert all(inside.acquire(timeout=30) for _ in range(places))
+
+    with ThreadPoolExecutor(40) as pool:
+        flood(flooder, 4)
+        assert shared.run(other, "board", lambda: "served") == "served"
+        flood(other, 3)
+        assert shared.run(flooder, 0, lambda: "renewed", is_urgent=True) == "renewed"
+        assert not inside.acquire(blocking=False)
+        leave.set()
+
+
 def test_a_lock_that_stays_held_is_asked_for_again_and_then_given_up(monkeypatch):
     monkeypatch.setattr(turns, "LOCK_PATIENCE_SECONDS", 1)
     tries = []

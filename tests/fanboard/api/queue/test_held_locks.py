@@ -88,7 +88,7 @@ def test_one_held_board_holds_up_no_other_of_its_tenant(stack, client):
 
 # With each, how many wait for a lock at once. A bundle waits for its boards one at a time.
 ON_A_BOARD = {
-    "in the worker's mutations": (lambda worker: worker.worker_complete("Done"), 4),
+    "in the worker's mutations": (lambda worker: worker.worker_complete("Done"), 1),
     "in the worker's events": (lambda worker: worker.append_event("x", {}), 1),
     "in the worker's admissions": (lambda worker: admitted(worker.share("FACT", "b.py is slow")), 1),
     "in the API's updates": (lambda worker: worker.update(), 4),

@@ -12,6 +12,7 @@ from fanboard.api.queue.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Queue
+from tests.faults import await_lock_waiters, holding
 from tests.groups import admitted, contents, form_group, hang_on_a_note
 from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running
@@ -95,6 +96,23 @@ def test_past_the_limit_a_note_that_would_start_a_batch_is_refused(stack, client
 
     admitted(stuck.result())
     assert sorted(sent.result().status_code for sent in posts) == [200, 429, 429, 429]
+
+
+def test_one_request_of_much_work_fills_its_lane_and_no_renewal_or_claim_waits_for_it(
+    stack, client, http, pool
+):
+    held, free = client.create_session(), client.create_session()
+    worker = client.session(free.start_worker("Stay").session_id)
+
+    with holding(stack, "boards", held.id):
+        stuck = pool.submit(held.spawn_task, "Work")
+        await_lock_waiters(stack, 1)
+        refused = http.post(f"/v1/sessions/{free.id}/tools/spawn_task", json={"goal": "Work"})
+        worker.renew_lease()
+        admitted(worker.share("CLAIM", "taking a.py"))
+        assert not stuck.done()
+
+    assert (refused.status_code, stuck.result().status) == (429, "ready")
 
 
 def test_a_full_queue_refuses_notes_and_drops_its_oldest_messages(stack, client, http, redis):
