@@ -23,7 +23,7 @@ class Service(asyncio.Queue):
 
 def test_one_request_renews_all_and_one_that_hangs_is_followed_by_another():
     async def story():
-        leases = Leases(service := Service(), 0.3)
+        leases = Leases(service := Service(), 1)
         cancelled, live = (asyncio.create_task(Lease(leases, uuid4()).keep()) for _ in range(2))
 
         hanging = await service.get()

@@ -16,6 +16,7 @@ from tests.faults import await_lock_waiters, holding
 from tests.groups import admitted, contents, form_group, hang_on_a_note
 from tests.servers import own_redis
 from tests.stack import Stub, answers, bearer, eventually, running
+from tests.work import take
 
 RATE = 20
 # Two requests with this many notes do not fit in one batch.
@@ -102,7 +103,8 @@ def test_one_request_of_much_work_fills_its_lane_and_no_renewal_or_claim_waits_f
     stack, client, http, pool
 ):
     held, free = client.create_session(), client.create_session()
-    worker = client.session(free.start_worker("Stay").session_id)
+    free.spawn_task("Stay")
+    worker = take(client)
 
     with holding(stack, "boards", held.id):
         stuck = pool.submit(held.spawn_task, "Work")
