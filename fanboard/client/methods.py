@@ -284,7 +284,13 @@ class SessionMethods(_Methods):
         has_own_judge: bool = False,
     ) -> Steps[Mission]:
         """`/mission ...` or `/auto-research ...`."""
-        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check)
+        return self._ask(
+            ops.RUN_COMMAND,
+            text=text,
+            max_rounds=max_rounds,
+            needs_check=needs_check,
+            has_own_judge=has_own_judge,
+        )
 
     @method
     def mission(self) -> Steps[Mission]:
