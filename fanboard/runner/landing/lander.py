@@ -51,6 +51,8 @@ class Lander:
         self._attending: asyncio.Task[None] | None = None
         self._trying_base: asyncio.Task[None] | None = None
         self._base_run: CheckRun | None = None
+        # With one slot and no suite a change lands at once, so the next task waits to build on it.
+        self.may_keep_waiting = bool(self._suite) or runs > 1
 
     async def require_green_base(self, session_id: UUID) -> None:
         """Before this runner pays its first agent. Raises `Halt`."""

@@ -47,7 +47,8 @@ async def _wait_in_queue(attempt: Attempt, candidate: Candidate, summary: str) -
         check=candidate.run,
         summary=summary or None,
     )
-    await attempt.seat.aclose()
+    if lander.may_keep_waiting:
+        await attempt.seat.aclose()
     attempt.lease.renew_less_often()
     await attempt.queue.join(entry)
     return await lander.expect(attempt.lease.session.id)
