@@ -52,6 +52,7 @@ bench: dev
 	$(BIN)/python -m bench.job_size
 	$(BIN)/python -m bench.policy
 	$(BIN)/python -m bench.landing
+	$(BIN)/python -m bench.lessons
 	$(BIN)/python -m bench.workspace
 	$(BIN)/python -m bench.doubts
 	$(BIN)/python -m bench.relevance

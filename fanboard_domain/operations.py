@@ -24,7 +24,18 @@ from fanboard_domain.schemas import inline_schema
 from fanboard_domain.sessions import sessions
 from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.sessions.toolsets import HostTool, Tool, Toolset
-from fanboard_domain.work import agents, attempts, audits, jobs, landing, rules, steering, subtasks, watching
+from fanboard_domain.work import (
+    agents,
+    attempts,
+    audits,
+    jobs,
+    landing,
+    lessons,
+    rules,
+    steering,
+    subtasks,
+    watching,
+)
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -395,6 +406,16 @@ APPEND_LOG = Operation(
 RECORD_CHECK = Operation(
     "record_check", "POST", f"{SESSION}/attempt/check", attempts.CheckRun, EventRef,
     "Keep a runner's own run of its check, as evidence that a note can cite.",
+    role=Role.RUNNER, needs_key=True,
+)
+GET_LESSONS = Operation(
+    "get_lessons", "GET", f"{SESSION}/attempt/lessons", lessons.AskLessons, lessons.Lessons,
+    "What other tasks have shown that bears on an attempt: fixes, common failures and an example.",
+    role=Role.READ, needs_key=True,
+)
+DRAW_LESSONS = Operation(
+    "draw_lessons", "POST", f"{SESSION}/attempt/lessons", lessons.DrawLessons, lessons.NotesToShare,
+    "The notes that an attempt's failure or landing calls for. Its runner shares them like any other.",
     role=Role.RUNNER, needs_key=True,
 )
 FINISH_ATTEMPT = Operation(

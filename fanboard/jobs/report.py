@@ -27,6 +27,7 @@ _KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
 # The text report of a job with more tasks sums them up.
 _TASKS_LISTED = 20
 _WAITING_NAMED = 3
+_LESSONS_SUMMED_UP = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,7 @@ class Report:
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
         for heading, text in filter(None, [self._flaky, self._last_round]):
             lines += ["", heading, *(f"          | {line}" for line in text.splitlines())]
-        return "\n".join([*lines, "", *self._proof(one_line), self._totals])
+        return "\n".join([*lines, "", *self._proof(one_line), *self._lessons(one_line), self._totals])
 
     def as_markdown(self) -> str:
         title = f": {code(self.fanout.title)}" if self.fanout.title else ""
@@ -75,6 +76,7 @@ class Report:
             f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}",
             "",
             *self._proof(code),
+            *self._lessons(code),
             self._totals,
             "",
         ]
@@ -103,6 +105,7 @@ class Report:
         lines += [f"What landed adds {counted(added, 'line')}, and removes {removed:,}."] * bool(
             added or removed
         )
+        lines += self._lessons(lambda text: one_line(text, 60))[:_LESSONS_SUMMED_UP]
         if self._flaky:
             lines.append(f"{self._flaky[0]} {one_line(' '.join(trouble_lines(self._flaky[1])), 80)}")
         blocked = [task for task in self.tasks if task.status is SubtaskStatus.BLOCKED]
@@ -126,6 +129,13 @@ class Report:
         lines = [f"The {name}: {quoted(command)}" for name, command in commands.items() if command]
         said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         return lines + [f"Of those done: {said}."] * bool(said and self.fanout.kind == "job")
+
+    def _lessons(self, quoted: Callable[[str], str]) -> list[str]:
+        return [
+            f"Lesson given to {counted(each.given, 'attempt')} ({each.done:,} done, "
+            f"{each.met_again:,} met it again): {quoted(each.text)}"
+            for each in self.fanout.lessons
+        ]
 
     @property
     def _flaky(self) -> tuple[str, str] | None:

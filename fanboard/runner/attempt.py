@@ -12,6 +12,7 @@ from fanboard.runner.halt import Halt
 from fanboard.runner.landing.chain import storable_paths
 from fanboard.runner.landing.lander import Lander
 from fanboard.runner.lease import Lease, through_outages
+from fanboard.runner.lessons import share_lessons
 from fanboard.runner.log import Log
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
@@ -90,7 +91,7 @@ async def _run_stages(attempt: Attempt) -> Outcome:
     for stage in ON_A_BRANCH if attempt.site.branch else IN_PLACE:
         change_or_outcome = await stage(attempt, change)
         if isinstance(change_or_outcome, Outcome):
-            return change_or_outcome
+            return replace(change_or_outcome, notes=await share_lessons(attempt, change_or_outcome))
         change = change_or_outcome
     return Outcome(Ending.DONE, change.summary or "")
 
@@ -176,6 +177,8 @@ async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
         audits=attempt.site.branch is not None,
         agent_finished=attempt.log.agent_finished,
         may_pause=bool(options.max_quick_failures),
+        lessons_given=attempt.log.lessons_given,
+        notes_shared=dict(outcome.notes),
         diff=rest.diff,
         log=rest.text,
         usage=rest.usage,

@@ -26,6 +26,7 @@ class Log:
         self._start, self._end, self._written = list[str](), "", 0
         self._masked = ""
         self.agent_finished = False
+        self.lessons_given: list[str] = []
         self._news = AppendLog(text="")
         self._of_earlier_runs, self._usage = Usage(), Usage()
         self._sending: asyncio.Task[None] | None = None

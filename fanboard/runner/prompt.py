@@ -11,6 +11,7 @@ from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.board.render import defused
 from fanboard_domain.unverified import excerpt_for_model
 from fanboard_domain.work.attempts import CheckRun, Ending
+from fanboard_domain.work.lessons import Lessons
 from fanboard_domain.work.steering import render_messages
 from fanboard_domain.work.subtasks import EarlierAttempt, ParentResult, WorkerContext
 
@@ -19,6 +20,7 @@ _PARENTS_SHOWN = 20
 _PARENTS_CHARS = 16_000
 _EXCERPT_CHARS = 8000
 _BASELINE_CHARS = 4000
+_LESSONS_CHARS = 1400
 
 _BOARD = """\
 Other agents work beside you, and you share a board with them. \
@@ -100,6 +102,7 @@ class Circumstances:
     earlier_changes: str | None = None
     baseline: CheckRun | None = None
     undone_because: str | None = None
+    lessons: Lessons | None = None
 
 
 def prompt_for(work: WorkerContext, known: Circumstances, *, is_builtin: bool) -> str:
@@ -121,6 +124,7 @@ def prompt_for(work: WorkerContext, known: Circumstances, *, is_builtin: bool) -
         "What you are denied": _READ_ONLY if options.agent and not options.yes else None,
         "What decides that you are done": _describe_rules(options, known.paths),
         "The check, before your work": _describe_baseline(known.baseline),
+        "Lessons from other tasks": _describe_lessons(known.lessons) if known.lessons else None,
         f"The board, on which you are {work.label}": None if is_builtin else work.board,
         "Using the board": _BOARD,
         "Finishing": _BUILTINS_FINISHING if is_builtin else _FINISHING,
@@ -159,6 +163,36 @@ def _parent(parent: ParentResult, chars: int) -> str:
     result = f"Goal: {parent.goal}\nSummary: {parent.summary or 'none'}{metadata}"
     cut = ", shortened. `worker_context` has it whole" if len(result) > chars else ""
     return f"Task {parent.task_id} ({parent.status}{cut})\n{_unverified(result, chars)}"
+
+
+def what_fits(offered: Lessons) -> Lessons:
+    """The lessons come first, and the example has the room that they leave."""
+    chosen = Lessons(lessons=[], example=None)
+    for lesson in offered.lessons:
+        more = Lessons(lessons=[*chosen.lessons, lesson], example=None)
+        chosen = more if len(_describe_lessons(more)) <= _LESSONS_CHARS else chosen
+    lines = offered.example.diff.split("\n") if offered.example else []
+    while offered.example and len(lines) > 1:
+        more = chosen.model_copy(
+            update={"example": offered.example.model_copy(update={"diff": "\n".join(lines)})}
+        )
+        if len(_describe_lessons(more)) <= _LESSONS_CHARS:
+            return more
+        lines.pop()
+    return chosen
+
+
+def _describe_lessons(offered: Lessons) -> str:
+    told = [
+        f"{'A fix for' if each.fix else 'No fix is known yet for'} a failure that "
+        f"{'one task' if each.tasks == 1 else f'{each.tasks:,} tasks'} met:\n"
+        + _unverified(f"{each.note}\n{each.fix or ''}")
+        for each in offered.lessons
+    ]
+    if example := offered.example:
+        heading = f"A similar task landed this. `git show {example.commit[:12]}` has all of it."
+        told.append(f"{heading}\n{_unverified(example.diff)}")
+    return "\n\n".join(told)
 
 
 def _describe_baseline(run: CheckRun | None) -> str | None:

@@ -35,12 +35,15 @@ class _Urgency(IntEnum):
     BOOKKEEPING = auto()
 
 
-def for_snapshot(notes: Iterable[StoredNote], scorer: Scorer, reader_id: UUID) -> list[StoredNote]:
+def for_snapshot(
+    notes: Iterable[StoredNote], scorer: Scorer, reader_id: UUID, *, only_bearing: bool = False
+) -> list[StoredNote]:
     """The coordinator's latest, then what bears on the reader's work, then the rest as on a fixed board."""
     by_priority = sorted(notes, key=lambda note: (PRIORITY.index(note.type), -note.id))
     first = _coordinators(by_priority, reader_id)[:_COORDINATORS_FIRST]
     bearing = scorer.best_first(note for note in by_priority if scorer(note) > _LEAST_SCORE)
-    return list(dict.fromkeys([*first, *islice(scorer.varied(bearing), _VARIED), *bearing, *by_priority]))
+    rest = _coordinators(by_priority, reader_id) if only_bearing else by_priority
+    return list(dict.fromkeys([*first, *islice(scorer.varied(bearing), _VARIED), *bearing, *rest]))
 
 
 def for_delta(

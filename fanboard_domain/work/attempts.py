@@ -8,8 +8,9 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field
 
-from fanboard_domain.arguments import Arguments, NotBoolean, Prose, Text
+from fanboard_domain.arguments import Arguments, NotBoolean, Prose, RowId, Text
 from fanboard_domain.models import BaseModel
+from fanboard_domain.work.lessons import CauseId
 from fanboard_domain.work.usage import Usage, plausible
 
 MAX_OUTPUT_CHARS = 100_000
@@ -106,6 +107,12 @@ class FinishAttempt(Arguments):
     audits: bool = Field(default=False, description="This runner audits a job that has run out of work.")
     agent_finished: bool = Field(default=False, description="An agent ran to its end, so it has a bill.")
     may_pause: bool = Field(default=False, description="Its job pauses if many tasks fail for one cause.")
+    lessons_given: list[CauseId] = Field(
+        default_factory=list, max_length=50, description="The causes whose lessons were in its prompt."
+    )
+    notes_shared: dict[CauseId, RowId] = Field(
+        default_factory=dict, max_length=50, description="By cause: the notes that it drew, and shared."
+    )
     log: Output = Field(default="", description="The rest of its output.")
     usage: OfOneAttempt | None = None
     backoff_seconds: Seconds = Field(default=0, description="The first wait before a retry. It doubles.")

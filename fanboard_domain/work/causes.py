@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # Only the end of a longer output is read, and the start of a longer line. A check's whole output fits.
@@ -49,6 +49,7 @@ _NUMBER = re.compile(
     r"|(?:(?<!\w)-)?\d+(?:[-.,:T]\d+)*(?:Z| ?(?:ms|s|min)\b)?"
 )
 _PLAIN_FAILURE = re.compile(r"The check exited with status \d+\.")
+_HAS_WORDS = re.compile(r"[^\W\d_]{2}")
 _DOUBTED = "Its change is doubted."
 
 
@@ -58,24 +59,39 @@ class Cause:
     text: str
 
 
-def cause_of(reason: str, names: Iterable[str] = ()) -> Cause:
+@dataclass(frozen=True, slots=True)
+class Trouble(Cause):
+    """A message in a failure, with a line that has it. If a check gives no other, it is the cause."""
+
+    line: str
+
+
+def cause_of(reason: str, names: Sequence[str] = ()) -> Cause:
     """The lines that name the trouble, less paths, numbers, times and `names`, such as the task's own.
 
     Of many different lines, the most frequent count. Their order does not.
     """
     heading, output = _parts(reason)
-    blanks = [name for name in names if len(name) > 2 and not name.isdigit()]
     if heading == _DOUBTED:
         lines = [_QUOTED.sub(r"\1…\1", line.removeprefix("- ")) for line in _lines(output)[:1]]
     else:
-        lines = trouble_lines(output)
-        # pytest's summary repeats each error, cut to the terminal's width.
-        lines = [line for line in lines if not _FAILED_TEST.match(line)] or lines
-    counts = Counter(_general(line, blanks) for line in lines)
-    messages = sorted(sorted(counts, key=lambda message: (-counts[message], message))[:_MESSAGES_A_CAUSE])
-    start = "" if messages and _PLAIN_FAILURE.fullmatch(heading) else _general(heading, blanks)
+        lines = _trouble_lines_once(output)
+    messages = sorted(_commonest(lines, names))
+    start = "" if messages and _PLAIN_FAILURE.fullmatch(heading) else _general(heading, names)
     text = f"{start} {'; '.join(messages)}".strip() or "No reason was given."
-    return Cause(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8], text)
+    return Cause(_id_of(text), text)
+
+
+def troubles_in(output: str, name: str | None) -> list[Trouble]:
+    """The most frequent first. `name` is the task's."""
+    found = _commonest(_trouble_lines_once(output), [name or ""])
+    return [Trouble(_id_of(text), text, line) for text, line in found.items() if _HAS_WORDS.search(text)]
+
+
+def troubles_of_command(reason: str, name: str | None) -> list[Trouble]:
+    """None unless the reason quotes a command and its output, as that of a failed check or suite does."""
+    is_of_command = reason.strip().partition("\n")[2].startswith("$ ")
+    return troubles_in(_parts(reason)[1], name) if is_of_command else []
 
 
 def example_in(reason: str) -> str:
@@ -96,6 +112,24 @@ def trouble_lines(output: str) -> list[str]:
     return errors or ([line for line in telling if _TROUBLE.search(line)] or telling or lines)[-1:]
 
 
+def _trouble_lines_once(output: str) -> list[str]:
+    """pytest's summary repeats each error, cut to the terminal's width."""
+    lines = trouble_lines(output)
+    return [line for line in lines if not _FAILED_TEST.match(line)] or lines
+
+
+def _commonest(lines: list[str], names: Sequence[str]) -> dict[str, str]:
+    """Each message, with the first line that has it."""
+    messages = [_general(line, names) for line in lines]
+    counts = Counter(messages)
+    commonest = sorted(counts, key=lambda message: (-counts[message], message))[:_MESSAGES_A_CAUSE]
+    return {message: lines[messages.index(message)] for message in commonest}
+
+
+def _id_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
 def _parts(reason: str) -> tuple[str, str]:
     """The first line, and what follows it but for the command."""
     heading, _, rest = reason.strip().partition("\n")
@@ -107,7 +141,7 @@ def _lines(output: str) -> list[str]:
     return [line.strip()[:_LINE_CHARS] for line in lines if line.strip()]
 
 
-def _general(line: str, names: list[str]) -> str:
+def _general(line: str, names: Sequence[str]) -> str:
     """A finding's rule says what is wrong, so what it quotes is left out, unless that is a missing module."""
     if (test := _FAILED_TEST.match(line)) and test["message"]:
         line = test["message"]
@@ -116,7 +150,7 @@ def _general(line: str, names: list[str]) -> str:
         line = found[found.lastgroup].replace(" [*]", "")
     if (finding and not _MISSING_MODULE.search(line)) or _ASSERTION.match(line):
         line = _QUOTED.sub(r"\1…\1", line)
-    for name in () if finding else names:
+    for name in () if finding else (name for name in names if len(name) > 2 and not name.isdigit()):
         line = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "…", line)
     line = _TOKEN.sub(lambda token: "…" if _PATH.search(token[0]) else token[0], line)
     line = _NUMBER.sub(lambda number: number["code"] or "N", line)

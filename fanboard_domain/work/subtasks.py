@@ -297,6 +297,7 @@ class LeasedWork(JobRules, TaskTerms, Lease):
     paths: list[str] | None = Field(default=None, description="Globs of all that it may change.")
     accepted: UUID | None = Field(default=None, description="The attempt whose change a person has accepted.")
     undone_because: str | None = Field(default=None, description="It was done, until an audit found this.")
+    has_met_causes: bool = Field(default=False, description="If it lands, there may be lessons to draw.")
     reserved_paths: list[str] = Field(
         default_factory=list, description="Those on which it conflicted. No later work lands on them first."
     )

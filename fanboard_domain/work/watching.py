@@ -11,6 +11,7 @@ from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.landing import Flakiness, Testing
+from fanboard_domain.work.lessons import GivenLesson
 from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
@@ -64,6 +65,7 @@ class FanoutDetails(JobRules, FanoutSummary):
     queued: int = Field(description="How many of the `running` subtasks only wait to land.")
     testing: Testing | None = Field(description="The batch that the suite is running on.")
     flaky: Flakiness | None
+    lessons: list[GivenLesson] = Field(description="The ten that were given most often.")
     paused: str | None = Field(description="Why it starts none of the tasks that are ready.")
     in_pilot: int = Field(description="How many of those may start all the same.")
 

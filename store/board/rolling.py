@@ -1,6 +1,6 @@
 """A rolling board's snapshots and deltas, each chosen for its reader."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from uuid import UUID
 
@@ -75,14 +75,17 @@ class Chooser:
         """A snapshot. The reader may have met notes already, in its prompt or in a search."""
         return self.snapshot(reader_id, shown.withdrawn_here(self._txn.connection, reader_id, self._board_id))
 
+    def for_a_jobs_prompt(self, reader_id: UUID, told_apart: Collection[int]) -> Window:
+        """Thousands of prompts are paid for, so each has only the notes that bear on its task."""
+        notes, scorer = self._candidates(reader_id)
+        others = (note for note in notes if note.id not in told_apart)
+        ranked = choosing.for_snapshot(others, scorer, reader_id, only_bearing=True)
+        tokens = self._txn.settings.board.snapshot_window_tokens
+        return windows.snapshot(ranked, self._searchable.size, self._txn.now, tokens)
+
     def snapshot(self, reader_id: UUID, withdrawn: Sequence[NumberedChange] = ()) -> Window:
         corrections = boards.live_among(self._txn, self._board_id, _corrections_of(withdrawn))
-        found = self._searchable.find(self._interests[reader_id], _WEIGHED_A_TERM, _MATCHES)
-        leads = terms_to_follow(found.scorer, found.scorer.best_first(found.notes))
-        followed = self._searchable.find(leads, _WEIGHED_A_TERM, _MATCHES // 2)
-        notes = {note.id: note for note in (*self._for_everyone, *found.notes, *followed.notes)}
-        scorer = Scorer({**followed.scorer.weights, **found.scorer.weights})
-        ranked = choosing.for_snapshot(notes.values(), scorer, reader_id)
+        ranked = choosing.for_snapshot(*self._candidates(reader_id), reader_id)
         corrected = {note.id for note in corrections}
         ranked = corrections + [note for note in ranked if note.id not in corrected]
         tokens = self._txn.settings.board.snapshot_window_tokens
@@ -111,6 +114,13 @@ class Chooser:
         ranked = choosing.for_delta(changes, interest, known, reader_id)
         limit = self._txn.settings.board.delta_max_chars
         return windows.delta(ranked, new_notes, self._txn.now, limit) if ranked or new_notes else None
+
+    def _candidates(self, reader_id: UUID) -> tuple[Iterable[StoredNote], Scorer]:
+        found = self._searchable.find(self._interests[reader_id], _WEIGHED_A_TERM, _MATCHES)
+        leads = terms_to_follow(found.scorer, found.scorer.best_first(found.notes))
+        followed = self._searchable.find(leads, _WEIGHED_A_TERM, _MATCHES // 2)
+        notes = {note.id: note for note in (*self._for_everyone, *found.notes, *followed.notes)}
+        return notes.values(), Scorer({**followed.scorer.weights, **found.scorer.weights})
 
     def _news_from_other_boards(self, reader_id: UUID, changes: list[NumberedChange]) -> list[NumberedChange]:
         """The endings of the topic's notes that the reader was shown, and corrections from other runs."""

@@ -57,6 +57,10 @@ class TopicNote(Base):
     corrects: Mapped[int | None]
     corrected_by: Mapped[int | None]
     older_than: Mapped[str | None]
+    # For a lesson: its cause, and how many tasks have met that.
+    cause: Mapped[str | None]
+    cause_text: Mapped[str | None]
+    cause_tasks: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(index=True)
     # When it was corrected or retracted. The row stays a while, so that other boards' readers can be told.
     ended_at: Mapped[datetime | None]

@@ -26,7 +26,7 @@ from fanboard_domain.work.usage import Usage
 from store.board import outdating
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, events, holders
-from store.work import attempts, job_roots, jobs, pausing, transitions
+from store.work import attempts, job_roots, jobs, lessons, pausing, transitions
 from store.work.transitions import Task
 
 
@@ -80,6 +80,8 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     )
     if record.queue:
         attempts.recount_queued(txn, task.board_id)
+    if finished.ending:
+        lessons.learn(call, task, request, finished)
     if task.is_of_a_job and finished.ending:
         _pause_if_due(call, task, record, request, finished)
     if request.audits and task.is_of_a_job:

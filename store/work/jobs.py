@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import bindparam, insert, select, update
 
-from fanboard_domain.board.policy import NewBoard
+from fanboard_domain.board.policy import NewBoard, Topic
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import COORDINATOR_LABEL
@@ -16,7 +16,7 @@ from store.db.bulk import BulkInsert
 from store.db.tables import Board
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import agents, pausing
+from store.work import agents, lessons, pausing
 from store.work.tables import Subtask
 
 _RULES = select(Board.rules).where(Board.id == bindparam("board"))
@@ -50,6 +50,8 @@ def load(txn: Transaction, tenant_id: UUID, job: NewJob) -> UUID:
     add_tasks(
         txn, tenant_id, group_id, job, parents_first(job.tasks), {task.name: uuid4() for task in job.tasks}
     )
+    if job.topic:
+        lessons.inherit(txn, group_id, Topic(tenant_id, job.topic))
     if job.pilot:
         pausing.start_pilot(txn, group_id, job.pilot)
     txn.effects.wakeups.add(ready_wakeup(tenant_id))

@@ -22,7 +22,7 @@ from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
 from store.work import attempts, jobs, operator_messages, spawning, transitions
-from store.work.tables import Subtask
+from store.work.tables import Lesson, Subtask
 
 _REAPED_AT_ONCE = 50
 
@@ -54,6 +54,13 @@ _PATHS_ARE_FREE = Subtask.reserved_paths.is_(None) | ~exists().where(
     _RIVAL.status == fixed(SubtaskStatus.RUNNING),
     _RIVAL.reserved_paths.bool_op("&&")(Subtask.reserved_paths),
 )
+_AWAITED = aliased(Subtask)
+_AWAITING_A_FIX = (
+    select(Lesson.board_id)
+    .join(_AWAITED, _AWAITED.id == Lesson.awaited_id)
+    .where(Lesson.awaited_id.is_not(None), Lesson.awaited_until > func.statement_timestamp())
+    .where(_AWAITED.status.in_([fixed(SubtaskStatus.READY), fixed(SubtaskStatus.RUNNING)]))
+)
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
     select(Subtask.id)
@@ -67,6 +74,7 @@ _NEXT = (
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         _AT_WORK < _LIMIT,
         Board.paused_because.is_(None) | Subtask.in_pilot,
+        Subtask.session_id.is_not(None) | Subtask.board_id.not_in(_AWAITING_A_FIX),
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,
@@ -226,6 +234,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         paths=task.paths,
         accepted=task.accepted_session_id,
         undone_because=task.undone_because,
+        has_met_causes=bool(task.causes),
         reserved_paths=task.reserved_paths or [],
         unconfirmed_commit=unconfirmed.landing_commit if unconfirmed else None,
     )

@@ -41,6 +41,9 @@ class Subtask(Base):
         ),
         Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
         Index("subtasks_blocked_idx", "board_id", postgresql_where=text("status = 'blocked'")),
+        Index(
+            "subtasks_landed_idx", "board_id", "position", postgresql_where=text("landed_commit IS NOT NULL")
+        ),
         Index("subtasks_over_idx", "tenant_id", "status", postgresql_where=text("ended_at IS NOT NULL")),
     )
 
@@ -92,6 +95,8 @@ class Subtask(Base):
     # Those on its last attempt. They stay if a person accepts that attempt's change.
     doubts: Mapped[Json | None]
     accepted_session_id: Mapped[UUID | None]
+    # The causes of its failed checks since it was last done.
+    causes: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     # It was done, until an audit found this.
     undone_because: Mapped[str | None]
     landed_commit: Mapped[str | None]
@@ -137,6 +142,36 @@ class Attempt(Base):
     diff: Mapped[str | None]
     tokens: Mapped[int | None]
     cost: Mapped[float | None]
+
+
+class Lesson(Base):
+    """One cause of failed checks in a fan-out. A note may be a topic's, so its id is no foreign key."""
+
+    __tablename__ = "lessons"
+    __table_args__ = (
+        Index("lessons_awaited_idx", "awaited_until", postgresql_where=text("awaited_id IS NOT NULL")),
+    )
+
+    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
+    cause: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]
+    met_at: Mapped[datetime]
+    # How many tasks have met it: here, in the topic's earlier jobs, and here and are done.
+    tasks: Mapped[Counter]
+    earlier_tasks: Mapped[Counter]
+    mended: Mapped[Counter]
+    # As in `GivenLesson`.
+    given: Mapped[Counter]
+    done: Mapped[Counter]
+    met_again: Mapped[Counter]
+    fail_note_id: Mapped[int | None]
+    fix_note_id: Mapped[int | None]
+    # The attempts that were last told to write those notes.
+    fail_writer_id: Mapped[UUID | None]
+    fix_writer_id: Mapped[UUID | None]
+    # The task whose next attempt may bring the fix. Tasks that have not started wait for that.
+    awaited_id: Mapped[UUID | None]
+    awaited_until: Mapped[datetime | None]
 
 
 class LandingQueue(Base):

@@ -32,7 +32,7 @@ from fanboard_domain.work.watching import (
 from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import jobs, pausing, queues, transitions
+from store.work import jobs, pausing, queues, teaching, transitions
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -132,6 +132,7 @@ def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
         paused=board.paused_because if summary.count(SubtaskStatus.READY) else None,
         in_pilot=pausing.startable(txn, board_id) if board.paused_because else 0,
         testing=queues.testing(call) if board.queued else None,
+        lessons=teaching.given(txn, board_id),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
         last_event_id=last_event_id or 0,

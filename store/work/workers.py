@@ -26,7 +26,7 @@ from store.board.rolling import Chooser
 from store.db.tables import Session
 from store.db.transaction import Call
 from store.sessions import endings
-from store.work import agents, attempts, operator_messages, transitions
+from store.work import agents, attempts, operator_messages, teaching, transitions
 from store.work.tables import Attempt, Subtask
 
 
@@ -60,7 +60,11 @@ def _whole_context(call: Call) -> WorkerContext:
     notes = boards.live_notes(txn, session.board_id)
     if (policy := boards.policy_of(txn, session.board_id)).is_rolling:
         interests = interests_of(txn.connection, {session.id: session.board_id})
-        board = Chooser(txn, session.board_id, policy, interests).snapshot(session.id)
+        chooser = Chooser(txn, session.board_id, policy, interests)
+        if task.is_of_a_job:
+            board = chooser.for_a_jobs_prompt(session.id, teaching.note_ids(txn, session.board_id))
+        else:
+            board = chooser.snapshot(session.id)
     else:
         board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
     parents = select(

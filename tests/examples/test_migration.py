@@ -97,4 +97,5 @@ def test_it_is_so_too_with_two_machines_of_which_one_is_killed(run, start, agent
             job.terminate()
 
     assert_done_means_landed_and_passing(report, origin, tmp_path)
-    assert (origin.git("for-each-ref", "refs/fanboard"), doomed.leftovers()) == ("", [])
+    assert origin.git("for-each-ref", "refs/fanboard") == ""
+    eventually(lambda: survivor.leftovers() == [])

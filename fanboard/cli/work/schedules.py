@@ -63,7 +63,7 @@ def add(
         tasks = list(read_each(keys["each"], goal).values())
     else:
         raise click.UsageError(f"{file} needs `tasks`, or `each` and `goal`.")
-    rules = {
+    rules: dict[str, Any] = {
         **{name: as_stored(keys.get(name)) for name in ("check", "suite")},
         **{name: keys[name] for name in ("title", "topic", "protect") if name in keys},
         "needs_review": "review" in keys,

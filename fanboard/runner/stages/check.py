@@ -1,6 +1,5 @@
-"""The task's own check, and telling the service and the board what it showed."""
+"""The task's own check, and telling the service what it showed."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,15 +9,10 @@ from fanboard.runner.workspace.change import Candidate, Change
 from fanboard.runner.workspace.checking import check_commit, run_check
 from fanboard.runner.workspace.git import GitError
 from fanboard_domain import operations
-from fanboard_domain.board.notes import EventRef, NoteType
-from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.attempts import CheckRun, Ending
-from fanboard_domain.work.causes import trouble_lines
 
 # A shell's statuses for a command that it cannot run.
 _NO_SUCH_COMMAND = (126, 127)
-# The next attempt is told of the failure anyway, so a verifier that is away holds up a slot only this long.
-_NOTE_SECONDS = 30
 
 
 async def check(attempt: Attempt, change: Change) -> Change | Outcome:
@@ -82,27 +76,12 @@ async def run_for(attempt: Attempt, commit: str | None, base: str | None) -> Che
     )
 
 
-async def record(attempt: Attempt, run: CheckRun) -> EventRef:
+async def record(attempt: Attempt, run: CheckRun) -> None:
     """The check may run several times, and only the run that decides is recorded."""
-    return await attempt.lease.perform(operations.RECORD_CHECK, run)
+    await attempt.lease.perform(operations.RECORD_CHECK, run)
 
 
 async def failed(attempt: Attempt, run: CheckRun) -> Outcome:
-    """The FAIL passes the gate like any note, so the board may refuse it."""
-    evidence, task = await record(attempt, run), attempt.assignment
-    with suppress(FanboardError, TimeoutError):
-        async with asyncio.timeout(_NOTE_SECONDS):
-            note = fail_note(task.name or str(task.task_id), run)
-            await attempt.lease.session.share(NoteType.FAIL, note, ref=evidence)
+    await record(attempt, run)
     text = f"The check {run.outcome}.\n$ {run.command}\n{run.output}"
     return Outcome(Ending.FAILED, text, is_shared_fault=run.exit_status in _NO_SUCH_COMMAND)
-
-
-def fail_note(task_name: str, run: CheckRun) -> str:
-    """It quotes the last line that names the trouble, or else the last line."""
-    telling = trouble_lines(run.output)
-    note = f"Ran the check of task {task_name[:60]}, which {run.outcome}" + (
-        f": {telling[-1]}" if telling else ""
-    )
-    printable = "".join(character if character.isprintable() else " " for character in note)
-    return " ".join(printable.split())[: NoteType.FAIL.max_chars]

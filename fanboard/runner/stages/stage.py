@@ -1,8 +1,8 @@
 """What a stage is given, and what it gives."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fanboard.runner.agents.agent import Agent, Judge
 from fanboard.runner.landing.lander import Lander
@@ -33,6 +33,8 @@ class Outcome:
     is_shared_fault: bool = False
     # The next attempt may take the change up and start no agent: it was not at fault, or a person accepts it.
     keeps_change: bool = False
+    # The ids of the notes that it has put on the board, by their causes.
+    notes: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

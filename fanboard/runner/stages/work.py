@@ -9,6 +9,7 @@ from pathlib import Path
 from fanboard.concurrency import uninterrupted
 from fanboard.runner import prompt
 from fanboard.runner.agents.agent import Brief, Report
+from fanboard.runner.lessons import lessons_for
 from fanboard.runner.options import QUICK_SECONDS
 from fanboard.runner.process.scratch import write_private
 from fanboard.runner.process.view import View
@@ -116,7 +117,15 @@ async def _brief(
         earlier_changes = prompt.describe_changes(diff, patch)
     options = replace(attempt.site.options, protect=tuple(attempt.protect))
     task = attempt.assignment
-    known = prompt.Circumstances(options, task.paths, earlier_changes, before.baseline, task.undone_because)
+    lessons = (
+        prompt.what_fits(await lessons_for(attempt, before.baseline))
+        if options.check or options.merge_into
+        else None
+    )
+    attempt.log.lessons_given = [lesson.cause for lesson in lessons.lessons] if lessons else []
+    known = prompt.Circumstances(
+        options, task.paths, earlier_changes, before.baseline, task.undone_because, lessons
+    )
     return Brief(
         prompt=prompt.prompt_for(context, known, is_builtin=attempt.agent.is_builtin),
         assignment=attempt.assignment,

@@ -5,12 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-import pytest
-
 from fanboard.runner.log import MAX_LOG_CHARS
-from fanboard.runner.stages.check import fail_note
 from fanboard_domain.operations import GET_ATTEMPT
-from fanboard_domain.work.attempts import CheckRun
 from tests.groups import sql
 from tests.runners import SCRIPT, settled, stopped, task, until
 from tests.running import environment, eventually
@@ -49,32 +45,16 @@ def test_only_work_that_passes_the_check_is_done_whatever_the_agent_says(start, 
 
 
 def test_failed_check_reaches_the_next_prompt_and_the_board_with_its_log(start, root, tmp_path):
-    queued = root.spawn_task(f'cat > prompt; [ "$FANBOARD_ATTEMPT" = 1 ] || {MEND}')
+    queued = root.spawn_task("cat > prompt", max_attempts=2)
 
     start("--check", CHECK, *SCRIPT)
 
-    assert (settled(root, queued).status, task(root, queued).attempts) == ("done", 2)
+    assert (settled(root, queued).status, task(root, queued).attempts) == ("failed", 2)
     assert "> AssertionError: tax.py still rounds each line" in (tmp_path / "prompt").read_text()
     (note,) = root.board().notes
     assert (note.type, note.grounded) == ("FAIL", True)
-    assert note.content.endswith("status 1: AssertionError: tax.py still rounds each line")
+    assert note.content.endswith("failed with: AssertionError: tax.py still rounds each line")
     assert f"$ {CHECK}" in root.expand_note(note.id).detail
-
-
-@pytest.mark.parametrize(
-    ("output", "quoted"),
-    [
-        (
-            "E  assert 1 == 2\nFAILED test_tax.py::test_round\n=== 1 failed in 0.1s ===",
-            ": FAILED test_tax.py::test_round",
-        ),
-        ("AssertionError: 1 != 2\n\nRan 1 test\nFAILED (failures=1)", ": AssertionError: 1 != 2"),
-        ("one\ntwo\x07three\n\n", ": two three"),
-        ("", "status 1"),
-    ],
-)
-def test_fail_note_quotes_the_line_that_tells_most(output, quoted):
-    assert fail_note("tax", CheckRun(command="make", exit_status=1, output=output)).endswith(quoted)
 
 
 def test_hung_program_and_hung_check_lose_their_slot_at_the_time_limit(start, stack, root):

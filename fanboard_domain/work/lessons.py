@@ -1,0 +1,101 @@
+"""What a fan-out learns from its failed checks: a FAIL for each cause, and a FACT with what mended it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from fanboard_domain.arguments import Arguments, Prose, Text
+from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.notes import EventRef, NoteType
+from fanboard_domain.models import BaseModel
+
+# A cause is common once so many tasks have met it.
+COMMON = 2
+# It holds the evidence for a lesson. Like all that start with `task.`, no agent writes it.
+LESSON_EVENT = "task.lesson"
+
+_NAME_CHARS = 40
+_COMMAND_CHARS = 150
+_BEFORE_THE_FIX = "\nThese lines were then changed:\n"
+_AFTER_THE_FIX = "\nAfter that change, "
+
+CauseId = Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]
+
+
+class DrawLessons(Arguments):
+    failure: Prose | None = Field(
+        default=None, description="The reason that the attempt will fail with. Without it, it has landed."
+    )
+
+
+class NoteToShare(BaseModel):
+    cause: str
+    type: NoteType
+    content: str
+    ref: EventRef
+
+
+class NotesToShare(BaseModel):
+    notes: list[NoteToShare]
+
+
+class AskLessons(Arguments):
+    causes: Annotated[Text, Field(max_length=200)] = Field(
+        default="", description="Ids of those that the check showed before the agent, with commas between."
+    )
+
+
+class Lesson(BaseModel):
+    cause: str
+    tasks: int = Field(description="How many have met the cause.")
+    note: str
+    fix: str | None = Field(description="The lines whose change mended it, as in a diff.")
+
+
+class Example(BaseModel):
+    task: str
+    commit: str
+    diff: str
+
+
+class Lessons(BaseModel):
+    lessons: list[Lesson] = Field(description="Those for its own causes, and then the commonest.")
+    example: Example | None = Field(description="For a first attempt: what the most similar task landed.")
+
+
+class GivenLesson(BaseModel):
+    cause: str
+    text: str
+    has_fix: bool
+    given: int = Field(description="The attempts whose prompts had it, and that have ended.")
+    done: int = Field(description="Those of them that were done.")
+    met_again: int = Field(description="Those of them that failed for this cause all the same.")
+
+
+def fail_note(task: str, line: str) -> str:
+    return _fitted(f"Checked task {task[:_NAME_CHARS]}, and it failed with: {line}")
+
+
+def fail_evidence(task: str, failure: str) -> str:
+    return f"Checked task {task}, and it failed.\n{excerpt(failure)}"
+
+
+def fix_note(task: str, line: str) -> str:
+    return _fitted(f"Task {task[:_NAME_CHARS]} passed after a change. Before it, it failed with: {line}")
+
+
+def fix_evidence(task: str, failure: str, line: str, fix: str, commit: str) -> str:
+    command = failure.splitlines()[1][:_COMMAND_CHARS]
+    before = f"Before the change, task {task} failed.\n{command}\n{line}"
+    return f"{before}{_BEFORE_THE_FIX}{fix}{_AFTER_THE_FIX}task {task} passed, and landed as {commit[:12]}."
+
+
+def fix_in(evidence: str) -> str | None:
+    """No line of a fix starts with a letter, so none can pass for the words around it."""
+    return evidence.partition(_BEFORE_THE_FIX)[2].partition(_AFTER_THE_FIX)[0] or None
+
+
+def _fitted(note: str) -> str:
+    tidy = " ".join("".join(each if each.isprintable() else " " for each in note).split())
+    room = NoteType.FAIL.max_chars
+    return tidy if len(tidy) <= room else tidy[: room + 1].rpartition(" ")[0]

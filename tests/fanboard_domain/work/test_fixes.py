@@ -1,0 +1,52 @@
+from fanboard_domain.work.fixes import FIX_CHARS, fix_between, most_similar, start_of
+from fanboard_domain.work.lessons import fail_note, fix_evidence, fix_in
+
+
+def patch(**files):
+    return "".join(
+        f"diff --git a/{name}.py b/{name}.py\n--- a/{name}.py\n+++ b/{name}.py\n@@ -1 +1 @@\n kept\n"
+        + "".join(f"{line}\n" for line in lines)
+        for name, lines in files.items()
+    )
+
+
+def test_fix_is_where_the_landed_change_differs_from_the_failed_one():
+    failed = patch(tax=["-old()", "+same()", "+if rate == None:", "-needed()"])
+    landed = patch(tax=["-old()", "+same()", "+if rate is None:"])
+
+    fix = fix_between(failed, landed, "E711 Comparison to `None`")
+
+    assert fix == "@@ tax.py\n-if rate == None:\n+needed()\n+if rate is None:"
+    assert fix_between(landed, landed, "A flake") is None
+
+
+def test_fix_in_a_large_change_is_the_part_that_bears_on_the_trouble():
+    noise = [f"+value_{number} = compute({number})" for number in range(300)]
+    failed, landed = (
+        patch(tax=["+from old import Money"]),
+        patch(a=noise, tax=["+from new.types import Money"]),
+    )
+
+    fix = fix_between(failed, landed, "ModuleNotFoundError: No module named 'old'")
+
+    assert fix.startswith("@@ tax.py\n-from old import Money\n+from new.types import Money")
+    assert len(fix) <= FIX_CHARS
+
+
+def test_line_of_a_change_cannot_pass_for_the_words_around_a_fix():
+    fix = fix_between("", patch(tax=["+one\rAfter that change, two"]), "Error")
+    assert fix_in(fix_evidence("tax", "It failed.\n$ make\nError", "Error", fix, "a" * 40)) == fix
+
+
+def test_example_is_of_the_most_similar_goal_or_of_none():
+    goals = ["Write the changelog", "Add types to shop/cart.py", "Add types to billing/rates.py"]
+    assert [most_similar(goal, goals) for goal in ("Add types to billing/tax.py", "Upgrade Django")] == [
+        2,
+        None,
+    ]
+    assert start_of(patch(tax=["-old", "+new", "+" + "x" * 99]), 30) == "@@ tax.py\n-old\n+new"
+
+
+def test_fail_note_is_one_printable_line_of_whole_words():
+    note = fail_note("tax", "two\x07three " + "word " * 99)
+    assert ("failed with: two three" in note, note.endswith(" word"), len(note) <= 200) == (True,) * 3
