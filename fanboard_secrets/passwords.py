@@ -7,6 +7,7 @@ from fanboard_secrets.placeholders import is_placeholder, is_reference
 from fanboard_secrets.stock import is_local, is_stock
 
 _PASSWORD = "(?:pass(?:word|wd|phrase)|requirepass)"
+_PASSWORD_CUES = "passw passphrase requirepass"
 _KEY = "(?:(?:api|access|account|secret|private|signing)[ _-]?key|secret|(?<!page|next)(?<!page.|next.)token)"
 _ASSIGNED = r"""\\?["']?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
 _IS = r"(?: (?:for|of|on|to)(?: \S{1,60}){1,4}?)? (?:(?:is |was )?\w{3,7} to|(?:is|was)(?: now| still)?):? "
@@ -59,13 +60,17 @@ def _written_out(test: Callable[[str], bool]) -> Callable[[re.Match[str]], bool]
 _RULES = [
     (cues.split(), re.compile(pattern, re.IGNORECASE | re.ASCII), test)
     for cues, pattern, test in [
-        ("pass", f"{_PASSWORD}(?:{_ASSIGNED}|{_IS}){_VALUE}", _written_out(_is_password)),
-        ("pass", f"{_PASSWORD} {_VALUE}", _written_out(_is_password_in_prose)),
-        ("pass pwd", rf"(?:[_.-]pass|pwd){_ASSIGNED}{_VALUE}", _written_out(_is_password)),
+        (_PASSWORD_CUES, f"{_PASSWORD}(?:{_ASSIGNED}|{_IS}){_VALUE}", _written_out(_is_password)),
+        (_PASSWORD_CUES, f"{_PASSWORD} {_VALUE}", _written_out(_is_password_in_prose)),
+        ("_pass .pass -pass pwd", rf"(?:[_.-]pass|pwd){_ASSIGNED}{_VALUE}", _written_out(_is_password)),
         # A plain word counts only where it cannot be prose or an argument in a call.
-        ("pass", rf"{_PASSWORD}=(?P<value>\w{{1,200}}+)\.?(?=[\s&;]|$)", _written_out(_is_plain_password)),
         (
-            "pass",
+            _PASSWORD_CUES,
+            rf"{_PASSWORD}=(?P<value>\w{{1,200}}+)\.?(?=[\s&;]|$)",
+            _written_out(_is_plain_password),
+        ),
+        (
+            _PASSWORD_CUES,
             rf"""{_PASSWORD}(?:{_ASSIGNED}| is )\\?["'](?P<value>[^\s"'\\]{{1,200}}+)\\?["']""",
             _written_out(_is_plain_password),
         ),

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, func, select
 
 from fanboard_domain.board.shares import ShareBatch
 from fanboard_domain.credentials import Caller
@@ -13,9 +13,11 @@ from fanboard_domain.errors import FanboardError
 from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Batch, Mutation, Reply
 from fanboard_domain.operations import APPEND_EVENT, OPERATIONS, A, Operation, R
+from fanboard_domain.sessions.sessions import SessionState
 from fanboard_domain.settings import Settings
 from fanboard_domain.tenant_locks import TenantLock
 from store.db import locks
+from store.db.tables import Credential, Session
 from store.db.transaction import Call, Effects, Transaction
 from store.handlers import HANDLERS
 from store.idempotency import Replies
@@ -23,13 +25,24 @@ from store.sessions import appending, sessions
 from store.tenants import credentials
 from store.work import renewing
 
+# An API remembers who a credential is, but whether it still holds is asked here, every time.
+_OPEN = (
+    select(func.clock_timestamp(), *sessions.STATE)
+    .outerjoin_from(
+        Credential, Session, (Session.id == bindparam("id")) & (Session.tenant_id == bindparam("tenant"))
+    )
+    .where(Credential.id == bindparam("credential"), credentials.VALID)
+)
+
 
 def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Effects]:
     """Under the batches' locks. One commit serves them all, and a savepoint keeps each refusal to itself."""
     mutations = [mutation for batch in batches for mutation in batch.mutations]
     replies = Replies(txn, mutations)
     renewing.renew(txn, replies, mutations)
-    appending.append_events(txn, replies, [m for m in mutations if m.operation == APPEND_EVENT.name])
+    new_events = appending.append_events(
+        txn, replies, [m for m in mutations if m.operation == APPEND_EVENT.name]
+    )
     for mutation in mutations:
         if replies.answered(mutation):
             continue
@@ -42,7 +55,7 @@ def mutate(txn: Transaction, batches: Sequence[Batch]) -> tuple[list[Reply], Eff
             replies.refuse(mutation, error)
             continue
         replies.succeed(mutation, None if result is None else result.model_dump_json())
-    replies.flush()
+    replies.flush(new_events)
     return replies.all, txn.effects
 
 
@@ -69,9 +82,14 @@ def tenant_lock(batch: Batch | ShareBatch) -> TenantLock:
 
 def open_call(connection: Connection, settings: Settings, caller: Caller, session_id: UUID | None) -> Call:
     """For work that skips the queue."""
-    if not credentials.is_still_valid(connection, caller):
+    asked = {"credential": caller.credential_id, "id": session_id, "tenant": caller.tenant_id}
+    if (row := connection.execute(_OPEN, asked).first()) is None:
         raise credentials.not_valid()
-    return _call(locks.unlocked(connection, settings), caller, session_id)
+    if session_id and row.id is None:
+        raise sessions.not_found(session_id)
+    return Call(
+        Transaction(connection, settings, row[0]), caller, SessionState(*row[1:]) if session_id else None
+    )
 
 
 def perform(call: Call, operation: Operation[A, R], arguments: A) -> BaseModel | None:
@@ -94,10 +112,5 @@ def _undone_if_refused(connection: Connection) -> Iterator[None]:
 def _handle(
     txn: Transaction, caller: Caller, operation: Operation[A, R], session_id: UUID | None, arguments: A
 ) -> BaseModel | None:
-    return perform(_call(txn, caller, session_id), operation, arguments)
-
-
-def _call(txn: Transaction, caller: Caller, session_id: UUID | None) -> Call:
-    return Call(
-        txn, caller, sessions.load(txn.connection, caller.tenant_id, session_id) if session_id else None
-    )
+    subject = sessions.load(txn.connection, caller.tenant_id, session_id) if session_id else None
+    return perform(Call(txn, caller, subject), operation, arguments)

@@ -3,17 +3,17 @@
 A copy of its message then finds its reply, or the whole result under its request id, which says the same.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import any_, bindparam, null, select, update
+from sqlalchemy import Text, Uuid, any_, bindparam, cast, null, select, union_all, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, FanboardError, Unavailable
 from fanboard_domain.messages import Mutation, Reply
-from store.db.bulk import BulkInsert
+from store.db.bulk import BulkInsert, Rows, insert_all
 from store.db.tables import RequestRecord, StoredReply
 from store.db.transaction import Transaction
 from store.tenants import credentials
@@ -33,16 +33,6 @@ _WITHOUT_TEXT = {
     )
 }
 
-# Two questions in one round trip: the mutations that have a reply, and the credentials that still hold.
-_CLOSED_OR_VALID = (
-    select(StoredReply.id, StoredReply.reply)
-    .where(StoredReply.id == any_(bindparam("mutations")))
-    .union_all(credentials.STILL_VALID.add_columns(null()))
-)
-_RECORDS = select(RequestRecord).where(
-    RequestRecord.tenant_id == bindparam("tenant"),
-    RequestRecord.request_id == any_(bindparam("ids")),
-)
 _REWRITE = update(RequestRecord).where(
     RequestRecord.tenant_id == bindparam("tenant"),
     RequestRecord.actor == bindparam("by"),
@@ -64,7 +54,19 @@ class KeptResult:
     has_text: bool
 
 
-_add_records = BulkInsert(RequestRecord, [field.name for field in fields(KeptResult)])
+_KEPT = [RequestRecord.__table__.c[field.name] for field in fields(KeptResult)]
+_NO_RECORD = [null() for _ in _KEPT]
+# Three questions in one round trip: the kept results, the mutations' replies, and the credentials that hold.
+_KNOWN = union_all(
+    select(cast(null(), Uuid), cast(null(), Text), *_KEPT).where(
+        RequestRecord.tenant_id == bindparam("tenant"), RequestRecord.request_id == any_(bindparam("keys"))
+    ),
+    select(StoredReply.id, StoredReply.reply, *_NO_RECORD).where(
+        StoredReply.id == any_(bindparam("mutations"))
+    ),
+    credentials.STILL_VALID.add_columns(null(), *_NO_RECORD),
+)
+_add_records = BulkInsert(RequestRecord, [column.name for column in _KEPT])
 _store_replies = BulkInsert(StoredReply, ["id", "reply", "deadline", "tenant_id", "has_text"])
 
 
@@ -77,15 +79,18 @@ class Replies:
 
     def __init__(self, txn: Transaction, mutations: Sequence[Mutation]) -> None:
         self._txn = txn
-        connection = txn.connection
-        sought = {"mutations": [m.id for m in mutations], "ids": [m.caller.credential_id for m in mutations]}
-        known = connection.execute(_CLOSED_OR_VALID, sought).all()
-        self._replies = {key: Reply.model_validate_json(reply) for key, reply in known if reply}
-        self._valid = {key for key, reply in known if not reply}
-        self._records: dict[tuple[str, str | None], KeptResult] = {}
-        if ids := [mutation.request_id for mutation in mutations if mutation.request_id]:
-            found = connection.execute(_RECORDS, {"tenant": mutations[0].caller.tenant_id, "ids": ids})
-            self._records = {(row.actor, row.request_id): KeptResult(**row._mapping) for row in found}
+        sought = {
+            "tenant": mutations[0].caller.tenant_id,
+            "keys": [mutation.request_id for mutation in mutations if mutation.request_id],
+            "mutations": [mutation.id for mutation in mutations],
+            "ids": list({mutation.caller.credential_id for mutation in mutations}),
+        }
+        known = txn.connection.execute(_KNOWN, sought).all()
+        self._replies = {row[0]: Reply.model_validate_json(row[1]) for row in known if row[1]}
+        self._valid = {row[0] for row in known if row[0] and not row[1]}
+        self._records: dict[tuple[str, str | None], KeptResult] = {
+            (row.actor, row.request_id): KeptResult(*row[2:]) for row in known if row[0] is None
+        }
         self._new_records: list[KeptResult] = []
         self._completed: list[KeptResult] = []
         self._closing: list[tuple[Mutation, Reply]] = []
@@ -160,10 +165,12 @@ class Replies:
         purged_at = mutation.received_at + timedelta(days=self._txn.settings.board.purge_after_days)
         return mutation.operation != operations.TAKE_WORK.name and purged_at > mutation.deadline
 
-    def flush(self) -> None:
-        """A plain INSERT: one id used on two boards at once fails here, and the rerun sees the conflict."""
+    def flush(self, also: Mapping[BulkInsert, Rows] | None = None) -> None:
+        """A plain INSERT: one id used on two boards at once fails here, and the rerun sees the conflict.
+
+        `also` are other rows, which share the round trip.
+        """
         connection = self._txn.connection
-        _add_records(connection, [vars(record) for record in self._new_records])
         for record in self._completed:
             key = {"tenant": record.tenant_id, "by": record.actor, "id": record.request_id}
             connection.execute(_REWRITE, key | {"result": record.result, "complete": record.complete})
@@ -180,4 +187,5 @@ class Replies:
             for mutation, reply in self._closing
             if mutation is first or mutation.id not in self._remembered
         ]
-        _store_replies(connection, replies)
+        records = [vars(record) for record in self._new_records]
+        insert_all(connection, {**(also or {}), _add_records: records, _store_replies: replies})

@@ -11,7 +11,7 @@ from fanboard_domain.messages import Batch, Mutation
 from fanboard_domain.operations import SHARE_NOTE
 from store.board import admission, evidence
 from tasks.runtime.bundling import under_locks
-from tasks.runtime.celery_app import Task, enqueue_or_log
+from tasks.runtime.celery_app import Task
 from tasks.runtime.process import Runtime
 from tasks.runtime.serving import serve
 from verifier import prechecks
@@ -31,7 +31,7 @@ def _admit(runtime: Runtime, received: Bundle[Batch]) -> None:
     commits = under_locks(runtime, bundle, lambda txn, free: admission.commit(txn, free, verdicts={}))
     for decision in [preview] if preview else commits:
         runtime.notifier.send(bundle.reply_to, decision.replies.all, decision.effects)
-        _pass_on(bundle.only(decision.unjudged))
+        _pass_on(runtime, bundle.only(decision.unjudged))
 
 
 def _look(runtime: Runtime, received: Bundle[Batch]) -> tuple[Bundle[ShareBatch], admission.Decision | None]:
@@ -102,7 +102,7 @@ def _may_read(share: Share, ref: Ref) -> bool:
     return not isinstance(ref, EventRef) or share.mutation.caller.session_id in (None, ref.session_id)
 
 
-def _pass_on(bundle: Bundle[ShareBatch]) -> None:
+def _pass_on(runtime: Runtime, bundle: Bundle[ShareBatch]) -> None:
     """Notes with evidence take the model longer, and the others need not wait for them."""
     for grounded in False, True:
         parts = [
@@ -110,4 +110,4 @@ def _pass_on(bundle: Bundle[ShareBatch]) -> None:
         ]
         # If Redis is gone the API hears nothing more, and enqueues these mutations again.
         if parts := [part for part in parts if part.shares]:
-            enqueue_or_log(Task.VERIFY, bundle.only(parts).model_dump_json())
+            runtime.notifier.enqueue(Task.VERIFY, bundle.only(parts).model_dump_json())

@@ -19,7 +19,7 @@ from store.db.engine import LockHeld
 from store.tenants.encryption import decrypt
 from store.webhooks import deliveries
 from store.webhooks.deliveries import Delivery
-from tasks.runtime.celery_app import Task, enqueue_or_log
+from tasks.runtime.celery_app import Task
 from tasks.runtime.logs import log
 from tasks.runtime.process import Runtime, current
 
@@ -37,7 +37,7 @@ def send_webhook(webhook_id: str) -> None:
                 )
             runtime.unlocked(partial(deliveries.settle, delivery=delivery, failure=failure))
             if time.monotonic() > stop_at:
-                enqueue_or_log(Task.SEND_WEBHOOK, webhook_id)
+                runtime.notifier.enqueue(Task.SEND_WEBHOOK, webhook_id)
                 return
     except LockHeld:
         return  # The reconciler offers it again.

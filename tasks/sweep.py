@@ -14,7 +14,7 @@ from store.db import engine
 from store.db.engine import LockHeld
 from store.db.transaction import Transaction
 from store.storage import leftovers, quotas, retention
-from tasks.runtime.celery_app import Task, enqueue
+from tasks.runtime.celery_app import Task
 from tasks.runtime.logs import log
 from tasks.runtime.process import Runtime, current
 
@@ -28,7 +28,7 @@ def sweep() -> None:
     for what, count in _batches(runtime):
         swept[what] += count
         if count and time.monotonic() > stop_at:
-            enqueue(Task.SWEEP)
+            runtime.notifier.enqueue(Task.SWEEP)
             break
     else:
         runtime.notifier.mark_swept()

@@ -38,6 +38,12 @@ class Relay:
             client.transport.abort()
         self._deaf -= doomed
 
+    async def until_closed(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(5):
+                while self._open:  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
+
     async def serve(self, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
         self._open.add(client)
         try:
@@ -88,3 +94,4 @@ async def relaying(url: str, *spares: str, tap: Tap | None = None) -> AsyncItera
     finally:
         listener.close()
         await relay.cut(0)
+        await relay.until_closed()

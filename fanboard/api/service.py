@@ -58,7 +58,7 @@ class Service:
         await self._first_set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
         chores = self.broker.keep_up(), self.mutations.watch(), self._keep_time(), self._send_pulses()
-        async with running_in_background(listening, *chores, on_failure=self._fail):
+        async with running_in_background(listening, self.broker.publish(), *chores, on_failure=self._fail):
             yield
             if self._unfinished:
                 await asyncio.wait(self._unfinished, timeout=_FINISH_SECONDS)

@@ -88,14 +88,13 @@ def sweeper(url: str, interval_seconds: float) -> str:
 
 
 def model(url: str, tenant: str) -> str:
-    from tasks.runtime.celery_app import Task, enqueue, use_broker
+    from tasks.runtime.celery_app import Task, message_for
 
-    use_broker(url)  # The environment lacks a local stack's.
     with _redis(url) as server, server.pubsub() as replies:
         replies.subscribe(channel := reply_channel(uuid4()))
         while (message := replies.get_message(timeout=1)) is None or message["type"] != "message":
             if message:  # The subscription stands, so the reply cannot be missed.
-                enqueue(Task.PROBE, channel, tenant)
+                server.lpush(Task.PROBE.queue, message_for(Task.PROBE, channel, tenant))
     (reply,) = Notification.model_validate_json(message["data"]).replies
     if reply.problem:
         raise reply.problem.as_error()

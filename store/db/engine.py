@@ -1,14 +1,14 @@
 """Connections and transactions."""
 
 import time
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psycopg
 from sqlalchemy import Connection as Connection
 from sqlalchemy import Engine as Engine
-from sqlalchemy import ExceptionContext, Executable, create_engine, event, func, make_url, select, text
+from sqlalchemy import ExceptionContext, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -30,12 +30,12 @@ LOCK_PAUSE_SECONDS = 0.05
 
 # Set per transaction rather than per connection, which PgBouncer's transaction mode would not keep.
 # The idle limit frees the locks of a process that froze in mid-transaction.
-_LIMITS = select(
-    func.set_config("statement_timeout", "8s", True),
-    func.set_config("idle_in_transaction_session_timeout", "5s", True),
-)
+_LIMITS = "SET LOCAL statement_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"
 # Shorter than Postgres takes to look for a deadlock, so a write that is part of one is the one to give way.
-_LIMITS_OF_A_WRITE = _LIMITS.add_columns(func.set_config("lock_timeout", "250ms", True))
+_LIMITS_OF_A_WRITE = f"{_LIMITS}; SET LOCAL lock_timeout = '250ms'"
+AT_ONE_MOMENT = "ISOLATION LEVEL REPEATABLE READ"
+# A statement is prepared at its third use on a connection, and a worker has a few hundred.
+_PREPARE_AFTER, _PREPARED_AT_MOST = 2, 400
 
 
 class LockHeld(Unavailable):
@@ -43,6 +43,19 @@ class LockHeld(Unavailable):
 
     def __init__(self) -> None:
         super().__init__("Another write is holding this one up. Retry shortly.", retry_after=2)
+
+
+class _Cursor(psycopg.Cursor[Any]):
+    @property
+    def description(self) -> Any:
+        """SQLAlchemy reads this after each statement. psycopg's full one costs more than the statement."""
+        if not (result := self.pgresult) or result.status != psycopg.pq.ExecStatus.TUPLES_OK:
+            return None
+        encoding, unknown = self.connection.info.encoding, (None,) * 5
+        return [
+            ((result.fname(n) or b"").decode(encoding), result.ftype(n), *unknown)
+            for n in range(result.nfields)
+        ]
 
 
 def tenant_share(pool_size: int) -> int:
@@ -66,6 +79,7 @@ def connect(url: str, *, pool_size: int = 2) -> Engine:
         pool_timeout=5,
         pool_use_lifo=True,
         hide_parameters=True,
+        connect_args={"cursor_factory": _Cursor},
     )
     event.listen(engine, "connect", _notice_pooler)
     event.listen(engine, "handle_error", _notice_failover)
@@ -93,8 +107,8 @@ def _notice_pooler(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) 
     is_made_up = driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
     driver.rollback()
     entry.info["pid_is_made_up"] = is_made_up
-    if is_made_up:
-        driver.prepare_threshold = None
+    driver.prepare_threshold = None if is_made_up else _PREPARE_AFTER
+    driver.prepared_max = _PREPARED_AT_MOST
 
 
 def _notice_failover(context: ExceptionContext) -> None:
@@ -103,19 +117,24 @@ def _notice_failover(context: ExceptionContext) -> None:
         context.is_disconnect = True
 
 
-def transact(engine: Engine, work: Callable[[Connection], T], *, limits: Executable | None = _LIMITS) -> T:
+def transact(engine: Engine, work: Callable[[Connection], T], *, limits: str = _LIMITS, mode: str = "") -> T:
     """Run `work` in one transaction, and again if it lost a race or was handed a dead connection.
 
-    A failed COMMIT is never repeated, because it may have taken effect. Outages become `Unavailable`.
+    `limits` and `mode` are SQL. A failed COMMIT is never repeated, because it may have taken effect. Outages
+    become `Unavailable`.
     """
+    return _run(engine, work, f"BEGIN {mode}; {limits}")
+
+
+def _run(engine: Engine, work: Callable[[Connection], T], begin: str | None) -> T:
     tries_left = _TRIES
     while True:
         tries_left -= 1
         committing = False
         try:
-            with engine.begin() as connection:
-                if limits is not None:
-                    connection.execute(limits)
+            with engine.connect() as connection, _without_own_begin(connection), connection.begin():
+                if begin:
+                    connection.exec_driver_sql(begin)
                 result = work(connection)
                 committing = True
             return result
@@ -131,6 +150,20 @@ def transact(engine: Engine, work: Callable[[Connection], T], *, limits: Executa
             raise
 
 
+@contextmanager
+def _without_own_begin(connection: Connection) -> Iterator[None]:
+    """The driver's BEGIN would be a round trip of its own, and ours shares one with the limits."""
+    driver: Any = connection.connection.driver_connection
+    driver.autocommit = True
+    try:
+        yield
+    finally:
+        if driver.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+            driver.autocommit = False
+        else:
+            connection.invalidate()
+
+
 def write(engine: Engine, work: Callable[[Connection], T]) -> T:
     """As `transact`, but it raises `LockHeld` rather than keep a connection waiting for a lock."""
     return transact(engine, work, limits=_LIMITS_OF_A_WRITE)
@@ -138,22 +171,12 @@ def write(engine: Engine, work: Callable[[Connection], T]) -> T:
 
 def read(engine: Engine, look: Callable[[Connection], T]) -> T:
     """As `transact`, for reading. Every statement sees the same moment, so none shows half of a commit."""
-    return transact(_at_one_moment(engine), look)
+    return transact(engine, look, mode=f"{AT_ONE_MOMENT} READ ONLY")
 
 
 def autocommit(engine: Engine, look: Callable[[Connection], T]) -> T:
-    """As `transact`, for quick reads by key. With no transaction around them they save three round trips."""
-    return transact(_autocommitting(engine), look, limits=None)
-
-
-@cache
-def _at_one_moment(engine: Engine) -> Engine:
-    return engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-
-
-@cache
-def _autocommitting(engine: Engine) -> Engine:
-    return engine.execution_options(isolation_level="AUTOCOMMIT")
+    """As `transact`, for quick reads by key. With no transaction around them they save two round trips."""
+    return _run(engine, look, None)
 
 
 def is_outage(error: BaseException) -> bool:

@@ -19,7 +19,9 @@ from store.db.transaction import Transaction
 from store.tenants.tenants import lock_tenant
 
 _NOW = select(func.clock_timestamp())
-_LOCK_KEY = select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger)))
+_LOCK_KEY = _NOW.select_from(
+    select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger))).subquery()
+)
 
 
 def locking_board(
@@ -67,10 +69,9 @@ def with_tenant(connection: Connection, settings: Settings, tenant_id: UUID, loc
     """The ledger's lock is the tenant's row, which imports and embedded ledgers take too."""
     if lock is TenantLock.LEDGER:
         lock_tenant(connection, tenant_id)
-    else:
-        key = blake2b(f"{tenant_id} {lock}".encode(), digest_size=8).digest()
-        connection.execute(_LOCK_KEY, {"key": int.from_bytes(key, signed=True)})
-    return unlocked(connection, settings)
+        return unlocked(connection, settings)
+    key = int.from_bytes(blake2b(f"{tenant_id} {lock}".encode(), digest_size=8).digest(), signed=True)
+    return Transaction(connection, settings, connection.execute(_LOCK_KEY, {"key": key}).scalar_one())
 
 
 def and_board(txn: Transaction, board_id: UUID) -> Transaction:

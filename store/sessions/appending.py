@@ -10,7 +10,7 @@ from fanboard_domain.json_text import read_json
 from fanboard_domain.messages import Mutation
 from fanboard_domain.operations import APPEND_EVENT
 from fanboard_domain.sessions.sessions import Event as EventView
-from store.db.bulk import BulkInsert
+from store.db.bulk import BulkInsert, Rows
 from store.db.tables import Event
 from store.db.transaction import Transaction
 from store.idempotency import Replies
@@ -20,10 +20,12 @@ _NEW_IDS = select(func.nextval("events_id_seq")).select_from(func.generate_serie
 _add = BulkInsert(Event, EventView.model_fields)
 
 
-def append_events(txn: Transaction, replies: Replies, mutations: Sequence[Mutation]) -> None:
-    """A result is stored without its data. A repeat brings the same data, and is answered with that."""
+def append_events(
+    txn: Transaction, replies: Replies, mutations: Sequence[Mutation]
+) -> dict[BulkInsert, Rows]:
+    """Gives the rows for `replies.flush`. A result is stored without its data, which a repeat brings."""
     if not mutations:
-        return
+        return {}
     writer_ids = {mutation.session_id for mutation in mutations if mutation.session_id}
     writers = sessions.load_many(txn.connection, mutations[0].caller.tenant_id, writer_ids)
     event_ids = iter(sorted(txn.connection.scalars(_NEW_IDS, {"count": len(mutations)})))
@@ -44,7 +46,7 @@ def append_events(txn: Transaction, replies: Replies, mutations: Sequence[Mutati
         elif stored := replies.result_of(mutation):
             data = APPEND_EVENT.parse(read_json(mutation.arguments)).data
             replies.send_instead(mutation, _with_data(EventView.model_validate_json(stored), data))
-    _add(txn.connection, rows)
+    return {_add: rows}
 
 
 def _with_data(event: EventView, data: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Text, bindparam, cast, func, insert, select
+from sqlalchemy import Text, any_, bindparam, cast, func, insert, select
 
 from fanboard_domain.arguments import MAX_BODY_BYTES
 from fanboard_domain.board.notes import EventRef
@@ -28,6 +28,14 @@ _TELL = _INSERT.from_select(
         Session.id == bindparam("session_id")
     ),
 )
+_SIZES = (
+    select(Event.id, func.octet_length(cast(Event.data, Text)))
+    .where(Event.session_id == bindparam("session"), Event.id > bindparam("after"))
+    .order_by(Event.id)
+    .limit(PAGE_EVENTS + 1)
+)
+_SIZES_OF_A_TYPE = _SIZES.where(Event.type == bindparam("type"))
+_PAGE = select(Event).where(Event.id == any_(bindparam("ids"))).order_by(Event.id)
 
 
 class Entry(NamedTuple):
@@ -59,17 +67,14 @@ def tell(txn: Transaction, entries: Sequence[Entry]) -> None:
 
 def list_events(call: Call, request: ListEvents) -> EventPage:
     """A page ends at its count or its size, whichever comes first."""
-    wanted = [Event.session_id == call.session.id, Event.id > request.after]
-    if request.type is not None:
-        wanted.append(Event.type == request.type)
-    sizes = select(Event.id, func.octet_length(cast(Event.data, Text))).where(*wanted).order_by(Event.id)
-    upcoming = call.connection.execute(sizes.limit(PAGE_EVENTS + 1)).all()
+    wanted = {"session": call.session.id, "after": request.after, "type": request.type}
+    upcoming = call.connection.execute(_SIZES if request.type is None else _SIZES_OF_A_TYPE, wanted).all()
     page, bytes_left = [], PAGE_BYTES
     for event_id, size in upcoming[:PAGE_EVENTS]:
         if bytes_left <= 0:
             break
         page.append(event_id)
         bytes_left -= size
-    rows = call.connection.execute(select(Event).where(Event.id.in_(page)).order_by(Event.id)).mappings()
+    rows = call.connection.execute(_PAGE, {"ids": page}).mappings() if page else ()
     items = [EventView.model_validate(row) for row in rows]
     return EventPage(items=items, next=page[-1] if len(upcoming) > len(page) else None)

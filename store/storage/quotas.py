@@ -25,7 +25,7 @@ _NOW = func.clock_timestamp()
 _STANDING = select(Quota.bytes, Quota.stored_bytes, Quota.measured_at)
 _OF_TENANT = _STANDING.where(Quota.tenant_id == bindparam("tenant"))
 
-LIMITS = select(func.set_config("statement_timeout", f"{_LONGEST.seconds}s", True))
+LIMITS = f"SET LOCAL statement_timeout = '{_LONGEST.seconds}s'"
 """For the transaction that measures."""
 
 

@@ -24,20 +24,20 @@ from store.db.tables import Credential, Tenant
 from store.db.transaction import Call
 
 _NOT_REVOKED = Credential.revoked_at.is_(None)
-_VALID = _NOT_REVOKED & (Credential.expires_at.is_(None) | (Credential.expires_at > func.clock_timestamp()))
+VALID = _NOT_REVOKED & (Credential.expires_at.is_(None) | (Credential.expires_at > func.clock_timestamp()))
 _BY_DIGEST = select(
     Credential.id.label("credential_id"),
     Credential.tenant_id,
     Credential.actor,
     Credential.session_id,
     Credential.role,
-).where(Credential.digest == bindparam("digest"), _VALID)
-STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), _VALID)
+).where(Credential.digest == bindparam("digest"), VALID)
+STILL_VALID = select(Credential.id).where(Credential.id == any_(bindparam("ids")), VALID)
 _INSERT = insert(Credential)
 # The lock makes a revocation of the key wait, so that it then finds the token.
 _KEY = (
     select(Credential.id, Credential.expires_at)
-    .where(Credential.id == bindparam("key"), _VALID)
+    .where(Credential.id == bindparam("key"), VALID)
     .with_for_update(read=True)
     .subquery()
 )
@@ -57,11 +57,6 @@ def authenticate(connection: Connection, digest: bytes) -> Caller:
     if found is None:
         raise not_valid()
     return Caller.model_validate(found)
-
-
-def is_still_valid(connection: Connection, caller: Caller) -> bool:
-    """An API remembers who a credential is, but whether it still holds is asked here, every time."""
-    return connection.scalar(STILL_VALID, {"ids": [caller.credential_id]}) is not None
 
 
 def create_key(
@@ -104,7 +99,7 @@ def list_keys(connection: Connection, tenant_id: UUID) -> list[dict[str, Any]]:
         Credential.id,
         Credential.actor,
         Credential.role,
-        case((_VALID, "valid"), (_NOT_REVOKED, "expired"), else_="revoked").label("status"),
+        case((VALID, "valid"), (_NOT_REVOKED, "expired"), else_="revoked").label("status"),
         Credential.created_at,
         Credential.expires_at,
         Credential.revoked_at,

@@ -21,6 +21,9 @@ _GOES_ON = select(or_(*_HAS_ANY.values(), exists().where(Board.id == bindparam("
 _AUDIT_IS_DUE = select(Board.awaits_audit).where(
     Board.id == bindparam("board"), ~_HAS_ANY[SubtaskStatus.RUNNING], ~_HAS_ANY[SubtaskStatus.READY]
 )
+_AWAIT_AUDIT = (
+    update(Board).where(Board.id == bindparam("board"), ~Board.awaits_audit).values(awaits_audit=True)
+)
 _TALLY = select(func.count().filter(Subtask.status == SubtaskStatus.DONE), func.count()).where(_HERE)
 _ROOT_IS_ACTIVE = select(exists().where(Session.id == bindparam("board"), Session.ended_at.is_(None)))
 
@@ -38,9 +41,7 @@ def end_if_over(txn: Transaction, tenant_id: UUID, board_id: UUID) -> None:
 
 
 def await_audit(txn: Transaction, board_id: UUID) -> None:
-    txn.connection.execute(
-        update(Board).where(Board.id == board_id, ~Board.awaits_audit).values(awaits_audit=True)
-    )
+    txn.connection.execute(_AWAIT_AUDIT, {"board": board_id})
 
 
 def audit_is_due(txn: Transaction, tenant_id: UUID, board_id: UUID) -> bool:

@@ -7,7 +7,7 @@ first, so none waits in a circle.
 
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, select, update
+from sqlalchemy import Row, Text, bindparam, func, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict
@@ -31,6 +31,11 @@ _RUNNING = (
     .where(Subtask.board_id == bindparam("board"), Subtask.status == fixed(SubtaskStatus.RUNNING))
     .order_by(Attempt.place)
 )
+_ENTER = (
+    update(Attempt)
+    .where(Attempt.session_id == bindparam("attempt"))
+    .values(summary=func.coalesce(Attempt.summary, bindparam("own_summary", type_=Text)))
+)
 
 
 def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
@@ -45,12 +50,13 @@ def queue_to_land(call: Call, request: QueueToLand) -> QueuePlace:
     entry["queue"] = request.queue if request.candidate and request.terms else None
     if request.check:
         entry["check_run"] = request.check.model_dump()
-    entry["summary"] = func.coalesce(Attempt.summary, request.summary)
-    call.connection.execute(
-        update(Attempt)
-        .where(Attempt.session_id == own.session_id)
-        .values(place=place, queued_at=call.txn.now, **entry)
-    )
+    entry |= {
+        "attempt": own.session_id,
+        "own_summary": request.summary,
+        "place": place,
+        "queued_at": call.txn.now,
+    }
+    call.connection.execute(_ENTER, entry)
     attempts.recount_queued(call.txn, call.session.board_id)
     pausing.end_streak(call.txn, call.session.board_id)
     call.txn.effects.wakeups.add(attempt_wakeup(own.session_id))

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import board_wakeup
@@ -11,6 +11,10 @@ from store.db.transaction import Transaction
 from store.work.tables import OperatorMessage
 
 _TEXTS = select(OperatorMessage.id, OperatorMessage.text).order_by(OperatorMessage.id)
+_GIVEN = _TEXTS.where(
+    OperatorMessage.subtask_id == bindparam("task"),
+    OperatorMessage.pending_for.is_distinct_from(bindparam("attempt")),
+)
 _SETTLE = update(OperatorMessage).values(pending_for=None)
 
 
@@ -43,7 +47,4 @@ def leave_to_prompt(txn: Transaction, attempt_id: UUID) -> None:
 
 def for_context(txn: Transaction, task_id: UUID, attempt_id: UUID) -> list[str]:
     """All but those that an update has yet to bring."""
-    given = OperatorMessage.pending_for.is_distinct_from(attempt_id)
-    return [
-        row.text for row in txn.connection.execute(_TEXTS.where(OperatorMessage.subtask_id == task_id, given))
-    ]
+    return [row.text for row in txn.connection.execute(_GIVEN, {"task": task_id, "attempt": attempt_id})]

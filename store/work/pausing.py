@@ -23,6 +23,7 @@ from store.work.tables import Subtask
 
 _Job = Row[*tuple[Any, ...]]
 
+_BOARD = select(Board).where(Board.id == bindparam("board"))
 _THIS = update(Board).where(Board.id == bindparam("board"))
 _SPEND = _THIS.values(
     spent_tokens=func.least(Board.spent_tokens + bindparam("tokens"), 2**62),
@@ -105,9 +106,7 @@ def startable(txn: Transaction, board_id: UUID) -> int:
 
 
 def job_of(call: Call) -> _Job:
-    if not (
-        job := call.connection.execute(select(Board).where(Board.id == call.session.board_id)).one()
-    ).is_job:
+    if not (job := call.connection.execute(_BOARD, {"board": call.session.board_id}).one()).is_job:
         raise Conflict(f"Fan-out {job.id} is not a job.")
     return job
 

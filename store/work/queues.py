@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, bindparam, select, update
+from sqlalchemy import Row, any_, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.evidence import excerpt
@@ -61,7 +61,19 @@ _ENTRIES = (
     .where(Attempt.terms == bindparam("terms"), Attempt.verdict.is_(None))
     .limit(MAX_BATCH)
 )
-_LIVE = select(Session.id).where(Session.lease_expires_at > bindparam("now"), Session.ended_at.is_(None))
+_AMONG = Attempt.session_id == any_(bindparam("ids"))
+_STILL_QUEUED = _QUEUED.where(_AMONG)
+_LIVE = (
+    select(Attempt)
+    .join(Session)
+    .where(_AMONG, Session.lease_expires_at > bindparam("now"), Session.ended_at.is_(None))
+)
+_TASKS = select(Subtask).where(Subtask.board_id == any_(bindparam("boards")), _IS_RUNNING, _AMONG)
+_ITS_QUEUE = (
+    select(Attempt.queue)
+    .where(Subtask.board_id == bindparam("board"), _IS_RUNNING, Attempt.queue.is_not(None))
+    .limit(1)
+)
 
 
 def hold_queue(call: Call, request: HoldQueue) -> HeldQueue:
@@ -98,18 +110,18 @@ def start_batch(call: Call, request: StartBatch) -> Leave:
     """From here on none of its subtasks can fail until a runner has looked whether it has landed."""
     ids = [each.session_id for each in request.landings]
     txn, boards = _locked(call, request, ids)
-    live = set(txn.connection.scalars(_LIVE.where(Session.id.in_(boards)), {"now": txn.now}))
+    live = txn.connection.execute(_LIVE, {"ids": list(boards), "now": txn.now}).all()
     rules = {board_id: jobs.rules_of(txn, board_id) or JobRules() for board_id in set(boards.values())}
-    records = {session_id: attempts.load(txn, session_id) for session_id in live}
+    records = {record.session_id: record for record in live}
     refused = [
         each.session_id
         for each in request.landings
-        if each.session_id not in live
+        if each.session_id not in records
         or not _has_passed(each, records[each.session_id], rules[boards[each.session_id]], request)
     ]
     if not refused:
-        running = select(Subtask).where(Subtask.board_id.in_(rules), _IS_RUNNING, Attempt.session_id.in_(ids))
-        tasks = {task.session_id: task for task in txn.connection.execute(running)}
+        running = txn.connection.execute(_TASKS, {"boards": list(rules), "ids": ids})
+        tasks = {task.session_id: task for task in running}
         for each in request.landings:
             _give_leave(txn, each, tasks[each.session_id], records[each.session_id])
     return Leave(refused=refused)
@@ -136,10 +148,7 @@ def record_flaky(call: Call, failure: CheckRun) -> Flakiness:
 
 def testing(call: Call) -> Testing | None:
     """For the queue in which the session's fan-out has changes."""
-    its_own = select(Attempt.queue).where(
-        Subtask.board_id == call.session.board_id, _IS_RUNNING, Attempt.queue.is_not(None)
-    )
-    name = call.connection.scalar(its_own.limit(1))
+    name = call.connection.scalar(_ITS_QUEUE, {"board": call.session.board_id})
     queue = _find(call, name) if name else None
     if not (queue and queue.held_until > call.txn.now and (memory := _memory(queue)).runs):
         return None
@@ -170,7 +179,7 @@ def _locked(
 
     def still_queued() -> Iterable[_Row]:
         here = {"tenant": call.caller.tenant_id, "queue": lander.queue}
-        return call.connection.execute(_QUEUED.where(Attempt.session_id.in_(session_ids)), here)
+        return call.connection.execute(_STILL_QUEUED, here | {"ids": list(session_ids)})
 
     txn, locked = call.txn, sorted({row.board_id for row in still_queued()})
     for board_id in locked:

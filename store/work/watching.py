@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Label, Row, case, exists, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Label, Row, any_, bindparam, case, exists, func, select, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from fanboard_domain import operations
@@ -93,6 +93,29 @@ _RUNS = (
     .outerjoin(_SPENT, true())
     .order_by(Session.created_at)
 )
+_ROOT = _ROOTS.where(Session.id == bindparam("board"))
+_IS_DELAYED = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > bindparam("now"))
+_OF_ITS_TASKS = (
+    select(
+        func.min(Subtask.merge_into).label("merge_into"),
+        func.count().filter(_IS_DELAYED).label("delayed"),
+        func.min(Subtask.available_at).filter(_IS_DELAYED).label("delayed_until"),
+    )
+    .where(Subtask.board_id == bindparam("board"))
+    .subquery()
+)
+_LAST_EVENT = select(func.coalesce(func.max(Event.id), 0)).where(Event.session_id == bindparam("board"))
+_STANDING = (
+    select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because, _OF_ITS_TASKS)
+    .add_columns(_LAST_EVENT.scalar_subquery().label("last_event_id"))
+    .join_from(Board, _OF_ITS_TASKS, true())
+    .where(Board.id == bindparam("board"))
+)
+_COUNTED = (
+    select(Subtask.board_id, Subtask.status, func.count())
+    .where(Subtask.board_id == any_(bindparam("boards")))
+    .group_by(Subtask.board_id, Subtask.status)
+)
 
 
 def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
@@ -109,33 +132,20 @@ def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
 
 def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     txn, board_id, read = call.txn, call.session.board_id, call.connection.execute
-    if not (roots := read(_ROOTS.where(Session.id == board_id)).all()):
+    here = {"board": board_id, "now": txn.now}
+    if not (roots := read(_ROOT, here).all()):
         raise sessions.not_found(board_id)
-    last_event_id = read(select(func.max(Event.id)).where(Event.session_id == board_id)).scalar()
-    (summary,) = summaries(txn, roots)
-    is_delayed = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > txn.now)
-    tasks = select(
-        func.min(Subtask.merge_into).label("merge_into"),
-        func.count().filter(is_delayed).label("delayed"),
-        func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
-    ).where(Subtask.board_id == board_id)
-    board = read(
-        select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because).where(
-            Board.id == board_id
-        )
-    ).one()
+    (summary,), board = summaries(txn, roots), read(_STANDING, here).one()
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
-        **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
-        **board._asdict(),
+        **dict(jobs.rules_of(txn, board_id) or ()) | board._asdict(),
         paused=board.paused_because if summary.count(SubtaskStatus.READY) else None,
         in_pilot=pausing.startable(txn, board_id) if board.paused_because else 0,
         testing=queues.testing(call) if board.queued else None,
         lessons=teaching.given(txn, board_id),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
-        last_event_id=last_event_id or 0,
         coordinator=Usage.total(_run(txn, row) for row in own_run),
     )
 
@@ -186,13 +196,10 @@ def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID
 
 
 def summaries(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
-    counted = (
-        select(Subtask.board_id, Subtask.status, func.count())
-        .where(Subtask.board_id.in_([root.group_id for root in roots]))
-        .group_by(Subtask.board_id, Subtask.status)
-    )
     counts: dict[UUID, dict[str, int]] = defaultdict(dict)
-    for board_id, status, count in txn.connection.execute(counted):
+    for board_id, status, count in txn.connection.execute(
+        _COUNTED, {"boards": [root.group_id for root in roots]}
+    ):
         counts[board_id][status] = count
     return [
         FanoutSummary.model_validate({**root._mapping, "counts": counts[root.group_id]}) for root in roots

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import any_, bindparam, select
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.render import window
@@ -28,6 +28,20 @@ from store.db.transaction import Call
 from store.sessions import endings
 from store.work import agents, attempts, operator_messages, teaching, transitions
 from store.work.tables import Attempt, Subtask
+
+_PARENTS = (
+    select(Subtask.id.label("task_id"), Subtask.goal, Subtask.status)
+    .add_columns(Subtask.result.label("summary"), Subtask.result_metadata.label("metadata"))
+    .where(Subtask.id == any_(bindparam("ids")))
+    .order_by(Subtask.position)
+)
+_EARLIER = (
+    select(Session.id.label("session_id"), Session.label, Session.status, Session.outcome, Attempt.ending)
+    .outerjoin(Attempt)
+    .where(Session.subtask_id == bindparam("task"), Session.id != bindparam("attempt"))
+    .where(Session.created_at <= bindparam("started_at"))
+    .order_by(Session.created_at)
+)
 
 
 def worker_context(call: Call, request: AskContext) -> WorkerContext:
@@ -67,20 +81,8 @@ def _whole_context(call: Call) -> WorkerContext:
             board = chooser.snapshot(session.id)
     else:
         board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
-    parents = select(
-        Subtask.id.label("task_id"),
-        Subtask.goal,
-        Subtask.status,
-        Subtask.result.label("summary"),
-        Subtask.result_metadata.label("metadata"),
-    ).where(Subtask.id.in_(task.parents))
-    earlier = (
-        select(Session.id.label("session_id"), Session.label, Session.status, Session.outcome, Attempt.ending)
-        .outerjoin(Attempt)
-        .where(
-            Session.subtask_id == task.id, Session.id != session.id, Session.created_at <= session.created_at
-        )
-    )
+    parents = txn.connection.execute(_PARENTS, {"ids": task.parents}).mappings() if task.parents else ()
+    before = {"task": task.id, "attempt": session.id, "started_at": session.created_at}
     return WorkerContext(
         session_id=session.id,
         label=session.label or "",
@@ -92,13 +94,9 @@ def _whole_context(call: Call) -> WorkerContext:
         verifier=task.verifier,
         agent_type=session.agent_type,
         agent=agents.find(txn.connection, session.tenant_id, session.agent_type),
-        parents=[
-            ParentResult.model_validate(row)
-            for row in txn.connection.execute(parents.order_by(Subtask.position)).mappings()
-        ],
+        parents=[ParentResult.model_validate(row) for row in parents],
         earlier_attempts=[
-            EarlierAttempt.model_validate(row)
-            for row in txn.connection.execute(earlier.order_by(Session.created_at)).mappings()
+            EarlierAttempt.model_validate(row) for row in txn.connection.execute(_EARLIER, before).mappings()
         ],
         claims=[
             note.view() for note in notes if note.type is NoteType.CLAIM and note.writer_id == session.id

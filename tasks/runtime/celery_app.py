@@ -1,15 +1,18 @@
-"""The Celery app, and how to put work on its queues. This much is all that the API imports."""
+"""The Celery app, and the messages that put work on its queues. This much is all that the API imports."""
 
 import json
 import os
 import ssl
 import time
+from base64 import b64encode
 from enum import StrEnum
 from typing import Any
+from uuid import uuid4
 
 from celery import Celery, signals
 from kombu.transport import TRANSPORT_ALIASES
 from pydantic import FiniteFloat, TypeAdapter
+from pydantic_core import to_json
 
 from beat_schedule import beat_schedule
 from fanboard_domain.messages import Queue
@@ -38,8 +41,13 @@ class Task(StrEnum):
     PULSE = "tasks.pulse"
     RECHECK_MODEL = "tasks.recheck_model"
 
+    @property
+    def queue(self) -> Queue:
+        waits_for_others = (Task.VERIFY, Task.EVALUATE, Task.PROBE, Task.RECHECK_MODEL, Task.SEND_WEBHOOK)
+        return Queue.VERIFICATION if self in waits_for_others else Queue.MUTATIONS
 
-def use_broker(url: str) -> None:
+
+def _use_broker(url: str) -> None:
     """Both directions are named, or a CELERY_BROKER_URL meant for another program would win."""
     redis = RedisUrl.read(url)
     # Left alone, kombu does not check the server's certificate.
@@ -67,7 +75,7 @@ TRANSPORT_ALIASES["sentinel"] = "tasks.runtime.transport:SentinelTransport"
 
 app = Celery("fanboard", amqp=reconnecting.Messaging)
 _SETTINGS = Settings.read(os.environ)
-use_broker(
+_use_broker(
     _SETTINGS.require_redis_url() if _SETTINGS.redis_url else "redis://FANBOARD_REDIS_URL-is-unset.invalid"
 )
 app.conf.update(
@@ -79,10 +87,7 @@ app.conf.update(
     task_ignore_result=True,
     task_default_queue=Queue.MUTATIONS.value,
     task_queues={queue.value: {"routing_key": queue.value} for queue in Queue},
-    task_routes={
-        task.value: {"queue": Queue.VERIFICATION.value}
-        for task in (Task.VERIFY, Task.EVALUATE, Task.PROBE, Task.RECHECK_MODEL, Task.SEND_WEBHOOK)
-    },
+    task_routes={task.value: {"queue": task.queue.value} for task in Task},
     include=["tasks.runtime.worker"],
     worker_pool="threads",
     worker_concurrency=THREADS,
@@ -95,20 +100,30 @@ app.conf.update(
 )
 
 
-def enqueue(task: Task, *arguments: str) -> None:
-    """Blocks. The arguments may hold rejected text, so they are kept out of headers and logs.
+def message_for(task: Task, *arguments: str) -> bytes:
+    """As Celery's protocol 2 lies in Redis. Push it onto the left of the list `task.queue`.
 
-    A queue in Redis is a list, which needs no declaring.
+    `send_task` would block, and cost more than the rest of a request. The arguments may hold rejected text,
+    so they are kept out of the headers, which are logged.
     """
-    app.send_task(task.value, arguments, argsrepr="(...)", ignore_result=True, declare=[])
-
-
-def enqueue_or_log(task: Task, message: str) -> None:
-    """For what is sent again if it is lost: a batch by its API, and background work by the reconciler."""
-    try:
-        enqueue(task, message)
-    except Exception:
-        logs.log.warning("A batch could not be enqueued", task=task, exc_info=True)
+    task_id = str(uuid4())
+    headers = {"lang": "py", "task": task, "id": task_id, "argsrepr": "(...)", "ignore_result": True}
+    body = arguments, dict[str, str](), dict[str, str]()
+    _stamp(headers, body)
+    return to_json(
+        {
+            "body": b64encode(to_json(body)),
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            "headers": headers,
+            "properties": {
+                "body_encoding": "base64",
+                "correlation_id": task_id,
+                "delivery_tag": task_id,
+                "delivery_info": {"exchange": "", "routing_key": task.queue},
+            },
+        }
+    )
 
 
 def age_of(message: bytes | None) -> float:

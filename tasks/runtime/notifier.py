@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from uuid import UUID
 
 import redis
-from kombu.exceptions import KombuError
 
 from fanboard_domain import messages
 from fanboard_domain.board.verdicts import SummaryModel
 from fanboard_domain.messages import Mutation, Notification, Queue, Reply
 from store.db.transaction import Effects
-from tasks.runtime import redis_clients
-from tasks.runtime.celery_app import THREADS, Task, enqueue
+from tasks.runtime import database_watch, redis_clients
+from tasks.runtime.celery_app import THREADS, Task, message_for
 from tasks.runtime.logs import log
 from tasks.runtime.model_line.pacer import Pacer
 
@@ -66,11 +65,18 @@ class Notifier:
                 pipe.publish(reply_to, Notification(replies=list(replies)).model_dump_json())
             for name, count in effects.counts.items():
                 pipe.hincrby(messages.COUNTS_KEY, name, count)
+            for task, ids in (
+                (Task.EVALUATE, effects.missions_to_evaluate),
+                (Task.SEND_WEBHOOK, effects.webhooks_to_send),
+            ):
+                for each in ids:
+                    pipe.lpush(task.queue, message_for(task, str(each)))
             pipe.execute()
-            for mission_id in effects.missions_to_evaluate:
-                enqueue(Task.EVALUATE, str(mission_id))
-            for webhook_id in effects.webhooks_to_send:
-                enqueue(Task.SEND_WEBHOOK, str(webhook_id))
+
+    def enqueue(self, task: Task, *arguments: str) -> None:
+        """What is lost is sent again: a batch by its API, and background work by beat or the reconciler."""
+        with _if_redis_answers():
+            self._redis.lpush(task.queue, message_for(task, *arguments))
 
     def gone(self, mutation_ids: Sequence[UUID]) -> set[UUID]:
         """The mutations whose callers have hung up."""
@@ -118,7 +124,7 @@ class Notifier:
 
     def _by_api(self) -> Mapping[str, list[UUID]]:
         working: dict[str, list[UUID]] = defaultdict(list)
-        for reply_to, ids in self._in_hand.copy().values():
+        for reply_to, ids in () if database_watch.is_cut_off() else self._in_hand.copy().values():
             working[reply_to] += ids
         return working
 
@@ -127,5 +133,5 @@ class Notifier:
 def _if_redis_answers() -> Iterator[None]:
     try:
         yield
-    except (redis.RedisError, KombuError) as error:
+    except redis.RedisError as error:
         log.warning("Redis is not answering", error=type(error).__name__)

@@ -1,13 +1,19 @@
-"""kombu's way to Redis, except that a message that is not Celery's does not end the worker."""
+"""kombu's way to Redis, except that a worker survives a foreign message, and takes none while cut off."""
 
 from typing import Any
 
 from kombu.transport import redis
 
+from tasks.runtime import database_watch
 from tasks.runtime.logs import log
 
 
 class _Channel(redis.Channel):
+    def _brpop_start(self, timeout: float | None = None) -> None:
+        """The worker's loop calls this again at each of its turns."""
+        if not database_watch.is_cut_off():
+            super()._brpop_start(timeout)  # type: ignore[no-untyped-call]
+
     def _brpop_read(self, **options: Any) -> Any:
         """The message has left its queue by the time that decoding it fails."""
         try:

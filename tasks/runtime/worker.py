@@ -26,7 +26,7 @@ from tasks import (
     sweep,
     verify,
 )
-from tasks.runtime import one_version, process
+from tasks.runtime import database_watch, one_version, process
 from tasks.runtime.celery_app import Task, app
 from tasks.runtime.logs import log
 from verifier import judge, scans
@@ -74,6 +74,7 @@ def _warm_up(**_: object) -> None:
 
 def _say_ready(**_: object) -> None:
     process.current().notifier.queues = _queues()
+    database_watch.start(process.current().require_database)
     log.info("ready", queues=_queues())
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from uuid import uuid4
 
@@ -19,7 +18,7 @@ from fanboard_domain.messages import (
     reply_channel,
 )
 from tasks.runtime import redis_clients
-from tasks.runtime.celery_app import Task, age_of, enqueue_or_log
+from tasks.runtime.celery_app import Task, age_of, message_for
 from tasks.runtime.redis_clients import NOT_ANSWERING, REDIS_SECONDS
 
 log = structlog.get_logger()
@@ -35,7 +34,7 @@ class Broker:
         self.is_connected = False
         self.redis = redis_clients.asynchronous(url)
         self._known_fault: str | None = None
-        self._publisher = ThreadPoolExecutor(1, "publisher")
+        self._outbox = asyncio.Queue[tuple[Task, str]]()
         self._depths = dict.fromkeys(Queue, 0)
         self._ages = dict.fromkeys(Queue, 0.0)
         self._gone: list[Mutation] = []
@@ -47,7 +46,7 @@ class Broker:
 
     def enqueue(self, task: Task, message: str) -> None:
         """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
-        self._publisher.submit(self._publish, task, message)
+        self._outbox.put_nowait((task, message))
 
     def is_full(self, queues: Iterable[Queue]) -> bool:
         return any(self._depths[queue] >= MAX_QUEUE_DEPTH for queue in queues)
@@ -85,6 +84,16 @@ class Broker:
             self.is_connected = False
             await asyncio.sleep(_RECONNECT_SECONDS)
 
+    async def publish(self) -> None:
+        while True:
+            task, message = await self._outbox.get()
+            # With no subscription the reply would be lost, and a try at a dead Redis blocks the next.
+            if self.is_connected:
+                try:
+                    await self.redis.lpush(task.queue, message_for(task, message))
+                except (RedisError, OSError) as error:
+                    log.warning("A batch could not be enqueued", task=task, error=type(error).__name__)
+
     async def keep_up(self) -> None:
         while True:
             await asyncio.sleep(_RECONNECT_SECONDS)
@@ -100,7 +109,6 @@ class Broker:
                         await self.redis.connection_pool.disconnect()
 
     async def close(self) -> None:
-        self._publisher.shutdown(wait=False, cancel_futures=True)
         await self.redis.aclose()
 
     async def _exchange_news(self) -> None:
@@ -117,11 +125,6 @@ class Broker:
             found = await pipe.execute()
         for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
             self._depths[queue], self._ages[queue] = depth, age_of(oldest)
-
-    def _publish(self, task: Task, message: str) -> None:
-        # With no subscription the reply would be lost, and each try at a dead Redis blocks those behind it.
-        if self.is_connected:
-            enqueue_or_log(task, message)
 
 
 def _deliver(

@@ -1,6 +1,7 @@
 """How an operator's command goes straight to the database."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 from uuid import UUID
 
@@ -30,7 +31,7 @@ def transact(work: Callable[["Connection"], T], *, long: bool = False, snapshot:
 
     database = engine.connect(database_url())
     try:
-        isolated = database.execution_options(isolation_level="REPEATABLE READ") if snapshot else database
-        return engine.transact(isolated, checked, limits=None) if long else engine.transact(isolated, checked)
+        run = partial(engine.transact, database, checked, mode=engine.AT_ONE_MOMENT if snapshot else "")
+        return run(limits="") if long else run()
     finally:
         database.dispose()
