@@ -36,11 +36,11 @@ _Serve = Callable[[Service, fastapi.Request, UUID], Awaitable[Answer]]
 
 
 def with_routes(app: FastAPI, service: Service) -> ASGIApp:
-    """An operation on a session is found by one look-up, and skips FastAPI's layers, which it does not need.
+    """An operation is found by one look-up, and skips FastAPI's layers, which it does not need.
 
     `app` is given the routes too, so that it can answer 405, and serves everything else.
     """
-    endpoints = {}
+    endpoints: dict[tuple[str, str], Callable[[fastapi.Request], Awaitable[Response]]] = {}
     for operation in OPERATIONS.values():
         endpoint = _endpoint(service, operation.name, _serving(operation))
         endpoints[operation.method, operation.path] = endpoint
@@ -48,9 +48,9 @@ def with_routes(app: FastAPI, service: Service) -> ASGIApp:
     app.add_route(f"{SESSION}/tools/{{name}}", _endpoint(service, "other_tool", _other_tool), ["POST"])
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        found = _OF_A_SESSION.fullmatch(scope.get("path", ""))
-        if found and (endpoint := endpoints.get((scope["method"], SESSION + found["rest"]))):
-            scope["path_params"] = {"session_id": found["session_id"]}
+        found = _OF_A_SESSION.fullmatch(path := scope.get("path", ""))
+        if endpoint := endpoints.get((scope.get("method", ""), SESSION + found["rest"] if found else path)):
+            scope["path_params"] = {"session_id": found["session_id"]} if found else {}
             await (await endpoint(fastapi.Request(scope, receive)))(scope, receive, send)
         else:
             await app(scope, receive, send)

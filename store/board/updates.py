@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, Row, any_, bindparam, select, text, update
 
 from fanboard_domain.board.policy import BoardMode
@@ -32,15 +33,16 @@ _SHORTEST_LINE = 20
 # A rolling board's updates are chosen one by one, under its lock.
 _CHOOSING_SECONDS = 0.1
 
+# With one JSON value Postgres plans this once, and not for each call. `OFFSET 0` keeps each look-up by key.
 _READERS = text("""
     SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
            r.board_id, b.tenant_id, b.mode, b.topic, b.last_change,
            EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL
-                   AND (expires_at > clock_timestamp()) IS NOT false) AS is_valid,
+                   AND (expires_at > clock_timestamp()) IS NOT false OFFSET 0) AS is_valid,
            CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
                     SELECT FROM topic_notes
                     WHERE b.topic IS NOT NULL AND tenant_id = b.tenant_id AND topic = b.topic
-                      AND ended_at IS NULL)
+                      AND ended_at IS NULL OFFSET 0)
                 WHEN s.board_cursor >= b.last_change THEN false
                 ELSE (SELECT number FROM changes
                       WHERE board_id = b.id AND number > s.board_cursor
@@ -48,15 +50,14 @@ _READERS = text("""
                       ORDER BY number LIMIT 1) IS NOT NULL
            END OR (b.topic IS NOT NULL AND EXISTS (
                SELECT FROM shown_notes JOIN topic_notes t ON t.id = note_id
-               WHERE session_id = s.id AND t.ended_at IS NOT NULL AND t.board_id <> b.id)) AS is_due,
-           EXISTS (SELECT FROM operator_messages WHERE pending_for = s.id) AS is_told,
+               WHERE session_id = s.id AND t.ended_at IS NOT NULL AND t.board_id <> b.id OFFSET 0)) AS is_due,
+           EXISTS (SELECT FROM operator_messages WHERE pending_for = s.id OFFSET 0) AS is_told,
            EXISTS (SELECT FROM notes WHERE board_id = b.id AND status = 'active' AND type = 'CLAIM'
-                                       AND expires_at <= statement_timestamp()) AS has_lapsed_claims
-    FROM unnest(CAST(:boards AS uuid[]), CAST(:sessions AS uuid[]), CAST(:credentials AS uuid[]),
-                CAST(:take_all AS boolean[]))
-             WITH ORDINALITY AS r(board_id, session_id, credential_id, take_all, position)
-    LEFT JOIN sessions s ON s.id = r.session_id
-    LEFT JOIN boards b ON b.id = r.board_id
+                   AND expires_at <= statement_timestamp() OFFSET 0) AS has_lapsed_claims
+    FROM json_to_recordset(CAST(:readers AS json))
+             AS r(board_id uuid, session_id uuid, credential_id uuid, take_all boolean, position int)
+    LEFT JOIN LATERAL (SELECT * FROM sessions WHERE id = r.session_id OFFSET 0) s ON true
+    LEFT JOIN LATERAL (SELECT * FROM boards WHERE id = r.board_id OFFSET 0) b ON true
     ORDER BY r.position
 """)
 _GIVE = text("""
@@ -152,13 +153,12 @@ def give(txn: Transaction, readers: Sequence[Reader]) -> dict[UUID, UpdateOrRefu
 
 
 def _look_up(connection: Connection, readers: Sequence[Reader]) -> Sequence[Row[Any]]:
-    asking = {
-        "boards": [reader.board_id for reader in readers],
-        "sessions": [reader.session_id for reader in readers],
-        "credentials": [reader.caller.credential_id for reader in readers],
-        "take_all": [reader.take_all for reader in readers],
-    }
-    return connection.execute(_READERS, asking).all()
+    asking = [
+        {"board_id": r.board_id, "session_id": r.session_id, "credential_id": r.caller.credential_id}
+        | {"take_all": r.take_all, "position": position}
+        for position, r in enumerate(readers)
+    ]
+    return connection.execute(_READERS, {"readers": to_json(asking).decode()}).all()
 
 
 def _old_news(connection: Connection, reader: Reader, row: Row[Any]) -> UpdateOrRefusal:

@@ -126,7 +126,7 @@ def message_for(task: Task, *arguments: str) -> bytes:
     )
 
 
-def age_of(message: bytes | None) -> float:
+def age_of(message: bytes | str | None) -> float:
     """Seconds since a message, as it lies in Redis, was enqueued. One that is not ours has no age."""
     try:
         sent_at = _SENT_AT.validate_python(json.loads(message or b"")["headers"]["sent_at"])

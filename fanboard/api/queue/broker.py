@@ -116,14 +116,15 @@ class Broker:
         gone, self._gone = self._gone, []
         async with self.redis.pipeline(transaction=False) as pipe:
             for queue in Queue:
-                pipe.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
                 pipe.llen(queue)
-                pipe.lindex(queue, -1)
             for mutation in gone:
                 pipe.set(gone_key(mutation.id), 1, ex=mutation.deadline - mutation.received_at)
             pipe.set(WRITABLE_KEY, 1, ex=1)
             found = await pipe.execute()
-        for queue, depth, oldest in zip(Queue, found[1::3], found[2::3], strict=False):
+        for queue, depth in zip(Queue, found, strict=False):
+            if depth > MAX_QUEUE_DEPTH:
+                await self.redis.ltrim(queue, 0, MAX_QUEUE_DEPTH - 1)
+            oldest = await self.redis.lindex(queue, -1) if depth else None
             self._depths[queue], self._ages[queue] = depth, age_of(oldest)
 
 
