@@ -125,6 +125,10 @@ class Leases:
                 answer = await perform(self.client, RENEW_LEASES, None, asked)
         except TimeoutError:
             return
+        except asyncio.CancelledError:
+            for piece in pieces:
+                piece.refusal.cancel()
+            raise
         except Exception as error:
             lost = dict.fromkeys(session_ids, error)
             refused = {piece.log.session_id: error for piece in pieces}
