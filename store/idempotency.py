@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import Text, Uuid, any_, bindparam, cast, null, select, union_all, update
+from sqlalchemy import Executable, Text, Uuid, any_, bindparam, cast, null, select, union_all, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, FanboardError, Unavailable
@@ -57,7 +57,7 @@ class KeptResult:
 _KEPT = [RequestRecord.__table__.c[field.name] for field in fields(KeptResult)]
 _NO_RECORD = [null() for _ in _KEPT]
 # Three questions in one round trip: the kept results, the mutations' replies, and the credentials that hold.
-_KNOWN = union_all(
+_KNOWN: Executable = union_all(
     select(cast(null(), Uuid), cast(null(), Text), *_KEPT).where(
         RequestRecord.tenant_id == bindparam("tenant"), RequestRecord.request_id == any_(bindparam("keys"))
     ),
