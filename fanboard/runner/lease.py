@@ -60,6 +60,8 @@ class Leases:
             raise await loss
         finally:
             del self._kept[lease]
+            if not self._kept:
+                self._unanswered_since = None
 
     async def send_log(self, piece: LogPiece, within_seconds: float) -> None:
         """It outlasts any outage."""
@@ -130,7 +132,8 @@ class Leases:
                 piece.refusal.cancel()
             raise
         except Exception as error:
-            lost = dict.fromkeys(session_ids, error)
+            # If the logs may be the cause, the plain renewal that follows decides.
+            leases, lost = [] if pieces else leases, dict.fromkeys(session_ids, error)
             refused = {piece.log.session_id: error for piece in pieces}
         else:
             lost = {each: problem.as_error() for each, problem in answer.lost.items()}
