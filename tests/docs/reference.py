@@ -3,20 +3,25 @@
 Each is the end of its page, from MARK on.
 """
 
-import inspect
 import re
 
 import click
 
-from fanboard.cli import main
-from fanboard_domain.operations import COORDINATION, OPERATIONS, SESSION, TOOLS
-from fanboard_domain.schemas import inline_schema
+from fanboard.cli import COMMANDS, main
+from fanboard_domain.credentials import Role
+from fanboard_domain.operations import OPERATIONS, SESSION, TOOLS
 from fanboard_domain.settings import BoardSettings, Settings
 from tests.docs.pages import REFERENCE
 
 MARK = "<!-- The rest of this page is made from the code by `make docs`. -->"
-# As click appends it to an option's help: "[0<x<=9]", or "; 0<x<=9" after a default.
-RANGE = re.compile(r"\[[\d<=]*x[<>=\d]+\]|; [\d<=]*x[<>=\d]+")
+# By the package of `fanboard.cli` that a command is in.
+COMMAND_GROUPS = {
+    "work": "Jobs, missions and agents",
+    "board": "The board",
+    "mcp": "MCP",
+    "ledger": "The ledger",
+    "operator": "The operator",
+}
 
 
 def table(heads, rows):
@@ -44,81 +49,59 @@ def settings():
 
 
 def api():
+    routes = [each for each in OPERATIONS.values() if each.name not in TOOLS and "/page/" not in each.path]
     yield "## Routes"
-    yield f"`~` stands for `{SESSION}`, and `?` marks an optional argument."
-    yield "A key needs the [role](../operating/security.md#roles) shown. *key* means that a token is refused."
-    routes = [
-        [
-            f"`{each.method} {each.path.replace(SESSION, '~')}`",
-            each.role + " *key*" * each.needs_key,
-            each.description,
-            arguments(each),
-            answer(each),
-        ]
-        for each in OPERATIONS.values()
-        if each.name not in TOOLS and "/page/" not in each.path
-    ]
-    yield table(["Route", "Role", "Purpose", "Arguments", "Answer"], routes)
+    yield (
+        f"`~` stands for `{SESSION}`. These take a token, or a key with the "
+        "[role](../operating/security.md#roles) shown:"
+    )
+    rows = [[route(each), each.role, summary(each)] for each in routes if not each.needs_key]
+    yield table(["Route", "Role", "Purpose"], rows)
+    yield "These take only a key, with at least this role:"
+    for_keys = [each for each in routes if each.needs_key]
+    yield "\n".join(
+        f"- **{role}**: {', '.join(route(each) for each in for_keys if each.role is role)}" for role in Role
+    )
     yield "Routes with `/page/` in their path serve the dashboard, and may change with it."
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
-    tools = [
-        [f"`{name}`", tool.role, tool.description, arguments(tool), answer(tool)]
-        for name, tool in TOOLS.items()
-    ]
-    yield table(["Tool", "Role", "What a model is told", "Arguments", "Answer"], tools)
+    yield table(
+        ["Tool", "Role", "Purpose"], [[f"`{name}`", tool.role, summary(tool)] for name, tool in TOOLS.items()]
+    )
 
 
-def arguments(operation):
-    if operation is COORDINATION:
-        return "[The envelope](../guides/ledger.md#operations)"
-    return ", ".join(members(inline_schema(operation.arguments)))
+def route(operation):
+    return f"`{operation.method} {operation.path.replace(SESSION, '~')}`"
 
 
-def answer(operation):
-    if operation is COORDINATION:
-        return "The operation's result"
-    return code(operation.result.model_fields) + "; or 204" * operation.may_be_empty
-
-
-def members(schema):
-    for name, member in schema.get("properties", {}).items():
-        shown = f"`{name}{'' if name in schema.get('required', ()) else '?'}`"
-        inner = ", ".join(members(member.get("items", member)))
-        yield f"{shown} ({inner})" if inner else shown
+def summary(operation):
+    """The first sentence. OpenAPI has the rest."""
+    return re.split(r"(?<=\.) ", operation.description)[0]
 
 
 def cli():
     top = click.Context(main, info_name="fanboard")
-    yield table(["Command", "Purpose", "Options"], commands(top))
-    for name in ("run", "mission"):
-        context = click.Context(command := main.get_command(top, name), info_name=name, parent=top)
-        helps = (each.get_help_record(context) for each in options(command))
-        yield f"## Options of `{name}`"
-        yield "\n".join(
-            f"- `{flags}`: {' '.join(RANGE.sub('', meaning).split())}" for flags, meaning in helps
-        )
+    found = {title: [] for title in COMMAND_GROUPS.values()}
+    for name, target in COMMANDS.items():
+        found[COMMAND_GROUPS[target.split(".")[0]]] += commands(top, name)
+    yield table(["For", "Commands"], [[title, code(names)] for title, names in found.items()])
+    flags = (max(each.opts, key=len) for each in options(main.get_command(top, "run")))
+    yield f"The options of `run` are {code(flags)}. `runner` and `mission` share many of them."
 
 
 def options(command):
     return [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
 
 
-def commands(parent):
-    for name in parent.command.list_commands(parent):
-        command = parent.command.get_command(parent, name)
-        context = click.Context(command, info_name=name, parent=parent)
-        if command.hidden:
-            continue
-        if isinstance(command, click.Group):
-            yield from commands(context)
-            continue
-        usage = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
-        yield [
-            code([" ".join([*context.command_path.split()[1:], *usage])]),
-            inspect.cleandoc(command.help).split("\n\n")[0],
-            code(max(each.opts, key=len) for each in options(command)),
-        ]
+def commands(parent, name):
+    """A group gives each of its subcommands."""
+    command = parent.command.get_command(parent, name)
+    context = click.Context(command, info_name=name, parent=parent)
+    if isinstance(command, click.Group):
+        for child in command.list_commands(context):
+            yield from commands(context, child)
+    elif not command.hidden:
+        yield context.command_path.removeprefix("fanboard ")
 
 
 PARTS = {"settings.md": settings, "api.md": api, "cli.md": cli}
