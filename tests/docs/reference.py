@@ -51,17 +51,16 @@ def settings():
 def api():
     routes = [each for each in OPERATIONS.values() if each.name not in TOOLS and "/page/" not in each.path]
     yield "## Routes"
-    yield (
-        f"`~` stands for `{SESSION}`. These take a token, or a key with the "
-        "[role](../operating/security.md#roles) shown:"
-    )
-    rows = [[route(each), each.role, summary(each)] for each in routes if not each.needs_key]
-    yield table(["Route", "Role", "Purpose"], rows)
-    yield "These take only a key, with at least this role:"
-    for_keys = [each for each in routes if each.needs_key]
-    yield "\n".join(
-        f"- **{role}**: {', '.join(route(each) for each in for_keys if each.role is role)}" for role in Role
-    )
+    yield f"`~` stands for `{SESSION}`. A key needs the [role](../operating/security.md#roles) shown."
+    rows = [
+        [
+            role,
+            code(route(each) for each in routes if each.role is role and not each.needs_key),
+            code(route(each) for each in routes if each.role is role and each.needs_key),
+        ]
+        for role in Role
+    ]
+    yield table(["Role", "With a token or a key", "Only with a key"], rows)
     yield "Routes with `/page/` in their path serve the dashboard, and may change with it."
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
@@ -71,7 +70,7 @@ def api():
 
 
 def route(operation):
-    return f"`{operation.method} {operation.path.replace(SESSION, '~')}`"
+    return f"{operation.method} {operation.path.replace(SESSION, '~')}"
 
 
 def summary(operation):
