@@ -64,9 +64,8 @@ def api():
     yield "Routes with `/page/` in their path serve the dashboard, and may change with it."
     yield "## Tools"
     yield "Each is `POST ~/tools/NAME`, an MCP tool, and a method of [the client](../guides/client.md)."
-    yield table(
-        ["Tool", "Role", "Purpose"], [[f"`{name}`", tool.role, summary(tool)] for name, tool in TOOLS.items()]
-    )
+    yield "A key needs the role in brackets."
+    yield "\n".join(f"- `{name}` ({tool.role}): {summary(tool)}" for name, tool in TOOLS.items())
 
 
 def route(operation):
