@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 from fanboard_secrets import holds_common_secret
@@ -24,6 +25,7 @@ _TOKEN_AS_LOGIN = re.compile(r"https?://([^\s:/@]{16,})@", re.IGNORECASE)
 _COMMONPLACE = re.compile(r".{0,7}|[\d.]{0,15}|[~.]?(/[\w.-]+){2,}/?|-----.*", re.DOTALL)
 
 
+@lru_cache(maxsize=4096)  # A runner asks of its whole environment for each program that it starts.
 def is_secret_variable(name: str, value: str) -> bool:
     is_named_so = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
     return bool(is_named_so or holds_common_secret(value) or _TOKEN_AS_LOGIN.search(value))

@@ -12,7 +12,6 @@ from fanboard.runner.halt import Halt
 from fanboard.runner.landing.chain import storable_paths
 from fanboard.runner.landing.lander import Lander
 from fanboard.runner.lease import Lease, through_outages
-from fanboard.runner.lessons import share_lessons
 from fanboard.runner.log import Log
 from fanboard.runner.site import Site
 from fanboard.runner.slots import Slots
@@ -22,6 +21,7 @@ from fanboard.runner.stages.doubt import doubt
 from fanboard.runner.stages.hooks import run_hooks
 from fanboard.runner.stages.inspect import inspect
 from fanboard.runner.stages.land import land
+from fanboard.runner.stages.lessons import share_lessons
 from fanboard.runner.stages.prepare import prepare
 from fanboard.runner.stages.review import review
 from fanboard.runner.stages.stage import Attempt, Outcome, Stage

@@ -16,8 +16,8 @@ from fanboard.concurrency import uninterrupted
 # How much of each stream is kept to be read, and how much of that goes into a summary or a reason.
 _KEPT_CHARS = 256 * 1024
 TAIL_CHARS = 16_000
-# A longer line is passed on in parts.
 _PLUMBING_GRACE_SECONDS = 3
+# A longer line is passed on in parts.
 _LINE_CHARS = 4_000_000
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
 # The keeper needs five seconds, unless the program has stopped or killed it.
@@ -115,7 +115,7 @@ async def run_plumbing(
         pipe = subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             *arguments,
-            stdin=pipe,
+            stdin=pipe if given else subprocess.DEVNULL,
             stdout=pipe,
             stderr=pipe,
             cwd=folder,
@@ -124,7 +124,7 @@ async def run_plumbing(
         )
         try:
             async with limit:
-                output, errors = await process.communicate(given)
+                output, errors = await process.communicate(given or None)
         except TimeoutError:
             _signal_group(process.pid, signal.SIGTERM)
             output, errors = b"", f"It did not end within {seconds:g} s.".encode()

@@ -9,10 +9,10 @@ from pathlib import Path
 from fanboard.concurrency import uninterrupted
 from fanboard.runner import prompt
 from fanboard.runner.agents.agent import Brief, Report
-from fanboard.runner.lessons import lessons_for
 from fanboard.runner.options import QUICK_SECONDS
 from fanboard.runner.process.scratch import write_private
 from fanboard.runner.process.view import View
+from fanboard.runner.stages.lessons import lessons_for
 from fanboard.runner.stages.stage import Attempt, Outcome, failure
 from fanboard.runner.workspace import patches
 from fanboard.runner.workspace.change import Change, listed

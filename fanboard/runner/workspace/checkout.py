@@ -30,6 +30,7 @@ _WHOLE_AND_WATCHFUL = {
     "core.checkStat": "default",
     "submodule.recurse": "false",
 }
+_CHANGES_A_SUBMODULE = re.compile(rf"^:(\d+ )?{SUBMODULE_MODE} ", re.MULTILINE)
 _DRIVER = re.compile(r"filter\.(?!lfs\.).*\.(clean|smudge|process)|merge\..*\.driver")
 _PLACEHOLDER = re.compile("%[fOABLPSXY%]")
 
@@ -74,16 +75,18 @@ class Checkout:
     async def fill(self, commit: str) -> None:
         """Afterwards it has exactly the files of `commit` and of its submodules, and no `.git`."""
         await removed(*(self.top / folder / ".git" for folder in await self.survey(self.pointers)))
-        attributes = ["diff-tree", "-r", "--name-only", self.commit, commit, "--", "*.gitattributes"]
-        if self.commit not in ("", commit) and await self.git(*attributes):
+        differing = ["diff-tree", "-r", "--no-renames", "--ignore-submodules=none", self.commit, commit]
+        changes = await self.git(*differing) if self.commit not in ("", commit) else ""
+        if ".gitattributes" in changes:
             self.index.unlink(missing_ok=True)  # Any file may now be written differently.
         await self.git("read-tree", "--reset", "-u", commit)
         await self.git("clean", "-ffdxq")
-        folders = (entry.split("\t", 1) for entry in await self.git.names("ls-tree", "-r", "-d", commit))
+        if not self.commit or _CHANGES_A_SUBMODULE.search(changes):
+            folders = (entry.split("\t", 1) for entry in await self.git.names("ls-tree", "-r", "-d", commit))
+            self.pointers = {
+                path: entry.split()[2] for entry, path in folders if entry.startswith(SUBMODULE_MODE)
+            }
         self.commit = commit
-        self.pointers = {
-            path: entry.split()[2] for entry, path in folders if entry.startswith(SUBMODULE_MODE)
-        }
         await self._fill_submodules()
 
     async def combine(self, base: str, one: str, other: str) -> str:

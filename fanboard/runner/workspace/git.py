@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,10 @@ def nul_separated(names: Iterable[str]) -> str:
     return "".join(f"{name}\0" for name in names)
 
 
+def _own_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in OF_A_CHECKOUT} | _VARIABLES
+
+
 @dataclass(frozen=True, slots=True)
 class Git:
     """Git in one folder. Text goes in and out as the names of files do, so no byte is lost."""
@@ -31,6 +36,9 @@ class Git:
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=_SETTINGS.copy)
+    # Read once, since a task takes dozens of calls.
+    _environment: Mapping[str, str] = field(default_factory=_own_environment, repr=False)
+    _program: str = field(default_factory=lambda: shutil.which("git") or "git")
 
     def with_variables(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
@@ -46,13 +54,12 @@ class Git:
         return (await self(command, "-z", *arguments, given=given)).split("\0")[:-1]
 
     async def raw(self, *arguments: str, given: str = "") -> bytes:
-        own = {name: value for name, value in os.environ.items() if name not in OF_A_CHECKOUT}
         settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
         try:
             done = await run_plumbing(
-                ["git", *settings, *arguments],
+                [self._program, *settings, *arguments],
                 self.folder,
-                {**own, **_VARIABLES, **self.variables},
+                {**self._environment, **self.variables},
                 os.fsencode(given),
                 _LONGEST_SECONDS,
             )
