@@ -4,7 +4,7 @@ import asyncio
 import os
 import shlex
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import UUID
@@ -23,6 +23,7 @@ from fanboard.runner.site import Site, open_site, repository_name
 from fanboard.runner.workspace.checking import as_stored
 from fanboard_domain.errors import FanboardError, Invalid, NotFound
 from fanboard_domain.work.jobs import JobTask
+from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Budget
 from fanboard_domain.work.watching import FanoutDetails
 
@@ -98,7 +99,7 @@ async def see_through(
 ) -> JobOutcome:
     """With no `agent`, it only follows the job. `heed_signals` gives an event that Ctrl-C sets."""
     if plan.job_file and not plan.resume:
-        plan = replace(plan, resume=await _earlier_job(client, plan.job_file))
+        plan = replace(plan, resume=await _earlier_job(client, plan.job_file, plan.tasks))
     async with AsyncExitStack() as cleanup:
         site = None
         if agent:
@@ -140,13 +141,20 @@ async def _require_ready(client: AsyncClient, plan: JobPlan, site: Site, agent: 
     await require_messages(site, plan.tasks)
 
 
-async def _earlier_job(client: AsyncClient, job_file: Path) -> UUID | None:
-    with suppress(NotFound):
-        if (group_id := job_of_file(job_file)) and (
-            await client.session(group_id).fanout()
-        ).status != "cancelled":
-            return group_id
-    return None
+async def _earlier_job(client: AsyncClient, job_file: Path, tasks: list[JobTask]) -> UUID | None:
+    """A file that was rewritten for other work must not set off what is left of the old."""
+    if (group_id := job_of_file(job_file)) is None:
+        return None
+    try:
+        job, known = await client.session(group_id).fanout(), await client.session(group_id).all_tasks()
+    except NotFound:
+        return None
+    if job.count(SubtaskStatus.READY) and {task.name for task in tasks}.isdisjoint(t.name for t in known):
+        raise Invalid(
+            f"{job_file} has none of the tasks of its job, which is unfinished: {tally(job)}. To start anew, "
+            f"first `fanboard cancel {group_id}`. To add to it, give --resume {group_id}."
+        )
+    return None if job.status == "cancelled" else group_id
 
 
 async def _take_up(root: AsyncSession, plan: JobPlan, view: JobView) -> AsyncSession:
@@ -156,6 +164,11 @@ async def _take_up(root: AsyncSession, plan: JobPlan, view: JobView) -> AsyncSes
         news = {"new": amended.added, "edited": amended.edited, "not in the file, and kept": amended.unlisted}
         if said := ", ".join(f"{count:,} {what}" for what, count in news.items() if count):
             view.say(f"Tasks: {said}.")
+        if amended.outdated:
+            view.say(
+                f"{counted(amended.outdated, 'task')} had another goal when done, and will not run again. "
+                f"To start a new job, first: fanboard cancel {root.id}"
+            )
     if plan.job_file or plan.budget or plan.pilot or (plan.slots and (await root.fanout()).paused):
         await root.resume_job(budget=plan.budget, pilot=plan.pilot)
     return root

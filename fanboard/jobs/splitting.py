@@ -5,8 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from fanboard.jobs.landed import Landed, Replay, Step
+from fanboard.jobs.landed import Landed, Replay, Step, tasks_of
 from fanboard.jobs.owners import owners_at
+from fanboard.jobs.saved import saved_split
+from fanboard.runner.audit import REVERTS
+from fanboard.runner.workspace.change import listed
 from fanboard.runner.workspace.git import GitError
 from fanboard_domain.errors import Conflict
 
@@ -30,8 +33,12 @@ class Splitter:
         self._sound: dict[tuple[Step, ...], Replay] = {}
         of_task = {task.task_id: step for step in steps for task in step.tasks}
         for step in steps:
-            for parent in (parent for task in step.tasks for parent in task.parents if parent in of_task):
-                self._tie(step, of_task[parent])
+            for task in step.tasks:
+                for each in of_task.keys() & {task.task_id, *task.parents}:
+                    self._tie(step, of_task[each])
+            # A person's commit is taken for a correction of the last task that changed one of its files.
+            if _is_by_hand(step) and (task_step := self._last_to_touch(step, of_task.values())):
+                self._tie(step, task_step)
 
     async def split(self, by: str | int) -> list[Part]:
         label_of = (
@@ -45,15 +52,30 @@ class Splitter:
                 if tuple(steps) not in self._sound and not await self._try(label, steps):
                     break
             else:
+                self._say_what_is_left_out({step for steps in groups.values() for step in steps})
                 names = _branch_names(self._landed.branch.name, groups)
                 return [
                     Part(names[label], label, self._sound[tuple(steps)].tip, steps)
                     for label, steps in groups.items()
                 ]
 
+    def _say_what_is_left_out(self, taken: set[Step]) -> None:
+        if others := [step.name for step in self._steps if step not in taken]:
+            self._say(f"No done task of this job made these, so they are on no branch: {listed(others)}.")
+        here = {task.task_id for task in tasks_of(self._steps)}
+        if gone := [str(task.name) for task in self._landed.done if task.commit and task.task_id not in here]:
+            self._say(f"These are in your checkout already, or have left the branch: {listed(gone)}.")
+
     def _tie(self, one: Step, other: Step) -> None:
-        together = self._in_order([*self._tied[one], *self._tied[other]])
-        self._tied |= dict.fromkeys(together, together)
+        if self._tied[one] is not self._tied[other]:
+            together = self._in_order([*self._tied[one], *self._tied[other]])
+            self._tied |= dict.fromkeys(together, together)
+
+    def _last_to_touch(self, step: Step, among: Iterable[Step], paths: Iterable[str] = ()) -> Step | None:
+        """Of those before `step`, the last that changed one of these paths, or else of its own."""
+        wanted, among = set(paths or step.original.change.paths), set(among)
+        earlier = reversed(self._steps[: self._steps.index(step)])
+        return next((e for e in earlier if e in among and wanted & set(e.original.change.paths)), None)
 
     def _in_order(self, steps: Iterable[Step]) -> list[Step]:
         wanted = set(steps)
@@ -82,13 +104,14 @@ class Splitter:
     async def _try(self, label: str, steps: list[Step]) -> bool:
         self._say(f"Checking the part for {label}.")
         replay = await self._landed.replay(steps, self._base)
+        others = set(self._steps) - set(steps)
         if replay.conflicts:
             step, paths = next(iter(replay.conflicts.items()))
-            earlier = reversed(self._steps[: self._steps.index(step)])
-            touching = (e for e in earlier if e not in steps and set(paths) & set(e.original.change.paths))
-            needed = next(touching, None) or await self._needed(steps, None)
-        elif failing := await self._landed.failing_checks(steps, replay):
-            step = next(each for each in steps if each in failing)
+            needed = self._last_to_touch(step, others, paths) or await self._needed(steps, None)
+        elif undoing := await self._undoing(steps, others, replay):
+            step, needed = undoing
+        elif failing := await self._landed.failing_checks(tasks_of(steps), replay.tip):
+            step = next(each for each in steps if failing[0] in each.tasks)
             needed = await self._needed(steps, step)
         elif await self._landed.failing_suite(replay.tip, self._base):
             needed = await self._needed(steps, None)
@@ -100,19 +123,42 @@ class Splitter:
         self._tie(step, needed)
         return False
 
+    async def _undoing(
+        self, steps: list[Step], others: set[Step], replay: Replay
+    ) -> tuple[Step, Step] | None:
+        """A step that takes back another's lines, and that other. Git sees no conflict in its absence."""
+        git, theirs = self._landed.branch.git, {path for e in others for path in e.original.change.paths}
+
+        async def sizes(commit: str | None) -> set[str]:
+            asked = ["-r", "--numstat", "--no-renames", f"{commit}^", f"{commit}"]
+            return set(await git.names("diff-tree", *asked) if commit else ())
+
+        for step in (step for step in steps if theirs.intersection(step.original.change.paths)):
+            lost = await sizes(step.commit) - await sizes(replay.commits.get(step))
+            if lost and (other := self._last_to_touch(step, others, [e.split("\t", 2)[2] for e in lost])):
+                return step, other
+        return None
+
     async def _passes(self, steps: Iterable[Step], checked: Step | None) -> bool:
         """By the check of one step, or else by the suite."""
         replay = await self._landed.replay(self._in_order(steps), self._base)
         if replay.conflicts:
             return False
         if checked:
-            return not await self._landed.failing_checks([checked], replay)
+            return not await self._landed.failing_checks(checked.tasks, replay.tip)
         return not await self._landed.failing_suite(replay.tip, self._base)
 
     async def _needed(self, steps: list[Step], checked: Step | None) -> Step:
         """By halving, the first of the other steps with which these pass."""
         others = [step for step in self._steps if step not in steps]
         if not (others and await self._passes(self._steps, checked)):
+            if stuck := [
+                step.name for step in (await self._landed.replay(self._steps, self._base)).conflicts
+            ]:
+                branch = self._landed.branch.name
+                raise Conflict(
+                    f"These conflict with what was merged in later: {listed(stuck)}. Rebase {branch}."
+                )
             which = f"The check of {checked.name}" if checked else "The suite"
             raise Conflict(f"{which} fails on the whole of {self._landed.branch.name}. Resume the job first.")
         failing, passing = 0, len(others)
@@ -134,8 +180,10 @@ class Splitter:
 
 
 async def base_of(landed: Landed) -> str:
-    """Where the branch left the user's own, or else where the job began."""
+    """Where the branch left the user's own."""
     git = landed.branch.git
+    if (current := await git("branch", "--show-current")) in saved_split(landed.group_id).tips:
+        raise Conflict(f"You have {current} checked out, which is a part of this job. Switch to its base.")
     try:
         base = await git("merge-base", "HEAD", landed.tip)
     except GitError:
@@ -143,6 +191,11 @@ async def base_of(landed: Landed) -> str:
     if base == landed.tip:
         raise Conflict(f"What you have checked out has all of {landed.branch.name}. Switch to its base.")
     return base
+
+
+def _is_by_hand(step: Step) -> bool:
+    """A revert belongs to what it undoes, and neither is any task's work."""
+    return not (step.groups or REVERTS.search(step.original.change.message))
 
 
 def _folder_of(steps: Sequence[Step]) -> Callable[[str], str]:

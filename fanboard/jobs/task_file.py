@@ -4,13 +4,14 @@ import difflib
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
 from fanboard.jobs.task_checklist import HEADING, ITEM, checklist
-from fanboard.jobs.task_rows import GIVE_GOAL, Drafts, as_written, filled, flattened, table
+from fanboard.jobs.task_rows import GIVE_GOAL, Drafts, flattened, open_only, table
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.jobs import MAX_JOB_BYTES, MAX_TASKS, GraphFault, JobTask, parents_first
 
@@ -37,12 +38,14 @@ _NOT_GOALS = {
 _A_TASK = re.compile(r'\{(?=.*"name"\s*:)(?=.*"goal"\s*:)')
 
 
-def read_tasks(path: Path, goal: str | None = None) -> list[JobTask]:
+def read_tasks(
+    path: Path, goal: str | None = None, say: Callable[[str], None] = lambda _: None
+) -> list[JobTask]:
     """The tasks of a whole, valid job, in the file's order. `Invalid` names the place at fault."""
-    return list(read_placed_tasks(path, goal).values())
+    return list(read_placed_tasks(path, goal, say).values())
 
 
-def read_placed_tasks(path: Path, goal: str | None = None) -> dict[str, JobTask]:
+def read_placed_tasks(path: Path, goal: str | None, say: Callable[[str], None]) -> dict[str, JobTask]:
     """As `read_tasks`, by each task's place, such as "tasks.csv, line 3". `goal` is a template."""
     source, suffix = str(path), path.suffix.lower()
     if suffix in _NOT_READ:
@@ -52,7 +55,7 @@ def read_placed_tasks(path: Path, goal: str | None = None) -> dict[str, JobTask]
             text = text_of(source, file)
     except OSError as error:
         raise Invalid(f"{source} cannot be read: {error.strerror}.") from None
-    return checked(source, _drafts(source, suffix, text, goal) if text.strip() else {})
+    return checked(source, _drafts(source, suffix, text, goal, say) if text.strip() else {})
 
 
 def checked(source: str, drafts: Drafts) -> dict[str, JobTask]:
@@ -88,7 +91,7 @@ def text_of(source: str, file: BinaryIO) -> str:
     return re.sub("(\r\n?|\n)\ufeff*", "\n", text.lstrip("\ufeff"))
 
 
-def _drafts(source: str, suffix: str, text: str, goal: str | None) -> Drafts:
+def _drafts(source: str, suffix: str, text: str, goal: str | None, say: Callable[[str], None]) -> Drafts:
     if suffix in (".md", ".markdown"):
         if goal:
             raise Invalid(f"{source} is a checklist, whose items are the goals. Leave --goal out.")
@@ -98,12 +101,10 @@ def _drafts(source: str, suffix: str, text: str, goal: str | None) -> Drafts:
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
         objects = _objects(source, text)
         if goal:
-            return filled(source, {place: flattened(each) for place, each in objects.items()}, goal)
+            return open_only(source, {place: flattened(each) for place, each in objects.items()}, goal, say)
         return {place: _members(place, each) for place, each in objects.items()}
-    if goal:
-        return filled(source, table(source, text, goal), goal)
-    if suffix in (".csv", ".tsv"):
-        return as_written(table(source, text, None))
+    if goal or suffix in (".csv", ".tsv"):
+        return open_only(source, table(source, text, goal), goal, say)
     raise Invalid(f"{source} is not JSON, and its name does not say what it is. {_FORMS}")
 
 

@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from fanboard.jobs.task_lines import counted
 from fanboard_domain.arguments import OneLineName
 from fanboard_domain.errors import Invalid
 from fanboard_domain.work.jobs import JobTask
@@ -23,6 +24,14 @@ Drafts = dict[str, dict[str, Any]]
 _PLACEHOLDER = re.compile(r"\{(\{\w[^{}\n]*\})\}|\{(\w[^{}\n]*)\}")
 _NAMING_COLUMNS = ("name", "key", "issue key", "id", "number", "line", "file")
 _NAMES, _VARIABLES = TypeAdapter(list[OneLineName]), TypeAdapter[dict[str, str]](Variables)
+_CLOSED = {"closed", "done", "resolved", "fixed", "complete", "completed", "finished", "merged", "duplicate"}
+_CLOSED |= {"cancelled", "canceled", "rejected", "won't do", "won't fix", "wontfix"}
+# The columns in which trackers say that a row needs no more work, and what they say there.
+_ENDINGS = {
+    **dict.fromkeys(["status", "state", "status category"], _CLOSED),
+    **dict.fromkeys(["status.name", "state.name", "fields.status.name"], _CLOSED),
+    **dict.fromkeys(["closed", "done", "completed"], frozenset({"true", "yes", "x"})),
+}
 _MOST_VARIABLES = 50
 _MOST_TITLE_ROWS = 20
 GIVE_GOAL = "Give --goal with the columns to use, such as --goal 'Fix {title}'."
@@ -116,6 +125,32 @@ def filled(source: str, rows: Rows, goal: str) -> Drafts:
             "after": after,
             "vars": _variables(used_first),
         }
+    return drafts
+
+
+def open_only(source: str, rows: Rows, goal: str | None, say: Callable[[str], None]) -> Drafts:
+    """The tasks of the rows that are not closed, unless the goal uses the column that says so.
+
+    Closed rows count in the naming, so that closing one renames none.
+    """
+    drafts = filled(source, rows, goal) if goal else as_written(rows)
+    endings = {key: said for key, said in _ENDINGS.items() if not (goal and key in _named_in(goal))}
+    closed = {
+        place: column
+        for place, row in rows.items()
+        for column, cell in row.items()
+        if _key(cell) in endings.get(_key(column), ())
+    }
+    if not closed:
+        return drafts
+    column = next(iter(closed.values()))
+    why = f"closed, by the column {column!r}. To run those too, use {{{column}}} in --goal."
+    if len(closed) == len(rows):
+        raise Invalid(f"{source} holds no task: every row is {why}")
+    say(f"{source}: left out {counted(len(closed), 'row')} as {why}")
+    gone = {drafts.pop(place)["name"] for place in closed}
+    for draft in drafts.values():
+        draft["after"] = [name for name in draft.get("after", ()) if name not in gone]
     return drafts
 
 

@@ -30,20 +30,28 @@ _LETTING_GO_SECONDS = 2
 _TASK = re.compile(
     rf"^[ \t]*{TASK_TRAILER}: ([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})[ \t]*$", re.MULTILINE
 )
-_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
+REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
 
 
 async def commits_of_tasks(git: Git, tip: str, group_id: UUID) -> dict[UUID, str]:
-    """Each task's latest commit, by its trailer, so that a rebase loses none. A reverted one is left out."""
+    """Each task's latest commit."""
+    return {task: commits[0] for task, commits in (await every_commit_of_tasks(git, tip, group_id)).items()}
+
+
+async def every_commit_of_tasks(git: Git, tip: str, group_id: UUID) -> dict[UUID, list[str]]:
+    """The latest first, and by their trailers, so that a rebase loses none. A reverted one is left out.
+
+    A task has several if an audit reopened it.
+    """
     asked = ["--topo-order", "--no-show-signature", "--format=%H%n%B", "-F", f"--grep={group_id}"]
-    latest, reverted = dict[UUID, str](), set[str]()
+    found, reverted = dict[UUID, list[str]](), set[str]()
     for entry in await git.names("log", *asked, "--grep=This reverts commit ", tip):
         commit, _, message = entry.partition("\n")
         if commit not in reverted:
-            reverted.update(_REVERTS.findall(message))
-            for task_id in _TASK.findall(message):
-                latest.setdefault(UUID(task_id), commit)
-    return latest
+            reverted.update(REVERTS.findall(message))
+            for task_id in set(_TASK.findall(message)):
+                found.setdefault(UUID(task_id), []).append(commit)
+    return found
 
 
 async def done_tasks(client: AsyncClient, group_id: UUID) -> list[DoneTask]:

@@ -98,6 +98,7 @@ class Amended(BaseModel):
     added: int
     edited: int = Field(description="Tasks that are not done, and have taken their new goals and terms.")
     unlisted: int = Field(description="Tasks that the job has and the request lacks. They stay.")
+    outdated: int = Field(description="Done tasks to which the request gives another goal. They stay done.")
 
 
 class DropTask(Arguments):

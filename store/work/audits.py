@@ -89,7 +89,7 @@ def finish_audit(call: Call, request: FinishAudit) -> Retried:
     _rewrite(call, audit_holder=None, audit_until=None)
     if job.has_work or call.connection.scalar(_LAST_DONE_AT, {"board": job.id}) != request.as_of:
         return Retried(task_ids=[])
-    note_moved(call, request.moved)
+    _note_moved(call, request.moved)
     if request.undone:
         job_roots.reopen(txn, job.id)
     undone = select(Subtask).where(_IS_DONE, Subtask.id.in_(request.undone)).order_by(Subtask.position)
@@ -101,7 +101,7 @@ def finish_audit(call: Call, request: FinishAudit) -> Retried:
     return Retried(task_ids=reopened)
 
 
-def note_moved(call: Call, commits: dict[UUID, str]) -> None:
+def _note_moved(call: Call, commits: dict[UUID, str]) -> None:
     here = {"board": call.session.board_id}
     if moved := [here | {"task": task, "landed_commit": commit} for task, commit in commits.items()]:
         call.connection.execute(update(Subtask).where(_IS_DONE, Subtask.id == bindparam("task")), moved)

@@ -54,6 +54,8 @@ _PATHS_ARE_FREE = Subtask.reserved_paths.is_(None) | ~exists().where(
     _RIVAL.status == fixed(SubtaskStatus.RUNNING),
     _RIVAL.reserved_paths.bool_op("&&")(Subtask.reserved_paths),
 )
+# `fanboard accept` asks for its task by id, and spends nothing.
+_LANDS_WITH_NO_AGENT = _TASK.is_not(None) & Subtask.accepted_session_id.is_not(None)
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
     select(Subtask.id)
@@ -66,7 +68,7 @@ _NEXT = (
         _TASK.is_(None) | (Subtask.id == _TASK),
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         _AT_WORK < _LIMIT,
-        Board.paused_because.is_(None) | Subtask.in_pilot,
+        Board.paused_because.is_(None) | Subtask.in_pilot | _LANDS_WITH_NO_AGENT,
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,

@@ -40,7 +40,12 @@ def resume(group: UUID, budget: str | None, as_json: bool) -> None:
 @click.argument("group", type=click.UUID)
 @json_option
 def cancel(group: UUID, as_json: bool) -> None:
-    """Stop a job's agents, and cancel its open tasks. What has landed stays."""
+    """Stop a job's agents, and cancel its open tasks. What has landed stays.
+
+    Its job.toml then starts a new job.
+    """
+    from fanboard.jobs.saved import forget_file_of
+
     with open_client() as client:
         if (job := client.session(group).fanout()).kind != "job":
             raise Conflict(f"Fan-out {job.group_id} is not a job.")
@@ -48,4 +53,5 @@ def cancel(group: UUID, as_json: bool) -> None:
         if job.ended_at is None:
             root.end("cancelled", "Its job was cancelled.")
         job = root.fanout()
-    show(job, f"{tally(job)}.", as_json)
+    again = " Its job file now starts a new job." * forget_file_of(job.group_id)
+    show(job, f"{tally(job)}.{again}", as_json)

@@ -11,7 +11,7 @@ from uuid import UUID
 import click
 
 from fanboard.cli.board.topics import topic_option
-from fanboard.cli.output import json_option, plain, show
+from fanboard.cli.output import json_option, plain, show, warn
 from fanboard.cli.work.agent_options import RETRY_SECONDS, interruption
 from fanboard.cli.work.job_file import is_job_file, read_job_file
 from fanboard.cli.work.runner_options import (
@@ -191,7 +191,7 @@ def _read(file: Path | None, each: str | None, goal: str | None, *, runs_here: b
     from fanboard.jobs.task_each import read_each
     from fanboard.jobs.task_file import read_placed_tasks
 
-    tasks = read_placed_tasks(file, goal) if file else read_each(each, goal) if each and goal else {}
+    tasks = read_placed_tasks(file, goal, warn) if file else read_each(each, goal) if each and goal else {}
     for place, task in tasks.items():
         try:
             require_free([*task.vars] if runs_here else [])
@@ -258,6 +258,7 @@ def _advice(plan: "JobPlan", outcome: "JobOutcome", has_started_stack: bool) -> 
         yield "Answer a blocked task with `fanboard tell TASK TEXT`, and then `fanboard retry TASK`."
     if not outcome.is_success:
         again = shlex.join(["fanboard", "run", str(plan.job_file)]) if plan.job_file else None
-        yield f"To go on: {again or plan.line('run --resume', job, plan.slots)}"
+        how = ", with a larger --budget" * (job.paused == f"Its budget of {job.budget} is spent.")
+        yield f"To go on{how}: {again or plan.line('run --resume', job, plan.slots)}"
     if has_started_stack:
         yield "The stack stops now, and keeps its data. `logs`, `retry` and `report` need `fanboard up`."

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fanboard.cli.acting import open_client
-from fanboard.cli.output import json_option, say, show
+from fanboard.cli.output import json_option, say, show, warn
 from fanboard.cli.work.job_file import is_job_file, read_job_file
 from fanboard.cli.work.run import goal_option
 from fanboard.cli.work.run import run as run_command
-from fanboard.cli.work.runner_options import budget_option
+from fanboard.cli.work.runner_options import budget_for, budget_option
+from fanboard.runner.options import RunnerOptions
 
 if TYPE_CHECKING:
     from fanboard_domain.schedules.schedules import Schedule, ScheduledRun
@@ -53,24 +54,24 @@ def add(
     from fanboard.jobs.task_file import read_tasks
     from fanboard.runner.site import repository_name
     from fanboard.runner.workspace.checking import as_stored
-    from fanboard_domain.work.usage import Budget
 
     keys: dict[str, Any] = read_job_file(file, run_command) if is_job_file(file) else {"tasks": file}
     goal, budget = goal or keys.get("goal"), budget or keys.get("budget")
     if "tasks" in keys:
-        tasks = read_tasks(keys["tasks"], goal)
+        tasks = read_tasks(keys["tasks"], goal, warn)
     elif "each" in keys and goal:
         tasks = list(read_each(keys["each"], goal).values())
     else:
         raise click.UsageError(f"{file} needs `tasks`, or `each` and `goal`.")
+    spending = budget_for(RunnerOptions(agent=keys.get("agent"), review=keys.get("review")), budget)
     rules = {
         **{name: as_stored(keys.get(name)) for name in ("check", "suite")},
         **{name: keys[name] for name in ("title", "topic", "protect") if name in keys},
         "needs_review": "review" in keys,
         "needs_remote": "remote" in keys,
-        "budget": budget and Budget.read(budget).model_dump(),
+        "budget": spending and spending.model_dump(),
     }
-    repository = asyncio.run(repository_name(Path.cwd(), "origin"))
+    repository = asyncio.run(repository_name(Path.cwd(), keys.get("remote", "origin")))
     with open_client() as client:
         added = client.add_schedule(
             name,

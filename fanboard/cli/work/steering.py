@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -17,6 +18,7 @@ from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 
 if TYPE_CHECKING:
     from fanboard.client import Session
+    from fanboard_domain.work.watching import SubtaskHistory
 
 group_option = click.option(
     "--group",
@@ -115,6 +117,21 @@ def _for_cause(root: "Session", cause: str, act: Callable[[UUID], object]) -> tu
     return reached, len(chosen) - len(reached)
 
 
+async def require_here(typed: str, group: UUID | None, found: "SubtaskHistory") -> None:
+    """A name alone leads to the latest job that has it, and must not move another repository's branch."""
+    from fanboard.jobs.saved import saved_job
+    from fanboard.runner.workspace.repository import Repository
+
+    if group or typed != found.task.name or not (saved := saved_job(found.group_id)):
+        return
+    here, there = await Repository.around(Path.cwd()), await Repository.around(saved.folder)
+    if here and there and here.common_folder != there.common_folder:
+        raise Conflict(
+            f"The latest job with a task {typed!r} is {found.group_id}, in another repository: {there.top}. "
+            "Give --group with the job that you mean."
+        )
+
+
 @click.command()
 @click.argument("task")
 @group_option
@@ -139,6 +156,7 @@ def accept(task: str, group: UUID | None, as_json: bool) -> None:
     with open_client() as client:
         found = client.find_task(task, group_id=group)
         group_id, task_id = found.group_id, found.task.task_id
+        asyncio.run(require_here(task, group, found))
         client.session(group_id).accept(task_id)
         if saved := saved_job(group_id):
             asyncio.run(land(saved, group_id, task_id))

@@ -99,6 +99,58 @@ def test_job_file_goes_on_with_its_job_and_takes_in_edits(fanboard, project, tmp
     }
 
 
+def test_job_file_that_was_rewritten_says_so_and_starts_anew_once_cancelled(fanboard, project):
+    def run(each, goal, *options):
+        text = f'each = "{each}"\ngoal = "{goal} {{FILE}}"\ncommand = ["true"]'
+        (project.folder / "job.toml").write_text(text)
+        return fanboard("run", "job.toml", "--json", *options)
+
+    project.commit({"more.txt": ""})
+    first = json.loads(run("*.txt", "Type", "--limit=1").stdout)["group_id"]
+    assert "has none of the tasks of its job" in run(".gitignore", "Sort").output
+    assert "1 task had another goal when done" in run("*.txt", "Document").stderr
+
+    fanboard("cancel", first)
+    assert json.loads(run(".gitignore", "Sort").stdout)["group_id"] != first
+
+
+def test_edits_of_after_and_max_attempts_count(client):
+    tasks = [{"name": "a", "goal": "Go", "max_attempts": 1}, {"name": "b", "goal": "Go", "after": ["a"]}]
+    job = client.create_job(tasks)
+    Leased(client, RUNNER).finish("failed", "No")
+    assert job.amend_job(tasks).edited == 0
+
+    job.amend_job([tasks[0], {"name": "b", "goal": "Go", "max_attempts": 1}])
+
+    assert job.fanout().status == "active"
+    assert Leased(client, RUNNER).finish("failed", "No")["retry_in_seconds"] is None
+
+
+def test_row_is_known_by_its_cells_whatever_its_goal_or_name_becomes(client):
+    job = client.create_job([{"name": "task-1", "goal": "Fix a", "vars": {"title": "a"}}])
+    Leased(client, RUNNER).finish("done")
+
+    assert job.amend_job([{"name": "task-1", "goal": "Mend a", "vars": {"title": "a"}}]).outdated == 1
+    with pytest.raises(Conflict, match="already, as 'task-1'"):
+        job.amend_job([{"name": "7", "goal": "Fix a", "vars": {"title": "a"}}])
+
+
+def test_task_that_has_not_started_is_held_when_the_one_before_it_is_dropped(job, fanboard, client):
+    ran = job("--limit=1", a="touch a", b={"goal": "true", "after": ["a"]})
+
+    fanboard("drop", "a")
+
+    assert [task.held for task in client.session(ran.id).all_tasks()] == [False, True]
+
+
+def test_doubted_change_can_be_accepted_while_its_job_is_paused(job, fanboard, project):
+    project.commit({"check.sh": "false"})
+    ran = job("--limit=1", "--check=sh check.sh", b="true", a="echo true > check.sh")
+    assert (ran.status, ran.a.status) == (3, "blocked")
+
+    assert (fanboard("accept", "a").exit_code, project.read("check.sh")) == (0, "true")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -135,3 +187,5 @@ def test_each_run_of_a_schedule_has_the_budget_and_checks_of_its_job_file(fanboa
     job = client.run_schedule("leap").fanout()
 
     assert (job.group_id != first.id, job.check, str(job.budget), job.paused) == (True, "make", "$2", None)
+    (project.folder / "job.toml").write_text('each = "*.txt"\ngoal = "{FILE}"\nagent = "codex"\nbudget = 2')
+    assert "no cost" in fanboard("schedule", "add", "leap", "job.toml", "--cron=0 0 29 2 *").output

@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from contextlib import chdir
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -43,6 +44,60 @@ def test_dropped_work_leaves_the_branch_unless_a_later_task_needs_it(job, fanboa
     assert [task.status for task in tasks] == ["done", "cancelled", "done"]
     assert ([tasks[0].commit, tasks[2].commit], tasks[1].commit) == (project.landed(), None)
     assert "b" not in project.files()
+
+
+def test_drop_spares_work_of_other_jobs_and_tasks_that_changed_nothing(job, fanboard, client, project):
+    job(*CHECK, **writing("a"), **writing("b"))
+    other = job(*CHECK, **writing("c", needs="a"), a="true")
+
+    refused = fanboard("drop", "a", "--group", client.find_task("b").group_id)
+    assert "would fail their checks: c, a." in refused.output
+
+    assert fanboard("drop", "b").exit_code == 0
+    assert client.find_task("c", group_id=other.id).task.commit == project.landed()[-1]
+
+
+def test_drop_takes_every_commit_of_a_task_and_a_revert_stays_one(job, fanboard, client, project, tmp_path):
+    ran = job(**writing("a"), **writing("b", after="a"), **writing("c", after="b"))
+    project.git("switch", "agents")
+    project.git("revert", ran.b.commit)
+    (project.folder / "a").write_text("Its second attempt")
+    project.git("commit", "--all", "--reuse-message", ran.a.commit)
+    project.git("switch", "main")
+
+    assert fanboard("drop", "a").exit_code == 0
+    assert project.files() == [".gitignore", "app.txt", "c"]
+    assert "stays as it is" in fanboard("drop", "b").output
+
+
+def test_drop_leaves_alone_what_is_merged_or_in_another_repository(job, fanboard, project, tmp_path):
+    ran, elsewhere = job(**writing("a")), project.clone(tmp_path / "elsewhere")
+    with chdir(elsewhere.folder):
+        assert "in another repository" in fanboard("drop", "a").output
+
+    project.git("merge", "agents")
+    assert "has been merged into main" in fanboard("drop", "a").output
+    assert project.git("rev-parse", "agents") == ran.a.commit
+
+
+def test_split_loses_no_line_of_a_task_or_a_person(job, fanboard, split, project):
+    undoing = writing("b", more="echo old > app.txt", priority=1)
+    ran = job(**writing("a", more="echo new > app.txt", priority=2), **undoing, **writing("c"))
+    project.git("switch", "agents")
+    project.commit({"c": "Corrected"})
+    project.commit({"notes": "Apart"})
+    project.git("switch", "main")
+
+    first = split(ran, "--by=1")
+    assert sorted(each["tasks"] for each in first.values()) == [["a", "b"], ["c"]]
+    assert project.read("c", "agents-2") == "Corrected"
+    assert "(By hand)" in fanboard("split", ran.id, "--by=1").stderr
+
+    project.git("switch", "agents-1")
+    project.git("commit", "--amend", "--no-edit", "--date=@86400 +0000")
+    assert "a part of this job" in fanboard("split", ran.id, "--by=1").output
+    project.git("switch", "main")
+    assert "agents-1 has work that this job did not put there" in fanboard("split", ran.id, "--by=1").output
 
 
 @pytest.mark.long
@@ -142,6 +197,25 @@ def test_each_branch_gets_one_pull_request_however_often_it_is_asked(job, split,
     assert [(each["head"], each["base"]) for each in forge] == [("agents-1", "main"), ("agents-2", "main")]
     assert (forge[0]["body"], "failed before, and passes now" in forge[1]["body"]) == ("As it was", True)
     assert origin.landed("agents-2") == project.landed("agents-2")
+
+
+@pytest.mark.long
+def test_pull_requests_take_no_ones_place(job, fanboard, split, project, forge, tmp_path):
+    origin = project.clone(tmp_path / "origin.git", "--bare")
+    project.git("remote", "add", "origin", str(origin.folder))
+    forge.append({"number": 0, "state": "closed", "html_url": "of an earlier job", "head": "agents-1"})
+    ran = job(**writing("a"))
+    assert split(ran, "--by=1", "--pull-requests")["agents-1"]["pull_request"] == "pull/1"
+
+    assert (
+        "pull/1 is of an earlier split" in fanboard("split", ran.id, "--by=folder", "--pull-requests").output
+    )
+
+    reviewers = origin.git("commit-tree", "agents-1^{tree}", "-p", "agents-1", "-m", "As suggested")
+    origin.git("update-ref", "refs/heads/agents-1", reviewers)
+    project.git("fetch")
+    assert "so it was not pushed" in fanboard("split", ran.id, "--by=1", "--pull-requests").output
+    assert (origin.git("rev-parse", "agents-1"), len(forge)) == (reviewers, 2)
 
 
 def test_size_of_what_landed_is_gits_own_count(job):

@@ -44,6 +44,17 @@ def test_after_orders_tasks_unless_it_is_part_of_the_goal(read):
     assert read("before,after\nold,new", "Rename {before} to {after}")[0].after == []
 
 
+def test_closed_rows_are_left_out_unless_the_goal_asks_for_them(read, tmp_path):
+    sheet, said = "Goal,Status,After\nA, Done,\nB,In progress,task-1\nC,won't do,", []
+    issues = [{"number": 1, "state": "CLOSED"}, {"number": 2, "closed": True}, {"number": 3, "state": "OPEN"}]
+
+    assert [(task.name, task.after) for task in read(sheet) + read(sheet, "{goal}")] == [("task-2", [])] * 2
+    assert [task.name for task in read(json.dumps(issues), "Fix {number}", "issues.json")] == ["3"]
+    assert len(read(sheet, "{goal} is {status}")) == 3
+    read_tasks(tmp_path / "tasks.csv", say=said.append)
+    assert "left out 2 rows as closed, by the column 'Status'" in said[0]
+
+
 def test_column_that_repeats_a_value_names_no_task(read):
     assert [task.name for task in read("name,title\nPat,Go\nPat,Stop", "{title}")] == ["task-1", "task-2"]
 
@@ -73,6 +84,7 @@ def test_issues_are_named_by_number_and_nested_members_are_columns(read):
         ("id,title\n1,", "Fix {title}", "line 2: every column that --goal names is empty"),
         ("title,Title\na,b", "{title}", "two columns are named 'title'"),
         ("id,title", "{title}", "holds no task"),
+        ("title,state\nGo,closed", "{title}", "every row is closed"),
     ],
 )
 def test_fault_is_refused_with_its_cause(read, text, goal, cause):

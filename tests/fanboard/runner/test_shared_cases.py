@@ -14,10 +14,8 @@ pytestmark = pytest.mark.long
 
 
 @pytest.mark.timeout(900)
-def test_every_case_of_workspaces_the_sandbox_endings_and_proof_comes_out_right(
-    shared, stack, tmp_path, sandbox
-):
-    cases = [case for case in shared("jobs").glob("*.sh") if not case.name.startswith(("lib.", "night-"))]
+def test_every_case_comes_out_right(shared, stack, tmp_path, sandbox):
+    cases = [case for case in shared("jobs").glob("*.sh") if case.name != "lib.sh"]
 
     def complaint(case):
         (folder := tmp_path / case.stem).mkdir()
@@ -27,4 +25,4 @@ def test_every_case_of_workspaces_the_sandbox_endings_and_proof_comes_out_right(
         return done.returncode and f"{case.name}: {done.stderr}"
 
     with ThreadPoolExecutor(3) as pool:
-        assert (len(cases) >= 37, [said for said in pool.map(complaint, cases) if said]) == (True, [])
+        assert (len(cases) >= 44, [said for said in pool.map(complaint, cases) if said]) == (True, [])
