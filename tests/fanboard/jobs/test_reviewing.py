@@ -48,7 +48,7 @@ def test_dropped_work_leaves_the_branch_unless_a_later_task_needs_it(job, fanboa
 
 def test_drop_spares_work_of_other_jobs_and_tasks_that_changed_nothing(job, fanboard, client, project):
     job(*CHECK, **writing("a"), **writing("b"))
-    other = job(*CHECK, **writing("c", needs="a"), a="true")
+    other = job(*CHECK, "--skip-passing", **writing("c", needs="a"), a="true")
 
     refused = fanboard("drop", "a", "--group", client.find_task("b").group_id)
     assert "would fail their checks: c, a." in refused.output
@@ -81,8 +81,8 @@ def test_drop_leaves_alone_what_is_merged_or_in_another_repository(job, fanboard
 
 
 def test_split_loses_no_line_of_a_task_or_a_person(job, fanboard, split, project):
-    undoing = writing("b", more="echo old > app.txt", priority=1)
-    ran = job(**writing("a", more="echo new > app.txt", priority=2), **undoing, **writing("c"))
+    ran = job(**writing("a", more="echo new > app.txt"))
+    job("--resume", ran.id, **writing("b", more="echo old > app.txt"), **writing("c"))
     project.git("switch", "agents")
     project.commit({"c": "Corrected"})
     project.commit({"notes": "Apart"})
