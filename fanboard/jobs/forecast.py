@@ -25,13 +25,23 @@ def forecast(tasks: Sequence[SubtaskSummary], slots: int) -> str | None:
         measures.append(([task.cost or 0 for task in sample], "${:,.2f}".format))
     elif any(task.tokens is not None for task in sample):
         measures.append(([task.tokens or 0 for task in sample], "{:,.0f} tokens".format))
-    said = " and ".join(_estimate(values, rest, shown) for values, shown in measures)
+    stretch = _room_for_retries(sample)
+    said = " and ".join(_estimate(values, rest, stretch, shown) for values, shown in measures)
     return f"Going by {counted(len(sample), 'task')}, the other {rest:,} will take {said}, at -j {slots}."
 
 
-def _estimate(values: list[float], rest: int, shown: Callable[[float], str]) -> str:
+def _room_for_retries(sample: Sequence[SubtaskSummary]) -> float:
+    """Even if no task of the sample was retried, a share of the rest may use every attempt."""
+    if any(task.runs > 1 for task in sample):
+        return 1
+    share = 1 - 0.05 ** (1 / len(sample))  # A larger one would have shown nineteen times in twenty.
+    return 1 + share * (statistics.fmean(task.max_attempts for task in sample) - 1)
+
+
+def _estimate(values: list[float], rest: int, stretch: float, shown: Callable[[float], str]) -> str:
     total, count = statistics.fmean(values) * rest, len(values)
     if count < 2:
         return f"about {shown(total)}"
     spread = _T[min(count - 2, len(_T) - 1)] * statistics.stdev(values) * math.sqrt(rest**2 / count + rest)
-    return f"about {shown(total)} ({shown(max(total - spread, 0))} to {shown(total + spread)})"
+    low, high = max(total - spread, 0), max(total + spread, total * stretch)
+    return f"about {shown(total)} ({shown(low)} to {shown(high)})"

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from fanboard.jobs.forecast import forecast
 from fanboard_domain import operations as ops
 from fanboard_domain.errors import Conflict
 from tests.groups import sql
@@ -71,6 +72,14 @@ def test_pilot_samples_the_whole_job_and_a_person_pauses_and_cancels_it(client, 
     fanboard("pause", job.id)
     assert client.take_work(runner=RUNNER) is None
     assert "9 cancelled" in fanboard("cancel", job.id).stdout
+
+
+def test_forecast_from_a_pilot_with_no_failure_leaves_room_for_retries(client):
+    job = client.create_job([{"name": f"t{number}", "goal": "Go"} for number in range(12)], pilot=2)
+    for _ in range(2):
+        Leased(client, RUNNER).finish("done", usage={"cost": 1})
+
+    assert "about $10.00 ($10.00 to $25.53)" in forecast(job.all_tasks(), 1)
 
 
 def test_job_file_goes_on_with_its_job_and_takes_in_edits(fanboard, project, tmp_path):
