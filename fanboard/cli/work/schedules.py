@@ -64,7 +64,7 @@ def add(
     else:
         raise click.UsageError(f"{file} needs `tasks`, or `each` and `goal`.")
     spending = budget_for(RunnerOptions(agent=keys.get("agent"), review=keys.get("review")), budget)
-    rules = {
+    rules: dict[str, Any] = {
         **{name: as_stored(keys.get(name)) for name in ("check", "suite")},
         **{name: keys[name] for name in ("title", "topic", "protect") if name in keys},
         "needs_review": "review" in keys,
