@@ -40,7 +40,7 @@ async def drop(client: AsyncClient, group_id: UUID, task: SubtaskSummary, say: C
             raise Conflict(f"Task {task.shown_name} is {task.status}, and has no work on the branch.")
         else:
             say(f"No commit on {branch} is this task's, so the branch stays as it is.")
-        moved = {}
+        moved = dict[UUID, str]()
         for job in jobs:
             commits = await commits_of_tasks(git, tip, job.group_id)
             moved |= {t.task_id: commits[t.task_id] for t in job.done if t.commit and t.task_id in commits}

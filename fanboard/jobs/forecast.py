@@ -34,7 +34,7 @@ def _room_for_retries(sample: Sequence[SubtaskSummary]) -> float:
     """Even if no task of the sample was retried, a share of the rest may use every attempt."""
     if any(task.runs > 1 for task in sample):
         return 1
-    share = 1 - 0.05 ** (1 / len(sample))  # A larger one would have shown nineteen times in twenty.
+    share = 1 - math.pow(0.05, 1 / len(sample))  # A larger one would have shown nineteen times in twenty.
     return 1 + share * (statistics.fmean(task.max_attempts for task in sample) - 1)
 
 
