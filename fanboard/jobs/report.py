@@ -66,6 +66,8 @@ class Report:
             goal = "" if task.name else f" {one_line(task.goal, 80)}"
             lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
+        if self.fanout.kind == "job" and any(len(tasks) > 1 for tasks in by_cause(self.tasks).values()):
+            lines += ["", *cause_lines(self.tasks)]
         for heading, text in filter(None, [self._flaky, self._last_round]):
             lines += ["", heading, *(f"          | {line}" for line in text.splitlines())]
         return "\n".join([*lines, "", *self._proof(one_line), *self._lessons(one_line), self._totals])
@@ -119,9 +121,12 @@ class Report:
 
     def _proof(self, quoted: Callable[[str], str]) -> list[str]:
         done = [task for task in self.tasks if task.status is SubtaskStatus.DONE]
+        passing = [task for task in done if task.checked and not task.proven]
+        unchanged = sum(task.commit is None for task in passing) if self.fanout.merge_into else 0
         counts = {
             "proven": sum(task.proven for task in done),
-            "only kept the check passing": sum(task.checked and not task.proven for task in done),
+            "only kept the check passing": len(passing) - unchanged,
+            "passed with no change": unchanged,
             "had no check": sum(not task.checked for task in done),
             "accepted with doubts": sum(bool(task.doubts) for task in done),
         }

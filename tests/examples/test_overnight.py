@@ -35,11 +35,11 @@ def test_job_goes_from_a_pilot_to_a_branch_for_each_owner(stack, tenant, client,
     (cause,), group = report["causes"], spent["group_id"]
     assert (report["group_id"], len(cause["tasks"])) == (group, 3)
 
-    fanboard("tell", "--cause", cause["id"], group, "Drop the argument end.")
-    fanboard("retry", "--cause", cause["id"], group)
+    fanboard("tell", "--cause", cause["id"], "job.toml", "Drop the argument end.")
+    fanboard("retry", "--cause", cause["id"], "job.toml")
     fanboard("run", "job.toml", "--budget=10")
     fanboard("drop", "search/part_0.py")
-    branches = json.loads(fanboard("split", group, "--by=owners", "--json").stdout)["branches"]
+    branches = json.loads(fanboard("split", "job.toml", "--by=owners", "--json").stdout)["branches"]
 
     commits = [task.commit for task in client.session(group).all_tasks()]
     assert sorted(filter(None, commits)) == sorted(project.landed())

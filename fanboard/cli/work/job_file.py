@@ -4,6 +4,7 @@ import difflib
 import tomllib
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import click
 
@@ -16,6 +17,24 @@ _ONLY_FLAGS = ("resume", "dry_run", "new_checks", "as_json", "help")
 
 def is_job_file(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".toml"
+
+
+class _Group(click.ParamType):
+    """A fan-out's id, or the job file that it was run from."""
+
+    name = "group"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> UUID:
+        if not is_job_file(Path(str(value))):
+            return UUID(str(click.UUID.convert(value, param, ctx)))
+        from fanboard.jobs.saved import job_of_file
+
+        return job_of_file(Path(value)) or self.fail(
+            f"No job has been run from {value} in this folder.", param, ctx
+        )
+
+
+GROUP = _Group()
 
 
 def read_job_file(path: Path, command: click.Command) -> dict[str, Any]:

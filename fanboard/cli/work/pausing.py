@@ -7,6 +7,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, show
+from fanboard.cli.work.job_file import GROUP
 from fanboard.cli.work.runner_options import EXIT_PAUSED, budget_option
 from fanboard.jobs.task_lines import tally
 from fanboard_domain.errors import Conflict
@@ -14,7 +15,7 @@ from fanboard_domain.work.usage import Budget
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @json_option
 def pause(group: UUID, as_json: bool) -> None:
     """Have a job start no more attempts. Those under way go on to their ends."""
@@ -24,7 +25,7 @@ def pause(group: UUID, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @budget_option
 @json_option
 def resume(group: UUID, budget: str | None, as_json: bool) -> None:
@@ -37,7 +38,7 @@ def resume(group: UUID, budget: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @json_option
 def cancel(group: UUID, as_json: bool) -> None:
     """Stop a job's agents, and cancel its open tasks. What has landed stays.

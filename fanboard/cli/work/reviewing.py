@@ -8,6 +8,7 @@ import click
 
 from fanboard.cli.output import json_option, plain, show
 from fanboard.cli.work.agent_options import RETRY_SECONDS
+from fanboard.cli.work.job_file import GROUP
 from fanboard.cli.work.steering import group_option, require_here
 
 
@@ -48,7 +49,7 @@ def _way(_: click.Context, __: click.Parameter, given: str) -> str | int:
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @click.option("--by", required=True, metavar="owners|folder|N", callback=_way, help="N is tasks a branch.")
 @click.option("--pull-requests", is_flag=True, help="Push them, and open or update one each through `gh`.")
 @json_option

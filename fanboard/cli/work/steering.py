@@ -11,6 +11,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, plain, show, warn
+from fanboard.cli.work.job_file import GROUP
 from fanboard.jobs.causes import cause_lines
 from fanboard.jobs.task_lines import counted, task_line
 from fanboard_domain.errors import Conflict, NotFound
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 group_option = click.option(
     "--group",
-    type=click.UUID,
+    type=GROUP,
     metavar="ID",
     help="Where to find a name.  [default: the latest job that has it]",
 )
@@ -62,7 +63,7 @@ def tell(task: str, text: str, cause: str | None, group: UUID | None, as_json: b
 
 @click.command()
 @click.argument("task", required=False)
-@click.option("--failed", type=click.UUID, metavar="GROUP", help="Every failed task of this fan-out.")
+@click.option("--failed", type=GROUP, metavar="GROUP", help="Every failed task of this fan-out.")
 @cause_option
 @group_option
 @json_option
@@ -94,10 +95,10 @@ def retry(
 
 
 def _group_in_place_of(task: str | None, group: UUID | None) -> UUID:
-    with suppress(ValueError):
+    with suppress(click.BadParameter):
         if group is None:
-            return UUID(task or "")
-    raise click.UsageError("With --cause, give the job's id in place of TASK, and no --group.")
+            return GROUP.convert(task or "", None, None)
+    raise click.UsageError("With --cause, give the job's id or file in place of TASK, and no --group.")
 
 
 def _for_cause(root: "Session", cause: str, act: Callable[[UUID], object]) -> tuple[list[UUID], int]:

@@ -6,6 +6,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, say, show
+from fanboard.cli.work.job_file import GROUP
 from fanboard.jobs.report import Report
 from fanboard.jobs.task_lines import one_line, tally, task_line
 from fanboard_domain.work.subtasks import SubtaskStatus
@@ -14,7 +15,7 @@ _NAME_COLUMN = 36
 
 
 @click.command()
-@click.argument("group", type=click.UUID, required=False)
+@click.argument("group", type=GROUP, required=False)
 @click.option("--status", type=click.Choice([s.value for s in SubtaskStatus]), help="Only such tasks.")
 @click.option("--after", type=click.UUID, metavar="ID", help="Without GROUP: the fan-outs older than this.")
 @json_option
@@ -41,7 +42,7 @@ def tasks(group: UUID | None, status: str | None, after: UUID | None, as_json: b
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @click.option("--markdown", is_flag=True, help="Print Markdown instead of text.")
 @json_option
 def report(group: UUID, markdown: bool, as_json: bool) -> None:
