@@ -21,7 +21,7 @@ from bench.release import LAST_RELEASE, unpacked
 from bench.stack import ROOT, clean_environment
 from bench.turns.costs import of_a_turn
 
-_TASKS, _SLOTS = 48, 6
+_TASKS, _SLOTS = 36, 6
 _RUNNERS, _ATTEMPTS_EACH = 20, 50
 # Twice the time between renewals.
 _IDLE_SECONDS = 10
@@ -33,11 +33,12 @@ def a_turn(running: Rig, _: Path) -> Figures:
 
 
 def a_landed_task(running: Rig, source: Path) -> Figures:
-    """All that the service spends while `fanboard run` checks and lands a job, for each of its tasks."""
-    names, before = [f"module_{number}" for number in range(_TASKS)], running.service_cpu_ms()
-    began = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="fanboard-bench-") as folder:
-        as_a_job(_of_a_user(running, source), Path(folder), names, _SLOTS, merging=True)
+    """All that the service spends while `fanboard run` lands a job. A small one warms it up first."""
+    for tasks in _SLOTS, _TASKS:
+        names = [f"module_{number}" for number in range(tasks)]
+        before, began = running.service_cpu_ms(), time.monotonic()
+        with tempfile.TemporaryDirectory(prefix="fanboard-bench-") as folder:
+            as_a_job(_of_a_user(running, source), Path(folder), names, _SLOTS, merging=True)
     return _each(running, before, _TASKS) | {"seconds": round(time.monotonic() - began, 1)}
 
 

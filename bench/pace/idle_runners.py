@@ -8,13 +8,15 @@ import asyncio
 import importlib
 import sys
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from typing import Any
 from uuid import UUID
 
 from fanboard.client import AsyncClient
 
-_LEASE_SECONDS = 30
+# It is renewed every 5 s, as the default of 30 s is, and does not lapse on a busy machine.
+_LEASE_SECONDS = 300
 _TASKS_A_JOB = 50
 _SETTLE_SECONDS = 2
 
@@ -30,12 +32,13 @@ def _leasing(client: AsyncClient) -> Callable[[UUID], Any]:
 
 
 async def main(runners: int, each: int) -> None:
-    async with AsyncClient() as client, asyncio.TaskGroup() as held:
+    async with AsyncExitStack() as clients, asyncio.TaskGroup() as held:
+        owner = await clients.enter_async_context(AsyncClient())
         tasks = [{"name": f"t{number}", "goal": "Wait."} for number in range(_TASKS_A_JOB)]
-        jobs = [await client.create_job(tasks) for _ in range(-(-runners * each // _TASKS_A_JOB))]
+        jobs = [await owner.create_job(tasks) for _ in range(-(-runners * each // _TASKS_A_JOB))]
 
         async def fill(runner: int) -> None:
-            hold = _leasing(client)
+            hold = _leasing(client := await clients.enter_async_context(AsyncClient()))
             for slot in range(each):
                 job = jobs[(runner + slot) % len(jobs)]
                 work = await client.take_work(group_id=job.id, lease_seconds=_LEASE_SECONDS)

@@ -72,7 +72,7 @@ def _texts_of(work: WorkerContext, task_id: UUID) -> dict[str, Any]:
 def _whole_context(call: Call) -> WorkerContext:
     session, txn, task = call.session, call.txn, _own_task(call)
     notes = boards.live_notes(txn, session.board_id)
-    if (policy := boards.policy_of(txn, session.board_id)).is_rolling:
+    if (policy := boards.policy_of(txn, session.board_id)).is_rolling and (notes or policy.topic):
         interests = interests_of(txn.connection, {session.id: session.board_id})
         chooser = Chooser(txn, session.board_id, policy, interests)
         if task.is_of_a_job:

@@ -7,6 +7,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, show
+from fanboard.cli.work.job_file import GROUP
 from fanboard.cli.work.runner_options import EXIT_PAUSED, budget_option
 from fanboard.jobs.task_lines import tally
 from fanboard_domain.errors import Conflict
@@ -14,7 +15,7 @@ from fanboard_domain.work.usage import Budget
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @json_option
 def pause(group: UUID, as_json: bool) -> None:
     """Have a job start no more attempts. Those under way go on to their ends."""
@@ -24,7 +25,7 @@ def pause(group: UUID, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @budget_option
 @json_option
 def resume(group: UUID, budget: str | None, as_json: bool) -> None:
@@ -37,10 +38,15 @@ def resume(group: UUID, budget: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("group", type=click.UUID)
+@click.argument("group", type=GROUP)
 @json_option
 def cancel(group: UUID, as_json: bool) -> None:
-    """Stop a job's agents, and cancel its open tasks. What has landed stays."""
+    """Stop a job's agents, and cancel its open tasks. What has landed stays.
+
+    Its job.toml then starts a new job.
+    """
+    from fanboard.jobs.saved import forget_file_of
+
     with open_client() as client:
         if (job := client.session(group).fanout()).kind != "job":
             raise Conflict(f"Fan-out {job.group_id} is not a job.")
@@ -48,4 +54,5 @@ def cancel(group: UUID, as_json: bool) -> None:
         if job.ended_at is None:
             root.end("cancelled", "Its job was cancelled.")
         job = root.fanout()
-    show(job, f"{tally(job)}.", as_json)
+    again = " Its job file now starts a new job." * forget_file_of(job.group_id)
+    show(job, f"{tally(job)}.{again}", as_json)
