@@ -54,6 +54,7 @@ def main(
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / RECORD
         click.echo(f"Recording in {folder}", err=True)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A script's background job ignores it.
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Both clean up.
         if overload and sys.platform == "linux":
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:_CORES])
