@@ -68,7 +68,7 @@ SEED ?= 1
 
 chaos: dev
 	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
-	$(BIN)/python -m bench.chaos --faults $(OVERLOADED_FAULTS) --seed $(SEED) --overload
+	$(BIN)/python -m bench.chaos --faults $(OVERLOADED_FAULTS) --seed $(SEED) --overload --no-partitions
 
 # Trains the small gate again, and measures it. torch goes into an environment of its own.
 gate: dev

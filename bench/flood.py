@@ -12,7 +12,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,8 +60,10 @@ class _Key:
 
 async def _measure(url: str, keys: list[str], boards: int, seconds: float) -> Figures:
     """`keys` are the flooder's, another of its tenant's, and a quiet tenant's."""
-    with closing(ConnectionPool(url)) as pool:
-        flooder, colleague, quiet = (_Key(pool, key) for key in keys)
+    with ExitStack() as pools:
+        flooder, colleague, quiet = (
+            _Key(pools.enter_context(closing(ConnectionPool(url))), key) for key in keys
+        )
         roots: list[str] = []
         while len(roots) < boards:
             roots += await asyncio.gather(

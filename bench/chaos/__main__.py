@@ -29,6 +29,7 @@ _CROWD, _CORES = 3, 2
     show_default=True,
     help="Mean seconds between faults.",
 )
+@click.option("--partitions/--no-partitions", default=True, help="Whether the faults include them.")
 @click.option(
     "--overload",
     is_flag=True,
@@ -46,7 +47,13 @@ _CROWD, _CORES = 3, 2
     help="Run nothing, and check this record.",
 )
 def main(
-    faults: int, seed: int, pace: float, overload: bool, output: Path | None, earlier: Path | None
+    faults: int,
+    seed: int,
+    pace: float,
+    partitions: bool,
+    overload: bool,
+    output: Path | None,
+    earlier: Path | None,
 ) -> None:
     """Run a mixed load under seeded faults, on servers of its own, and check the record."""
     if (path := earlier) is None:
@@ -61,17 +68,23 @@ def main(
         # Importing libraries for each restart would take most of the run's CPU.
         with nullcontext() if fork_server.VARIABLE in os.environ else fork_server.serving():
             if overload:
-                sys.exit(_run_crowded(folder, faults, seed, pace))
-            asyncio.run(run(folder, faults=faults, seed=seed, pace=pace))
+                sys.exit(
+                    _run_crowded(
+                        folder,
+                        seed,
+                        [f"--faults={faults}", f"--pace={pace}", f"--{'no-' * (not partitions)}partitions"],
+                    )
+                )
+            asyncio.run(run(folder, faults=faults, seed=seed, pace=pace, partitions=partitions))
     history = RunHistory(record.read(path))
     breaches = check(history)
     click.echo("\n".join(report(history, breaches)))
     sys.exit(any(breaches.values()))
 
 
-def _run_crowded(folder: Path, faults: int, first_seed: int, pace: float) -> bool:
+def _run_crowded(folder: Path, first_seed: int, options: list[str]) -> bool:
     """Says whether any failed."""
-    command = [sys.executable, "-m", "bench.chaos", f"--faults={faults}", f"--pace={pace}"]
+    command = [sys.executable, "-m", "bench.chaos", *options]
     with ExitStack() as started:
         runs = []
         for seed in range(first_seed, first_seed + _CROWD):

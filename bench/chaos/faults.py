@@ -64,11 +64,12 @@ class Blow:
     gap: float
 
 
-def schedule(seed: int) -> Iterator[Blow]:
+def schedule(seed: int, *, partitions: bool = True) -> Iterator[Blow]:
     """Shuffled rounds of every kind."""
     chance = random.Random(seed)
+    kinds = [kind for kind in KINDS if partitions or "off" not in kind.split()]
     while True:
-        for kind in chance.sample(list(KINDS), len(KINDS)):
+        for kind in chance.sample(kinds, len(kinds)):
             targets, least, most = KINDS[kind]
             yield Blow(kind, chance.choice(targets), chance.uniform(least, most), chance.uniform(0.2, 1.8))
 

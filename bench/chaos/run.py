@@ -28,7 +28,7 @@ RECORD = "record.jsonl"
 _FAN_OUTS_AT_ONCE = 2
 
 
-async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
+async def run(folder: Path, *, faults: int, seed: int, pace: float, partitions: bool) -> None:
     """Leaves the record and the logs in `folder`."""
     plan = Plan(seed=seed)
     async with AsyncExitStack() as held:
@@ -81,7 +81,8 @@ async def run(folder: Path, *, faults: int, seed: int, pace: float) -> None:
 
         async def break_things(group: asyncio.TaskGroup, stop: asyncio.Event) -> None:
             group.create_task(jobs.keep_running(write, stop))
-            await saboteur.inject(itertools.islice(schedule(seed), faults), pace, lambda: caller.longest_wait)
+            blows = itertools.islice(schedule(seed, partitions=partitions), faults)
+            await saboteur.inject(blows, pace, lambda: caller.longest_wait)
 
         await _play(caller, saboteur, write, seed, break_things)
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
@@ -48,7 +48,9 @@ _REST_SECONDS_A_TASK = 0.0005
 
 
 async def carry_out(service: Service, request: Request) -> Answer:
-    board_id = await service.authorise(request)
+    is_a_sessions_write = request.session_id and request.operation.mutates
+    with service.mutations.room_for(request) if is_a_sessions_write else nullcontext():
+        board_id = await service.authorise(request)
     try:
         arguments = request.operation.parse(request.body)
     except Invalid:

@@ -51,6 +51,10 @@ class Lane(NamedTuple):
         return self.kind in (Kind.RENEWALS, Kind.CLAIMS)
 
     @property
+    def least_work(self) -> int:
+        return _WORK_OF_ANOTHER if self.kind is Kind.OTHER else 1
+
+    @property
     def queues(self) -> list[Queue]:
         """Those whose backlog holds it up. A renewal never reaches verification."""
         return list(Queue) if self.kind is Kind.NOTES else [Queue.MUTATIONS]
@@ -71,18 +75,20 @@ def work_of(request: Request, lane: Lane, body: Any, text: str) -> int:
     elif request.operation is operations.RENEW_LEASES:
         work = 1 + len(body["logs"])
     else:
-        work = _WORK_OF_ANOTHER if lane.kind is Kind.OTHER else 1
+        work = lane.least_work
     return work + len(text) // _BYTES_A_NOTE
 
 
 def _kind_of(request: Request) -> Kind:
-    """Logs count as events, so that a flood of them holds up no plain renewal."""
+    """Logs count as events, so that a flood of them holds up no plain renewal. The body may be invalid."""
+    body = request.body if isinstance(request.body, dict) else {}
     if request.operation is operations.SHARE_NOTE:
-        types = (note.get("type") if isinstance(note, dict) else None for note in request.body["notes"])
+        notes = body["notes"] if isinstance(body.get("notes"), list) else [None]
+        types = (note.get("type") if isinstance(note, dict) else None for note in notes)
         claims = all(isinstance(kind, str) and kind.strip().upper() == "CLAIM" for kind in types)
         return Kind.CLAIMS if claims else Kind.NOTES
-    if request.operation is operations.APPEND_EVENT:
+    if request.operation.name in (operations.APPEND_EVENT.name, operations.TAKE_TURN.name):
         return Kind.EVENTS
     if request.operation.name in _RENEWALS:
-        return Kind.EVENTS if request.body.get("logs") else Kind.RENEWALS
+        return Kind.EVENTS if body.get("logs") else Kind.RENEWALS
     return Kind.OTHER

@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -46,6 +47,17 @@ class Mutations:
         self._time_for_notes = timedelta(seconds=settings.verify_seconds + COMMIT_SECONDS)
         self._batcher = Batcher(self._send)
         self._loads: dict[Lane, Load] = defaultdict(lambda: Load(settings.max_pending_requests))
+
+    @contextmanager
+    def room_for(self, request: Request) -> Iterator[None]:
+        """While its session is looked up. So the excess of a flood is refused before it costs a query."""
+        lane = lane_of(request, has_board=True)
+        load = self._load_with_room(lane, lane.least_work)
+        load.work += lane.least_work
+        try:
+            yield
+        finally:
+            load.work -= lane.least_work
 
     async def submit(self, request: Request, board_id: UUID | None) -> Reply:
         """Returns a committed result, or raises the refusal."""
