@@ -19,7 +19,7 @@ from bench.board.rig import Rig, rig
 from bench.job import as_a_job
 from bench.release import LAST_RELEASE, unpacked
 from bench.stack import ROOT, clean_environment
-from bench.turns.costs import of_a_turn
+from bench.turns.costs import of_a_lone_turn, of_a_turn
 
 _TASKS, _SLOTS = 36, 6
 _RUNNERS, _ATTEMPTS_EACH = 20, 50
@@ -60,6 +60,7 @@ def a_second_of_idle_attempts(running: Rig, source: Path) -> Figures:
 
 PARTS: dict[str, Callable[[Rig, Path], Figures]] = {
     "task": a_landed_task,
+    "lone_turn": lambda running, _: uvloop.run(of_a_lone_turn(running)),
     "turn": a_turn,
     "idle": a_second_of_idle_attempts,
 }

@@ -1,6 +1,7 @@
 """The CPU and the bytes of a turn, and of a note that many wait for."""
 
 import asyncio
+import random
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,9 +13,11 @@ from bench.board.light_http import ConnectionPool
 from bench.board.load import Figures, Member, Web, web
 from bench.board.rig import MODEL_SECONDS, Rig
 from bench.turns.load import Worker, take_turns
+from bench.turns.outputs import output_and_note
 
 BOARDS, WORKERS_A_BOARD, TURNS = 100, 5, 9
 READERS, NOTES = 500, 10
+LONE_TURNS = 200
 
 _TABLE_SIZES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 
@@ -31,6 +34,21 @@ async def of_a_turn(rig: Rig, mode: str, *, in_one_request: bool, seconds_a_turn
         with _measuring(rig, turns * len(workers)) as costs:
             figures = await take_turns(workers, turns, seconds_a_turn, seed=1)
     return costs | figures | {"model_calls": rig.model.stats()["calls"] - calls}
+
+
+async def of_a_lone_turn(rig: Rig) -> Figures:
+    """One request at a time, so no batch forms, however busy the machine is. No turn shares a note."""
+    async with web(rig.connection) as client:
+        _, (member,) = await client.group(1)
+    with closing(ConnectionPool(rig.connection.url)) as pool:
+        worker = Worker(member, pool, in_one_request=False)
+        outputs = [output_and_note(random.Random(number))[0] for number in range(LONE_TURNS)]
+        for output in outputs[:20]:
+            await worker.turn(output, None)
+        with _measuring(rig, LONE_TURNS) as costs:
+            for output in outputs:
+                await worker.turn(output, None)
+    return costs
 
 
 async def of_a_note_to_many(rig: Rig, mode: str) -> Figures:
