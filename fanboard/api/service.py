@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -35,8 +34,6 @@ log = structlog.get_logger()
 
 _CLOCK_SECONDS = 30
 _FINISH_SECONDS = 3
-# A service that is slower than this is overloaded, which is no more a worker's fault than an outage is.
-_PULSE_PATIENCE_SECONDS = 0.5
 
 
 class Service:
@@ -138,9 +135,8 @@ class Service:
             await asyncio.sleep(PULSE_SECONDS)
             if self.wakeups.is_draining:  # An API that is stopping takes no more renewals.
                 continue
-            if self.broker.backlog_seconds([Queue.MUTATIONS]) < _PULSE_PATIENCE_SECONDS:
-                deadline = self.database.now() + timedelta(seconds=_PULSE_PATIENCE_SECONDS)
-                self.broker.enqueue(Task.PULSE, deadline.isoformat())
+            if self.broker.backlog_seconds([Queue.MUTATIONS]) < PULSE_SECONDS:  # Or they would only pile up.
+                self.broker.enqueue(Task.PULSE, self.database.now().isoformat())
 
     async def _first_set_clock(self) -> None:
         """The database may have gone again since it was waited for."""

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -13,6 +13,9 @@ from store.db.engine import LOCK_PATIENCE_SECONDS, LOCK_PAUSE_SECONDS, LockHeld,
 from tasks.runtime.celery_app import THREADS
 
 T = TypeVar("T")
+
+# Urgent work that takes longer than the first is late, and counts as that for the second after it ends.
+_LATE_SECONDS, _REMEMBERED_SECONDS = 1, 3
 
 
 class Crowded(Exception):
@@ -30,16 +33,29 @@ class Turns:
         share = tenant_share(pool_size)
         self._urgent_each, self._others_each = max(share // 3, 1), max(share - share // 3, 1)
         self._others_in_all, self._all_threads = max(pool_size - 1, 1), threads
+        self._urgent_since: dict[int, float] = {}
+        self._behind_until = 0.0
         self._guard = threading.Lock()
         self._threads: Counter[Hashable] = Counter()
         self._semaphores: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a renewal or a claim is late here, or just was."""
+        now = time.monotonic()
+        oldest = min(self._urgent_since.copy().values(), default=now)
+        return now < self._behind_until or now - oldest > _LATE_SECONDS
 
     def run(
         self, tenant_id: UUID, lock: Hashable, transaction: Callable[[], T], *, is_urgent: bool = False
     ) -> T:
         """Try `transaction` until it no longer raises `LockHeld`, or patience runs out."""
         give_up_at, owner = time.monotonic() + LOCK_PATIENCE_SECONDS, (tenant_id, is_urgent)
-        with self._thread_of(owner), self._one_of(1, (owner, lock), give_up_at):
+        with (
+            self._thread_of(owner),
+            self._timed() if is_urgent else nullcontext(),
+            self._one_of(1, (owner, lock), give_up_at),
+        ):
             while True:
                 try:
                     if is_urgent:
@@ -54,6 +70,16 @@ class Turns:
                     if time.monotonic() >= give_up_at:
                         raise
                 time.sleep(LOCK_PAUSE_SECONDS)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        self._urgent_since[threading.get_ident()] = since = time.monotonic()
+        try:
+            yield
+        finally:
+            if (now := time.monotonic()) - since > _LATE_SECONDS:
+                self._behind_until = now + _REMEMBERED_SECONDS
+            del self._urgent_since[threading.get_ident()]
 
     @contextmanager
     def _thread_of(self, owner: Hashable) -> Iterator[None]:

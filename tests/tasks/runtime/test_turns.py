@@ -43,6 +43,15 @@ def test_a_flood_has_only_its_places_and_urgent_work_passes_it_even_on_its_own_l
         leave.set()
 
 
+def test_a_worker_is_behind_while_and_after_urgent_work_is_late_and_for_no_other(monkeypatch):
+    monkeypatch.setattr(turns, "_LATE_SECONDS", 0)
+    shared = Turns(pool_size=8)
+
+    assert not shared.run(uuid4(), "board", lambda: shared.is_behind)
+    assert shared.run(uuid4(), "board", lambda: shared.is_behind, is_urgent=True)
+    assert shared.is_behind
+
+
 def test_a_lock_that_stays_held_is_asked_for_again_and_then_given_up(monkeypatch):
     monkeypatch.setattr(turns, "LOCK_PATIENCE_SECONDS", 1)
     tries = []
