@@ -19,14 +19,14 @@ def is_job_file(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".toml"
 
 
-class _Group(click.ParamType):
+class _Group(click.ParamType[UUID]):
     """A fan-out's id, or the job file that it was run from."""
 
     name = "group"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> UUID:
         if not is_job_file(Path(str(value))):
-            return UUID(str(click.UUID.convert(value, param, ctx)))
+            return click.UUID.convert(value, param, ctx)
         from fanboard.jobs.saved import job_of_file
 
         return job_of_file(Path(value)) or self.fail(

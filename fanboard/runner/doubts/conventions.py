@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any
@@ -31,11 +31,11 @@ def matches(path: str, globs: list[str]) -> bool:
     return _matcher(tuple(globs)).match(path)
 
 
-@lru_cache(maxsize=20_000)
 def is_a(kind: str, path: str) -> bool:
     return matches(path, CONVENTIONS["files"][kind])
 
 
+@cache  # Every attempt asks it of every path in the repository.
 def is_test(path: str) -> bool:
     """Whether the file is a test, or belongs to tests as their fixtures and snapshots do."""
     return is_a("tests", path) or is_a("test_support", path)

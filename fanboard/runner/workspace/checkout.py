@@ -5,10 +5,11 @@ So the repository's filters and LFS files work as they do for the user, and noth
 """
 
 import asyncio
+import math
 import os
 import re
 import shlex
-import stat
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +32,8 @@ _WHOLE_AND_WATCHFUL = {
     "submodule.recurse": "false",
 }
 _CHANGES_A_SUBMODULE = re.compile(rf"^:(\d+ )?{SUBMODULE_MODE} ", re.MULTILINE)
+# Some file systems keep times only to this.
+_CLOCK_SECONDS = 2
 _DRIVER = re.compile(r"filter\.(?!lfs\.).*\.(clean|smudge|process)|merge\..*\.driver")
 _PLACEHOLDER = re.compile("%[fOABLPSXY%]")
 
@@ -61,7 +64,7 @@ class Checkout:
             .with_variables(GIT_INDEX_FILE=str(self.index))
             .with_settings(_WHOLE_AND_WATCHFUL | _confined_drivers(repository.settings, confining))
         )
-        self.commit = ""
+        self.commit, self._filled_at = "", 0.0
         # Each submodule's commit, and the checkouts of those that could be had.
         self.pointers: dict[str, str] = {}
         self.inner: dict[str, Checkout] = {}
@@ -74,7 +77,10 @@ class Checkout:
 
     async def fill(self, commit: str) -> None:
         """Afterwards it has exactly the files of `commit` and of its submodules, and no `.git`."""
-        await removed(*(self.top / folder / ".git" for folder in await self.survey(self.pointers)))
+        # Git restores a file whose permissions have changed, unless that was in the second that it wrote it.
+        with_git = await self.survey(self.pointers, written_since=self._filled_at - _CLOCK_SECONDS)
+        await removed(*(self.top / folder / ".git" for folder in with_git))
+        self._filled_at = time.time()
         differing = ["diff-tree", "-r", "--no-renames", "--ignore-submodules=none", self.commit, commit]
         changes = await self.git(*differing) if self.commit not in ("", commit) else ""
         if ".gitattributes" in changes:
@@ -119,9 +125,12 @@ class Checkout:
         inner = (link for each in self.inner.values() for link in each.hand_over(each.commit))
         return (*self.source.borrowed, *inner)
 
-    async def survey(self, passing_over: Collection[str]) -> list[str]:
-        """Undo what would hinder git or escape it. Gives the folders that have a `.git`, the top as ""."""
-        return await uninterrupted(asyncio.to_thread(_survey, self.top, passing_over))
+    async def survey(self, passing_over: Collection[str], written_since: float = -math.inf) -> list[str]:
+        """Undo what would hinder git or escape it. Gives the folders that have a `.git`, the top as "".
+
+        Files' permissions, which are most of the cost, are read only in folders that were `written_since`.
+        """
+        return await uninterrupted(asyncio.to_thread(_survey, self.top, passing_over, written_since))
 
     async def _fill_submodules(self) -> None:
         declared = await declared_in(self.top) if self.pointers else {}
@@ -138,29 +147,31 @@ class Checkout:
         self.inner = inner
 
 
-def _survey(top: Path, passing_over: Collection[str]) -> list[str]:
+def _survey(top: Path, passing_over: Collection[str], written_since: float) -> list[str]:
     if top.is_symlink() or not top.is_dir():
         remove(top)
         top.mkdir(parents=True)
     top.chmod(0o755)
-    with_git, folders = list[str](), [""]
+    with_git, folders = list[str](), [("", True)]
     while folders:
-        folder = folders.pop()
+        folder, was_written = folders.pop()
         with os.scandir(top / folder) as entries:
             for entry in entries:
-                found = entry.stat(follow_symlinks=False)
-                mode = found.st_mode
                 if entry.name == ".git":
                     with_git.append(folder)
-                elif stat.S_ISREG(mode):
-                    if mode & 0o600 != 0o600 and found.st_nlink == 1:
-                        Path(entry).chmod(mode | 0o600)
-                elif stat.S_ISDIR(mode):
-                    if mode & 0o700 != 0o700:
-                        Path(entry).chmod(mode | 0o700)
+                elif entry.is_file(follow_symlinks=False):
+                    if (
+                        was_written
+                        and (found := entry.stat()).st_mode & 0o600 != 0o600
+                        and found.st_nlink == 1
+                    ):
+                        Path(entry).chmod(found.st_mode | 0o600)
+                elif entry.is_dir(follow_symlinks=False):
+                    if (found := entry.stat()).st_mode & 0o700 != 0o700:
+                        Path(entry).chmod(found.st_mode | 0o700)
                     if (path := f"{folder}/{entry.name}".lstrip("/")) not in passing_over:
-                        folders.append(path)
-                elif not stat.S_ISLNK(mode):  # Git does not see a socket or a pipe.
+                        folders.append((path, found.st_ctime >= written_since))
+                elif not entry.is_symlink():  # Git does not see a socket or a pipe.
                     Path(entry).unlink()
     return with_git
 
