@@ -139,16 +139,14 @@ class Runner:
                 return
             if refusal := intake.refusal:
                 raise Halt(_one_line(refusal))
-            may_be_idle = not self._running and not intake.awaits_a_retry
+            wanted.about_to_exit = scope.until_idle and not self._running and not intake.awaits_a_retry
             if pause := intake.pause:
                 await unless(self._stop, asyncio.sleep(min(pause, 1)))  # An attempt may end it sooner.
             elif taken := await unless(
                 self._stop, take_work(self._client, wanted, self._say), grace=_POLL_SECONDS + 2
             ):
                 self._start(taken)
-            elif (
-                not await unless(self._stop, self._start_audits(wanted)) and scope.until_idle and may_be_idle
-            ):
+            elif not await unless(self._stop, self._start_audits(wanted)) and wanted.about_to_exit:
                 return
 
     async def _start_audits(self, wanted: TakeWork) -> bool:

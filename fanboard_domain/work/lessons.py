@@ -65,7 +65,7 @@ class Lessons(BaseModel):
 
 class GivenLesson(BaseModel):
     cause: str
-    text: str
+    text: str = Field(description="From its note, for as long as that is kept.")
     has_fix: bool
     given: int = Field(description="The attempts whose prompts had it, and that have ended.")
     done: int = Field(description="Those of them that were done.")
@@ -93,6 +93,10 @@ def fix_evidence(task: str, failure: str, line: str, fix: str, commit: str) -> s
 def fix_in(evidence: str) -> str | None:
     """No line of a fix starts with a letter, so none can pass for the words around it."""
     return evidence.partition(_BEFORE_THE_FIX)[2].partition(_AFTER_THE_FIX)[0] or None
+
+
+def line_in(note: str) -> str:
+    return note.partition(" it failed with: ")[2]
 
 
 def _fitted(note: str) -> str:

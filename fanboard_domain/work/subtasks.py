@@ -262,6 +262,9 @@ class TakeWork(Arguments):
     runner: RunnerAbilities | None = Field(
         default=None, description="Without it, no work is given that needs a check or must land."
     )
+    about_to_exit: bool = Field(
+        default=False, description="It exits if it gets nothing, so it is given a task that waits for a fix."
+    )
 
 
 class RenewLease(Arguments):

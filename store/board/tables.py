@@ -59,7 +59,6 @@ class TopicNote(Base):
     older_than: Mapped[str | None]
     # For a lesson: its cause, and how many tasks have met that.
     cause: Mapped[str | None]
-    cause_text: Mapped[str | None]
     cause_tasks: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(index=True)
     # When it was corrected or retracted. The row stays a while, so that other boards' readers can be told.

@@ -25,7 +25,7 @@ from store.db.tables import Board, Event, Session
 from store.db.transaction import Transaction
 from store.sessions import events, sessions
 from store.tenants import credentials
-from store.work import operator_messages
+from store.work import operator_messages, teaching
 
 # No line of a delta is shorter, so this bounds how many changes one can need.
 _SHORTEST_LINE = 20
@@ -35,6 +35,7 @@ _CHOOSING_SECONDS = 0.1
 _READERS = text("""
     SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
            r.board_id, b.tenant_id, b.mode, b.topic, b.last_change,
+           b.is_job AND s.subtask_id IS NOT NULL AS is_of_a_job,
            EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL
                    AND (expires_at > clock_timestamp()) IS NOT false) AS is_valid,
            CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
@@ -216,7 +217,8 @@ def _choose(txn: Transaction, readers: Sequence[Row[Any]]) -> tuple[dict[UUID, _
     while waiting and time.monotonic() < stop_at:
         row = waiting.pop()
         if (cursor := row.board_cursor) is None:
-            chosen: Window | None = choosers[row.board_id].first_update(row.id)
+            lessons = teaching.note_ids(txn, row.board_id) if row.is_of_a_job else None
+            chosen: Window | None = choosers[row.board_id].first_update(row.id, lessons)
         else:
             chosen = choosers[row.board_id].delta(row.id, cursor, latest[row.board_id])
         if chosen:

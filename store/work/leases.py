@@ -76,7 +76,9 @@ _NEXT = (
         _TYPES.is_(None) | (Subtask.agent_type == any_(_TYPES)),
         _AT_WORK < _LIMIT,
         Board.paused_because.is_(None) | Subtask.in_pilot | _LANDS_WITH_NO_AGENT,
-        Subtask.session_id.is_not(None) | Subtask.board_id.not_in(_AWAITING_A_FIX),
+        Subtask.session_id.is_not(None)
+        | bindparam("about_to_exit", False)
+        | Subtask.board_id.not_in(_AWAITING_A_FIX),
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,
@@ -194,6 +196,7 @@ def _sought(settings: Settings, tenant_id: UUID, request: TakeWork) -> dict[str,
         "tenant": tenant_id,
         "group": request.group_id,
         "task": request.task_id,
+        "about_to_exit": request.about_to_exit,
         "check": runner.check,
         "suite": runner.suite,
         "folder": runner.folder,

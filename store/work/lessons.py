@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import case, exists, func, literal, select, update
+from sqlalchemy import ColumnElement, case, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from fanboard_domain.board.board import Board, StoredNote
 from fanboard_domain.board.notes import NoteStatus, NoteType
 from fanboard_domain.board.policy import Topic
+from fanboard_domain.messages import ready_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work import lessons
 from fanboard_domain.work.attempts import Ending, FinishAttempt, Finished
@@ -70,9 +71,7 @@ def learn(call: Call, task: Task, request: FinishAttempt, finished: Finished) ->
         )
         txn.connection.execute(fared.where(here, Lesson.cause.in_(request.lessons_given)))
     if task.causes and finished.ending is not Ending.CONFLICT:
-        txn.connection.execute(
-            update(Lesson).where(here, Lesson.awaited_id == task.id).values(awaited_id=None)
-        )
+        _end_wait(call, Lesson.awaited_id == task.id)
     if new := [trouble for trouble in met if trouble.id not in (task.causes or ())]:
         _count(call, task, new)
     _link(call, request.notes_shared)
@@ -92,7 +91,6 @@ def inherit(txn: Transaction, board_id: UUID, topic: Topic) -> None:
     columns = {
         "board_id": literal(board_id),
         "cause": TopicNote.cause,
-        "text": func.max(TopicNote.cause_text),
         "earlier_tasks": func.max(TopicNote.cause_tasks),
         "met_at": literal(txn.now),
         **latest,
@@ -130,7 +128,9 @@ def _fixes(call: Call, task: Task, record: attempts.Record) -> list[NoteToShare]
     name, notes = _name(task), dict[str, NoteToShare]()
     for failure, diff in call.connection.execute(failed).all():
         for trouble in troubles_of_command(failure, task.name):
-            fix = None if trouble.id in notes else fix_between(diff or "", record.diff, trouble.line)
+            if trouble.id in notes:
+                continue
+            fix = fix_between(diff or "", record.diff, trouble.line, trouble.place)
             if fix and _is_given_to_write(call, trouble.id, NoteType.FACT):
                 evidence = lessons.fix_evidence(name, failure, trouble.line, fix, record.landing_commit)
                 content = lessons.fix_note(name, trouble.line)
@@ -158,10 +158,7 @@ def _note(call: Call, trouble: Trouble, kind: NoteType, content: str, evidence: 
 
 def _add(txn: Transaction, task: Task, troubles: Sequence[Trouble]) -> None:
     if troubles:
-        rows = [
-            {"board_id": task.board_id, "cause": each.id, "text": each.text, "met_at": txn.now}
-            for each in troubles
-        ]
+        rows = [{"board_id": task.board_id, "cause": each.id, "met_at": txn.now} for each in troubles]
         txn.connection.execute(insert(Lesson).values(rows).on_conflict_do_nothing())
 
 
@@ -178,9 +175,16 @@ def _link(call: Call, shared: dict[str, int]) -> None:
     notes = {note.id: note for note in boards.live_among(call.txn, board_id, shared.values())}
     for cause, note_id in shared.items():
         if (note := notes.get(note_id)) and note.writer_id == call.session.id and note.type in _NOTE_COLUMN:
-            ends_wait = {"awaited_id": None} if note.type is NoteType.FACT else {}
-            linked = update(Lesson).values({_NOTE_COLUMN[note.type]: note_id, **ends_wait})
+            linked = update(Lesson).values({_NOTE_COLUMN[note.type]: note_id})
             call.connection.execute(linked.where(Lesson.board_id == board_id, Lesson.cause == cause))
+            if note.type is NoteType.FACT:
+                _end_wait(call, Lesson.cause == cause)
+
+
+def _end_wait(call: Call, which: ColumnElement[bool]) -> None:
+    awaited = (Lesson.board_id == call.session.board_id) & Lesson.awaited_id.is_not(None)
+    if call.connection.execute(update(Lesson).where(awaited, which).values(awaited_id=None)).rowcount:
+        call.txn.effects.wakeups.add(ready_wakeup(call.caller.tenant_id))
 
 
 def _wait_for_fix(call: Call, task: Task, met: Sequence[Trouble], backoff: timedelta) -> None:
@@ -213,11 +217,12 @@ def _note_mended(txn: Transaction, task: Task) -> None:
 
 
 def _mark_in_topic(txn: Transaction, board_id: UUID, causes: Collection[str]) -> None:
+    """An inherited note too, so that a cause that one task meets each night becomes common."""
     txn.connection.execute(
         update(TopicNote)
-        .where(Lesson.board_id == board_id, Lesson.cause.in_(causes), TopicNote.board_id == board_id)
+        .where(Lesson.board_id == board_id, Lesson.cause.in_(causes))
         .where(TopicNote.id.in_([Lesson.fail_note_id, Lesson.fix_note_id]))
-        .values(cause=Lesson.cause, cause_text=Lesson.text, cause_tasks=Lesson.tasks + Lesson.earlier_tasks)
+        .values(cause=Lesson.cause, cause_tasks=Lesson.tasks + Lesson.earlier_tasks)
     )
 
 

@@ -154,7 +154,6 @@ class Lesson(Base):
 
     board_id: Mapped[BoardId] = mapped_column(primary_key=True)
     cause: Mapped[str] = mapped_column(primary_key=True)
-    text: Mapped[str]
     met_at: Mapped[datetime]
     # How many tasks have met it: here, in the topic's earlier jobs, and here and are done.
     tasks: Mapped[Counter]

@@ -6,9 +6,21 @@ from sqlalchemy import bindparam, func, select, union_all
 
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.errors import Conflict
+from fanboard_domain.work.causes import gist_of
 from fanboard_domain.work.fixes import most_similar, start_of
-from fanboard_domain.work.lessons import COMMON, AskLessons, Example, GivenLesson, Lesson, Lessons, fix_in
+from fanboard_domain.work.lessons import (
+    COMMON,
+    AskLessons,
+    Example,
+    GivenLesson,
+    Lesson,
+    Lessons,
+    fix_in,
+    line_in,
+)
 from store.board import boards, evidence, topics
+from store.board.tables import TopicNote
+from store.db.tables import Note
 from store.db.transaction import Call, Transaction
 from store.work import lessons, tables, transitions
 from store.work.tables import Attempt, Subtask
@@ -16,6 +28,7 @@ from store.work.transitions import Task
 
 _OFFERED = 12
 _REPORTED = 10
+_NOTE_IS_GONE = "Its note is no longer kept."
 # The example is sought among so many landed tasks before this one, and as many after it.
 _NEIGHBOURS = 40
 _GOAL_CHARS, _PATCH_CHARS, _EXAMPLE_CHARS = 400, 20_000, 800
@@ -31,8 +44,13 @@ _BEARING = (
     .limit(_OFFERED)
 )
 _NOTES = select(_ROW.fail_note_id, _ROW.fix_note_id).where(_HERE)
+_WORDS = (
+    select(table.content).where(table.id == note_id).scalar_subquery()
+    for note_id in (_ROW.fix_note_id, _ROW.fail_note_id)
+    for table in (Note, TopicNote)
+)
 _GIVEN = (
-    select(_ROW.cause, _ROW.text, _ROW.given, _ROW.done, _ROW.met_again)
+    select(_ROW.cause, func.coalesce(*_WORDS).label("note"), _ROW.given, _ROW.done, _ROW.met_again)
     .add_columns(_ROW.fix_note_id.is_not(None).label("has_fix"))
     .where(_HERE, _ROW.given > 0)
     .order_by(_ROW.given.desc(), _ROW.cause)
@@ -79,8 +97,11 @@ def note_ids(txn: Transaction, board_id: UUID) -> set[int]:
 
 
 def given(txn: Transaction, board_id: UUID) -> list[GivenLesson]:
-    rows = txn.connection.execute(_GIVEN, {"board": board_id})
-    return [GivenLesson.model_validate(row) for row in rows.mappings()]
+    rows = txn.connection.execute(_GIVEN, {"board": board_id}).mappings()
+    return [
+        GivenLesson(**row, text=gist_of(line_in(row["note"])) if row["note"] else _NOTE_IS_GONE)
+        for row in rows
+    ]
 
 
 def _fixes(call: Call, notes: list[StoredNote]) -> dict[int, str | None]:

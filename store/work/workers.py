@@ -61,10 +61,8 @@ def _whole_context(call: Call) -> WorkerContext:
     if (policy := boards.policy_of(txn, session.board_id)).is_rolling:
         interests = interests_of(txn.connection, {session.id: session.board_id})
         chooser = Chooser(txn, session.board_id, policy, interests)
-        if task.is_of_a_job:
-            board = chooser.for_a_jobs_prompt(session.id, teaching.note_ids(txn, session.board_id))
-        else:
-            board = chooser.snapshot(session.id)
+        lessons = teaching.note_ids(txn, session.board_id) if task.is_of_a_job else None
+        board = chooser.snapshot(session.id, lessons=lessons)
     else:
         board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
     parents = select(

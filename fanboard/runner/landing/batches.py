@@ -20,6 +20,7 @@ from fanboard.runner.workspace.clone import Clones
 from fanboard.runner.workspace.git import GitError
 from fanboard_domain.arguments import made_storable
 from fanboard_domain.work.attempts import CheckRun, Ending
+from fanboard_domain.work.causes import as_typed
 from fanboard_domain.work.landing import MAX_BATCH, Entry, Landing, Verdict
 
 _AGAIN = "Its way onto the branch was interrupted. Its change is kept."
@@ -100,7 +101,7 @@ class Batches:
             report = partial(self._report_flaky, session_id)
             self.note_green(await suite.require_green(link.base, self.line.memory, report))
         text = f"With its change the suite {failure.outcome}. Without it, the suite passes."
-        text += f"\n$ {failure.command}\n{failure.output}"
+        text += f"\n{as_typed(failure.command)}\n{failure.output}"
         self.proved = None
         await self._send_back(Verdict(session_id=session_id, ending=Ending.FAILED, text=text))
 

@@ -10,6 +10,7 @@ from fanboard.runner.workspace.checking import check_commit, run_check
 from fanboard.runner.workspace.git import GitError
 from fanboard_domain import operations
 from fanboard_domain.work.attempts import CheckRun, Ending
+from fanboard_domain.work.causes import as_typed
 
 # A shell's statuses for a command that it cannot run.
 _NO_SUCH_COMMAND = (126, 127)
@@ -83,5 +84,5 @@ async def record(attempt: Attempt, run: CheckRun) -> None:
 
 async def failed(attempt: Attempt, run: CheckRun) -> Outcome:
     await record(attempt, run)
-    text = f"The check {run.outcome}.\n$ {run.command}\n{run.output}"
+    text = f"The check {run.outcome}.\n{as_typed(run.command)}\n{run.output}"
     return Outcome(Ending.FAILED, text, is_shared_fault=run.exit_status in _NO_SUCH_COMMAND)

@@ -22,6 +22,7 @@ from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.clone import Clone
 from fanboard.runner.workspace.repository import Repository
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.causes import as_typed
 
 _OUTPUT_CHARS = 8000
 _MESSAGE_BYTES = 2**20
@@ -185,4 +186,4 @@ def _copy(hooks: _Hooks, place: Path | None) -> None:
 
 
 def _refusal(name: str, ran: ProgramRun) -> str:
-    return f"The {name} hook {ran.how}.\n{tail(ran.output.strip(), _OUTPUT_CHARS)}"
+    return f"The {name} hook {ran.how}.\n{as_typed(name)}\n{tail(ran.output.strip(), _OUTPUT_CHARS)}"

@@ -21,6 +21,7 @@ from fanboard.runner.workspace.capture import differences
 from fanboard.runner.workspace.checkout import Checkout
 from fanboard.runner.workspace.local_files import LocalFiles, made_in, words_of
 from fanboard_domain.errors import Invalid
+from fanboard_domain.work.causes import as_typed
 
 # Adding one of these can change what a package manager does, and no access time would show that.
 _MANIFEST = re.compile(
@@ -33,7 +34,7 @@ _ABSENT = "000000"
 
 class SetupFailed(Invalid):
     def __init__(self, command: str, ran: ProgramRun, advice: str | None) -> None:
-        said = [f"The set-up {ran.how}.", f"$ {command}", ran.output.strip()[-8000:], advice]
+        said = [f"The set-up {ran.how}.", as_typed(command), ran.output.strip()[-8000:], advice]
         super().__init__("\n".join(filter(None, said)))
 
 

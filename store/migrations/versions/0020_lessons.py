@@ -13,7 +13,6 @@ def upgrade() -> None:
         "lessons",
         sa.Column("board_id", sa.Uuid(), nullable=False),
         sa.Column("cause", sa.Text(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
         sa.Column("met_at", sa.DateTime(timezone=True), nullable=False),
         *(sa.Column(name, sa.BigInteger(), server_default="0", nullable=False) for name in counters),
         *(sa.Column(name, sa.BigInteger()) for name in ("fail_note_id", "fix_note_id")),
@@ -37,6 +36,5 @@ def upgrade() -> None:
         ["board_id", "position"],
         postgresql_where=sa.text("landed_commit IS NOT NULL"),
     )
-    for name in "cause", "cause_text":
-        op.add_column("topic_notes", sa.Column(name, sa.Text()))
+    op.add_column("topic_notes", sa.Column("cause", sa.Text()))
     op.add_column("topic_notes", sa.Column("cause_tasks", sa.BigInteger()))

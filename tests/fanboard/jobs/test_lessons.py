@@ -3,7 +3,7 @@
 from fanboard_domain import operations as ops
 from tests.work import Leased
 
-CHECK = 't=$FANBOARD_TASK_NAME; ! grep -qs "== None" $t.py || { echo "TypeError: no None in $t"; exit 1; }'
+CHECK = 't=$FANBOARD_TASK_NAME\n! grep -qs "== None" $t.py || { echo "TypeError: no None in $t"; exit 1; }'
 RUNNER = {"has_check": False, "merge_into": "agents"}
 FAILURE = "The check exited with status 1.\n$ make\nImportError: no module named legacy\nFound 1 error."
 
@@ -38,13 +38,16 @@ def test_fix_reaches_later_tasks_and_the_next_job_of_the_topic(job, client, fanb
     }
     later = job("-j1", "--topic=nightly", "--check", CHECK, three=unlike, four=task)
 
-    for name, tasks in ("three.2", 2), ("four.1", 2):
-        assert f"A fix for a failure that {tasks} tasks met" in (tmp_path / name).read_text()
+    for name in "three.2", "four.1":
+        assert "A fix for a failure that 2 tasks met" in (tmp_path / name).read_text()
     assert (tmp_path / "four.1").read_text().count("no None in one") == 1
     assert (
         "Lesson given to 2 attempts (2 done, 0 met it again): TypeError"
         in fanboard("report", later.id).stdout
     )
+
+    client.create_job([{"name": "five", "goal": "Go"}], merge_into="agents", topic="nightly")
+    assert [each["tasks"] for each in Leased(client, RUNNER).say(ops.GET_LESSONS)["lessons"]] == [2]
 
 
 def fail(attempt):
@@ -55,7 +58,7 @@ def fail(attempt):
 
 
 def test_common_cause_has_one_fail_and_new_tasks_wait_once_for_its_fix(client):
-    job = client.create_job([{"name": f"t{n}", "goal": "Go"} for n in range(4)], merge_into="agents")
+    job = client.create_job([{"name": f"t{n}", "goal": "Go"} for n in range(5)], merge_into="agents")
     for attempt in [Leased(client, RUNNER) for _ in range(2)]:
         fail(attempt)
 
@@ -63,6 +66,7 @@ def test_common_cause_has_one_fail_and_new_tasks_wait_once_for_its_fix(client):
     assert note.content.endswith("failed with: ImportError: no module named legacy")
     first, awaited = Leased(client, RUNNER), Leased(client, RUNNER)
     assert (first.work.name, awaited.work.name, client.take_work(runner=RUNNER)) == ("t0", "t1", None)
+    assert client.invoke(ops.TAKE_WORK, None, {"runner": RUNNER, "about_to_exit": True})["name"] == "t2"
 
     fail(awaited)
 
@@ -80,11 +84,6 @@ def test_prompt_of_a_job_has_only_the_notes_that_bear_on_its_task(client):
     for note in "cart.py keeps its prices in cents", "The staging database is rebuilt each Monday":
         tax.share("FACT", note)
 
-    board = cart.worker_context().board
-
-    assert ("in cents" in board, "staging" in board, "+1 more" in board, job.fanout().lessons) == (
-        True,
-        False,
-        True,
-        [],
-    )
+    for board in cart.worker_context().board, cart.update().content:
+        assert ("in cents" in board, "staging" in board, "+1 more" in board) == (True, False, True)
+    assert job.fanout().lessons == []

@@ -3,7 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from fanboard_domain.work.causes import cause_of, example_in, trouble_lines
+from fanboard_domain.work.causes import (
+    Place,
+    as_typed,
+    cause_of,
+    example_in,
+    trouble_lines,
+    troubles_in,
+    troubles_of_command,
+)
 
 OUTPUTS = Path(__file__).parent / "outputs"
 CAUSES = {
@@ -25,6 +33,10 @@ CAUSES = {
         "AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:",
         "TypeError: Cannot read properties of undefined (reading 'send')",
     ),
+    "node": (
+        "Expected values to be strictly equal:",
+        "\"Cannot read properties of undefined (reading 'send')\"",
+    ),
     "cargo-build": ("[E0308]: mismatched types", "[E0425]: cannot find function `…` in this scope"),
     "cargo-test": ("assertion `left == right` failed", "called `Option::unwrap()` on a `None` value"),
     "javac": ("cannot find symbol", "incompatible types: String cannot be converted to int"),
@@ -32,7 +44,7 @@ CAUSES = {
 
 
 def failed(output, command="make check"):
-    return f"The check exited with status 1.\n$ {command}\n{output}"
+    return f"The check exited with status 1.\n{as_typed(command)}\n{output}"
 
 
 def printed(tool, case):
@@ -74,6 +86,49 @@ def test_count_at_the_end_is_never_the_trouble(tool):
 )
 def test_paths_numbers_times_and_order_make_no_difference(one, another):
     assert cause_of(failed(one, "check one")) == cause_of(failed(another, "check another"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "line", "test"),
+    [
+        ("pytest", "FAILED tests/test_tax.py::test_tax_total - assert 3 == 40", "total"),
+        ("node", "not ok 1 - adds up", "adds"),
+        ("mocha", "AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:", "adds"),
+        ("cargo-test", "assertion `left == right` failed", "adds"),
+    ],
+)
+def test_bare_assertion_is_one_trouble_only_in_tests_of_one_name(tool, line, test):
+    output = printed(tool, "first")
+    (first,), (same,), (other,) = (
+        troubles_in(output, "tax"),
+        troubles_in(output.replace("tax", "cart").replace("40", "7"), "cart"),
+        troubles_in(output.replace(test, "rounds"), "tax"),
+    )
+
+    assert (first.line, first.id == same.id, first.id == other.id) == (line, True, False)
+
+
+@pytest.mark.parametrize(
+    ("reason", "lines"),
+    [
+        (failed("", "make ||\necho 'Error: no make'"), []),
+        (failed("Found 1 error."), []),
+        ("The check did not finish.\n$ pytest\ntests/test_tax.py ..", []),
+        (failed("E   AssertionError: use cents\nE   assert 1.5 == 150"), ["E   AssertionError: use cents"]),
+        (
+            failed("FAIL: test_no_print (rules.T.test_no_print)\nAssertionError: Lists differ: ['a'] != []"),
+            ["FAIL: test_no_print (rules.T.test_no_print)"],
+        ),
+    ],
+)
+def test_only_a_line_that_names_a_trouble_is_quoted(reason, lines):
+    assert [trouble.line for trouble in troubles_of_command(reason, "tax")] == lines
+
+
+def test_trouble_has_the_place_that_its_tool_points_to():
+    files = {"mypy": "orders.py", "ruff": "orders.py", "eslint": "orders.js", "tsc": "orders.ts"}
+    for tool, file in files.items():
+        assert troubles_in(printed(tool, "same"), None)[0].place == Place(file, 12)
 
 
 def test_missing_modules_are_told_apart():

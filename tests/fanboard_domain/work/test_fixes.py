@@ -1,3 +1,4 @@
+from fanboard_domain.work.causes import Place
 from fanboard_domain.work.fixes import FIX_CHARS, fix_between, most_similar, start_of
 from fanboard_domain.work.lessons import fail_note, fix_evidence, fix_in
 
@@ -31,6 +32,26 @@ def test_fix_in_a_large_change_is_the_part_that_bears_on_the_trouble():
 
     assert fix.startswith("@@ tax.py\n-from old import Money\n+from new.types import Money")
     assert len(fix) <= FIX_CHARS
+
+
+def test_fix_is_at_the_place_of_the_trouble_whether_or_not_the_failed_change_wrote_that_line():
+    def others(word):
+        return [
+            line for name in ("net", "gross", "half", "all") for line in (f"+def {word}{name}(n: int):", "+")
+        ]
+
+    trouble, mended = "Function is missing a type annotation", "+def rate(x: int):"
+    for failed, landed in [
+        ([*others("a"), "+def rate(x):"], [*others("b"), mended]),
+        (others("a"), [*others("b"), "-def rate(x):", mended]),
+    ]:
+        fix = fix_between(patch(tax=failed), patch(tax=landed), trouble, Place("tax.py", 10))
+        assert fix == f"@@ tax.py\n-def rate(x):\n{mended}"
+
+
+def test_fix_has_no_part_of_a_word_and_is_not_guessed_from_a_patch_that_was_not_kept():
+    assert fix_between("", patch(tax=["+key = " + "k" * 200]), "Error") == "@@ tax.py\n+key = …"
+    assert fix_between(patch(tax=["+sound()"]), "The patch is too large.", "Error") is None
 
 
 def test_line_of_a_change_cannot_pass_for_the_words_around_a_fix():
