@@ -66,6 +66,7 @@ _NUMBER = re.compile(
 )
 _PLAIN_FAILURE = re.compile(r"The check exited with status \d+\.")
 _COMMAND = re.compile(r"\$ .*(?:\n> .*)*\n?")
+_STOPPED = re.compile(r"did not finish|was stopped")
 _HAS_WORDS = re.compile(r"[^\W\d_]{2}")
 _DOUBTED = "Its change is doubted."
 
@@ -129,7 +130,7 @@ def troubles_of_command(reason: str, name: str | None) -> list[Trouble]:
     """None unless the reason quotes a command that ended and its output, as that of a failed check does."""
     heading, output = _parts(reason)
     is_of_command = reason.strip().partition("\n")[2].startswith("$ ")
-    return troubles_in(output, name) if is_of_command and "did not finish" not in heading else []
+    return troubles_in(output, name) if is_of_command and not _STOPPED.search(heading) else []
 
 
 def gist_of(line: str, names: Sequence[str] = ()) -> str:
