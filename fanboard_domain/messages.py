@@ -83,10 +83,6 @@ def failing_since_key(tenant_id: UUID) -> str:
     return f"fanboard:failing-since:{tenant_id}"
 
 
-def failed_at_key(tenant_id: UUID) -> str:
-    return f"fanboard:failed-at:{tenant_id}"
-
-
 def rechecked_key(tenant_id: UUID) -> str:
     """While it lasts, the tenant's failing model is not asked again for the dashboard."""
     return f"fanboard:rechecked:{tenant_id}"

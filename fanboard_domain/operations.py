@@ -14,7 +14,8 @@ from fanboard_domain.board import sharing, topics
 from fanboard_domain.board.notes import EventRef
 from fanboard_domain.board.policy import NewBoard
 from fanboard_domain.credentials import Identity, Role
-from fanboard_domain.dashboard import actions, board, fanouts, health, ledger, work
+from fanboard_domain.dashboard import actions, board, fanouts, health, ledger, tasks, work
+from fanboard_domain.dashboard.schedules import DashboardSchedules
 from fanboard_domain.errors import Invalid
 from fanboard_domain.ledger.records import SessionRef
 from fanboard_domain.missions import missions
@@ -511,12 +512,27 @@ DASHBOARD_BOARD = Operation(
 )
 DASHBOARD_WORK = Operation(
     "page_work", "GET", f"{SESSION}/page/work", work.ShowWork, work.DashboardWork,
-    "A fan-out's mission, tasks and attempts." + _FOR_THE_DASHBOARD,
+    "How a fan-out's work stands, with a page of its tasks." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_TASK = Operation(
-    "page_task", "GET", f"{SESSION}/page/task", work.ShowTask, work.DashboardTask,
+    "page_task", "GET", f"{SESSION}/page/task", tasks.ShowTask, tasks.DashboardTask,
     "One task in full." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_REVIEW = Operation(
+    "page_review", "GET", f"{SESSION}/page/review", tasks.ShowReview, tasks.DashboardReview,
+    "One of the doubted changes that wait for a person." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_SCHEDULES = Operation(
+    "page_schedules", "GET", "/v1/page/schedules", Nothing, DashboardSchedules,
+    "The tenant's schedules, each with its latest runs." + _FOR_THE_DASHBOARD,
+    role=Role.READ, needs_key=True,
+)
+DASHBOARD_TOPIC = Operation(
+    "page_topic", "GET", "/v1/page/topic", board.ShowTopic, board.DashboardTopic,
+    "A topic's notes, newest first." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_REJECTIONS = Operation(
@@ -531,7 +547,7 @@ DASHBOARD_UNITS = Operation(
 )
 DASHBOARD_UNIT = Operation(
     "page_unit", "GET", "/v1/page/unit", ledger.ShowUnit, ledger.DashboardUnit,
-    "One unit, with its history." + _FOR_THE_DASHBOARD,
+    "One unit, with its history and its bookmarks." + _FOR_THE_DASHBOARD,
     role=Role.READ, needs_key=True,
 )
 DASHBOARD_ARTIFACTS = Operation(
@@ -541,12 +557,32 @@ DASHBOARD_ARTIFACTS = Operation(
 )
 DASHBOARD_ACT_ON_TASK = Operation(
     "page_act_on_task", "POST", f"{SESSION}/page/task", actions.ActOnTask, actions.Acted,
-    "Unblock, cancel or retry a task, unless it has changed." + _FOR_THE_DASHBOARD,
+    "Unblock, cancel, retry, accept or send back a task, unless it has changed." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_ACT_ON_MISSION = Operation(
     "page_act_on_mission", "POST", f"{SESSION}/page/mission", actions.ActOnMission, actions.Acted,
     "Pause, resume or cancel a mission, unless another has started." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_ACT_ON_JOB = Operation(
+    "page_act_on_job", "POST", f"{SESSION}/page/job", actions.ActOnJob, actions.Acted,
+    "Pause, resume or cancel a job, unless it has ended." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_ACT_ON_FAILURES = Operation(
+    "page_act_on_failures", "POST", f"{SESSION}/page/failures", actions.ActOnFailures, actions.ActedOnFailures,
+    "Tell or retry the failed tasks of a search or a cause." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_DISMISS = Operation(
+    "page_dismiss", "POST", f"{SESSION}/page/dismiss", Nothing, actions.Acted,
+    "Take a fan-out that ended badly off the overview." + _FOR_THE_DASHBOARD,
+    role=Role.ADMIN, needs_key=True,
+)
+DASHBOARD_FORGET = Operation(
+    "page_forget", "POST", "/v1/page/forget", actions.Forget, actions.Acted,
+    "Retract a note's text from its topic and from that topic's boards." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_RETRACT = Operation(

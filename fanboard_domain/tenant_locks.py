@@ -19,6 +19,7 @@ class TenantLock(StrEnum):
                 | operations.HOLD_QUEUE.name
                 | operations.START_BATCH.name
                 | operations.GIVE_VERDICTS.name
+                | operations.DASHBOARD_FORGET.name
             ):
                 return cls.LEASING
             case operations.COORDINATION.name:

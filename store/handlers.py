@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from fanboard_domain import operations
 from fanboard_domain.operations import A, Operation
 from store.board import notes, topic_routes
-from store.dashboard import actions, board, fanouts, ledger, task, work
+from store.dashboard import actions, board, fanouts, ledger, review, task, topics, work
+from store.dashboard.schedules import show_schedules
 from store.db.transaction import Call
 from store.ledger import served
 from store.missions import commands, evaluations
@@ -124,12 +125,19 @@ HANDLERS = dict(
         _handler(operations.DASHBOARD_FANOUTS, fanouts.list_fanouts),
         _handler(operations.DASHBOARD_WORK, work.show_work),
         _handler(operations.DASHBOARD_TASK, task.show_task),
+        _handler(operations.DASHBOARD_REVIEW, review.show_review),
+        _handler(operations.DASHBOARD_SCHEDULES, show_schedules),
+        _handler(operations.DASHBOARD_TOPIC, topics.show_topic),
         _handler(operations.DASHBOARD_REJECTIONS, board.show_rejections),
         _handler(operations.DASHBOARD_UNITS, ledger.find_units),
         _handler(operations.DASHBOARD_UNIT, ledger.show_unit),
         _handler(operations.DASHBOARD_ARTIFACTS, ledger.find_artifacts),
         _handler(operations.DASHBOARD_ACT_ON_TASK, actions.act_on_task),
         _handler(operations.DASHBOARD_ACT_ON_MISSION, actions.act_on_mission),
+        _handler(operations.DASHBOARD_ACT_ON_JOB, actions.act_on_job),
+        _handler(operations.DASHBOARD_ACT_ON_FAILURES, actions.act_on_failures),
+        _handler(operations.DASHBOARD_DISMISS, actions.dismiss),
+        _handler(operations.DASHBOARD_FORGET, topics.forget),
         _handler(operations.DASHBOARD_RETRACT, actions.retract),
     ]
 )

@@ -17,7 +17,6 @@ from fanboard_domain.messages import (
     SWEPT_KEY,
     Queue,
     alive_key,
-    failed_at_key,
     failing_key,
     failing_since_key,
     rechecked_key,
@@ -26,6 +25,7 @@ from store.dashboard import spending
 from tasks.runtime.celery_app import Task, age_of
 
 _RECHECK_SECONDS = 15
+_READ_KEYS_RECHECK_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,15 +60,16 @@ async def vitals(service: Service) -> Vitals:
 async def for_dashboard(service: Service, request: Request) -> Health:
     """A failing model is asked again only while someone is looking, so an idle tenant makes no calls.
 
-    The call is paid for, so a `read` key never causes one.
+    The call may be paid for, so a `read` key causes one a minute at most, and none in the first minute.
     """
     now, spent = await service.read(request, lambda call: (call.txn.now, spending.of_caller(call)))
     found, redis, tenant_id = await vitals(service), service.broker.redis, request.caller.tenant_id
-    may_ask = request.caller.role is not Role.READ
     with _asking_redis():
-        keys = failing_key(tenant_id), failing_since_key(tenant_id), failed_at_key(tenant_id)
-        failure, since, last = await redis.mget(keys)
-        if failure and may_ask and await redis.set(rechecked_key(tenant_id), 1, ex=_RECHECK_SECONDS, nx=True):
+        failure, since = await redis.mget(failing_key(tenant_id), failing_since_key(tenant_id))
+        seconds = time.time() - float(since) if failure and since else None
+        rest = _READ_KEYS_RECHECK_SECONDS if request.caller.role is Role.READ else _RECHECK_SECONDS
+        may_ask = request.caller.role is not Role.READ or (seconds or 0) > rest
+        if failure and may_ask and await redis.set(rechecked_key(tenant_id), 1, ex=rest, nx=True):
             service.broker.enqueue(Task.RECHECK_MODEL, str(tenant_id))
     return Health(
         now=now,
@@ -76,8 +77,7 @@ async def for_dashboard(service: Service, request: Request) -> Health:
         seconds_since_sweep=found.seconds_since_sweep,
         sweep_interval_seconds=service.settings.sweep_interval_seconds,
         model_failure=failure,
-        seconds_failing=time.time() - float(since) if failure and since else None,
-        seconds_unconfirmed=time.time() - float(last) if failure and last and not may_ask else None,
+        seconds_failing=seconds,
         spending=spent,
     )
 

@@ -282,9 +282,11 @@ class SessionMethods(_Methods):
         max_rounds: int | None = None,
         needs_check: bool = False,
         has_own_judge: bool = False,
+        reason: str | None = None,
     ) -> Steps[Mission]:
         """`/mission ...` or `/auto-research ...`."""
-        return self._ask(ops.RUN_COMMAND, text=text, max_rounds=max_rounds, needs_check=needs_check)
+        terms = {"max_rounds": max_rounds, "needs_check": needs_check, "has_own_judge": has_own_judge}
+        return self._ask(ops.RUN_COMMAND, text=text, reason=reason, **terms)
 
     @method
     def mission(self) -> Steps[Mission]:

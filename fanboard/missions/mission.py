@@ -28,6 +28,8 @@ from fanboard.runner.agents.builtin import Builtin, SandboxedShell
 from fanboard.runner.agents.named import Named
 from fanboard.runner.halt import Halt
 from fanboard.runner.site import Site
+from fanboard_domain.arguments import made_storable
+from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Conflict, Invalid
 from fanboard_domain.missions.missions import MissionStatus, Start, read_command
 from fanboard_domain.work.usage import Budget
@@ -35,6 +37,7 @@ from fanboard_domain.work.usage import Budget
 _SAVED_OPTIONS_EVENT = "agent.terms"
 _LOOK_SECONDS = 0.5
 _TITLE_CHARS = 120
+_REASON_CHARS = 2000
 
 
 class SavedOptions(BaseModel):
@@ -127,7 +130,7 @@ class MissionRun:
             await self._run_all(progress, interrupted)
             why = "Interrupted."
         except OverBudget as limit:
-            await self._pause()
+            await self._pause(str(limit))
             progress = await self._progress_reader.read()
             await self._hand_back(progress.running)  # Other runners' agents spend it too.
             return str(limit)
@@ -135,7 +138,7 @@ class MissionRun:
             why = str(trouble)
         except Halt as halt:
             why = halt.detail
-        await self._pause()
+        await self._pause(why)
         return why
 
     async def _run_all(self, progress: MissionProgress, interrupted: asyncio.Event) -> None:
@@ -181,9 +184,11 @@ class MissionRun:
         self._show(progress)
         return progress
 
-    async def _pause(self) -> None:
+    async def _pause(self, why: str) -> None:
         with suppress(Conflict):  # It has ended.
-            await self._root.command("/mission pause")
+            await self._root.command(
+                "/mission pause", reason=excerpt(made_storable(why), _REASON_CHARS).strip() or None
+            )
 
     async def _hand_back(self, attempts: set[UUID]) -> None:
         for session_id in attempts:

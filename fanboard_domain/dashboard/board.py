@@ -5,20 +5,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fanboard_domain.arguments import Arguments, Text
-from fanboard_domain.board.notes import Note
+from fanboard_domain.arguments import Arguments, OneLineName, Text
+from fanboard_domain.board.notes import Note, NoteType
 from fanboard_domain.board.reasons import Reason
-from fanboard_domain.dashboard.fanouts import Fanout, TaskLink
+from fanboard_domain.board.topics import RememberedNote
+from fanboard_domain.dashboard.fanouts import Fanout, Offset, TaskLink
 from fanboard_domain.models import BaseModel
 
-MAX_PAST_NOTES = 500
+NOTES_A_PAGE = 200
 MAX_WRITERS = 200
 
 Query = Annotated[Text, Field(max_length=400)]
 
 
 class ShowBoard(Arguments):
-    past: bool = Field(default=False, description=f"Add the latest {MAX_PAST_NOTES} notes that have ended.")
+    past: bool = Field(default=False, description="Add the notes that have ended.")
+    type: NoteType | None = None
+    offset: Offset = 0
     query: Query = Field(
         default="", description="Words, a writer's label or a note's id. The best come first."
     )
@@ -39,8 +42,22 @@ class DashboardBoard(BaseModel):
     now: datetime
     fanout: Fanout
     notes: list[ShownNote]
-    older: int = Field(description="Active notes beyond a rolling board's working set.")
+    counts: dict[NoteType, int] = Field(description="Of every page, and whatever `type` was asked for.")
+    is_cut: bool = Field(description="A search had more matches than it ranks.")
+    next_offset: int | None
     rejections: list[RejectionTally]
+
+
+class ShowTopic(Arguments):
+    topic: OneLineName
+    query: Query = Field(default="", description="Words or a note's id. Without it, the newest come first.")
+    offset: Offset = 0
+
+
+class DashboardTopic(BaseModel):
+    now: datetime
+    notes: list[RememberedNote]
+    next_offset: int | None
 
 
 class DatedTally(RejectionTally):

@@ -23,8 +23,10 @@ Offset = Annotated[int, Field(ge=0, le=1_000_000)]
 class Need(StrEnum):
     """Why a fan-out needs a person. The first that applies is given."""
 
-    # A job ended with failed tasks, or a mission without being satisfied, and it has not been run again.
+    # A job ended with failed tasks, or a mission without being satisfied.
     ENDED_BADLY = "ended_badly"
+    # A mission is open, and the process that ran it has stopped.
+    NO_COORDINATOR = "no_coordinator"
     # A job has tasks that are ready, and may start none.
     PAUSED = "paused"
     # Nothing can run, and nothing has been spawned since a task failed.
@@ -43,6 +45,7 @@ class TaskLink(BaseModel):
 
 class Cause(TaskLink):
     reason: str | None
+    is_doubted: bool
 
 
 class MissionSummary(BaseModel):
@@ -57,7 +60,9 @@ class Fanout(FanoutSummary):
     notes: int
     rejections: int
     held: int = Field(description="How many of the `todo` tasks can never start.")
+    doubted: int = Field(description="How many of the `blocked` tasks wait for a review.")
     need: Need | None
+    paused: str | None = Field(description="Why its job or its mission is paused, where that is known.")
     cause: Cause | None = Field(description="With a need: the first task that is blocked, or else failed.")
     ended_at: datetime | None = Field(
         description="Set once its mission or its root session has ended, and no task is open."

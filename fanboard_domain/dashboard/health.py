@@ -35,7 +35,4 @@ class Health(BaseModel):
     sweep_interval_seconds: float
     model_failure: str | None = Field(description="Why the latest call to the model gave no verdict.")
     seconds_failing: float | None = Field(description="Since the first of the calls that gave none.")
-    seconds_unconfirmed: float | None = Field(
-        description="Since the last of them. Only for a `read` key, which causes no further call."
-    )
     spending: Spending

@@ -9,7 +9,15 @@ from fanboard_domain.arguments import Arguments
 from fanboard_domain.dashboard.board import Query
 from fanboard_domain.dashboard.fanouts import Offset
 from fanboard_domain.ledger.canonical import canonical_json
-from fanboard_domain.ledger.records import Artifact, ArtifactSummary, Unit, UnitEvent, UnitStatus
+from fanboard_domain.ledger.records import (
+    Artifact,
+    ArtifactSummary,
+    Bookmark,
+    Page,
+    Unit,
+    UnitEvent,
+    UnitStatus,
+)
 from fanboard_domain.ledger.search import fold
 from fanboard_domain.ledger.values import Filled
 from fanboard_domain.models import BaseModel
@@ -25,7 +33,8 @@ class FindUnits(Arguments):
 
 class ShowUnit(Arguments):
     id: Filled
-    offset: Offset = 0
+    history_offset: Offset = 0
+    bookmarks_offset: Offset = 0
 
 
 class FindArtifacts(Arguments):
@@ -46,8 +55,8 @@ class DashboardUnits(BaseModel):
 
 
 class DashboardUnit(ExplainedUnit):
-    history: list[UnitEvent] = Field(description="Newest first.")
-    next_offset: int | None
+    history: Page[UnitEvent] = Field(description="Newest first.")
+    bookmarks: Page[Bookmark] = Field(description="Newest first.")
 
 
 class UnitLink(BaseModel):
@@ -59,6 +68,7 @@ class FoundArtifact(BaseModel):
     artifact: ArtifactSummary
     excerpt: str
     unit: UnitLink | None = Field(description="That of its session.")
+    pinned_to: list[UnitLink]
 
 
 class DashboardArtifacts(BaseModel):
@@ -66,9 +76,11 @@ class DashboardArtifacts(BaseModel):
     next_offset: int | None
 
 
-def has_words(unit: Unit, query: str) -> bool:
+def has_words(found: ExplainedUnit, query: str) -> bool:
     """As on a board, `svc2` is no part of `svc20`."""
-    searched = fold("\n".join([unit.id, unit.title, unit.objective, unit.acceptance, str(unit.lead)]))
+    unit, reason = found.unit, found.status_change and found.status_change.reason
+    texts = [unit.id, unit.title, unit.objective, unit.acceptance, str(unit.lead), reason or ""]
+    searched = fold("\n".join(texts))
     patterns = (re.escape(word) + (r"(?!\d)" if word[-1].isdigit() else "") for word in fold(query).split())
     return all(re.search(pattern, searched) for pattern in patterns)
 

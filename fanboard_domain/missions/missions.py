@@ -14,6 +14,7 @@ from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Invalid
 from fanboard_domain.missions.research import Research
 from fanboard_domain.models import BaseModel
+from fanboard_domain.sessions.sessions import Reported
 from fanboard_domain.work.attempts import CheckRun
 
 _LONGEST_RETRY_SECONDS = 120
@@ -108,6 +109,7 @@ class RunCommand(Arguments):
         default=False, description="For a new mission: a round is judged only once its check is recorded."
     )
     has_own_judge: bool = Field(default=False, description="For a new mission: its host judges its rounds.")
+    reason: Reported | None = Field(default=None, description="For a pause: why. The dashboard shows it.")
 
 
 class OpenRound(BaseModel):

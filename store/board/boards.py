@@ -276,6 +276,10 @@ def _keep_searchable(txn: Transaction, boards: Mapping[UUID, Board]) -> None:
     topics.end(
         txn, {note.id: note.corrected_by for note in ended if note.type in REMEMBERED_TYPES} | elsewhere
     )
+    for board in boards.values():
+        for note in _altered(board):
+            if board.policy.topic and note.type in REMEMBERED_TYPES and note.status is not NoteStatus.ACTIVE:
+                topics.end_twins(txn, board.policy.topic, note)
 
     standing = {
         board_id: [note for note in _added(board) if note.status is NoteStatus.ACTIVE]

@@ -102,11 +102,16 @@ def retract_note(call: Call, request: OneNote) -> Retracted:
     if note.writer_id != writer.id and not writer.is_root:
         raise Forbidden(f"Only {note.writer_label}, who wrote n{note.id}, or the coordinator may retract it.")
     if note.status is NoteStatus.ACTIVE:
-        board = Board([note], 1, call.txn.now, call.txn.settings.board)
-        for live in board.notes:
-            board.withdraw(live, NoteStatus.RETRACTED, caused_by=writer.id)
-        boards.save(call.txn, {writer.board_id: board})
+        withdraw(call.txn, writer.board_id, note, caused_by=writer.id)
     return Retracted(note_id=note.id, status=note.status)
+
+
+def withdraw(txn: Transaction, board_id: UUID, note: StoredNote, *, caused_by: UUID | None) -> None:
+    """Retract an active note, under its board's lock."""
+    board = Board([note], 1, txn.now, txn.settings.board, boards.policy_of(txn, board_id))
+    for live in board.notes:
+        board.withdraw(live, NoteStatus.RETRACTED, caused_by=caused_by)
+    boards.save(txn, {board_id: board})
 
 
 def _find(call: Call, request: OneNote) -> StoredNote:

@@ -54,7 +54,7 @@ def read_topic(call: Call, request: ReadTopic) -> TopicNotes:
         raise _no_such_topic(topic)
     if request.query:
         return TopicNotes(
-            notes=_with_evidence(call, searchable.search(request.query)[:NOTES_A_PAGE]), next=None
+            notes=with_evidence(call, searchable.search(request.query)[:NOTES_A_PAGE]), next=None
         )
     later = topics.WITHOUT_EVIDENCE.where(topics.standing(txn, topic), TopicNote.id > request.after)
     found = [
@@ -62,7 +62,7 @@ def read_topic(call: Call, request: ReadTopic) -> TopicNotes:
         for row in call.connection.execute(later.order_by(TopicNote.id).limit(NOTES_A_PAGE + 1))
     ]
     page = found[:NOTES_A_PAGE]
-    return TopicNotes(notes=_with_evidence(call, page), next=page[-1].id if len(found) > len(page) else None)
+    return TopicNotes(notes=with_evidence(call, page), next=page[-1].id if len(found) > len(page) else None)
 
 
 def forget_topic(call: Call, request: ForgetTopic) -> Forgotten:
@@ -78,11 +78,13 @@ def forget_topic(call: Call, request: ForgetTopic) -> Forgotten:
     raise _no_such_topic(topic)
 
 
-def _with_evidence(call: Call, notes: list[StoredNote]) -> list[RememberedNote]:
+def with_evidence(call: Call, notes: list[StoredNote]) -> list[RememberedNote]:
     kept = select(TopicNote.id, TopicNote.evidence).where(TopicNote.id.in_([note.id for note in notes]))
     evidence = dict(call.connection.execute(kept).all())
     return [
-        RememberedNote(**dict(note.view()), line=note_line(note, call.txn.now), evidence=evidence[note.id])
+        RememberedNote(
+            **dict(note.view()), line=note_line(note, call.txn.now), evidence=evidence.get(note.id)
+        )
         for note in notes
     ]
 

@@ -101,6 +101,13 @@ def end(txn: Transaction, corrected_by: Mapping[int, int | None]) -> None:
         txn.connection.execute(_END, endings)
 
 
+def end_twins(txn: Transaction, topic: Topic, wrong: StoredNote) -> None:
+    """The topic keeps one note of a text, which may be another run's."""
+    twins = update(TopicNote).where(standing(txn, topic), TopicNote.digest == wrong.digest)
+    ending = twins.values(ended_at=txn.now, corrected_by=wrong.corrected_by).returning(TopicNote.id)
+    term_index.leave_topic(txn.connection, txn.connection.scalars(ending).all())
+
+
 def forget(connection: Connection, which: ColumnElement[bool]) -> int:
     """Gives how many of them stood."""
     gone = connection.execute(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, case, exists, func, select, true
+from sqlalchemy import Executable, Row, and_, case, func, select, true
 
 from fanboard_domain.dashboard.fanouts import (
     FANOUTS_A_PAGE,
@@ -14,10 +14,11 @@ from fanboard_domain.dashboard.fanouts import (
     ListFanouts,
     MissionSummary,
 )
-from fanboard_domain.work.subtasks import LOST, OVER, SubtaskStatus
+from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 from fanboard_domain.work.watching import FanoutSummary
 from store.board import boards
 from store.dashboard import needs, rejections
+from store.dashboard.tasks import IS_DOUBTED, has_status
 from store.dashboard.truncation import TASK_REASON, TASK_TITLE, truncated
 from store.db import downtime
 from store.db.tables import Board, Note, Session
@@ -26,8 +27,10 @@ from store.sessions import sessions
 from store.work import transitions, watching
 from store.work.tables import Mission, Subtask
 
+_Root = Row[*tuple[Any, ...]]
+
 _MISSION = (
-    select(Mission.kind, Mission.status, Mission.ended_at, truncated(Mission.goal))
+    select(Mission.kind, Mission.status, Mission.ended_at, Mission.paused_because, truncated(Mission.goal))
     .where(Mission.board_id == Session.id)
     .order_by(Mission.created_at.desc())
     .limit(1)
@@ -41,40 +44,42 @@ _LAPSED_CLAIMS = (
 )
 # A fan-out is over once no more work will be handed out, and none is left. Work can outlive its root.
 _DIRECTED_UNTIL = func.coalesce(_MISSION.c.ended_at, Session.ended_at)
-_OVER = _DIRECTED_UNTIL.is_not(None) & ~exists().where(
-    Subtask.board_id == Session.id,
-    Subtask.status.not_in(OVER),
+_OVER = and_(
+    _DIRECTED_UNTIL.is_not(None),
+    *(~needs.has(status) for status in (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)),
     # A job ends with its held tasks still waiting.
-    Subtask.name.is_(None) | (Subtask.status != SubtaskStatus.TODO),
+    Board.is_job | ~needs.has(SubtaskStatus.TODO),
 )
 _WORKED_UNTIL = select(func.max(Subtask.ended_at)).where(Subtask.board_id == Session.id).scalar_subquery()
-_ENDED_AT = case((_OVER, func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL))).label("ended_at")
-_NEED = case((_OVER, needs.once_over(_DIRECTED_UNTIL, _MISSION.c.status)), else_=needs.WHILE_OPEN).label(
-    "need"
-)
+_ENDED_AT = case(
+    (~_OVER, None), (Board.is_job, _DIRECTED_UNTIL), else_=func.greatest(_DIRECTED_UNTIL, _WORKED_UNTIL)
+).label("ended_at")
+_NEED = case(
+    (_OVER, needs.once_over(_DIRECTED_UNTIL, _MISSION.c.status)), else_=needs.while_open(_MISSION.c.status)
+).label("need")
+_PAUSED = case((_DIRECTED_UNTIL.is_(None), func.coalesce(Board.paused_because, _MISSION.c.paused_because)))
+_DOUBTED = select(func.count()).where(Subtask.board_id == Session.id, IS_DOUBTED).scalar_subquery()
 _KIND = case((Board.is_job, "job"), (_MISSION.c.kind.is_not(None), "mission"), else_="fanout").label("kind")
 _ROOTS = (
     select(
         *(Session.id.label("group_id"), Session.title, Session.status, Session.created_at, _ENDED_AT, _NEED),
-        *(_KIND, Board.topic, rejections.COUNT_OF_BOARD.label("rejections")),
+        *(_KIND, Board.topic, _PAUSED.label("paused"), rejections.COUNT_OF_BOARD.label("rejections")),
         (Board.active_notes - _LAPSED_CLAIMS).label("notes"),
+        _DOUBTED.label("doubted"),
         *(_MISSION.c.kind.label("mission_kind"), _MISSION.c.status.label("mission_status"), _MISSION.c.goal),
     )
     .join_from(Session, Board, Board.id == Session.id)
     .outerjoin(_MISSION, true())
 )
 _CAUSE = (
-    select(Subtask.id, TASK_TITLE, TASK_REASON)
-    .where(Subtask.status.in_([SubtaskStatus.BLOCKED, SubtaskStatus.FAILED]))
-    .order_by(Subtask.status != SubtaskStatus.BLOCKED, Subtask.position)
+    select(Subtask.id, TASK_TITLE, TASK_REASON, IS_DOUBTED.label("is_doubted"))
+    .order_by(Subtask.position)
     .limit(1)
 )
 
 
 def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     """Newest first. A session that has neither spawned nor started a mission is no fan-out."""
-    # The planner prices every branch of a CASE for every row, and would spend longer compiling than running.
-    call.connection.exec_driver_sql("SET LOCAL jit = off")
     own = _ROOTS.where(
         Session.tenant_id == call.caller.tenant_id, Session.id == Session.board_id, Session.coordinator
     )
@@ -84,7 +89,7 @@ def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
         # An ending that is null sorts first, so what can still be helped comes before what has ended.
         order = _NEED.is_(None), _ENDED_AT.desc(), Session.created_at.desc()
         listed = own.where(~_OVER | _NEED.is_not(None)).order_by(*order)
-    roots = call.connection.execute(listed.offset(request.offset).limit(FANOUTS_A_PAGE + 1)).all()
+    roots = _roots(call.txn, listed.offset(request.offset).limit(FANOUTS_A_PAGE + 1))
     return Fanouts(
         now=call.txn.now,
         items=_described(call.txn, roots[:FANOUTS_A_PAGE]),
@@ -92,24 +97,44 @@ def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
     )
 
 
-def describe(txn: Transaction, board_id: UUID) -> Fanout:
-    if roots := txn.connection.execute(_ROOTS.where(Session.id == board_id)).all():
-        return _described(txn, roots)[0]
+def describe(txn: Transaction, board_id: UUID, *, held: int | None = None) -> Fanout:
+    """`held` spares the count, if the caller has it."""
+    if roots := _roots(txn, _ROOTS.where(Session.id == board_id)):
+        return _fanout(txn, roots[0], watching.summaries(txn, roots)[0], held)
     raise sessions.not_found(board_id)
 
 
-def _described(txn: Transaction, roots: Sequence[Row[*tuple[Any, ...]]]) -> list[Fanout]:
+def describe_all(txn: Transaction, board_ids: list[UUID]) -> list[Fanout]:
+    """Newest first."""
+    return _described(
+        txn, _roots(txn, _ROOTS.where(Session.id.in_(board_ids)).order_by(Session.created_at.desc()))
+    )
+
+
+def _roots(txn: Transaction, listed: Executable) -> Sequence[_Root]:
+    # The planner prices every branch of a CASE for every row, and would spend longer compiling than running.
+    txn.connection.exec_driver_sql("SET LOCAL jit = off")
+    return txn.connection.execute(listed).all()
+
+
+def _described(txn: Transaction, roots: Sequence[_Root]) -> list[Fanout]:
     summaries = watching.summaries(txn, roots)
     return [_fanout(txn, root, summary) for root, summary in zip(roots, summaries, strict=True)]
 
 
-def _fanout(txn: Transaction, root: Row[*tuple[Any, ...]], summary: FanoutSummary) -> Fanout:
-    may_be_held = SubtaskStatus.TODO in summary.counts and not LOST.isdisjoint(summary.counts)
+def _fanout(txn: Transaction, root: _Root, summary: FanoutSummary, held: int | None = None) -> Fanout:
+    if held is None:
+        may_be_held = SubtaskStatus.TODO in summary.counts and not LOST.isdisjoint(summary.counts)
+        held = len(transitions.held(txn, summary.group_id)) if may_be_held else 0
     mission = root.mission_kind and MissionSummary(
         kind=root.mission_kind, status=root.mission_status, goal=root.goal
     )
-    held = len(transitions.held(txn, summary.group_id)) if may_be_held else 0
-    first = root.need and txn.connection.execute(_CAUSE.where(Subtask.board_id == summary.group_id)).first()
-    cause = Cause(**first._asdict()) if first else None
-    derived = {"mission": mission, "held": held, "cause": cause}
+    derived = {"mission": mission, "held": held, "cause": root.need and _cause(txn, summary)}
     return Fanout.model_validate({**root._mapping, **dict(summary), **derived})
+
+
+def _cause(txn: Transaction, summary: FanoutSummary) -> Cause | None:
+    for status in filter(summary.count, (SubtaskStatus.BLOCKED, SubtaskStatus.FAILED)):
+        first = _CAUSE.where(Subtask.board_id == summary.group_id, has_status(status))
+        return Cause(**txn.connection.execute(first).one()._asdict())
+    return None

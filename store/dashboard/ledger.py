@@ -1,6 +1,7 @@
 """The ledger's units and artifacts, with what explains them."""
 
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import Text, select, type_coerce
 from sqlalchemy.dialects.postgresql import distinct_on
@@ -20,40 +21,50 @@ from fanboard_domain.dashboard.ledger import (
     spelling_of,
 )
 from fanboard_domain.ledger.arguments import SearchArtifacts
-from fanboard_domain.ledger.records import PAGE_SIZE, Page, SessionRef, Unit, UnitEvent
+from fanboard_domain.ledger.records import PAGE_SIZE, Page, SessionRef, Unit
 from store.db.transaction import Call
 from store.ledger import artifacts, search, sessions, units
 from store.ledger.context import LedgerContext
-from store.ledger.tables import ArtifactRow, EventRow, SearchRow, SessionRow, UnitRow
+from store.ledger.tables import ArtifactRow, BookmarkRow, EventRow, SearchRow, SessionRow, UnitRow
 
 # A record may hold a NUL, so Postgres cannot parse it. Quotes in its strings are escaped, and do not match.
 _CHANGES_STATUS = type_coerce(EventRow.record, Text).contains(',"kind":"status","reason":')
+_STATUS_CHANGE = (
+    select(EventRow.record)
+    .where(EventRow.unit_key == UnitRow.key, _CHANGES_STATUS)
+    .order_by(EventRow.seq.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_EXPLAINED = units.ALL.add_columns(_STATUS_CHANGE.label("status_change"))
 
 
 def find_units(call: Call, request: FindUnits) -> DashboardUnits:
     """A search reads every unit, since only Python can fold their case in every script."""
     ledger, end = _ledger(call), request.offset + PAGE_SIZE + 1
-    listed = units.ALL.where(UnitRow.tenant_id == ledger.tenant_id).order_by(UnitRow.seq)
+    listed = _EXPLAINED.where(UnitRow.tenant_id == ledger.tenant_id).order_by(UnitRow.seq)
     if request.status:
         listed = listed.where(UnitRow.status == request.status)
     rows = ledger.connection.execute(listed if request.query else listed.limit(end))
-    found = (unit for row in rows if has_words(unit := Unit(**row._mapping), request.query))
+    found = (each for row in rows if has_words(each := _explained(row._asdict()), request.query))
     page = Page.cut(list(islice(found, request.offset, end)), request.offset)
-    explained = [ExplainedUnit(unit=unit, status_change=_status_change(ledger, unit)) for unit in page.items]
-    return DashboardUnits(items=explained, next_offset=page.next_offset)
+    return DashboardUnits(items=page.items, next_offset=page.next_offset)
 
 
 def show_unit(call: Call, request: ShowUnit) -> DashboardUnit:
     ledger = _ledger(call)
-    unit = units.require_unit(ledger, request.id)
-    events = select(EventRow.record).where(EventRow.unit_key == ledger.key(unit.id))
-    rows = ledger.page(events.order_by(EventRow.seq.desc()), request.offset)
-    page = Page.cut([row.record for row in rows], request.offset)
+    key = ledger.key(units.require_unit(ledger, request.id).id)
+
+    def newest(table: type[EventRow | BookmarkRow], offset: int) -> Page[Any]:
+        rows = ledger.page(
+            select(table.record).where(table.unit_key == key).order_by(table.seq.desc()), offset
+        )
+        return Page.cut([row.record for row in rows], offset)
+
     return DashboardUnit(
-        unit=unit,
-        status_change=_status_change(ledger, unit),
-        history=page.items,
-        next_offset=page.next_offset,
+        **dict(_explained(ledger.connection.execute(_EXPLAINED.where(UnitRow.key == key)).one()._asdict())),
+        history=newest(EventRow, request.history_offset),
+        bookmarks=newest(BookmarkRow, request.bookmarks_offset),
     )
 
 
@@ -72,7 +83,10 @@ def find_artifacts(call: Call, request: FindArtifacts) -> DashboardArtifacts:
     unit_of = {ref: _unit_link(ledger, ref) for ref in {each.session for each in page.items}}
     found = [
         FoundArtifact(
-            artifact=each, excerpt=excerpt_at_match(whole[each.id], request.query), unit=unit_of[each.session]
+            artifact=each,
+            excerpt=excerpt_at_match(whole[each.id], request.query),
+            unit=unit_of[each.session],
+            pinned_to=_pinned_to(ledger, each.id),
         )
         for each in page.items
     ]
@@ -83,9 +97,15 @@ def _ledger(call: Call) -> LedgerContext:
     return LedgerContext(call.connection, call.caller.tenant_id, call.caller.actor)
 
 
-def _status_change(ledger: LedgerContext, unit: Unit) -> UnitEvent | None:
-    changes = select(EventRow.record).where(EventRow.unit_key == ledger.key(unit.id), _CHANGES_STATUS)
-    return ledger.connection.scalar(changes.order_by(EventRow.seq.desc()).limit(1))
+def _explained(columns: dict[str, Any]) -> ExplainedUnit:
+    change = columns.pop("status_change")
+    return ExplainedUnit(unit=Unit(**columns), status_change=change)
+
+
+def _pinned_to(ledger: LedgerContext, artifact_id: str) -> list[UnitLink]:
+    pinning = select(BookmarkRow.unit_key).where(BookmarkRow.artifact_key == ledger.key(artifact_id))
+    linked = select(UnitRow.id, UnitRow.title).where(UnitRow.key.in_(pinning)).order_by(UnitRow.seq)
+    return [UnitLink(**row._asdict()) for row in ledger.connection.execute(linked.limit(PAGE_SIZE))]
 
 
 def _unit_link(ledger: LedgerContext, ref: SessionRef) -> UnitLink | None:

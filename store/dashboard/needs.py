@@ -9,54 +9,67 @@ from fanboard_domain.dashboard.fanouts import BAD_ENDING_SHOWN_FOR, NO_RUNNER_AF
 from fanboard_domain.missions.missions import MissionStatus
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.subtasks import LOST, SubtaskKind, SubtaskStatus
-from store.db.tables import Board, Session
+from store.db import downtime
+from store.db.tables import Board, Session, fixed
 from store.work.tables import Subtask
 
-_OTHER_TASK, _OTHER_SESSION = aliased(Subtask), aliased(Session)
+_OTHER_TASK, _OTHER_SESSION, _OTHER_BOARD = aliased(Subtask), aliased(Session), aliased(Board)
+_OPEN = (MissionStatus.ACTIVE, MissionStatus.PAUSED)
 _UNSATISFIED = (MissionStatus.BLOCKED, MissionStatus.FAILED, MissionStatus.MAX_ITERATIONS_REACHED)
 
 
-def _has(status: SubtaskStatus, *which: ColumnElement[bool]) -> ColumnElement[bool]:
-    return exists().where(Subtask.board_id == Session.id, Subtask.status == status, *which)
+def has(status: SubtaskStatus, *which: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(Subtask.board_id == Session.id, Subtask.status == fixed(status), *which)
 
 
-_LAST_SPAWNED = select(func.max(_OTHER_TASK.created_at)).where(_OTHER_TASK.board_id == Session.id)
-_LEFT_FAILED = _has(
+_LAST_SPAWNED = (
+    select(_OTHER_TASK.created_at)
+    .where(_OTHER_TASK.board_id == Session.id)
+    .order_by(_OTHER_TASK.position.desc())
+    .limit(1)
+)
+_LEFT_FAILED = has(
     SubtaskStatus.FAILED, Subtask.ended_at >= _LAST_SPAWNED.correlate(Session).scalar_subquery()
 )
-_HELD = _has(
+_HELD = has(
     SubtaskStatus.TODO,
     exists().where(_OTHER_TASK.id == any_(Subtask.parents), _OTHER_TASK.status.in_(LOST)),
 )
-_RUNS = _has(SubtaskStatus.RUNNING)
+_RUNS = has(SubtaskStatus.RUNNING)
 _A_WHILE_AGO = func.now() - NO_RUNNER_AFTER
 # Only durable tasks count, since a worker's host may be running it. A paused mission leases nothing.
 _UNTAKEN = (
     Board.lease_limit.is_distinct_from(0)
-    & _has(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)
+    & has(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)
     & ~exists().where(_OTHER_SESSION.board_id == Session.id, _OTHER_SESSION.ended_at > _A_WHILE_AGO)
 )
-_RUN_AGAIN = exists().where(
-    _OTHER_SESSION.tenant_id == Session.tenant_id,
-    _OTHER_SESSION.id == _OTHER_SESSION.board_id,
-    _OTHER_SESSION.coordinator,
-    _OTHER_SESSION.title == Session.title,
-    _OTHER_SESSION.created_at > Session.created_at,
+# Only `fanboard mission` takes the hold, so a mission that another program coordinates is never given up for.
+_HOLD_HAS_LAPSED = (
+    Board.held_until + Board.downtime + downtime.owed(Board.downtime.expression, func.now()) <= func.now()
+)
+_LATER_RUN_HAS_ENDED = exists().where(
+    _OTHER_BOARD.tenant_id == Board.tenant_id,
+    _OTHER_BOARD.schedule == Board.schedule,
+    _OTHER_BOARD.scheduled_at > Board.scheduled_at,
+    _OTHER_SESSION.id == _OTHER_BOARD.id,
+    _OTHER_SESSION.ended_at.is_not(None),
 )
 
-WHILE_OPEN = case(
-    (Board.paused_because.is_not(None) & ~_RUNS & _has(SubtaskStatus.READY), Need.PAUSED.value),
-    (_LEFT_FAILED & ~_RUNS & ~_has(SubtaskStatus.READY), Need.STALLED.value),
-    (_has(SubtaskStatus.BLOCKED) | _HELD, Need.STUCK.value),
-    (~_RUNS & _UNTAKEN, Need.NO_RUNNER.value),
-    (Board.is_job & _LEFT_FAILED, Need.FAILURES.value),
-)
+
+def while_open(mission_status: ColumnElement[str]) -> ColumnElement[str]:
+    return case(
+        (mission_status.in_(_OPEN) & _HOLD_HAS_LAPSED, Need.NO_COORDINATOR.value),
+        (Board.paused_because.is_not(None) & ~_RUNS & has(SubtaskStatus.READY), Need.PAUSED.value),
+        (_LEFT_FAILED & ~_RUNS & ~has(SubtaskStatus.READY), Need.STALLED.value),
+        (has(SubtaskStatus.BLOCKED) | _HELD, Need.STUCK.value),
+        (~_RUNS & _UNTAKEN, Need.NO_RUNNER.value),
+        (Board.is_job & _LEFT_FAILED, Need.FAILURES.value),
+    )
 
 
 def once_over(ended_at: ColumnElement[datetime], mission_status: ColumnElement[str]) -> ColumnElement[str]:
-    """Nothing records that a person has seen a bad ending, so time or another run puts it aside."""
-    job_failed = Board.is_job & (Session.status == SessionStatus.FAILED) & _has(SubtaskStatus.FAILED)
-    is_recent = ended_at > func.now() - BAD_ENDING_SHOWN_FOR
-    return case(
-        (is_recent & (job_failed | mission_status.in_(_UNSATISFIED)) & ~_RUN_AGAIN, Need.ENDED_BADLY.value)
-    )
+    """A bad ending is put aside by a person, by time, or by a later run of its schedule."""
+    job_failed = Board.is_job & (Session.status == SessionStatus.FAILED) & has(SubtaskStatus.FAILED)
+    is_news = ended_at > func.greatest(func.now() - BAD_ENDING_SHOWN_FOR, Board.dismissed_at)
+    is_bad = job_failed | mission_status.in_(_UNSATISFIED)
+    return case((is_news & is_bad & ~_LATER_RUN_HAS_ENDED, Need.ENDED_BADLY.value))

@@ -4,16 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select, union
+from sqlalchemy import ColumnElement, Executable, select, union
 
 from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import NoteStatus
+from fanboard_domain.board.policy import REMEMBERED_TYPES, Topic
+from fanboard_domain.board.render import origin_of
 from fanboard_domain.dashboard.board import ShownNote
 from fanboard_domain.dashboard.fanouts import TaskLink
-from store.board import boards
+from store.board import boards, topics
 from store.board.tables import TopicNote
 from store.dashboard.truncation import TASK_TITLE
-from store.db.tables import Note, Session
+from store.db.tables import Board, Note, Session
 from store.db.transaction import Transaction
 from store.work.tables import Subtask
 
@@ -23,13 +25,37 @@ def is_live(txn: Transaction) -> ColumnElement[bool]:
 
 
 def newest(txn: Transaction, board_id: UUID, which: ColumnElement[bool], most: int) -> list[StoredNote]:
+    return read(txn, board_id, boards.AS_READ.where(which).order_by(Note.id.desc()).limit(most))
+
+
+def read(txn: Transaction, board_id: UUID, listed: Executable) -> list[StoredNote]:
     """A lapsed claim is expired, whether or not the sweeper has marked it."""
-    found = boards.AS_READ.where(which).order_by(Note.id.desc()).limit(most)
     return [
         replace(note, status=NoteStatus.EXPIRED)
         if note.status is NoteStatus.ACTIVE and note.expires_at and note.expires_at <= txn.now
         else note
-        for note in map(boards.stored_note, txn.connection.execute(found, {"board": board_id}))
+        for note in map(boards.stored_note, txn.connection.execute(listed, {"board": board_id}))
+    ]
+
+
+def in_topic(topic: Topic) -> ColumnElement[bool]:
+    return (Board.tenant_id == topic.tenant_id) & (Board.topic == topic.name)
+
+
+def of_topic(txn: Transaction, topic: Topic, note_id: int) -> list[StoredNote]:
+    """That note, whatever has become of it: as the topic has it, or else as its own board does."""
+    own = (TopicNote.tenant_id == topic.tenant_id) & (TopicNote.topic == topic.name)
+    if kept := txn.connection.execute(topics.WITHOUT_EVIDENCE.where(own, TopicNote.id == note_id)).first():
+        return [topics.as_note(kept)]
+    on_its_board = (
+        select(Board.id, Session.title, *boards.NOTE)
+        .join_from(Note, Board)
+        .outerjoin(Session, Session.id == Board.id)
+        .where(in_topic(topic), Note.id == note_id, Note.type.in_(REMEMBERED_TYPES))
+    )
+    return [
+        replace(boards.stored_note(note), origin=origin_of(board_id, title))
+        for board_id, title, *note in txn.connection.execute(on_its_board)
     ]
 
 

@@ -3,26 +3,19 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import case, select
+from sqlalchemy import any_, case, literal, select
 
 from fanboard_domain.dashboard.actions import Situation
 from fanboard_domain.dashboard.fanouts import TaskLink
-from fanboard_domain.dashboard.work import (
-    MAX_LISTED,
-    Answer,
-    AttemptInFull,
-    DashboardTask,
-    ShowTask,
-    TaskSummary,
-)
-from fanboard_domain.work.attempts import Ending
+from fanboard_domain.dashboard.tasks import MAX_LISTED, Answer, AttemptInFull, DashboardTask, ShowTask
+from fanboard_domain.work.attempts import CheckRun, Ending
+from fanboard_domain.work.causes import trouble_lines
 from fanboard_domain.work.subtasks import SubtaskStatus
-from fanboard_domain.work.usage import Usage
-from fanboard_domain.work.watching import FindSubtask
+from fanboard_domain.work.watching import MAX_ATTEMPTS_LISTED
 from store.dashboard import notes, rejections
+from store.dashboard.tasks import Tasks
 from store.dashboard.truncation import TASK_TITLE
-from store.dashboard.work import WITHOUT_TEXTS
-from store.db.tables import Note
+from store.db.tables import Note, Session
 from store.db.transaction import Call, Transaction
 from store.work import operator_messages, steering, transitions, watching
 from store.work.tables import Attempt, Subtask, Unblocking
@@ -30,24 +23,22 @@ from store.work.tables import Attempt, Subtask, Unblocking
 
 def show_task(call: Call, request: ShowTask) -> DashboardTask:
     txn, board_id, task = call.txn, call.session.board_id, steering.task_of(call, request.task_id)
-    held = transitions.held(txn, board_id)
-    runs = watching.find_subtask(call, FindSubtask(task=str(task.id), group_id=board_id)).runs
+    tasks, runs = Tasks.of(txn, board_id), watching.runs_of(txn, [task.id])[task.id][-MAX_ATTEMPTS_LISTED:]
     attempt_ids, labels = [run.session_id for run in runs], [run.label for run in runs if run.label]
     chosen = request.attempt_id if request.attempt_id in attempt_ids else task.session_id
-    standing = call.connection.execute(WITHOUT_TEXTS.where(Subtask.id == task.id)).one()._asdict()
     own_notes = notes.newest(txn, board_id, Note.writer_id.in_(attempt_ids), MAX_LISTED)
-    situation = situation_of(task, held)
+    spawner = call.connection.scalar(select(Session.subtask_id).where(Session.id == task.spawner_id))
+    (summary,) = tasks.summaries([task.id])
     return DashboardTask(
         now=txn.now,
-        task=TaskSummary(
-            **standing,
-            **dict(Usage.total(runs)),
-            goal=task.goal,
-            reason=task.reason,
-            held_by=held.get(task.id, []),
-        ),
-        version=situation.version,
-        dropped=_links(txn, situation.lost_parents),
+        task=summary.model_copy(update={"goal": task.goal, "reason": task.reason}),
+        version=situation_of(task, tasks).version,
+        doubts=task.doubts or [],
+        dropped=tasks.related(tasks.lost_parents(task.id)),
+        further_up=tasks.related(_further_up(tasks, task.id)),
+        spawner=tasks.related([spawner] if spawner else []),
+        needs=tasks.related(task.parents),
+        needed_by=tasks.related(tasks.ids(literal(task.id) == any_(Subtask.parents))),
         context=task.context,
         result=task.result,
         metadata=task.result_metadata,
@@ -61,17 +52,31 @@ def show_task(call: Call, request: ShowTask) -> DashboardTask:
     )
 
 
-def situation_of(task: transitions.Task, held: dict[UUID, list[UUID]]) -> Situation:
-    lost = tuple(parent for parent in held.get(task.id, ()) if parent not in held)
-    return Situation(SubtaskStatus(task.status), task.reason, lost)
+def situation_of(task: transitions.Task, tasks: Tasks) -> Situation:
+    doubted_attempt = task.session_id if task.doubts else None
+    return Situation(
+        SubtaskStatus(task.status), task.reason, doubted_attempt, tuple(tasks.lost_parents(task.id))
+    )
+
+
+def _further_up(tasks: Tasks, task_id: UUID) -> list[UUID]:
+    """The failed and cancelled tasks that hold its parents, however far up they are."""
+    ancestors = [parent for parent in tasks.held.get(task_id, ()) if parent in tasks.held]
+    met = set(ancestors)
+    for ancestor in ancestors:
+        ancestors += (new := [each for each in tasks.held.get(ancestor, ()) if each not in met])
+        met.update(new)
+    return [each for each in ancestors if each not in tasks.held]
 
 
 def _attempt(txn: Transaction, task: transitions.Task, attempt_id: UUID) -> AttemptInFull:
     record = select(
         Attempt.summary, Attempt.check_run, case((Attempt.ending == Ending.DONE, task.landed_commit))
     ).where(Attempt.session_id == attempt_id)
-    report, check, commit = txn.connection.execute(record).first() or (None, None, None)
-    return AttemptInFull(id=attempt_id, report=report, check=check, commit=commit)
+    report, run, commit = txn.connection.execute(record).first() or (None, None, None)
+    check = CheckRun.model_validate(run) if run else None
+    trouble = next(iter(trouble_lines(check.output)), None) if check and not check.passed else None
+    return AttemptInFull(id=attempt_id, report=report, check=check, trouble=trouble, commit=commit)
 
 
 def _answers(txn: Transaction, task_id: UUID) -> list[Answer]:

@@ -1,84 +1,79 @@
-"""A whole fan-out's tasks and attempts."""
+"""How a fan-out's work stands, with one page of its tasks."""
 
-from typing import Any
+from collections import Counter
+from itertools import islice
 from uuid import UUID
 
-from sqlalchemy import Select, case, func, select
+from sqlalchemy import any_, func, literal, select, true
 
+from fanboard_domain.dashboard.fanouts import Fanout, Need
 from fanboard_domain.dashboard.stretches import leave_out_known
-from fanboard_domain.dashboard.work import (
-    LATEST_NOTES,
-    MAX_ROWS,
-    AttemptSummary,
-    DashboardWork,
-    ShowWork,
-    TaskSummary,
-)
+from fanboard_domain.dashboard.tasks import State
+from fanboard_domain.dashboard.work import LATEST_NOTES, NEEDING_A_STATE, DashboardWork, NeedingTask, ShowWork
 from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
-from store.dashboard import fanouts, notes
-from store.dashboard.truncation import TASK_REASON, truncated
-from store.db.tables import Session
+from store.dashboard import fanouts, job, notes, task_search
+from store.dashboard.layouts import LAYOUTS
+from store.dashboard.tasks import Tasks, among, has_status
+from store.db.tables import Board
 from store.db.transaction import Call
 from store.missions import missions
-from store.work import transitions, watching
-from store.work.tables import Attempt, Subtask
-
-_AWAITS_CHECK = (
-    (Subtask.status == SubtaskStatus.RUNNING)
-    & Attempt.has_check
-    & (Attempt.check_is_next | Attempt.summary.is_not(None))
-)
-_IS_DELAYED = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > func.now())
-WITHOUT_TEXTS: Select[*tuple[Any, ...]] = select(
-    *(Subtask.id, Subtask.name, Subtask.status, Subtask.verifier, Subtask.parents, Subtask.spawner_id),
-    *(Subtask.attempts, Subtask.max_attempts, Subtask.checked, Subtask.landed_commit.label("commit")),
-    _AWAITS_CHECK.is_(True).label("awaits_check"),
-    case((_IS_DELAYED, Subtask.available_at)).label("delayed_until"),
-).outerjoin_from(Subtask, Attempt, Attempt.session_id == Subtask.session_id)
-# If there are too many, these are the last to be left out, however old they are.
-_MATTERS = Subtask.status.in_([SubtaskStatus.BLOCKED, SubtaskStatus.FAILED, SubtaskStatus.RUNNING])
-_TASKS = (
-    WITHOUT_TEXTS.add_columns(truncated(Subtask.goal), TASK_REASON, Subtask.position)
-    .order_by(_MATTERS.desc(), Subtask.position.desc())
-    .limit(MAX_ROWS)
-)
-_ATTEMPTS = (
-    select(
-        *(Session.id, Session.label, Session.status, Session.created_at, Session.ended_at, Attempt.ending),
-        Session.subtask_id.label("task_id"),
-    )
-    .outerjoin_from(Session, Attempt)
-    .where(Session.subtask_id.is_not(None))
-    .order_by(Session.created_at.desc(), Session.label)
-    .limit(MAX_ROWS)
-)
+from store.work import watching
+from store.work.tables import Subtask
 
 
 def show_work(call: Call, request: ShowWork) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
-    mission, held = missions.latest(txn, board_id), transitions.held(txn, board_id)
-    spent: dict[UUID | None, Usage] = watching.spending(txn, board_id, is_mission=mission is not None)
-    task_rows = call.connection.execute(_TASKS.where(Subtask.board_id == board_id)).all()
-    attempt_rows = call.connection.execute(_ATTEMPTS.where(Session.board_id == board_id)).all()
-    all_tasks = [
-        TaskSummary(**task._asdict(), **dict(spent.get(task.id, {})), held_by=held.get(task.id, []))
-        for task in sorted(task_rows, key=lambda task: task.position)
-    ]
-    all_attempts = [AttemptSummary(**attempt._asdict()) for attempt in reversed(attempt_rows)]
-    known = set(request.known.split("."))
-    tasks, task_stretches = leave_out_known(all_tasks, known)
-    attempts, attempt_stretches = leave_out_known(all_attempts, known)
-    branch = select(func.min(Subtask.merge_into)).where(Subtask.board_id == board_id)
+    tasks, mission = Tasks.of(txn, board_id), missions.latest(txn, board_id)
+    fanout, (states, proof) = fanouts.describe(txn, board_id, held=len(tasks.held)), tasks.tally()
+    is_search = bool(request.query.strip() or request.cause)
+    matches = tasks.ids(task_search.matching(board_id, request)) if is_search else None
+    found = (true() if matches is None else among(matches)) & tasks.being(request.state)
+    shown, known = LAYOUTS[request.layout](tasks, found, request), set(request.known.split("."))
+    new_tasks, task_stretches = leave_out_known(shown.tasks, known)
+    new_attempts, attempt_stretches = leave_out_known(shown.attempts, known)
+
+    board = call.connection.execute(select(Board).where(Board.id == board_id)).one()
+    if board.is_job:
+        branch = board.rules.get("merge_into")
+        spent = Usage(tokens=board.spent_tokens or None, cost=round(board.spent_dollars, 6) or None)
+    else:
+        branch = call.connection.scalar(select(func.min(Subtask.merge_into)).where(tasks.here))
+        spent = watching.spending(txn, board_id)
     return DashboardWork(
         now=txn.now,
-        fanout=fanouts.describe(txn, board_id),
+        fanout=fanout,
         mission=missions.view(txn, mission) if mission else None,
-        merge_into=call.connection.scalar(branch),
-        spent=Usage.total(spent.values()),
-        tasks=tasks,
+        job=job.standing(call, board) if board.is_job else None,
+        merge_into=branch,
+        spent=spent,
+        states=states,
+        proof=proof,
+        needing=_needing(tasks, states, fanout),
+        found=states if matches is None else tasks.tally(matches)[0],
+        tasks=new_tasks,
         task_stretches=task_stretches,
-        attempts=attempts,
+        attempts=new_attempts,
         attempt_stretches=attempt_stretches,
+        next_offset=shown.next_offset,
         notes=notes.shown(txn, board_id, notes.newest(txn, board_id, notes.is_live(txn), LATEST_NOTES)),
     )
+
+
+def _needing(tasks: Tasks, states: Counter[State], fanout: Fanout) -> list[NeedingTask]:
+    """A coordinator sees to its own failures, unless it has left them. A job's are shown by their causes."""
+    left_failed = fanout.need is Need.STALLED and fanout.kind != "job"
+    waiting = [state for state in [State.BLOCKED] + [State.FAILED] * left_failed if states[state]]
+    ids = [each for state in waiting for each in tasks.ids(tasks.being(state), NEEDING_A_STATE)]
+    ids += islice(filter(tasks.lost_parents, tasks.held), NEEDING_A_STATE)
+    return [
+        NeedingTask(
+            **dict(task), holds_up=_children(tasks, task.id) if fanout.counts.get(SubtaskStatus.TODO) else 0
+        )
+        for task in tasks.summaries(ids)
+    ]
+
+
+def _children(tasks: Tasks, task_id: UUID) -> int:
+    waits_for_it = has_status(SubtaskStatus.TODO) & (literal(task_id) == any_(Subtask.parents))
+    return tasks.txn.connection.execute(select(func.count()).where(tasks.here, waits_for_it)).scalar_one()

@@ -116,6 +116,13 @@ class Board(Base):
         CheckConstraint("active_notes >= 0", name="active_notes_counted"),
         Index("boards_audit_idx", "tenant_id", postgresql_where=text("awaits_audit")),
         Index("boards_closed_idx", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
+        Index(
+            "boards_runs_idx",
+            "tenant_id",
+            "schedule",
+            "scheduled_at",
+            postgresql_where=text("schedule IS NOT NULL"),
+        ),
         Index(None, "tenant_id"),
     )
 
@@ -131,10 +138,18 @@ class Board(Base):
     leased: Mapped[Counter]
     # Those of the leased attempts that only wait to land. No limit on leases counts them.
     queued: Mapped[Counter]
+    # For how long some attempt was leased. While one is, the time since `worked_since` has yet to be added.
+    worked: Mapped[Duration]
+    worked_since: Mapped[datetime | None]
     # A mission's own limit on leases: 0 while it is paused.
     lease_limit: Mapped[int | None]
     # Its subtasks were loaded all at once, and the service ends its root.
     is_job: Mapped[Flag]
+    # The schedule that started the job, and when.
+    schedule: Mapped[str | None]
+    scheduled_at: Mapped[datetime | None]
+    # When a person last said that they had seen how it ended.
+    dismissed_at: Mapped[datetime | None]
     # A job's `JobRules`.
     rules: Mapped[Json | None]
     # Work has landed since a runner last audited the job. Then: the tip that it saw, and who is at it now.

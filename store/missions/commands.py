@@ -43,7 +43,7 @@ def run_command(call: Call, request: RunCommand) -> domain.Mission:
     if isinstance(command, Start):
         _start(call, command, request)
     elif command is not Control.STATUS:
-        _control(call.txn, _own_mission(call), _LEADS_TO[command])
+        _control(call.txn, _own_mission(call), _LEADS_TO[command], request.reason)
     return missions.view(call.txn, _own_mission(call))
 
 
@@ -119,15 +119,16 @@ def _start(call: Call, start: Start, request: RunCommand) -> None:
     _announce(txn, txn.connection.execute(new.returning(Mission)).one(), MissionStatus.ACTIVE)
 
 
-def _control(txn: Transaction, mission: Row[Any], status: MissionStatus) -> None:
-    if mission.status == status:
+def _control(txn: Transaction, mission: Row[Any], status: MissionStatus, reason: str | None) -> None:
+    paused_because = reason if status is MissionStatus.PAUSED else None
+    if mission.status == status and not paused_because:
         return
     if mission.ended_at is not None:
         raise Conflict(f"The mission has already ended ({mission.status}).")
     if not status.is_open:
         conclude(txn, mission, status)
         return
-    _move(txn, mission, status)
+    _move(txn, mission, status, paused_because=paused_because)
     if status is MissionStatus.ACTIVE and mission.evaluate_at:
         txn.effects.missions_to_evaluate.add(mission.id)
 

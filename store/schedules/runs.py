@@ -60,6 +60,8 @@ def start(txn: Transaction, schedule: Row[Any]) -> Job:
     this = named(schedule.tenant_id, schedule.name)
     job = CREATE_JOB.parse(txn.connection.scalar(select(Schedule.job).where(this)))
     group_id = jobs.load(txn, schedule.tenant_id, job)
+    its_run = {"schedule": schedule.name, "scheduled_at": txn.now}
+    txn.connection.execute(update(Board).where(Board.id == group_id).values(its_run))
     started = {"last_group_id": group_id, "last_started_at": txn.now, "error": None, "failed_at": None}
     txn.connection.execute(update(Schedule).where(this).values(started))
     return Job(group_id=group_id, tasks=len(job.tasks))

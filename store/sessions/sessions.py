@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, any_, bindparam, func, insert, select, update
+from sqlalchemy import Connection, any_, bindparam, case, func, insert, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.board.policy import NewBoard
@@ -48,7 +48,11 @@ _CLOSE = (
     update(Board)
     .add_cte(_CLOSED)
     .where(Board.id == bindparam("board"), _FREED > 0)
-    .values(leased=Board.leased - _FREED)
+    .values(
+        leased=Board.leased - _FREED,
+        worked=func.coalesce(Board.worked + (bindparam("now") - Board.worked_since), Board.worked),
+        worked_since=case((Board.leased > _FREED, bindparam("now"))),
+    )
     .returning(Board.tenant_id)
 )
 

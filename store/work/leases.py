@@ -111,6 +111,11 @@ _START = (
     )
     .returning(Subtask)
 )
+_COUNT_LEASE = (
+    update(Board)
+    .where(Board.id == bindparam("board"))
+    .values(leased=Board.leased + 1, worked_since=func.coalesce(Board.worked_since, bindparam("now")))
+)
 _EXTEND = update(Session).where(Session.id == bindparam("session_id"))
 
 
@@ -210,7 +215,7 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         spawning.start_session(txn, task, task.session_id, expires_at)
     else:
         txn.connection.execute(_EXTEND, {"session_id": task.session_id, "lease_expires_at": expires_at})
-        txn.connection.execute(update(Board).where(Board.id == task.board_id).values(leased=Board.leased + 1))
+        txn.connection.execute(_COUNT_LEASE, {"board": task.board_id, "now": txn.now})
         operator_messages.leave_to_prompt(txn, task.session_id)
     unconfirmed = task.landing_session_id and attempts.find(txn, task.landing_session_id)
     rules = jobs.rules_of(txn, task.board_id) if task.is_of_a_job else None

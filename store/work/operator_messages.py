@@ -2,13 +2,13 @@
 
 from uuid import UUID
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import ColumnElement, func, insert, literal, select, update
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import board_wakeup
 from fanboard_domain.work.steering import MAX_MESSAGES_A_TASK, MESSAGES_AN_UPDATE
 from store.db.transaction import Transaction
-from store.work.tables import OperatorMessage
+from store.work.tables import OperatorMessage, Subtask
 
 _TEXTS = select(OperatorMessage.id, OperatorMessage.text).order_by(OperatorMessage.id)
 _SETTLE = update(OperatorMessage).values(pending_for=None)
@@ -22,6 +22,14 @@ def add(txn: Transaction, board_id: UUID, task_id: UUID, text: str, attempt_id: 
         insert(OperatorMessage).values(subtask_id=task_id, text=text, pending_for=attempt_id)
     )
     txn.effects.wakeups.add(board_wakeup(board_id))
+
+
+def add_to_stopped(txn: Transaction, which: ColumnElement[bool], text: str) -> int:
+    """For subtasks with no active attempt. Gives how many had room for it."""
+    earlier = select(func.count()).where(OperatorMessage.subtask_id == Subtask.id).scalar_subquery()
+    told = select(Subtask.id, literal(text)).where(which, earlier < MAX_MESSAGES_A_TASK)
+    adding = insert(OperatorMessage).from_select(["subtask_id", "text"], told)
+    return len(txn.connection.execute(adding.returning(OperatorMessage.id)).all())
 
 
 def take(txn: Transaction, attempt_id: UUID) -> list[str]:

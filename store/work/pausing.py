@@ -44,7 +44,7 @@ def resume_job(call: Call, request: ResumeJob) -> Paused:
     txn, job = call.txn, job_of(call)
     budget = request.budget or JobRules.model_validate(job.rules).budget
     rules = {**job.rules, "budget": budget and budget.model_dump()}
-    spent = _why_spent(job, budget)
+    spent = why_spent(job, budget)
     _end_pilot(txn, job)
     txn.connection.execute(_THIS, {"board": job.id, "rules": rules, "paused_because": spent, "streak": 0})
     if request.pilot and not spent:
@@ -66,7 +66,7 @@ def spend(txn: Transaction, board_id: UUID, more: Usage) -> None:
     if more.tokens or more.cost:
         amounts = {"board": board_id, "tokens": more.tokens or 0, "dollars": more.cost or 0}
         job = txn.connection.execute(_SPEND, amounts).one()
-        if job.is_job and (spent := _why_spent(job, JobRules.model_validate(job.rules).budget)):
+        if job.is_job and (spent := why_spent(job, JobRules.model_validate(job.rules).budget)):
             _pause(txn, job, spent)
 
 
@@ -112,7 +112,7 @@ def job_of(call: Call) -> _Job:
     return job
 
 
-def _why_spent(job: _Job, budget: Budget | None) -> str | None:
+def why_spent(job: _Job, budget: Budget | None) -> str | None:
     spent = budget and budget.part_of(Usage(tokens=job.spent_tokens, cost=round(job.spent_dollars, 6)))
     return f"Its budget of {budget} is spent." if budget and (spent or 0) >= budget.amount else None
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import Row, bindparam, insert, select, update
+from sqlalchemy import DateTime, Row, bindparam, func, insert, select, update
 
 from fanboard_domain import operations
 from fanboard_domain.errors import Conflict, NotFound
@@ -40,7 +40,9 @@ _THIS_BOARD = update(Board).where(Board.id == bindparam("board"))
 _DEFAULT_SPAWNS = 2000
 _COUNT_SPAWN = _THIS_BOARD.values(spawned=Board.spawned + 1).returning(Board.spawned, Board.is_job)
 _COUNT_SESSION = _THIS_BOARD.values(
-    labelled=Board.labelled + 1, leased=Board.leased + bindparam("leases")
+    labelled=Board.labelled + 1,
+    leased=Board.leased + bindparam("leases"),
+    worked_since=func.coalesce(Board.worked_since, bindparam("leased_at", type_=DateTime(timezone=True))),
 ).returning(Board.labelled)
 _INSERT = insert(Subtask).returning(Subtask)
 
@@ -104,6 +106,7 @@ def start_session(
 ) -> SessionState:
     """A new attempt at `task`, on its spawner's board."""
     counting = {"board": task.board_id, "leases": int(lease_expires_at is not None)}
+    counting["leased_at"] = txn.now if lease_expires_at else None
     ordinal = txn.connection.execute(_COUNT_SESSION, counting).scalar_one()
     return sessions.add(
         txn,

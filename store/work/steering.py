@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import any_, case, exists, select, update
+from sqlalchemy import ColumnElement, any_, case, exists, select, update
 from sqlalchemy.orm import aliased
 
 from fanboard_domain.errors import Conflict, NotFound
@@ -46,8 +46,7 @@ def tell_task(call: Call, request: TellTask) -> Told:
 
 
 def retry_tasks(call: Call, request: RetryTasks) -> Retried:
-    """Being held is not stored, so what these tasks held needs no change to carry on."""
-    txn, board_id, tenant_id = call.txn, call.session.board_id, call.caller.tenant_id
+    txn, board_id = call.txn, call.session.board_id
     which = (Subtask.board_id == board_id) & (Subtask.status == SubtaskStatus.FAILED)
     if request.task_id:
         task = task_of(call, request.task_id)
@@ -62,7 +61,12 @@ def retry_tasks(call: Call, request: RetryTasks) -> Retried:
         if task.status not in LOST:
             raise Conflict(f"Task {task.name or task.id} is {task.status}, not failed, cancelled or blocked.")
         which = Subtask.id == task.id
+    return reopen(call, which)
 
+
+def reopen(call: Call, which: ColumnElement[bool]) -> Retried:
+    """Being held is not stored, so what these tasks held needs no change to carry on."""
+    txn, board_id, tenant_id = call.txn, call.session.board_id, call.caller.tenant_id
     reopening = _REOPEN.where(which, ~_OF_AN_ENDED_MISSION, _HAS_SPAWNER).values(available_at=txn.now)
     tasks = sorted(call.connection.execute(reopening), key=lambda task: task.position)
     if not tasks and call.connection.scalar(select(exists().where(which, ~_HAS_SPAWNER))):

@@ -41,6 +41,12 @@ class Subtask(Base):
         ),
         Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
         Index("subtasks_blocked_idx", "board_id", postgresql_where=text("status = 'blocked'")),
+        Index(
+            "subtasks_lost_idx",
+            "board_id",
+            "position",
+            postgresql_where=text("status IN ('failed', 'cancelled')"),
+        ),
         Index("subtasks_over_idx", "tenant_id", "status", postgresql_where=text("ended_at IS NOT NULL")),
     )
 
@@ -66,6 +72,8 @@ class Subtask(Base):
     result: Mapped[str | None]
     result_metadata: Mapped[Json | None]
     reason: Mapped[str | None]
+    # The id of that reason's `Cause`. It holds only while the subtask is failed or blocked.
+    cause: Mapped[str | None]
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
@@ -208,6 +216,7 @@ class Mission(Base):
     goal: Mapped[str]
     rubric: Mapped[str]
     max_rounds: Mapped[int]
+    paused_because: Mapped[str | None]
     # Set while a verifier's evidence awaits its verdict: when the evaluator should next be tried.
     evaluate_at: Mapped[datetime | None]
     created_at: Mapped[datetime]

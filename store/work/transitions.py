@@ -12,6 +12,7 @@ from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.webhooks.webhooks import WebhookEvent
 from fanboard_domain.work.attempts import FORGIVEN_LAPSES, LAPSED
+from fanboard_domain.work.causes import cause_of
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, TaskTerms, holders
 from store.db.tables import Session, fixed
 from store.db.transaction import Transaction
@@ -41,7 +42,7 @@ NOT_DONE: dict[str, Any] = {"checked": False, "proven": False} | dict.fromkeys(
 _LOAD = select(Subtask).where(Subtask.id == bindparam("task_id"))
 _REWRITE = update(Subtask).where(Subtask.id == bindparam("task_id"))
 _WAITING = (Subtask.board_id == bindparam("board")) & (Subtask.status == fixed(SubtaskStatus.TODO))
-_LOST = (Subtask.board_id == bindparam("board")) & Subtask.status.in_(LOST)
+_LOST = (Subtask.board_id == bindparam("board")) & Subtask.status.in_([fixed(each) for each in sorted(LOST)])
 _ANY_LOST = select(exists().where(_LOST))
 _STALLED = (
     select(Subtask.id, Subtask.status, Subtask.parents).where(_WAITING | _LOST).order_by(Subtask.position)
@@ -136,7 +137,7 @@ def complete(
 def block(txn: Transaction, task: Task, reason: str, used: int | None = None) -> None:
     """The attempt is not counted, unless `used` says so."""
     used = max(task.attempts - 1, 0) if used is None else used
-    rewrite(txn, task, status=SubtaskStatus.BLOCKED, reason=reason, attempts=used, blocked_at=txn.now)
+    rewrite(txn, task, status=SubtaskStatus.BLOCKED, attempts=used, blocked_at=txn.now, **_why(task, reason))
     events.tell(txn, [report(task, "task.blocked", reason=reason)])
     _tell_webhooks(txn, task, WebhookEvent.TASK_BLOCKED, reason)
 
@@ -155,7 +156,7 @@ def fail_attempt(
         rewrite(txn, task, status=SubtaskStatus.READY, reason=reason, **again)
         events.tell(txn, [report(task, "task.retrying", reason=reason)])
         return True
-    rewrite(txn, task, status=SubtaskStatus.FAILED, reason=reason, ended_at=txn.now, **NOT_POSTPONED)
+    rewrite(txn, task, status=SubtaskStatus.FAILED, ended_at=txn.now, **_why(task, reason), **NOT_POSTPONED)
     events.tell(txn, [report(task, "worker.failed", reason=reason), *_holding(txn, [task])])
     _tell_webhooks(txn, task, WebhookEvent.TASK_FAILED, reason, attempts=attempts)
     _end_job_if_over(txn, task)
@@ -212,6 +213,10 @@ def held_events(task: Row[*tuple[Any, ...]], lost_parents: list[UUID]) -> list[E
     """For its spawner, and for the coordinator if that is someone else."""
     data = {"task_id": task.id, "held_by": lost_parents}
     return [Entry(session_id, "task.held", data) for session_id in {task.spawner_id, task.board_id}]
+
+
+def _why(task: Task, reason: str) -> dict[str, Any]:
+    return {"reason": reason, "cause": cause_of(reason, [task.name or ""]).id}
 
 
 def _tell_webhooks(

@@ -67,7 +67,7 @@ _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
     *(Subtask.lines_added, Subtask.lines_removed),
-    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble")),
+    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble"), Subtask.cause),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
         "names"
@@ -148,7 +148,7 @@ def list_subtasks(call: Call, request: PageSubtasks) -> SubtaskPage:
         listed = listed.where(~_IS_QUEUED)
     rows = call.connection.execute(listed.order_by(Subtask.position).limit(request.limit + 1)).all()
     page = rows[: request.limit]
-    items = _subtasks(call.txn, page, _runs(call.txn, page))
+    items = _subtasks(call.txn, page, runs_of(call.txn, [row.task_id for row in page]))
     return SubtaskPage(items=items, next=page[-1].position if len(rows) > len(page) else None)
 
 
@@ -166,22 +166,18 @@ def find_subtask(call: Call, request: FindSubtask) -> SubtaskHistory:
     if not (rows := call.connection.execute(sought.order_by(Subtask.position.desc()).limit(1)).all()):
         where = f"fan-out {request.group_id}" if request.group_id else "any fan-out"
         raise NotFound(f"There is no task {name!r} in {where}.")
-    runs = _runs(call.txn, rows)
+    runs = runs_of(call.txn, [rows[0].task_id])
     (task,) = _subtasks(call.txn, rows, runs)
     return SubtaskHistory(
         group_id=rows[0].board_id, task=task, runs=runs[task.task_id][-MAX_ATTEMPTS_LISTED:]
     )
 
 
-def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID | None, Usage]:
-    """By subtask, and the root's own under None. Only a mission's sessions are searched for their totals."""
-    spenders = _RUNS.where(Session.board_id == board_id)
-    if not is_mission:
-        spenders = spenders.where(Attempt.tokens.is_not(None) | Attempt.cost.is_not(None))
-    runs: dict[UUID | None, list[RunSummary]] = defaultdict(list)
-    for row in txn.connection.execute(spenders):
-        runs[row.subtask_id].append(_run(txn, row))
-    return {task_id: Usage.total(own) for task_id, own in runs.items()}
+def spending(txn: Transaction, board_id: UUID) -> Usage:
+    """It reads every session. A job has a running total on its board instead."""
+    return Usage.total(
+        _run(txn, row) for row in txn.connection.execute(_RUNS.where(Session.board_id == board_id))
+    )
 
 
 def summaries(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
@@ -210,8 +206,8 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
                 **dict(Usage.total(runs[row.task_id])),
                 "held": row.task_id in held,
                 "reason": reasons.get(row.task_id, row.reason),
-                "cause": cause.id if (cause := causes.get(row.task_id)) else None,
-                "cause_text": cause.text if cause else None,
+                "cause": row.cause if row.task_id in causes else None,
+                "cause_text": causes[row.task_id].text if row.task_id in causes else None,
                 "delayed_until": (
                     row.available_at
                     if row.status == SubtaskStatus.READY and row.available_at > txn.now
@@ -238,8 +234,8 @@ def _why_held(txn: Transaction, held: dict[UUID, list[UUID]]) -> dict[UUID, str]
     }
 
 
-def _runs(txn: Transaction, tasks: _Rows) -> dict[UUID, list[RunSummary]]:
-    runs: dict[UUID, list[RunSummary]] = {task.task_id: [] for task in tasks}
+def runs_of(txn: Transaction, task_ids: Sequence[UUID]) -> dict[UUID, list[RunSummary]]:
+    runs: dict[UUID, list[RunSummary]] = {task_id: [] for task_id in task_ids}
     for row in txn.connection.execute(_RUNS.where(Session.subtask_id.in_(runs))):
         runs[row.subtask_id].append(_run(txn, row))
     return runs

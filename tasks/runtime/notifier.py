@@ -56,10 +56,8 @@ class Notifier:
                 if failure:
                     pipe.set(messages.failing_key(tenant_id), failure)
                     pipe.set(messages.failing_since_key(tenant_id), time.time(), nx=True)
-                    pipe.set(messages.failed_at_key(tenant_id), time.time())
                 else:
                     pipe.delete(messages.failing_key(tenant_id), messages.failing_since_key(tenant_id))
-                    pipe.delete(messages.failed_at_key(tenant_id))
             if effects.wakeups:
                 pipe.publish(messages.WAKE_CHANNEL, " ".join(effects.wakeups))
             if replies:

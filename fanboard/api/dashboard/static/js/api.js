@@ -55,12 +55,13 @@ export const board = (id, which) => read(`${session(id)}/page/board`, which);
 export const rejections = (id) => read(`${session(id)}/page/rejections`);
 export const work = (id, which) => read(`${session(id)}/page/work`, which);
 export const task = (id, which) => read(`${session(id)}/page/task`, which);
+export const review = (id, which) => read(`${session(id)}/page/review`, which);
 export const attempt = (id) => read(`${session(id)}/attempt`);
 export const events = (id, which) => read(`${session(id)}/events`, which);
 export const evidence = (id, body) => post(`${session(id)}/tools/expand_note`, body);
-export const schedules = () => read("/schedules");
+export const schedules = () => read("/page/schedules");
 export const topics = (which) => read("/topics", which);
-export const topicNotes = (which) => read("/topics/notes", which);
+export const topic = (which) => read("/page/topic", which);
 export const units = (which) => read("/page/units", which);
 export const unit = (which) => read("/page/unit", which);
 export const artifacts = (which) => read("/page/artifacts", which);
@@ -68,17 +69,22 @@ export const ledger = (operation, values) => post("/coordination", { operation, 
 
 export const actOnMission = (id, body) => post(`${session(id)}/page/mission`, body);
 export const actOnTask = (id, body) => post(`${session(id)}/page/task`, body);
-export const retryFailed = (id) => post(`${session(id)}/subtasks/retry`, {});
+export const actOnJob = (id, body) => post(`${session(id)}/page/job`, body);
+export const dismiss = (id) => post(`${session(id)}/page/dismiss`, {});
+export const forget = (body) => post("/page/forget", body);
 export const retract = (id, body) => post(`${session(id)}/page/retract`, body);
 
 const unconfirmed = new Map();
 
-/** Only this action could take effect twice, so it keeps its request id until it succeeds. */
-export async function tell(id, body) {
-  const message = JSON.stringify(body);
+/** Only a message could take effect twice, so its request keeps its id until it succeeds. */
+async function postOnce(path, body) {
+  const message = JSON.stringify([path, body]);
   const requestId = unconfirmed.get(message) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   unconfirmed.set(message, requestId);
-  const told = await call(`${session(id)}/subtasks/tell`, { body, requestId });
+  const answer = await call(path, { body, requestId });
   unconfirmed.delete(message);
-  return told;
+  return answer;
 }
+
+export const tell = (id, body) => postOnce(`${session(id)}/subtasks/tell`, body);
+export const actOnFailures = (id, body) => postOnce(`${session(id)}/page/failures`, body);

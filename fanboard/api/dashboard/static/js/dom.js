@@ -6,7 +6,10 @@ const SVG_TAGS = new Set(["svg", "path"]);
 const TEXT = "#text";
 const drawn = new WeakMap();
 
-/** `h("a.button", {href}, "Open")`. Children may be nested lists; null, false and "" are left out. */
+/**
+ * `h("a.button", {href}, "Open")`. Children may be nested lists; null, false and "" are left out.
+ * `onmount(element)` is called once, when the element has come into the document.
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const { key, ...props } = isProps(rest[0]) ? rest.shift() : {};
@@ -55,6 +58,7 @@ function patchChildren(parent, children) {
   let next = parent.firstChild;
   for (const [place, child] of wanted) {
     const node = kept.get(place) ?? create(child.tag);
+    if (!kept.has(place) && child.props.onmount) queueMicrotask(() => child.props.onmount(node));
     patch(node, child, place);
     if (node === next) next = node.nextSibling;
     else parent.insertBefore(node, next);

@@ -19,6 +19,9 @@ export const words = (code) =>
     .slice(1)
     .replaceAll(/[_-]|(?=[A-Z])/g, " ")
     .toLowerCase();
+export const budgetOf = ({ amount, unit }) =>
+  unit === "dollars" ? dollars(amount) : `${compact(amount)} tokens`;
+export const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
 export const shortCommit = (commit) => commit.slice(0, 7);
 export const json = (value) => JSON.stringify(value, null, 2);
 

@@ -2,7 +2,7 @@
 
 import { onNavigation } from "./address.js";
 import { Problem, whoami } from "./api.js";
-import { ignoreSecondClicks } from "./components/control.js";
+import { ignoreSecondPresses } from "./components/control.js";
 import { closeDialog } from "./components/dialog.js";
 import { render } from "./dom.js";
 import { forgetKey, onKeyChangedElsewhere, saveKey, savedKey, takeKeyFromAddress } from "./key.js";
@@ -94,6 +94,6 @@ onNavigation(arrive);
 onKeyChangedElsewhere(start);
 setInterval(() => screen.data && screen.route.view.ticks?.(screen.data) && !document.hidden && draw(), 1000);
 addEventListener("keydown", onKeyDown);
-ignoreSecondClicks();
+ignoreSecondPresses();
 applyTheme();
 start();

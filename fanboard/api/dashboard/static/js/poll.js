@@ -4,10 +4,11 @@ const MAX_REST_MS = 15_000;
 const REST_PER_MS_LOADING = 4;
 
 /** Calls `report` with `{data}` or `{problem}` after each load, until the function it returns is called. */
-export function poll(load, everyMs, report) {
+export function poll(load, everyMs, report, firstAfterMs = 0) {
   const stopped = new AbortController();
 
   async function run() {
+    if (firstAfterMs) await pause(firstAfterMs);
     while (!stopped.signal.aborted) {
       const started = performance.now();
       const outcome = await load().then(
@@ -17,7 +18,7 @@ export function poll(load, everyMs, report) {
       if (stopped.signal.aborted) return;
       report(outcome);
       const backOff = Math.min(MAX_REST_MS, (performance.now() - started) * REST_PER_MS_LOADING);
-      await new Promise((resume) => setTimeout(resume, Math.max(everyMs, backOff)));
+      await pause(Math.max(everyMs, backOff));
       if (document.hidden) await shown(stopped.signal);
     }
   }
@@ -25,6 +26,8 @@ export function poll(load, everyMs, report) {
   run();
   return () => stopped.abort();
 }
+
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
 function shown(signal) {
   return new Promise((resume) =>

@@ -13,6 +13,7 @@ import { unit } from "./views/ledger/unit.js";
 import { units } from "./views/ledger/units.js";
 import { mission } from "./views/mission/mission.js";
 import { overview } from "./views/overview/overview.js";
+import { review } from "./views/review.js";
 import { schedules } from "./views/schedules.js";
 import { topic, topics } from "./views/topics.js";
 
@@ -21,6 +22,7 @@ const ROUTES = [
   [/^\/ui\/boards\/([^/]+)\/?$/, board],
   [/^\/ui\/missions\/([^/]+)\/?$/, mission],
   [/^\/ui\/rejections\/([^/]+)\/?$/, rejections],
+  [/^\/ui\/review\/([^/]+)\/?$/, review],
   [/^\/ui\/schedules\/?$/, schedules],
   [/^\/ui\/topics\/?$/, topics],
   [/^\/ui\/topics\/notes$/, topic],

@@ -9,6 +9,8 @@ import { redraw, signOut } from "./signals.js";
 
 const EVERY_MS = 2000;
 const HEALTH_EVERY_MS = 3000;
+// A search is sent once its typing has paused for this long.
+const TYPING_MS = 150;
 // `isCurrent` is whether there has been an answer for the address as it is now.
 const NO_VIEW = { route: null, data: null, problem: null, isCurrent: false };
 
@@ -53,7 +55,8 @@ export function reload() {
   const { view, id } = screen.route;
   const load = () => (isKnown(view) ? view.load(id) : Promise.reject(new api.Problem("invalid")));
   screen.isCurrent = false;
-  stopPolling = poll(load, view.everyMs ?? EVERY_MS, receive);
+  const isTyping = document.activeElement.matches("[type=search]");
+  stopPolling = poll(load, view.everyMs ?? EVERY_MS, receive, isTyping ? TYPING_MS : 0);
 }
 
 function isKnown({ choices = {} }) {

@@ -6,7 +6,7 @@ import { words } from "../format.js";
 const TONES = {
   good: ["done", "completed", "complete", "satisfied", "verification"],
   busy: ["running", "active", "working"],
-  check: ["checking"],
+  check: ["checking", "queued"],
   warn: [
     "blocked",
     "held",
@@ -22,7 +22,12 @@ const TONES = {
   bad: ["failed"],
   accent: ["ready", "decision", "handoff", "lead"],
 };
-const NAMES = { todo: "Waiting", checking: "Awaiting check", max_iterations_reached: "Out of rounds" };
+const NAMES = {
+  todo: "Waiting",
+  checking: "Awaiting check",
+  queued: "Landing",
+  max_iterations_reached: "Out of rounds",
+};
 
 export const toneOf = (status) => Object.keys(TONES).find((tone) => TONES[tone].includes(status)) ?? "plain";
 export const nameOf = (status) => NAMES[status] ?? words(status);

@@ -10,13 +10,14 @@ export function allowControls(allow) {
 
 export const control = (selector, props, text) => allowed && h(`button${selector}`, props, text);
 
-/** By its second click a double click would press whatever button the first has put under the pointer. */
-export function ignoreSecondClicks() {
+/** A double click, or an Enter that is held, would press whatever button the first press has put there. */
+export function ignoreSecondPresses() {
   function ignore(event) {
-    if (event.detail < 2 || !event.target.closest("button")) return;
+    const isSecond = event.detail > 1 || (event.repeat && event.key === "Enter");
+    if (!isSecond || !event.target.closest("button")) return;
     event.preventDefault();
     event.stopPropagation();
   }
 
-  addEventListener("click", ignore, { capture: true });
+  for (const type of ["click", "keydown"]) addEventListener(type, ignore, { capture: true });
 }

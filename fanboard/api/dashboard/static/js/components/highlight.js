@@ -7,12 +7,11 @@ const literal = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 /** `text`, with each occurrence of `phrase` marked, whatever its case. */
 export const highlight = (text, phrase) => (phrase ? marked(text, literal(phrase)) : text);
 
-/** What a word of a search matches. `svc2` is no part of `svc20`. */
-export const patternOf = (word) => literal(word) + (/\d$/.test(word) ? "(?!\\d)" : "");
+const wholeNumbered = (word) => literal(word) + (/\d$/.test(word) ? "(?!\\d)" : "");
 
-/** `text`, with each of the query's words marked. */
-export function highlightWords(text, query) {
-  const patterns = query?.match(/\S+/g)?.map(patternOf);
+/** `text`, with each of the query's words marked. Unless `anyPart`, `svc2` is no part of `svc20`. */
+export function highlightWords(text, query, { anyPart = false } = {}) {
+  const patterns = query?.match(/\S+/g)?.map(anyPart ? literal : wholeNumbered);
   return patterns ? marked(text, patterns.join("|")) : text;
 }
 

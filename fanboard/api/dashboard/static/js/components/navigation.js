@@ -34,6 +34,5 @@ export const searchBox = (label) =>
     placeholder: label,
     maxlength: MAX_QUERY_CHARS,
     value: param("q"),
-    oninput: ({ target }) =>
-      go(withParams({ q: target.value, offset: null, after: null }), { replace: true }),
+    oninput: ({ target }) => go(withParams({ q: target.value, offset: null }), { replace: true }),
   });

@@ -24,9 +24,3 @@ export function paged({ items, next, size, name = "offset", draw, nothing }) {
       h("nav.pager", { "aria-label": "Pages" }, !isFirst && back, next !== null && link(next, "Next")),
   );
 }
-
-/** As `paged`, for a list that the page holds whole. */
-export function pagedHere({ items, size, ...rest }) {
-  const [start, end] = [offsetParam(), offsetParam() + size];
-  return paged({ ...rest, size, items: items.slice(start, end), next: end < items.length ? end : null });
-}

@@ -1,7 +1,7 @@
 // How a fan-out is named and summed up, in the overview and at the head of its own views.
 
 import { h } from "../dom.js";
-import { counted, number } from "../format.js";
+import { counted, number, sum } from "../format.js";
 import { badge, nameOf, toneOf } from "../components/badge.js";
 import { moment } from "../components/moment.js";
 import { tabs } from "../components/navigation.js";
@@ -9,37 +9,51 @@ import { tabs } from "../components/navigation.js";
 /** What a task can be shown as: its status, or a case of one. */
 export const STATES = [
   "done",
+  "queued",
   "checking",
   "running",
   "ready",
   "delayed",
   "todo",
+  "doubted",
   "blocked",
   "held",
   "failed",
   "cancelled",
 ];
 
+/** The needs that are no task's. */
+export const STANDSTILLS = {
+  paused: "The job is paused.",
+  no_coordinator: "No process runs this mission.",
+  no_runner: "Tasks are ready, and no runner has taken one for a minute.",
+};
+
 export const titleOf = (fanout) =>
   fanout.title?.trim() || fanout.mission?.goal || `Fan-out ${fanout.group_id.slice(0, 8)}`;
 export const kindOf = ({ mission, kind }) =>
   ({ mission: "Mission", research: "Research run", job: "Job", fanout: "Fan-out" })[mission?.kind ?? kind];
-export const taskCount = (fanout) => Object.values(fanout.counts).reduce((sum, count) => sum + count, 0);
+export const taskCount = (fanout) => sum(fanout.counts);
 export const countsOf = ({ counts, held }) => ({ ...counts, held, todo: (counts.todo ?? 0) - held });
 
 export const taskAddress = (fanout, task) => `/ui/missions/${fanout.group_id}?task=${task.id}`;
+export const reviewAddress = (fanout, taskId) =>
+  `/ui/review/${fanout.group_id}${taskId ? `?task=${taskId}` : ""}`;
 export const topicAddress = (name) => `/ui/topics/notes?${new URLSearchParams({ name })}`;
 
 /** The page acts as the root session, which can touch the board only until it ends. */
 export const hasCoordinator = (fanout) => fanout.status === "active";
 
-export function statusBadge(fanout) {
-  const status = fanout.mission?.status ?? fanout.status;
-  if (status !== "paused" && fanout.need === "stalled") return badge("failed", "Stalled");
-  if (fanout.need === "paused") return badge("blocked", "Paused");
-  if (fanout.need === "no_runner") return badge("blocked", "No runner");
-  const outlived = !fanout.ended_at && !["active", "paused"].includes(status);
-  return outlived ? badge("running", "Work left") : badge(status);
+export function statusBadge({ mission, kind, need, paused, counts, ended_at: endedAt, ...root }) {
+  const status = mission?.status ?? root.status;
+  if (paused || status === "paused") return badge("paused");
+  if (need === "no_coordinator") return badge("blocked", "No coordinator");
+  if (need === "stalled") return badge("failed", "Stalled");
+  if (need === "no_runner") return badge("blocked", "No runner");
+  // A job's root fails unless every task is done, even if the others were only cancelled.
+  if (kind === "job" && status === "failed" && counts.cancelled && !counts.failed)
+    return badge("cancelled", counts.done ? "Partly cancelled" : "Cancelled");
+  return !endedAt && status !== "active" ? badge("running", "Work left") : badge(status);
 }
 
 export function age(fanout) {
@@ -89,10 +103,14 @@ export function fanoutHeader(fanout, current, ...controls) {
       ),
       h("div.actions", controls),
     ),
-    tabs("This fan-out", [
-      tab("missions", "Tasks", taskCount(fanout)),
-      tab("boards", "Board", fanout.notes),
-      tab("rejections", "Rejections", fanout.rejections),
-    ]),
+    tabs(
+      "This fan-out",
+      [
+        tab("missions", "Tasks", taskCount(fanout)),
+        (current === "review" || fanout.doubted > 0) && tab("review", "Review", fanout.doubted),
+        tab("boards", "Board", fanout.notes),
+        tab("rejections", "Rejections", fanout.rejections),
+      ].filter(Boolean),
+    ),
   );
 }

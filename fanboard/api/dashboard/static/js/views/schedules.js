@@ -1,13 +1,13 @@
-// The tenant's schedules, each with its next time and its last run.
+// The tenant's schedules, each with its next time and its latest runs.
 
 import * as api from "../api.js";
 import { secondsSince } from "../clock.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { badge } from "../components/badge.js";
-import { moment } from "../components/moment.js";
+import { exactly, moment } from "../components/moment.js";
 import { empty } from "../components/states.js";
-import { countsOf, progress } from "./fanout.js";
+import { countsOf, progress, statusBadge } from "./fanout.js";
 
 // Beat looks every five seconds, so a time that has only just passed is not yet late.
 const LATE_SECONDS = 15;
@@ -27,7 +27,7 @@ export const schedules = {
 function row(schedule) {
   const { name, cron, zone, tasks, needs_check: needsCheck, merge_into: branch, error } = schedule;
   return h(
-    "li.fanout",
+    "li.fanout.schedule",
     { key: name },
     h(
       "div",
@@ -41,23 +41,25 @@ function row(schedule) {
       ),
       h(error ? "p.error" : "p.muted", error ?? nextRun(schedule)),
     ),
-    schedule.last_run ? lastRun(schedule.last_run) : h("p.muted", "It has not run yet."),
+    schedule.runs.length
+      ? h("ul.runs", { "aria-label": "Latest runs" }, schedule.runs.map(run))
+      : h("p.muted", "It has not run yet."),
   );
 }
 
 function nextRun({ next_times: [next], last_run: last }) {
-  if (secondsSince(next) < LATE_SECONDS) return ["Next run ", moment(next)];
+  if (secondsSince(next) < LATE_SECONDS) return [`Next run ${exactly(next)}, `, moment(next)];
   const why = last?.is_going ? "It starts when the last is over." : "Check that beat is running.";
-  return ["A run was due ", moment(next), `. ${why}`];
+  return [`A run was due ${exactly(next)}, `, moment(next), `. ${why}`];
 }
 
-function lastRun({ group_id: id, started_at: startedAt, is_going: isGoing, counts }) {
-  const isDone = Object.keys(counts).every((status) => status === "done");
-  const status = isGoing ? "running" : isDone ? "done" : counts.blocked ? "blocked" : "failed";
+function run(fanout) {
+  const { group_id: id, created_at: startedAt } = fanout;
   return h(
-    "div.last-run",
-    h("div.line", h("a", { href: `/ui/missions/${id}` }, "Last run"), badge(status), moment(startedAt)),
-    progress(countsOf({ counts, held: isGoing ? 0 : (counts.todo ?? 0) })),
+    "li",
+    { key: id },
+    h("div.line", h("a", { href: `/ui/missions/${id}` }, exactly(startedAt)), statusBadge(fanout)),
+    progress(countsOf(fanout)),
   );
 }
 

@@ -1,6 +1,6 @@
 // What boards remember across runs: the list of topics, and one topic's notes.
 
-import { param } from "../address.js";
+import { offsetParam, param } from "../address.js";
 import * as api from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
@@ -10,6 +10,8 @@ import { paged } from "../components/paged.js";
 import { empty } from "../components/states.js";
 import { noteRow } from "./board/note.js";
 import { topicAddress } from "./fanout.js";
+
+const NOTES_A_PAGE = 100;
 
 export const topics = {
   section: "Topics",
@@ -46,32 +48,34 @@ function row({ name, facts, fails, runs, last_note_at: lastNoteAt }) {
 
 export const topic = {
   section: "Topics",
-  reloadsOn: ["name", "q", "after"],
+  reloadsOn: ["name", "q", "offset"],
   everyMs: 5000,
   title: ({ name }) => name,
 
   async load() {
     const [name, query] = [param("name"), param("q")?.trim()];
-    return { name, query, ...(await api.topicNotes({ topic: name, query, after: param("after") })) };
+    return { name, query, ...(await api.topic({ topic: name, query, offset: offsetParam() })) };
   },
 
-  draw: ({ name, query, notes, next }) => [
+  draw: ({ name, query, notes, next_offset: next }) => [
     h(
       "header.heading",
       h("h1", name),
-      h("p.muted", h("a", { href: "/ui/topics" }, "Topics"), query ? " / best first" : " / oldest first"),
+      h("p.muted", h("a", { href: "/ui/topics" }, "Topics"), query ? " / best first" : " / newest first"),
     ),
     h("div.toolbar", searchBox("Search this topic")),
     paged({
       items: notes,
       next,
-      name: "after",
+      size: NOTES_A_PAGE,
       draw: (items) =>
         h(
           "ul.rows",
-          items.map((note) => noteRow(note, null, query)),
+          items.map((note) => noteRow(note, { topic: name }, query)),
         ),
-      nothing: empty("No note matches", "A search finds whole words, paths and identifiers."),
+      nothing: query
+        ? empty("No note matches", "A search finds whole words, paths, identifiers and ids.")
+        : empty("This topic remembers nothing"),
     }),
   ],
 };

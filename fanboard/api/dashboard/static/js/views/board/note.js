@@ -1,4 +1,4 @@
-// One note, with its evidence and the way to retract it.
+// One note, with its evidence and the way to remove it.
 
 import * as api from "../../api.js";
 import { secondsSince } from "../../clock.js";
@@ -11,10 +11,11 @@ import { disclosure } from "../../components/disclosure.js";
 import { highlightWords } from "../../components/highlight.js";
 import { moment } from "../../components/moment.js";
 import { facts, verbatim } from "../../components/panel.js";
-import { hasCoordinator, taskAddress } from "../fanout.js";
+import { hasCoordinator, taskAddress, topicAddress } from "../fanout.js";
 
 const RESULT_PARTS = /^outcome\s*=(.*?)\|\s*evidence\s*=(.*)\|\s*risk\s*=(.*)$/is;
 const ENDING_SECONDS = 30;
+const REMEMBERED_TYPES = ["FACT", "FAIL"];
 
 const secondsLeft = (note) => (note.expires_at ? -secondsSince(note.expires_at) : Infinity);
 
@@ -22,7 +23,7 @@ const secondsLeft = (note) => (note.expires_at ? -secondsSince(note.expires_at) 
 export const statusOf = (note) =>
   note.status === "active" && secondsLeft(note) <= 0 ? "expired" : note.status;
 
-/** A topic's note has no `fanout`, and brings its evidence with it. */
+/** In a topic's own view, `fanout` has only its `topic`, and a note brings its evidence with it. */
 export function noteRow(note, fanout, query) {
   const status = statusOf(note);
   const active = status === "active";
@@ -40,14 +41,14 @@ export function noteRow(note, fanout, query) {
       note.origin && h("span", `From ${note.origin}`),
       note.key && h("code.key", { title: "The claim's key" }, highlightWords(note.key, query)),
       active ? note.expires_at && timer(secondsLeft(note)) : badge(note.corrected_by ? "corrected" : status),
-      note.corrects && otherNote("Corrects", note.corrects, note, fanout),
-      note.corrected_by && otherNote("Corrected by", note.corrected_by, note, fanout),
+      note.corrects && otherNote("Corrects", note.corrects, fanout),
+      note.corrected_by && otherNote("Corrected by", note.corrected_by, fanout),
       note.older_than && h("span", `Older than commit ${shortCommit(note.older_than)}`),
       note.grounded &&
         h("span.verified", { title: "The verifier checked it against its evidence" }, "Grounded"),
     ),
-    note.ref && evidence(note, fanout),
-    active && fanout && !note.origin && hasCoordinator(fanout) && retractButton(note, fanout),
+    note.ref && (active || !note.origin) && evidence(note, fanout),
+    active && removeButton(note, fanout),
   );
 }
 
@@ -58,11 +59,9 @@ export function writer(label, task, fanout) {
   return h("a.writer", link, h("code", label), h("span", task.title));
 }
 
-function otherNote(relation, id, note, fanout) {
-  const text = `${relation} n${id}`;
-  return fanout && !note.origin
-    ? h("a", { href: `/ui/boards/${fanout.group_id}?q=n${id}` }, text)
-    : h("span", text);
+function otherNote(relation, id, { group_id: groupId, topic }) {
+  const search = groupId ? `/ui/boards/${groupId}?` : `${topicAddress(topic)}&`;
+  return h("a", { href: `${search}q=n${id}` }, `${relation} n${id}`);
 }
 
 function content(note, query) {
@@ -79,23 +78,32 @@ function timer(seconds) {
 
 function evidence(note, fanout) {
   const load = async () =>
-    fanout
+    fanout.group_id
       ? (await api.evidence(fanout.group_id, { note_id: note.id })).detail
       : (note.evidence ?? "None was kept.");
   return disclosure(`note ${note.id}`, "Evidence", load, verbatim);
 }
 
-function retractButton(note, fanout) {
+/** A coordinator can retract its own board's notes. What a topic remembers can be forgotten at any time. */
+function removeButton(note, fanout) {
+  const { group_id: groupId, topic } = fanout;
+  if (!note.origin && hasCoordinator(fanout)) {
+    const effect = "It leaves the board, and every member is told.";
+    return button(note, "Retract", "Retracted", effect, () => api.retract(groupId, { note_id: note.id }));
+  }
+  const effect = "Its text leaves the topic and each of its boards, and whoever has read it is told.";
+  const forget = () => api.forget({ topic, note_id: note.id });
+  return topic && REMEMBERED_TYPES.includes(note.type) && button(note, "Forget", "Forgot", effect, forget);
+}
+
+function button({ id, content }, verb, done, effect, remove) {
   const onclick = () =>
     confirmAction({
-      heading: `Retract n${note.id}?`,
-      describe: () => [
-        h("blockquote", note.content),
-        h("p.muted", "It leaves the board, and every member is told. This cannot be undone."),
-      ],
-      verb: "Retract",
+      heading: `${verb} n${id}?`,
+      describe: () => [h("blockquote", content), h("p.muted", `${effect} This cannot be undone.`)],
+      verb,
       danger: true,
-      act: () => api.retract(fanout.group_id, { note_id: note.id }).then(() => `Retracted n${note.id}.`),
+      act: () => remove().then(() => `${done} n${id}.`),
     });
-  return control(".quiet", { onclick, "aria-label": `Retract n${note.id}` }, "Retract");
+  return control(".quiet", { onclick, "aria-label": `${verb} n${id}` }, verb);
 }

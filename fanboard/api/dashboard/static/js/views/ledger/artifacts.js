@@ -69,7 +69,11 @@ function searchForm() {
   );
 }
 
-function row({ artifact: { id, nativeId, kind, session, capturedAt }, excerpt, unit }, query) {
+function row(
+  { artifact: { id, nativeId, kind, session, capturedAt }, excerpt, unit, pinned_to: pinnedTo },
+  query,
+) {
+  const link = (relation, to) => h("a.gist", { href: unitAddress(to) }, `${relation}: ${to.title}`);
   return h(
     "li",
     { key: id },
@@ -77,7 +81,8 @@ function row({ artifact: { id, nativeId, kind, session, capturedAt }, excerpt, u
     excerpt && h("p.excerpt", highlight(excerpt, query)),
     h(
       "div.meta",
-      unit && h("a.gist", { href: unitAddress(unit) }, `Unit: ${unit.title}`),
+      pinnedTo.map((each) => link("Pinned to", each)),
+      unit && !pinnedTo.some((each) => each.id === unit.id) && link("Its session's unit", unit),
       sessionName(session),
       moment(capturedAt),
     ),

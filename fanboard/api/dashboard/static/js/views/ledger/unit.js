@@ -19,16 +19,15 @@ export const unit = {
 
   async load() {
     const id = param("id");
-    const [{ unit, status_change: change, ...events }, bookmarks, sessions] = await Promise.all([
-      api.unit({ id, offset: offsetParam("history") }),
-      api.ledger("listBookmarks", { unitId: id, offset: offsetParam("bookmarks") }),
+    const offsets = { history_offset: offsetParam("history"), bookmarks_offset: offsetParam("bookmarks") };
+    const [found, sessions] = await Promise.all([
+      api.unit({ id, ...offsets }),
       api.ledger("listSessions", { unitId: id, offset: offsetParam("sessions") }),
     ]);
-    const history = { items: events.history, nextOffset: events.next_offset };
-    return { unit, change, history, bookmarks, sessions };
+    return { ...found, sessions };
   },
 
-  draw: ({ unit, change, history, bookmarks, sessions }) => [
+  draw: ({ unit, status_change: change, history, bookmarks, sessions }) => [
     h(
       "header.heading",
       h("div.line", h("h1", unit.title), badge(unit.status)),

@@ -7,17 +7,14 @@ import { compact, dollars, duration } from "../../format.js";
 import { badge } from "../../components/badge.js";
 import { disclosure } from "../../components/disclosure.js";
 import { moment } from "../../components/moment.js";
-import { facts, prose, verbatim } from "../../components/panel.js";
+import { output } from "../../components/output.js";
+import { facts, prose } from "../../components/panel.js";
+import { diffView, readDiff } from "./diff.js";
 import { logView } from "./log.js";
 
-const LINE_KINDS = [
-  [/^(diff --git |@@ |(---|\+\+\+) ("?[ab]\/|\/dev\/null))/, "header"],
-  [/^\+/, "added"],
-  [/^-/, "removed"],
-  [/^/, "same"],
-];
+const wasDoubted = (run) => run.ending === "doubted";
 
-export function attempts(task, { runs, attempt, log }) {
+export function attempts(task, { runs, attempt, log, doubts }) {
   function row(run) {
     const isOpen = run.session_id === attempt?.id;
     const onclick = () => go(withParams({ attempt: run.session_id }), { replace: true });
@@ -25,7 +22,7 @@ export function attempts(task, { runs, attempt, log }) {
       "li.attempt",
       { key: run.session_id },
       h("button", { onclick, "aria-expanded": isOpen }, badge(stateOf(run, task)), figures(run)),
-      isOpen && inFull(run, attempt, log, task),
+      isOpen && inFull(run, attempt, log, task, run === runs.findLast(wasDoubted) ? doubts : []),
     );
   }
 
@@ -48,47 +45,44 @@ function figures({ label, created_at: createdAt, seconds, tokens, cost }) {
   );
 }
 
-function inFull(run, { id, report, check, commit }, log, task) {
-  const isActive = run.status === "active";
+function inFull(run, { id, report, check, trouble, commit }, log, task, doubts) {
+  const [isActive, hasFailedCheck] = [run.status === "active", check && check.exit_status !== 0];
   // A failed check is its own account of the ending, and a success has the task's result.
-  const saysMore = run.status !== "completed" && (check?.exit_status ?? 0) === 0;
-  const loadDiff = async () => byKind((await api.attempt(id)).diff);
+  const saysMore = run.status !== "completed" && !hasFailedCheck && !doubts.length;
+  const loadDiff = async () => readDiff((await api.attempt(id)).diff, doubts);
   return facts({
     "How it ended": saysMore && prose(run.outcome),
     "The agent's report": run.status !== "completed" && prose(report),
     Check: check
-      ? checkRun(check)
+      ? inView(hasFailedCheck, checkRun(check, trouble))
       : isActive && task.state === "checking" && "Its runner has yet to finish it.",
     Commit: commit && h("code", commit),
     Diff: run.has_diff && disclosure(`diff ${id}`, "What it changed", loadDiff, diffView),
-    [isActive ? "Log (live)" : "Log"]: logView(log),
+    [isActive ? "Log (live)" : "Log"]: inView(isActive && !hasFailedCheck, logView(log, isActive)),
   });
 }
 
-export function checkRun({ command, exit_status: status, output, seconds }) {
+/** The panel scrolls to what the reader has most likely come for. */
+function inView(isWanted, content) {
+  return h("div", { onmount: (part) => isWanted && part.scrollIntoView({ block: "nearest" }) }, content);
+}
+
+export function checkRun({ command, exit_status: status, output: printed, seconds }, trouble) {
   const verdict = status === 0 ? "Passed" : status === null ? "Did not finish" : `Exit status ${status}`;
   return h(
     "div.check-run",
     h("div.line", badge(status === 0 ? "done" : "failed", verdict), h("span.hint", duration(seconds))),
-    verbatim(h("b", `$ ${command}`), output && `\n${output}`),
+    h("code.why", { title: command }, `$ ${command}`),
+    printed && output(printed, trouble),
   );
 }
 
-/** Lines of one kind that follow each other are kept together, as a diff may have tens of thousands. */
-function byKind(diff) {
-  const stretches = [];
-  for (const line of diff.trimEnd().split("\n")) {
-    if (line.startsWith("index ")) continue;
-    const [, kind] = LINE_KINDS.find(([pattern]) => pattern.test(line));
-    if (stretches.at(-1)?.kind === kind) stretches.at(-1).text += `\n${line}`;
-    else stretches.push({ kind, text: line });
-  }
-  return stretches;
-}
-
-const diffView = (stretches) =>
-  h(
-    "pre.diff",
-    { tabindex: 0 },
-    stretches.map(({ kind, text }) => h("span", { "data-line": kind }, text)),
+export function doubtList(doubts) {
+  return (
+    doubts.length > 0 &&
+    h(
+      "ul.related.doubts",
+      doubts.map(({ text }) => h("li", prose(text))),
+    )
   );
+}

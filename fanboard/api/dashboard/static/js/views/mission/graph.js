@@ -6,8 +6,9 @@ import { counted } from "../../format.js";
 import { tabStopAmong, walkLinks } from "../../components/arrows.js";
 import { nameOf, toneOf } from "../../components/badge.js";
 import { empty } from "../../components/states.js";
+import { taskCount } from "../fanout.js";
 import { layOut, sourcesOf } from "./layout.js";
-import { taskLinks } from "./tasks.js";
+import { shortTitles, taskLinks } from "./tasks.js";
 
 const MAX_CARDS = 40;
 const CARDS = { width: 176, height: 72, gap: 12, stepGap: 64, rows: MAX_CARDS };
@@ -16,22 +17,24 @@ const MAX_LINES = 200;
 // So that status is never told by colour alone.
 const SIGNS = {
   done: "✓",
+  queued: "↓",
   checking: "?",
   running: "▸",
   ready: "○",
   delayed: "○",
   todo: "·",
+  doubted: "!",
   blocked: "!",
   held: "!",
   failed: "✕",
   cancelled: "–",
 };
 
-/** Tasks that were not `found` stay, faded, since the lines mean nothing without them. */
-export function graph(found, all) {
-  const [link, chosen, wanted] = [taskLinks(), param("task"), new Set(found)];
-  const sources = new Set(all.flatMap(sourcesOf));
-  const tied = all.filter((task) => sources.has(task) || sourcesOf(task).length > 0);
+const HOLDING = ["failed", "cancelled", "held"];
+
+/** Tasks that were not found stay, faded, since the lines mean nothing without them. */
+export function graph({ fanout, tasks, next_offset: isCut }) {
+  const [link, chosen, tied] = [taskLinks(), param("task"), linked(tasks)];
   if (!tied.length) return empty("No task depends on another", "The list has them all.");
   const tabindex = tabStopAmong(tied, (task) => task.id === chosen);
   const node = (task, size, place) =>
@@ -39,15 +42,29 @@ export function graph(found, all) {
       ...link(task),
       ...place,
       tabindex: tabindex(task),
-      "data-faded": !wanted.has(task),
+      "data-faded": !task.is_found,
     });
-  const loose = all.length - tied.length;
+  const rest = taskCount(fanout) - tied.length;
+  const hint = isCut
+    ? `The graph has no room for ${counted(rest, "more task")}. Search or filter to bring some in.`
+    : `The list also has ${counted(rest, "independent task")}.`;
   return h(
     "div.graph",
     { role: "group", "aria-label": "Task graph", onkeydown: walkLinks },
     diagram(tied, node, chosen),
-    loose > 0 && h("p.hint", `The list also has ${counted(loose, "independent task")}.`),
+    rest > 0 && h("p.hint", hint),
   );
+}
+
+/** Each gains `needs`, `spawnedBy` and `shortTitle`. */
+function linked(tasks) {
+  const titles = shortTitles(tasks);
+  const byId = new Map(tasks.map((task) => [task.id, { ...task, shortTitle: titles.get(task.id) }]));
+  for (const task of byId.values()) {
+    task.needs = task.parents.map((id) => byId.get(id));
+    task.spawnedBy = byId.get(task.spawner);
+  }
+  return [...byId.values()];
 }
 
 function diagram(tasks, node, chosen) {
@@ -79,7 +96,8 @@ function drawLine({ from, to, chosen }, places, { width, height }) {
   const middle = (x1 + x2) / 2;
   return h("path", {
     d: `M${x1} ${y1}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`,
-    "data-kind": to.held_by.includes(from.id) ? "holds" : to.spawner === from ? "spawned" : "needs",
+    "data-kind":
+      to.spawnedBy === from ? "spawned" : to.held_by && HOLDING.includes(from.state) ? "holds" : "needs",
     "data-chosen": chosen,
   });
 }
@@ -93,7 +111,7 @@ function drawNode(task, size, attributes) {
   return h(
     "a.node",
     shared,
-    h("span.state", h("b", `${SIGNS[task.state]} ${nameOf(task.state)}`), remark || task.runs.at(-1)?.label),
+    h("span.state", h("b", `${SIGNS[task.state]} ${nameOf(task.state)}`), remark || task.label),
     h("span.goal", task.shortTitle),
   );
 }

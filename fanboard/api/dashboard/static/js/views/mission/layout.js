@@ -1,7 +1,7 @@
 // Where each task of the graph goes: one step to the right of the last that it comes from.
 
 /** The tasks that `task` has a line from. They are all older than it is. */
-export const sourcesOf = (task) => (task.spawner ? [task.spawner, ...task.needs] : task.needs);
+export const sourcesOf = (task) => (task.spawnedBy ? [task.spawnedBy, ...task.needs] : task.needs);
 
 /**
  * `tasks` are oldest first. A step with more than `rows` tasks wraps into further columns.

@@ -3,9 +3,9 @@
 import * as api from "../../api.js";
 import { h } from "../../dom.js";
 import { number } from "../../format.js";
+import { TERMINAL_CODES } from "../../components/output.js";
 
 const MAX_CHARS = 100_000;
-const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)/g;
 // A program's output, or else the history of the built-in agent. Any agent can write the second.
 const SOURCES = {
   "task.log": ({ content }) => content,
@@ -42,11 +42,12 @@ async function catchUp(log, type) {
   }
 }
 
-export function logView({ text, isCut }) {
-  if (!text) return h("p.hint", "It has printed nothing.");
+/** A live one has its full height from the start, so that its end never grows out of the window. */
+export function logView({ text, isCut }, isLive) {
+  if (!text && !isLive) return h("p.hint", "It has printed nothing.");
   const whole = h("code", "fanboard logs");
   return [
-    h("pre.log", { tabindex: 0 }, h("span", text)),
+    h("pre.log", { tabindex: 0, "data-live": isLive }, h("span", text || "It has printed nothing yet.")),
     isCut && h("p.hint", `These are the last ${number(MAX_CHARS)} characters. `, whole, " prints them all."),
   ];
 }

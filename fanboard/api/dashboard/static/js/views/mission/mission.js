@@ -1,4 +1,4 @@
-// Who is doing what, and what is stuck. A job and a plain fan-out have this view too, less the rounds.
+// Who is doing what, and what is stuck. A mission, a job and a plain fan-out each add their own panels.
 
 import { param } from "../../address.js";
 import * as api from "../../api.js";
@@ -6,47 +6,51 @@ import { h } from "../../dom.js";
 import { panel } from "../../components/panel.js";
 import { empty } from "../../components/states.js";
 import { noteRow } from "../board/note.js";
-import { STATES, fanoutHeader, titleOf } from "../fanout.js";
+import { STATES, fanoutHeader, taskCount, titleOf } from "../fanout.js";
+import { causesPanel } from "../job/causes.js";
+import { jobPanels } from "../job/panels.js";
+import { fanoutControls } from "./fanout-controls.js";
 import { loadLog } from "./log.js";
-import { missionControls } from "./mission-controls.js";
 import { needsYouPanel } from "./needs-you.js";
 import { briefPanel, roundsPanel } from "./rounds.js";
 import { LAYOUTS, subtasksPanel } from "./subtasks.js";
 import { summaryPanel } from "./summary.js";
 import { taskPanel } from "./task.js";
-import { linkTasks } from "./tasks.js";
 import { loadWork } from "./work.js";
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 export const mission = {
   section: "Overview",
-  reloadsOn: ["task", "attempt"],
+  reloadsOn: ["task", "attempt", "q", "cause", "status", "as", "offset"],
   choices: { status: STATES, as: Object.keys(LAYOUTS) },
   title: ({ fanout }) => titleOf(fanout),
 
   async load(id) {
     const [work, details] = await Promise.all([loadWork(id), param("task") && loadChosen(id)]);
-    // It may be older than those that the view holds.
-    if (details?.task && !work.tasks.some((task) => task.id === details.task.id))
-      work.tasks.unshift(details.task);
-    return { ...work, tasks: linkTasks(work), details };
+    return { ...work, details };
   },
 
   draw(work) {
-    const { fanout, mission, tasks, notes } = work;
+    const { fanout, mission, job, notes } = work;
+    const [chosen, hasTasks] = [param("task"), taskCount(fanout) > 0];
+    const panels = () => [
+      job && jobPanels(work),
+      mission && [briefPanel(mission), roundsPanel(mission)],
+      notesPanel(notes, fanout),
+    ];
     return [
-      fanoutHeader(fanout, "missions", mission && missionControls(mission)),
-      tasks.size > 0 && summaryPanel(work),
+      fanoutHeader(fanout, "missions", fanoutControls(work)),
+      hasTasks && summaryPanel(work),
       h(
         "div.columns.wide",
-        h("div.stack", needsYouPanel(work), tasks.size ? subtasksPanel(work) : nothing()),
         h(
-          "aside.stack",
-          param("task")
-            ? taskPanel(param("task"), work)
-            : [mission && [briefPanel(mission), roundsPanel(mission)], notesPanel(notes, fanout)],
+          "div.stack",
+          needsYouPanel(work),
+          job && causesPanel(work),
+          hasTasks ? subtasksPanel(work) : nothing(),
         ),
+        h("aside.stack", chosen ? taskPanel(chosen, work) : panels()),
       ),
     ];
   },

@@ -1,17 +1,16 @@
 // What will not move until someone acts.
 
-import { withParams } from "../../address.js";
 import { h } from "../../dom.js";
 import { counted, number } from "../../format.js";
 import { badge, nameOf } from "../../components/badge.js";
-import { retryAllControl, taskControls } from "./task-controls.js";
-import { canBeUnblocked, firstCauses, isOpen, taskLinks } from "./tasks.js";
-
-const SHOWN_A_STATE = 3;
+import { command } from "../../components/command.js";
+import { prose } from "../../components/panel.js";
+import { STANDSTILLS, reviewAddress } from "../fanout.js";
+import { taskControls } from "./task-controls.js";
+import { narrowing, taskLinks } from "./tasks.js";
 
 export function needsYouPanel(work) {
-  const link = taskLinks();
-  const needing = [...work.tasks.values()].filter((task) => needsAPerson(task, work.fanout));
+  const [link, { fanout, needing, states }] = [taskLinks(), work];
   const row = (task) =>
     h(
       "li.stuck",
@@ -23,58 +22,54 @@ export function needsYouPanel(work) {
       ),
       taskControls(task, work, { onlyToGoOn: true }),
     );
-  const [blocked, failed, held] = ["blocked", "failed", "held"].map((state) =>
-    needing.filter((task) => task.state === state),
-  );
+  function rowsOf(state) {
+    const shown = needing.filter((task) => task.state === state);
+    return shown.length ? [...shown.map(row), more(state, states[state] - shown.length)] : [];
+  }
+
   const rows = [
-    work.fanout.need === "paused" && paused(work.fanout),
-    work.fanout.need === "no_runner" && noRunner(work.fanout),
-    ...[blocked, failed, held].flatMap((tasks) => [...tasks.slice(0, SHOWN_A_STATE).map(row), more(tasks)]),
+    standstill(work),
+    states.doubted > 0 && doubted(fanout, states.doubted),
+    ...["blocked", "failed", "held"].flatMap(rowsOf),
   ].filter(Boolean);
-  if (!rows.length) return null;
-  return h(
-    "section.panel.needs-you",
-    { "aria-label": "Needs you" },
-    h("div.titled", h("h2", "Needs you"), failed.length > 1 && retryAllControl(work)),
-    h("ul.flush", rows),
-  );
+  const props = { "aria-label": "Needs you" };
+  return rows.length > 0 && h("section.panel.needs-you", props, h("h2", "Needs you"), h("ul.flush", rows));
 }
 
-/** A coordinator sees to its own failures, unless it has left them. Nothing sees to a job's. */
-function needsAPerson(task, { kind, need }) {
-  return task.state === "failed" ? kind === "job" || need === "stalled" : canBeUnblocked(task);
-}
-
-function why(task, link) {
-  const [cause, ...others] = firstCauses(task);
-  const waiting = task.blocks.filter(isOpen).length;
+function why({ holds_up: waiting, held_by: cause, reason }, link) {
   return [
     waiting > 0 && h("b", `Holds up ${counted(waiting, "task")}. `),
     cause
       ? ["Held by ", h("a", link(cause), cause.title), ` (${nameOf(cause.state).toLowerCase()})`]
-      : task.reason,
-    others.length > 0 && ` and ${others.length} more`,
+      : reason,
   ];
 }
 
-function more(tasks) {
-  if (tasks.length <= SHOWN_A_STATE) return null;
-  const { state } = tasks[0];
-  const href = withParams({ status: state, q: null, as: null, offset: null });
-  const text = `${number(tasks.length - SHOWN_A_STATE)} more ${state}`;
-  return h("li", { key: state }, h("div.line", h("a", { href, "data-focus": "#list-offset" }, text)));
+function more(state, count) {
+  const text = `${number(count)} more ${state}`;
+  return count > 0 && h("li", { key: state }, h("div.line", h("a", narrowing({ status: state }), text)));
 }
 
-function paused({ group_id: id }) {
-  const [report, resume] = ["report", "resume"].map((verb) => h("code", `fanboard ${verb} ${id}`));
-  return h("li", h("b", "The job is paused."), h("p.muted", report, " says why, and ", resume, " lifts that."));
-}
-
-function noRunner({ group_id: id, kind }) {
-  const command = kind === "job" ? `fanboard run --resume ${id}` : `fanboard runner --group ${id}`;
+function doubted(fanout, count) {
   return h(
-    "li",
-    h("b", "Tasks are ready, and no runner has taken one for a minute."),
-    h("p.muted", "Start one with ", h("code", command), ", followed by its options and its program."),
+    "li.stuck",
+    { key: "doubted" },
+    h(
+      "div",
+      h("div.line", badge("doubted"), h("b", `${counted(count, "change")} to review`)),
+      h("p.muted", "A doubted change passed its check, but perhaps by a shortcut."),
+    ),
+    h("a.button", { href: reviewAddress(fanout), "aria-keyshortcuts": "r" }, "Review"),
   );
+}
+
+function standstill({ fanout: { group_id: id, kind, need, paused } }) {
+  const start = kind === "job" ? `run --resume ${id}` : `runner --group ${id}`;
+  const advice = {
+    no_coordinator: ["To go on, run this with your options:", command(`mission --resume ${id}`)],
+    no_runner: ["Start one with this, followed by its options and its program:", command(start)],
+    paused: ["Resume it here if a runner is waiting. Otherwise run this with your options:", command(start)],
+  };
+  const shown = need in advice ? need : kind === "job" && paused && "paused";
+  return shown && h("li", h("b", STANDSTILLS[shown]), prose(paused), h("p.muted", advice[shown]));
 }

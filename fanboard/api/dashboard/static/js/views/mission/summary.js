@@ -2,32 +2,35 @@
 
 import { now } from "../../clock.js";
 import { h } from "../../dom.js";
-import { compact, dollars, duration, number } from "../../format.js";
+import { budgetOf, compact, dollars, duration, number, sum } from "../../format.js";
 import { facts } from "../../components/panel.js";
-import { countsOf, progress, taskCount } from "../fanout.js";
+import { progress } from "../fanout.js";
 
-export function summaryPanel({ fanout, tasks, spent, merge_into: branch }) {
-  const all = [...tasks.values()];
-  const [done, checked] = [fanout.counts.done ?? 0, all.filter((task) => task.checked).length];
-  const isWhole = all.length >= taskCount(fanout);
-  const seconds = ((Date.parse(fanout.ended_at) || now()) - Date.parse(fanout.created_at)) / 1000;
+export function summaryPanel({ fanout, job, states, proof, spent, merge_into: branch }) {
+  const checked = proof.proven + proof.only_passing;
+  const sinceItBegan = ((Date.parse(fanout.ended_at) || now()) - Date.parse(fanout.created_at)) / 1000;
   return h(
     "section.panel.summary",
     { "aria-label": "Progress" },
     facts({
-      Done: `${number(done)} of ${number(taskCount(fanout))}`,
-      Checked: isWhole && checked > 0 && number(checked),
-      Time: duration(seconds),
-      Tokens: spent.tokens !== null && compact(spent.tokens),
-      Cost: spent.cost !== null && dollars(spent.cost),
+      Done: `${number(states.done ?? 0)} of ${number(sum(states))}`,
+      Proven: proof.proven > 0 && number(proof.proven),
+      Checked: !job && checked > 0 && number(checked),
+      [job ? "Time at work" : "Time"]: duration(job?.seconds ?? sinceItBegan),
+      Tokens: spending(spent.tokens, compact, job?.budget?.unit === "tokens" && job.budget),
+      Cost: spending(spent.cost, dollars, job?.budget?.unit === "dollars" && job.budget),
       "Lands on": branch,
     }),
-    progress(isWhole ? countByState(all) : countsOf(fanout)),
+    progress(states),
   );
 }
 
-export function countByState(tasks) {
-  const counts = {};
-  for (const { state } of tasks) counts[state] = (counts[state] ?? 0) + 1;
-  return counts;
+function spending(amount, worded, budget) {
+  if (!budget) return amount !== null && worded(amount);
+  const meter = { "aria-label": "Budget spent", max: budget.amount, high: 0.9 * budget.amount, optimum: 0 };
+  return [
+    worded(amount ?? 0),
+    h("span.muted", ` of ${budgetOf(budget)}`),
+    h("meter", { ...meter, value: amount ?? 0 }),
+  ];
 }

@@ -1,32 +1,32 @@
 // Every attempt as a bar, from its start to its end or to now.
 
-import { param } from "../../address.js";
 import { now } from "../../clock.js";
 import { h } from "../../dom.js";
 import { span } from "../../format.js";
 import { tabStopAmong, walkLinks } from "../../components/arrows.js";
 import { nameOf, toneOf } from "../../components/badge.js";
-import { pagedHere } from "../../components/paged.js";
+import { paged } from "../../components/paged.js";
 import { empty } from "../../components/states.js";
-import { taskLinks } from "./tasks.js";
+import { shortTitles, taskLinks } from "./tasks.js";
 
 const PAGE_SIZE = 100;
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
-export const secondsOf = (run) => ((Date.parse(run.ended_at) || now()) - Date.parse(run.created_at)) / 1000;
-
-export function timeline(tasks) {
-  const bars = tasks
-    .flatMap((task) => task.runs.map((run) => ({ task, run, start: Date.parse(run.created_at) })))
-    .sort((one, other) => one.start - other.start);
+export function timeline({ tasks, attempts, next_offset: next }) {
+  const byId = new Map(tasks.map((task) => [task.id, task]));
+  const bars = attempts.map((run) => ({
+    task: byId.get(run.task_id),
+    run,
+    start: Date.parse(run.created_at),
+  }));
   const nothing = empty("No attempts yet", "A bar appears when a worker starts on a task.");
-  return pagedHere({ items: bars, size: PAGE_SIZE, draw: lanes, nothing });
+  return paged({ items: bars, next, size: PAGE_SIZE, draw: () => lanes(bars, shortTitles(tasks)), nothing });
 }
 
 /** The axis spans the attempts of this page. */
-function lanes(bars) {
+function lanes(bars, titles) {
   const [link, present] = [taskLinks(), now()];
-  const tabindex = tabStopAmong(bars, (bar) => bar.task.id === param("task"));
+  const tabindex = tabStopAmong(bars, ({ task, run }) => link(task, run)["aria-current"]);
   const endOf = ({ run }) => Date.parse(run.ended_at) || present;
   const [first, last] = [bars[0].start, Math.max(...bars.map(endOf))];
   const share = (ms) => `${((100 * ms) / (last - first || 1)).toFixed(1)}%`;
@@ -36,15 +36,15 @@ function lanes(bars) {
     const state = run.ended_at ? (run.ending ?? run.status) : task.state;
     return h(
       "a.lane",
-      { ...link(task), key: run.id, tabindex: tabindex(bar), title: `${nameOf(state)}: ${task.title}` },
+      { ...link(task, run), key: run.id, tabindex: tabindex(bar), title: `${nameOf(state)}: ${task.title}` },
       h("code", run.label),
-      h("span.goal", task.shortTitle),
+      h("span.goal", titles.get(task.id)),
       h("span.track", {
         "data-tone": toneOf(state),
         "--start": share(start - first),
         "--length": share(endOf(bar) - start),
       }),
-      h("span.length", span(secondsOf(run))),
+      h("span.length", span((endOf(bar) - start) / 1000)),
     );
   }
 

@@ -4,7 +4,6 @@ import { h } from "../../dom.js";
 import { compact, counted, dollars, number, span } from "../../format.js";
 
 const SLOW_QUEUE_SECONDS = 5;
-const OLD_FAILURE_SECONDS = 60;
 const TILES = { Queue: queue, Verifier: verifier, "Last sweep": sweep, "Verifier cost today": cost };
 
 /** Each is a name with a tone, a value and a detail. */
@@ -49,13 +48,10 @@ function queue({ queues: { mutations, verification } }) {
   ];
 }
 
-function verifier({ queues, spending, model_failure: failure, ...ages }) {
-  const { seconds_failing: seconds, seconds_unconfirmed: unconfirmed } = ages;
+function verifier({ queues, spending, model_failure: failure, seconds_failing: seconds }) {
   if (!queues.verification.has_worker) return ["bad", "No worker", run("fanboard worker")];
   if (spending.over_cap) return ["bad", "Over its cap", "Today's tokens are spent, so notes are rejected."];
   if (!failure) return ["good", "Ready", spending.model ?? "The workers' default model"];
-  if (unconfirmed > OLD_FAILURE_SECONDS)
-    return ["warn", `Failed ${span(unconfirmed)} ago`, ["It may be back. A new note will tell. ", failure]];
   const value = seconds === null ? "Failing" : `Failing for ${span(seconds)}`;
   return ["bad", value, ["No note can be admitted. ", failure, " ", run("fanboard doctor")]];
 }

@@ -5,10 +5,24 @@ import * as api from "../../api.js";
 import { h } from "../../dom.js";
 import { counted, number } from "../../format.js";
 import { badge } from "../../components/badge.js";
+import { command } from "../../components/command.js";
+import { control } from "../../components/control.js";
 import { filters } from "../../components/navigation.js";
 import { paged } from "../../components/paged.js";
 import { empty } from "../../components/states.js";
-import { age, countsOf, kindOf, progress, statusBadge, taskAddress, titleOf } from "../fanout.js";
+import { toastFailure } from "../../components/toast.js";
+import { refresh } from "../../signals.js";
+import {
+  STANDSTILLS,
+  age,
+  countsOf,
+  kindOf,
+  progress,
+  reviewAddress,
+  statusBadge,
+  taskAddress,
+  titleOf,
+} from "../fanout.js";
 import { healthTiles } from "./health.js";
 
 const PAGE_SIZE = 30;
@@ -57,7 +71,10 @@ function group(heading, tone, fanouts) {
 }
 
 function row(fanout) {
-  const [stuck, failed] = [(fanout.counts.blocked ?? 0) + fanout.held, fanout.counts.failed ?? 0];
+  const [stuck, failed] = [
+    (fanout.counts.blocked ?? 0) - fanout.doubted + fanout.held,
+    fanout.counts.failed ?? 0,
+  ];
   return h(
     "li.fanout",
     { key: fanout.group_id },
@@ -67,8 +84,10 @@ function row(fanout) {
         "div.line.wraps",
         h("a.name", { href: `/ui/missions/${fanout.group_id}` }, titleOf(fanout)),
         statusBadge(fanout),
+        fanout.doubted > 0 && badge("doubted", `${number(fanout.doubted)} doubted`),
         stuck > 0 && badge("blocked", `${number(stuck)} stuck`),
         fanout.need && failed > 0 && badge("failed", `${number(failed)} failed`),
+        fanout.need === "ended_badly" && dismissButton(fanout),
       ),
       why(fanout),
       h(
@@ -82,11 +101,20 @@ function row(fanout) {
 }
 
 function why(fanout) {
-  const { need, cause } = fanout;
-  if (need === "paused") return h("p.why", "It is paused, and starts no task.");
-  if (need === "no_runner") return h("p.why", "Tasks are ready, and no runner has taken one for a minute.");
-  const link = cause && h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
-  return cause && h("p.why", link, fanout.counts.blocked ? " asks: " : " failed: ", cause.reason);
+  const { need, cause, paused, group_id: id } = fanout;
+  const way = need === "no_coordinator" && command(`mission --resume ${id}`);
+  if (need in STANDSTILLS) return [h("p.why", STANDSTILLS[need], paused && ` ${paused}`), way];
+  if (!cause) return null;
+  if (cause.is_doubted)
+    return h("p.why", h("a", { href: reviewAddress(fanout, cause.id) }, cause.title), ": ", cause.reason);
+  const link = h("a", { href: taskAddress(fanout, cause), "data-focus": ".chosen" }, cause.title);
+  return h("p.why", link, fanout.counts.blocked ? " asks: " : " failed: ", cause.reason);
+}
+
+function dismissButton(fanout) {
+  const onclick = () =>
+    api.dismiss(fanout.group_id).then(refresh, (problem) => toastFailure(`Dismiss: ${problem.message}`));
+  return control(".quiet", { onclick, title: "It stays under Ended" }, "Dismiss");
 }
 
 function nothing(ended) {

@@ -1,0 +1,64 @@
+"""A task's cause, a job's working time and schedule, a mission's reason for pausing, and dismissals."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from fanboard_domain.work.causes import cause_of
+
+revision = "0020"
+down_revision = "0019"
+
+# Each attempt adds the part of its time that no attempt which began earlier had covered.
+_WORKED = """
+    UPDATE boards SET worked = total.worked, worked_since = CASE WHEN leased > 0 THEN now() END
+    FROM (
+        SELECT board_id, sum(greatest(until - greatest(created_at, covered), interval '0')) AS worked
+        FROM (
+            SELECT board_id, created_at, coalesce(ended_at, now()) AS until,
+                   max(coalesce(ended_at, now())) OVER earlier AS covered
+            FROM sessions WHERE subtask_id IS NOT NULL
+            WINDOW earlier AS (
+                PARTITION BY board_id ORDER BY created_at ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+            )
+        ) AS attempts GROUP BY board_id
+    ) AS total
+    WHERE boards.id = total.board_id AND boards.is_job
+"""
+_LAST_RUNS = """
+    UPDATE boards SET schedule = name, scheduled_at = last_started_at
+    FROM schedules WHERE boards.id = last_group_id
+"""
+
+
+def upgrade() -> None:
+    op.add_column("missions", sa.Column("paused_because", sa.Text()))
+    op.add_column("boards", sa.Column("worked", sa.Interval(), server_default="00:00:00", nullable=False))
+    op.add_column("boards", sa.Column("schedule", sa.Text()))
+    for name in "worked_since", "scheduled_at", "dismissed_at":
+        op.add_column("boards", sa.Column(name, sa.DateTime(timezone=True)))
+    op.execute(_WORKED)
+    op.execute(_LAST_RUNS)
+    op.create_index(
+        "boards_runs_idx",
+        "boards",
+        ["tenant_id", "schedule", "scheduled_at"],
+        postgresql_where="schedule IS NOT NULL",
+    )
+    op.add_column("subtasks", sa.Column("cause", sa.Text()))
+    op.create_index(
+        "subtasks_lost_idx",
+        "subtasks",
+        ["board_id", "position"],
+        postgresql_where="status IN ('failed', 'cancelled')",
+    )
+    _name_causes(op.get_bind())
+
+
+def _name_causes(connection: sa.Connection) -> None:
+    stopped = sa.text("SELECT id, name, reason FROM subtasks WHERE status IN ('failed', 'blocked')")
+    with connection.execute(stopped.execution_options(yield_per=500)) as found:
+        for rows in found.partitions():
+            causes = [
+                {"id": row.id, "cause": cause_of(row.reason or "", [row.name or ""]).id} for row in rows
+            ]
+            connection.execute(sa.text("UPDATE subtasks SET cause = :cause WHERE id = :id"), causes)
