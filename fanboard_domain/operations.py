@@ -557,7 +557,7 @@ DASHBOARD_ARTIFACTS = Operation(
 )
 DASHBOARD_ACT_ON_TASK = Operation(
     "page_act_on_task", "POST", f"{SESSION}/page/task", actions.ActOnTask, actions.Acted,
-    "Unblock, cancel, retry, accept or send back a task, unless it has changed." + _FOR_THE_DASHBOARD,
+    "Unblock, cancel, retry, accept or send back a task, unless it changed." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_ACT_ON_MISSION = Operation(
@@ -571,7 +571,8 @@ DASHBOARD_ACT_ON_JOB = Operation(
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_ACT_ON_FAILURES = Operation(
-    "page_act_on_failures", "POST", f"{SESSION}/page/failures", actions.ActOnFailures, actions.ActedOnFailures,
+    "page_act_on_failures", "POST", f"{SESSION}/page/failures", actions.ActOnFailures,
+    actions.ActedOnFailures,
     "Tell or retry the failed tasks of a search or a cause." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
@@ -582,7 +583,7 @@ DASHBOARD_DISMISS = Operation(
 )
 DASHBOARD_FORGET = Operation(
     "page_forget", "POST", "/v1/page/forget", actions.Forget, actions.Acted,
-    "Retract a note's text from its topic and from that topic's boards." + _FOR_THE_DASHBOARD,
+    "Retract a text from a topic and from its boards." + _FOR_THE_DASHBOARD,
     role=Role.ADMIN, needs_key=True,
 )
 DASHBOARD_RETRACT = Operation(

@@ -35,3 +35,30 @@ def watched_page(browser, url, **options):
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
         yield page
     assert not faults
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def go(page, address):
+    """As a link does, without the cost of loading the page again."""
+    page.evaluate("to => import('/ui/static/js/address.js').then(({ go }) => go(to))", address)
+
+
+def dialog(page):
+    return page.get_by_role("dialog")
+
+
+def confirm(page, verb):
+    button(dialog(page), verb).click()
+    expect(dialog(page)).to_have_count(0)
+
+
+def refused(page, verb, why):
+    button(dialog(page), verb).click()
+    expect(dialog(page).get_by_role("alert")).to_contain_text(why)

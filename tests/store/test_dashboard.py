@@ -2,7 +2,7 @@ import pytest
 
 from fanboard.client import Client, Conflict
 from fanboard_domain.dashboard.fanouts import FANOUTS_A_PAGE, TRUNCATED_CHARS
-from fanboard_domain.dashboard.work import MAX_ROWS
+from fanboard_domain.dashboard.work import MAX_IN_GRAPH, TASKS_A_PAGE
 from tests.groups import admitted, at_once, form_group, lapse, result, sql
 from tests.stack import eventually
 from tests.work import Leased, report, take
@@ -73,23 +73,23 @@ def test_failure_needs_a_person_once_nothing_runs_and_until_something_is_spawned
     assert needs(http) == {"port": None}
 
 
-def test_job_with_a_failure_needs_a_person_for_a_day_after_it_ends_or_until_it_is_run_again(
+def test_job_with_a_failure_needs_a_person_for_a_day_after_it_ends_or_until_it_is_dismissed(
     stack, client, http
 ):
     lines = [{"name": name, "goal": "Go", "max_attempts": 1} for name in "ab"]
-    jobs = [client.create_job(lines, title=title) for title in ("old", "again")]
-    for job in jobs:
+    old, seen = (client.create_job(lines, title=title) for title in ("old", "seen"))
+    for job in (old, seen):
         take(client, group_id=job.id).end("failed", "No disk")
-    assert needs(http) == {"old": "failures", "again": "failures"}
-    for job in jobs:
+    assert needs(http) == {"old": "failures", "seen": "failures"}
+    http.post(f"/v1/sessions/{seen.id}/page/dismiss", json={}).raise_for_status()
+    for job in (old, seen):
         take(client, group_id=job.id).worker_complete("Done")
-    assert needs(http) == {"old": "ended_badly", "again": "ended_badly"}
+    assert needs(http) == {"old": "ended_badly", "seen": "ended_badly"}
 
-    sql(stack, "UPDATE sessions SET ended_at = now() - interval '25 hours' WHERE id = :id", id=jobs[0].id)
-    client.create_job(lines, title="again")
+    sql(stack, "UPDATE sessions SET ended_at = now() - interval '25 hours' WHERE id = :id", id=old.id)
+    http.post(f"/v1/sessions/{seen.id}/page/dismiss", json={}).raise_for_status()
 
-    assert filed(http) == (["again"], ["again", "old"])
-    assert needs(http) == {"again": None}
+    assert filed(http) == ([], ["seen", "old"])
 
 
 def test_ready_work_that_no_runner_takes_needs_a_person_unless_it_is_paused(stack, client, http):
@@ -149,10 +149,7 @@ def test_agents_report_awaits_the_check_only_where_its_runner_has_one(client, ht
 
     listed = http.get(f"/v1/sessions/{root.id}/page/work").json()["tasks"]
 
-    assert [(task["status"], task["awaits_check"]) for task in listed] == [
-        ("running", True),
-        ("running", False),
-    ]
+    assert [task["state"] for task in listed] == ["checking", "running"]
 
 
 def test_artifacts_excerpt_is_at_the_match_and_provider_and_kind_have_any_case(client, http):
@@ -200,6 +197,10 @@ def test_past_notes_come_on_request_and_a_lapsed_claim_is_one_before_the_sweep(s
     assert now["fanout"]["notes"] == 1
 
 
+def shown(http, root, **which):
+    return http.get(f"/v1/sessions/{root.id}/page/work", params=which).raise_for_status().json()
+
+
 def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     root = client.create_session()
     doomed = root.spawn_task("x" * 5000, max_attempts=2).task_id
@@ -207,36 +208,66 @@ def test_work_has_every_attempt_what_holds_what_and_short_texts(client, http):
     for _ in range(2):
         take(client).end("failed", "A long log. " * 100 + "No disk")
 
-    work = http.get(f"/v1/sessions/{root.id}/page/work").json()
+    work, timeline = (shown(http, root, layout=layout) for layout in ("list", "timeline"))
     (fanout,) = http.get("/v1/page/fanouts").json()["items"]
 
     assert work["tasks"][0]["goal"] == "x" * (TRUNCATED_CHARS - 1) + "…"
-    assert work["tasks"][1]["held_by"] == [str(doomed)]
+    assert work["tasks"][1]["held_by"]["id"] == str(doomed)
     assert work["tasks"][0]["reason"].endswith("No disk")
-    assert [(run["task_id"], run["status"]) for run in work["attempts"]] == [(str(doomed), "failed")] * 2
+    assert [(run["task_id"], run["status"]) for run in timeline["attempts"]] == [(str(doomed), "failed")] * 2
     assert (fanout["counts"], fanout["held"]) == ({"failed": 1, "todo": 1}, 1)
 
 
-def test_work_leaves_out_the_stretches_that_the_page_holds_and_never_an_old_question(stack, client, http):
-    job = client.create_job([{"name": f"t{number}", "goal": "Go"} for number in range(MAX_ROWS)])
-    path = f"/v1/sessions/{job.id}/page/work"
-    first = http.get(path).json()
-    known = {"known": ".".join(stretch["digest"] for stretch in first["task_stretches"])}
-    assert (len(first["tasks"]), http.get(path, params=known).json()["tasks"]) == (MAX_ROWS, [])
+def test_work_is_one_page_counted_whole_and_leaves_out_what_the_page_holds(client, http):
+    names = [f"t{number}" for number in range(MAX_IN_GRAPH + 10)]
+    lines = [{"name": name, "goal": "Go"} for name in names]
+    job = client.create_job([*lines, {"name": "last", "goal": "Sum up", "after": names}])
+    take(client).worker_block("Which database?")
 
-    asking = take(client)
-    asking.worker_block("Which database?")
-    # As a higher limit would allow.
-    same = "tenant_id, board_id, spawner_id, kind, status, depth, parents, max_attempts"
-    same += ", available_at, created_at"
-    copy = f"SELECT gen_random_uuid(), 'One too many', {same} FROM subtasks WHERE id = :id"
-    sql(stack, f"INSERT INTO subtasks (id, goal, {same}) {copy}", id=first["tasks"][-1]["id"])
-    later = http.get(path, params=known).json()
+    first, graph = shown(http, job, state="ready", offset=50), shown(http, job, layout="graph")
+    known = ".".join(stretch["digest"] for stretch in first["task_stretches"])
 
-    assert (later["tasks"][0]["name"], later["tasks"][0]["status"]) == ("t0", "blocked")
-    assert later["tasks"][-1]["goal"] == "One too many"
-    assert sum(stretch["sent"] > 0 for stretch in later["task_stretches"]) <= 3
-    assert [attempt["id"] for attempt in later["attempts"]] == [str(asking.id)]
+    assert [task["name"] for task in first["tasks"]] == names[51 : 51 + TASKS_A_PAGE]
+    assert first["states"] == {"blocked": 1, "ready": len(names) - 1, "todo": 1}
+    assert [(task["name"], task["holds_up"]) for task in first["needing"]] == [("t0", 1)]
+    assert shown(http, job, state="ready", offset=50, known=known)["tasks"] == []
+    assert (len(graph["tasks"]), len(graph["tasks"][-1]["parents"])) == (MAX_IN_GRAPH, MAX_IN_GRAPH - 1)
+
+
+def test_task_search_takes_any_case_and_no_pattern_and_knows_ids_and_labels(client, http):
+    goals = {"a10": "Mend a1", "a1": "ÉCOLE", "b": r"50% of [x]\d"}
+    job = client.create_job([{"name": name, "goal": goal} for name, goal in goals.items()])
+    label = take(client).get().label
+
+    for query, found in {
+        "a1": ["a1", "a10"],
+        "école": ["a1"],
+        r"[x]\d 50%": ["b"],
+        ".": [],
+        label: ["a10"],
+        str(job.all_tasks()[2].task_id): ["b"],
+    }.items():
+        assert [task["name"] for task in shown(http, job, query=query)["tasks"]] == found, query
+
+
+def test_jobs_time_counts_attempts_that_overlap_once_and_no_wait_between_them(stack, client, http):
+    job = client.create_job([{"name": name, "goal": "Go", "max_attempts": 1} for name in "ab"])
+
+    def an_hour_passes():
+        sql(
+            stack,
+            "UPDATE boards SET worked_since = worked_since - interval '1 hour' WHERE id = :id",
+            id=job.id,
+        )
+        return round(shown(http, job)["job"]["seconds"] / 3600)
+
+    for hours, attempt in enumerate([take(client), take(client)], 1):
+        assert an_hour_passes() == hours
+        attempt.end("failed", "No disk")
+    assert an_hour_passes() == 2
+    job.retry()
+    take(client)
+    assert an_hour_passes() == 3
 
 
 def test_retry_from_the_page_does_not_pass_over_a_question(client, http):

@@ -129,6 +129,11 @@ def remembered_note(client, root, worker):
     return root, {"topic": "billing", "note_id": None}
 
 
+def note_to_forget(client, root, worker):
+    _, writer = rolling_group(client, "Write", topic="billing")
+    return root, {"topic": "billing", "note_id": admitted(writer.share("FACT", "a.py is slow"))}
+
+
 def unchecked_round(client, root, worker):
     root.command(MISSION, needs_check=True)
     worker.worker_complete("Done")
@@ -227,6 +232,9 @@ PREPARATIONS = {
     "page_act_on_task": seen_task,
     "page_act_on_mission": seen_mission,
     "page_retract": shared_note,
+    "page_review": blocked_task,
+    "page_act_on_job": loaded_job(control="pause"),
+    "page_forget": note_to_forget,
 }
 
 

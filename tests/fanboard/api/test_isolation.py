@@ -17,7 +17,14 @@ ON_A_SESSION = {name: op for name, op in OPERATIONS.items() if "{session_id}" in
 ON_THE_TENANT = {name: op for name, op in OPERATIONS.items() if name not in ON_A_SESSION}
 OF_OTHERS = ("retract_note", "cancel_task", "unblock_task")
 WRITING_WITHOUT_THE_QUEUE = ("create_token", "revoke_tokens", "take_update")
-OF_THE_PAGE = ("page_task", "page_act_on_task", "page_act_on_mission", "page_retract")
+OF_THE_PAGE = (
+    "page_task",
+    "page_review",
+    "page_forget",
+    "page_act_on_task",
+    "page_act_on_mission",
+    "page_retract",
+)
 OF_A_LANDER = ("read_queue", "hold_queue", "start_batch", "give_verdicts", "record_flaky")
 AUDITING = ("hold_audit", "list_done_tasks", "finish_audit")
 SHOWING_VARS = ("list_done_tasks", "read_queue")
@@ -41,7 +48,9 @@ def owner(shared_stack):
         schedule = {"name": "yearly", "cron": "0 0 29 2 *"}
         client.add_schedule(**schedule, tasks=[{"name": "a", "goal": PRIVATE}], merge_into=PRIVATE)
         remembering = client.create_session(board={"topic": "billing"})
-        admitted(client.session(remembering.spawn_worker("Go")).share("FACT", f"c.py is {PRIVATE}"))
+        remembered = admitted(
+            client.session(remembering.spawn_worker("Go")).share("FACT", f"c.py is {PRIVATE}")
+        )
         ledger_ref = {"provider": "fanboard", "sessionId": str(worker.id)}
 
         def state():
@@ -65,6 +74,11 @@ def owner(shared_stack):
             "page_act_on_task": {"task_id": task_id, "version": "0", "action": "cancel"},
             "page_act_on_mission": {"mission_id": task_id, "control": "cancel"},
             "page_retract": {"note_id": note_id},
+            "page_review": {"task_id": task_id},
+            "page_act_on_job": {"control": "cancel"},
+            "page_act_on_failures": {"as_of": "2099-01-01T00:00:00Z", "retry": True},
+            "page_topic": {"topic": "billing", "query": f"n{remembered}"},
+            "page_forget": {"topic": "billing", "note_id": remembered},
             "page_unit": {"id": "unit"},
             "retry_tasks": {"task_id": task_id},
             "record_round_check": {"task_id": task_id, "check": {"command": "true", "exit_status": 0}},

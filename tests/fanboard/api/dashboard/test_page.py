@@ -10,7 +10,9 @@ import redis
 from playwright.sync_api import expect
 
 from fanboard_domain import operations as ops
-from fanboard_domain.messages import failed_at_key, rechecked_key
+from fanboard_domain.messages import failing_since_key, rechecked_key
+from tests.browser import button, confirm, dialog, go, refused, region
+from tests.fanboard.api.dashboard.night import night
 from tests.groups import admitted, at_once, contents, form_group, result, sql
 from tests.rolling import flood, grounded, rolling_group
 from tests.runners import SCRIPT, until
@@ -21,33 +23,6 @@ pytestmark = pytest.mark.long
 
 PHONE = {"width": 360, "height": 700}
 MARKUP = "<img src=x onerror=alert(1)><b id=mine>bold</b>"
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def go(page, address):
-    """As a link does, without the cost of loading the page again."""
-    page.evaluate("to => import('/ui/static/js/address.js').then(({ go }) => go(to))", address)
-
-
-def dialog(page):
-    return page.get_by_role("dialog")
-
-
-def confirm(page, verb):
-    button(dialog(page), verb).click()
-    expect(dialog(page)).to_have_count(0)
-
-
-def refused(page, verb, why):
-    button(dialog(page), verb).click()
-    expect(dialog(page).get_by_role("alert")).to_contain_text(why)
 
 
 def hold_back(page, path):
@@ -151,19 +126,25 @@ def test_failing_model_is_dated_on_every_view_and_its_return_needs_no_note(
     expect(page.locator(".pulse")).to_have_text("Live")
 
 
-def test_read_key_has_no_model_asked_and_sees_an_old_failure_as_old(page, client, stack, tenant):
+def test_read_key_is_warned_until_the_model_is_back_and_has_it_asked_once_a_minute(
+    page, client, stack, tenant
+):
     _, worker = form_group(client, 1)
     stack.model.control(mode="500")
     assert worker.share("FACT", "a.py imports b.py").rejected
-    stack.model.control(mode="ok")
+    tile, rechecked = page.locator(".tile[data-tone=bad]"), rechecked_key(tenant.id)
 
     page.goto(f"/ui/#key={stack.new_key(tenant, 'wall', 'read')}")
 
-    expect(page.locator(".tile[data-tone=bad]")).to_contain_text("Failing for")
+    expect(tile).to_contain_text("Failing for")
     with redis.Redis.from_url(stack.redis_url) as server:
-        assert not server.exists(rechecked_key(tenant.id))
-        server.set(failed_at_key(tenant.id), time.time() - 300)
-    expect(region(page, "Health")).to_contain_text(re.compile("Failed 5 min.* agoIt may be back"))
+        assert not server.exists(rechecked)
+        server.set(failing_since_key(tenant.id), time.time() - 300)
+        expect(tile).to_contain_text("Failing for 5 min")
+        expect(page.locator(".pulse")).to_have_text("Degraded")
+        assert server.ttl(rechecked) > 15
+        stack.model.control(mode="ok")
+        server.delete(rechecked)  # As if its time were up.
     expect(page.locator(".pulse")).to_have_text("Live")
 
 
@@ -285,12 +266,14 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     expect(region(page, "Rounds")).to_contain_text(re.compile("Round 1Needs revision.*Refunds are untested"))
     page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".lane")).to_have_count(3)
+    chosen = region(page, "Chosen task")
+    page.locator(".lane").nth(1).click()
+    expect(chosen).to_contain_text("How it endedNo disk")
     page.get_by_role("link", name="Graph").click()
     expect(page.locator(".diagram path")).to_have_count(1)
     parent, child = (node.bounding_box() for node in page.locator(".diagram .node").all())
     assert parent["x"] + parent["width"] < child["x"]
     page.locator(".node[data-tone=warn]").click()
-    chosen = region(page, "Chosen task")
     expect(chosen).to_contain_text(re.compile("AsksWhich database.*1 of 3 used.*Needed byWaitingDeploy"))
     chosen.get_by_role("button", name="Failed").click()
     expect(chosen).to_contain_text("How it endedNo disk")
@@ -470,6 +453,7 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
     page.locator(".subtask").click()
 
     expect(chosen.locator(".log")).to_have_text("Reading")
+    expect(chosen.locator(".log")).to_be_in_viewport(ratio=1)
     (tmp_path / "go").touch()
     expect(chosen.locator(".log")).to_have_text("Reading Edited")
     expect(page.locator(".subtask .badge")).to_have_text("Awaiting check")
@@ -478,6 +462,7 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
 
     button(chosen, "Tell").click()
     page.get_by_label("Message").fill("Round half to even.")
+    page.get_by_label("Retry it too").uncheck()
     confirm(page, "Tell")
     expect(chosen).to_contain_text("Messages from the operatorRound half to even.")
     button(chosen, "Retry").click()
@@ -523,12 +508,10 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     chosen, controls = region(page, "Chosen task"), page.locator("main button:not(.attempt *)")
     page.goto(f"/ui/schedules#key={stack.new_key(tenant, 'wall', 'read')}")
 
-    expect(page.locator(".fanout")).to_contain_text(re.compile("nightly.*Next run in .*Blocked.*2 failed"))
-    page.get_by_role("link", name="Last run").click()
-    expect(region(page, "Progress")).to_contain_text(
-        re.compile(r"1 of 4Checked1.*12KCost\$0.75Lands onagents")
-    )
-    expect(page.locator(".stuck")).to_have_count(3)
+    expect(page.locator(".fanout")).to_contain_text(re.compile("nightly.*Next run.*Stalled.*2 failed"))
+    page.locator(".runs a").click()
+    expect(region(page, "Progress")).to_contain_text(re.compile(r"1 of 4.*12KCost\$0.75Lands onagents"))
+    expect(page.locator(".stuck, .cause")).to_have_count(2)
     expect(controls).to_have_count(0)
     page.locator(".subtask", has_text="Checked4be91c0").click()
     expect(chosen).to_contain_text(re.compile(rf"12K tokens\$0.25CheckPassed.*{commit}", re.DOTALL))
@@ -549,6 +532,7 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     page.get_by_role("link", name="Topics").click()
     page.get_by_role("link", name="nightly").click()
     expect(page.locator(".note .content")).to_have_text(["tax.py rounds half to even"])
+    expect(controls).to_have_count(0)
     page.get_by_role("searchbox").fill("invoices")
     expect(page.get_by_text("No note matches")).to_be_visible()
     go(page, f"/ui/missions/{mission.id}")
@@ -556,18 +540,117 @@ def test_read_key_sees_attempts_schedules_and_topics_and_is_offered_no_control(p
     expect(controls).to_have_count(0)
 
 
-def test_board_search_is_ranked_and_reaches_a_rolling_boards_older_notes(page, visit, client):
+def test_large_board_is_counted_filtered_and_searched_whole_with_its_past(page, visit, client, stack):
     root, writer = rolling_group(client, "Write")
     texts = ["svc7 calls parseRow twice", "svc2 is slow in parse_row", "svc20 has no tests"]
-    writer.share_note([{"type": "FACT", "content": text} for text in texts])
-    flood(writer, 300)
+    wrong = writer.share_note([{"type": "FACT", "content": text} for text in texts]).admitted[-1].id
+    admitted(writer.share("FAIL", "Warming did not help"))
+    admitted(writer.share("FAIL", "A larger cache did not help"))
+    flood(writer, 320)
+    ended = "board_id, writer_id, writer_label, type, created_at, posted_at"
+    copies = f"SELECT {ended}, 'Old news', n, 'superseded', now() FROM notes, generate_series(1, 1100) n"
+    columns = f"{ended}, content, digest, status, ended_at"
+    sql(stack, f"INSERT INTO notes ({columns}) {copies} WHERE id = :id", id=wrong)
+    root.retract_note(wrong)
+    types, notes = page.get_by_label("Type of note"), page.locator(".note .content")
     visit(f"/ui/boards/{root.id}")
 
-    expect(page.locator(".note")).to_have_count(300)
-    expect(page.get_by_text("Search to find 3 older notes.")).to_be_visible()
+    expect(types).to_have_text("All 324Results 0Claims 0Dead ends 2Facts 322")
+    page.get_by_role("link", name="Next").click()
+    expect(notes).to_have_count(124)
+    page.get_by_role("link", name="Dead ends").click()
+    expect(notes).to_have_count(2)
+    page.get_by_role("searchbox").fill("cache seconds")
+    expect(notes).to_have_text(["A larger cache did not help"])
+    page.get_by_role("link", name="All").click()
     for query, found in [("svc7 parse_row", texts[:2]), ("svc2", texts[1:2])]:
         page.get_by_role("searchbox").fill(query)
-        expect(page.locator(".note .content")).to_have_text(found)
+        expect(notes).to_have_text(found)
+
+    go(page, f"/ui/boards/{root.id}?past=1&type=FACT")
+    expect(notes.first).to_have_text(texts[2])
+    sql(stack, "UPDATE notes SET ended_at = now() - interval '1 day' WHERE id = :id", id=wrong)
+    page.get_by_role("searchbox").fill("svc20")
+    expect(notes).to_have_text(texts[2:])
+
+
+def test_remembered_note_is_followed_across_runs_and_forgotten_with_its_twins(page, visit, client):
+    runs = [rolling_group(client, "Write", topic="billing") for _ in range(3)]
+    (first, early), (second, late), (_, last) = runs
+    wrong, twin = (admitted(writer.share("FACT", "tax.py is frozen")) for writer in (early, late))
+    stale = admitted(early.share("FACT", "cart.py rounds up"))
+    retracted, _ = (admitted(writer.share("FAIL", "Mocking the clock hung")) for writer in (late, last))
+    grounded(late, "cart.py rounds half to even", corrects=stale)
+    admitted(early.share("FACT", "docs.py is generated"))
+    first.end("completed")
+    notes = page.locator(".note .content")
+    visit(f"/ui/boards/{second.id}")
+
+    button(page, f"Retract n{retracted}").click()
+    confirm(page, "Retract")
+    page.get_by_role("link", name=f"Corrects n{stale}").click()
+    expect(page.locator(".note")).to_have_text([re.compile("cart.py rounds up.*From Nightly.*Corrected")])
+    page.get_by_role("searchbox").fill("docs.py")
+    page.get_by_role("button", name="Forget").click()
+    confirm(page, "Forget")
+    expect(page.get_by_text("No note matches")).to_be_visible()
+
+    page.get_by_role("link", name="billing").click()
+    expect(notes).to_have_text(["cart.py rounds half to even", "tax.py is frozen"])
+    expect(button(page, f"Forget n{twin}")).to_be_visible()
+    page.get_by_role("link", name=f"Corrects n{stale}").click()
+    expect(notes).to_have_text(["cart.py rounds up"])
+
+    go(page, f"/ui/boards/{first.id}")
+    button(page, f"Forget n{wrong}").click()
+    confirm(page, "Forget")
+    assert contents(second) == ["cart.py rounds half to even"]
+    go(page, "/ui/topics/notes?name=billing")
+    expect(notes).to_have_text(["cart.py rounds half to even"])
+
+
+def test_mission_whose_process_has_stopped_needs_a_person_with_the_reason_and_the_command(
+    page, visit, client
+):
+    root = client.create_session("Port orders")
+    root.command("/mission Port it Rubric: It runs")
+    hold = {"holder": str(uuid4()), "seconds": 600}
+    client.invoke(ops.HOLD_MISSION, root.id, hold)
+    root.command("/mission pause", reason="The model gave no answer.")
+    visit(f"/ui/missions/{root.id}")
+    pressing, needing = hold_back(page, "/page/mission"), region(page, "Needs you")
+    command = f"fanboard mission --resume {root.id}"
+
+    button(page, "Resume").click()
+    client.invoke(ops.HOLD_MISSION, root.id, hold | {"seconds": 0})
+    eventually(lambda: page.title() and pressing)[0].continue_()
+
+    expect(page.locator("#toast")).to_contain_text(command)
+    expect(needing).to_contain_text(re.compile(f"The model gave no answer.*{command}"))
+    expect(button(page, "Resume")).to_have_count(0)
+    go(page, "/ui/")
+    expect(needing).to_contain_text(re.compile(f"Port ordersPaused.*The model gave no answer.*{command}"))
+    root.command("/mission resume")
+    expect(needing.locator(".badge")).to_have_text("No coordinator")
+    client.invoke(ops.HOLD_MISSION, root.id, hold)
+    expect(region(page, "Running")).to_contain_text("Port ordersActive")
+
+
+def test_long_message_is_counted_and_never_cut_and_a_blocked_task_is_unblocked_by_it(page, visit, client):
+    root = client.create_session()
+    task = root.spawn_task("Migrate").task_id
+    take(client).worker_block("Which database?")
+    visit(f"/ui/missions/{root.id}?task={task}")
+
+    button(page, "Tell").click()
+    page.keyboard.insert_text("🙂" * 2001)
+    expect(dialog(page)).to_contain_text("2,001 of 2,000 characters: 1 too many")
+    expect(page.get_by_label("Unblock it too")).to_be_checked()
+    refused(page, "Tell", "Shorten it")
+    page.get_by_label("Message").fill("🙂" * 2000)
+    confirm(page, "Tell")
+
+    assert take(client).worker_context().context == "🙂" * 2000
 
 
 def test_ledger_gives_the_current_reason_searches_units_and_leads_from_a_match_to_its_unit(
@@ -579,24 +662,32 @@ def test_ledger_gives_the_current_reason_searches_units_and_leads_from_a_match_t
     for revision in range(2, 23):
         change = {"status": "active" if revision < 22 else "blocked", "reason": f"Reason {revision}"}
         ledger(client, "setUnitStatus", id=unit_id, expectedRevision=revision, **change)
+    (log,) = ledger(client, "searchArtifacts", query="of refunds")["items"]
+    for number in range(20):
+        pin = {"artifactId": log["id"], "kind": "blocker", "description": f"Evidence {number}"}
+        ledger(client, "createBookmark", unitId=unit_id, **pin)
     visit("/ui/ledger")
 
-    for query, found in [("ORDERS", "ordersBlockedReason 22"), ("#10", "refunds"), ("#1", "orders")]:
+    searches = {"ORDERS": "ordersBlockedReason 22", "#10": "refunds", "#1": "orders"}
+    for query, found in (searches | {"refunds": "refunds", "reason 22": "orders"}).items():
         page.get_by_role("searchbox").fill(query)
         expect(page.locator(".rows > li")).to_have_text([re.compile(found)])
 
     page.get_by_role("link", name="Artifacts").click()
     page.get_by_placeholder("Provider").fill("Codex")
-    page.get_by_role("searchbox").fill("OF ORDERS")
+    page.get_by_role("searchbox").fill("OF REFUNDS")
     page.keyboard.press("Enter")
-    expect(page.locator(".excerpt")).to_have_text(["Log of orders"])
-    expect(page.locator(".excerpt mark")).to_have_text("of orders")
+    expect(page.locator(".excerpt")).to_have_text(["Log of refunds"])
+    expect(page.locator(".excerpt mark")).to_have_text("of refunds")
 
-    page.get_by_role("link", name="Unit: orders").click()
+    page.get_by_role("link", name="Pinned to: orders").click()
     page.reload()
     expect(page.locator(".heading")).to_contain_text("BlockedReason 22")
     expect(region(page, "Terms")).to_contain_text("Leadcodex:orders")
-    region(page, "Bookmarks").get_by_text("Evidence").click()
+    expect(region(page, "Bookmarks").locator(".prose").first).to_have_text("Evidence 19")
+    region(page, "Bookmarks").get_by_role("link", name="Next").click()
+    expect(region(page, "Bookmarks").locator("li")).to_have_count(1)
+    region(page, "Bookmarks").locator("summary").click()
     expect(page.locator("pre")).to_have_text("Log of orders")
     region(page, "History").get_by_role("link", name="Next").click()
     expect(region(page, "History").locator("b")).to_have_text(["Status", "Status", "Created"])
@@ -605,6 +696,9 @@ def test_ledger_gives_the_current_reason_searches_units_and_leads_from_a_match_t
 # Links within a sentence are left out, as WCAG leaves them out.
 SMALL_TARGETS = """() => [...document.querySelectorAll("a:not(p a), button, summary, .check, [type=search]")]
     .filter((each) => each.checkVisibility({ visibilityProperty: true }) && each.offsetHeight < 44)
+    .map((each) => each.outerHTML)"""
+CUT_OFF = """() => [...document.querySelectorAll("nav a")]
+    .filter((each) => each.getBoundingClientRect().right > each.parentNode.getBoundingClientRect().right + 1)
     .map((each) => each.outerHTML)"""
 
 
@@ -620,18 +714,20 @@ def test_on_a_phone_no_view_overflows_or_has_a_small_target_and_markup_stays_tex
     attempt.session.worker_block(text)
     client.add_schedule(text, [{"name": "a", "goal": "Go"}], cron="0 0 29 2 *")
     record_unit(client, "unit", text)
+    job = night(client, text)
+    client.run_schedule(text)
     page.set_viewport_size(PHONE)
     visit("/ui/")
     expect(region(page, "Health")).to_be_visible()
 
     work = [f"missions/{root.id}{choice}" for choice in ("", "?as=timeline", f"?task={task}")]
-    fanout = [f"boards/{root.id}", f"rejections/{root.id}", *work]
+    fanout = [f"boards/{root.id}", f"rejections/{root.id}", *work, f"missions/{job.id}", f"review/{job.id}"]
     for view in ["", *fanout, "schedules", "topics", "ledger", "ledger/unit?id=unit", "ledger/artifacts"]:
         go(page, f"/ui/{view}")
         expect(page.locator(".log" if "task=" in view else "main")).to_contain_text(text)
         assert page.locator("main img, #mine").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], view
-        assert page.evaluate(SMALL_TARGETS) == [], view
+        assert page.evaluate(SMALL_TARGETS) + page.evaluate(CUT_OFF) == [], view
 
 
 def test_address_that_leads_nowhere_gets_a_plain_message(page, visit, client):
@@ -695,6 +791,8 @@ def test_300_tasks_are_searched_filtered_told_apart_and_walked_by_keyboard(page,
     expect(rows.nth(48)).to_be_focused()
     expect(rows.nth(48)).to_be_in_viewport()
     page.get_by_role("link", name="Next").click()
+    expect(page.get_by_role("link", name="Previous")).to_be_attached()
+    expect(rows.first).to_contain_text(root.list_tasks().tasks[50].goal)
     expect(rows.first).to_be_in_viewport()
     page.keyboard.press("Tab")
     expect(rows.first).to_be_focused()
@@ -702,8 +800,8 @@ def test_300_tasks_are_searched_filtered_told_apart_and_walked_by_keyboard(page,
     page.keyboard.press("/")
     page.keyboard.type("PART17.py types")
     expect(rows.locator(".goal")).to_have_text([goals[17]])
-    page.get_by_role("searchbox").fill("part2")
-    expect(rows.locator(".goal")).to_have_text([goals[2]])
+    page.get_by_role("searchbox").fill("part29")
+    expect(rows).to_have_count(11)
     page.get_by_role("searchbox").clear()
     page.get_by_role("link", name="Running 2").click()
     expect(rows).to_have_count(2)
