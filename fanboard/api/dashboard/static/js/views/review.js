@@ -54,7 +54,7 @@ function change({ fanout, place, previous, next, details, diff }) {
       h(
         "div.line",
         { "aria-live": "polite" },
-        h("h2.name", h("a", { href: taskAddress(fanout, task), "data-focus": ".chosen" }, task.title)),
+        h("a.name", { href: taskAddress(fanout, task), "data-focus": ".chosen" }, task.title),
         h("span.count", `${number(place)} of ${number(waiting)}`),
       ),
       h(
