@@ -34,7 +34,13 @@ export const titleOf = (fanout) =>
 export const kindOf = ({ mission, kind }) =>
   ({ mission: "Mission", research: "Research run", job: "Job", fanout: "Fan-out" })[mission?.kind ?? kind];
 export const taskCount = (fanout) => sum(fanout.counts);
-export const countsOf = ({ counts, held }) => ({ ...counts, held, todo: (counts.todo ?? 0) - held });
+export const countsOf = ({ counts, held, doubted }) => ({
+  ...counts,
+  held,
+  doubted,
+  todo: (counts.todo ?? 0) - held,
+  blocked: (counts.blocked ?? 0) - doubted,
+});
 
 export const taskAddress = (fanout, task) => `/ui/missions/${fanout.group_id}?task=${task.id}`;
 export const reviewAddress = (fanout, taskId) =>

@@ -1,6 +1,6 @@
 // The doubted changes, one after another. Each is accepted or sent back, and the next takes its place.
 
-import { param } from "../address.js";
+import { go, param } from "../address.js";
 import * as api from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
@@ -42,6 +42,8 @@ const keyed = (key, text) => [text, h("kbd", { "aria-hidden": true }, key)];
 
 function change({ fanout, place, previous, next, details, diff }) {
   const [{ task, doubts, attempt }, waiting] = [details, fanout.doubted];
+  // The address names the change, so that one which is doubted later cannot take its place.
+  const pin = () => param("task") === task.id || go(reviewAddress(fanout, task.id), { replace: true });
   const step = (key, text, id) =>
     h("a.button", { href: reviewAddress(fanout, id), "aria-keyshortcuts": key }, keyed(key, text));
   const decision = (selector, key, text, decide) =>
@@ -66,7 +68,7 @@ function change({ fanout, place, previous, next, details, diff }) {
     ),
     h(
       "div.evidence",
-      { key: task.id },
+      { key: task.id, onmount: pin },
       facts({
         "Why it is doubted": doubtList(doubts),
         Goal: prose(task.goal),

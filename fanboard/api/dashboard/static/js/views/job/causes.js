@@ -15,7 +15,7 @@ export function causesPanel(work) {
       { key: id },
       h(
         "div",
-        h("div.line", h("a.name", narrowing({ cause: id }), counted(count, "task")), h("code.muted", id)),
+        h("div.line", h("a", narrowing({ cause: id }), h("b", counted(count, "task"))), h("code.muted", id)),
         h("p.why", text),
         h("p.gist.hint", "Such as ", h("a", link(example), example.title), ": ", line),
       ),

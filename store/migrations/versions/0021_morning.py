@@ -5,8 +5,8 @@ from alembic import op
 
 from fanboard_domain.work.causes import cause_of
 
-revision = "0020"
-down_revision = "0019"
+revision = "0021"
+down_revision = "0020"
 
 # Each attempt adds the part of its time that no attempt which began earlier had covered.
 _WORKED = """
