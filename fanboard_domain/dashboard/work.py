@@ -16,6 +16,7 @@ from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.attempts import Ending
 from fanboard_domain.work.landing import Flakiness, Testing
+from fanboard_domain.work.lessons import GivenLesson
 from fanboard_domain.work.usage import Budget, Usage
 
 TASKS_A_PAGE = 50
@@ -88,6 +89,7 @@ class JobStanding(BaseModel):
     awaits_audit: bool
     testing: Testing | None
     flaky: Flakiness | None
+    lessons: list[GivenLesson]
     causes: list[CauseTally] = Field(description="The commonest, among the tasks that failed.")
     other_causes: int
 

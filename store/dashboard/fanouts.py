@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Executable, Row, and_, case, func, select, true
+from sqlalchemy import Executable, Row, and_, bindparam, case, func, select, true
 
 from fanboard_domain.dashboard.fanouts import (
     FANOUTS_A_PAGE,
@@ -25,7 +25,7 @@ from store.db.tables import Board, Note, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
 from store.work import transitions, watching
-from store.work.tables import Mission, Subtask
+from store.work.tables import Mission, Subtask, SubtaskCount
 
 _Root = Row[*tuple[Any, ...]]
 
@@ -46,7 +46,7 @@ _LAPSED_CLAIMS = (
 _DIRECTED_UNTIL = func.coalesce(_MISSION.c.ended_at, Session.ended_at)
 _OVER = and_(
     _DIRECTED_UNTIL.is_not(None),
-    *(~needs.has(status) for status in (SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED)),
+    ~needs.has(SubtaskStatus.RUNNING, SubtaskStatus.READY, SubtaskStatus.BLOCKED),
     # A job ends with its held tasks still waiting.
     Board.is_job | ~needs.has(SubtaskStatus.TODO),
 )
@@ -58,7 +58,15 @@ _NEED = case(
     (_OVER, needs.once_over(_DIRECTED_UNTIL, _MISSION.c.status)), else_=needs.while_open(_MISSION.c.status)
 ).label("need")
 _PAUSED = case((_DIRECTED_UNTIL.is_(None), func.coalesce(Board.paused_because, _MISSION.c.paused_because)))
-_DOUBTED = select(func.count()).where(Subtask.board_id == Session.id, IS_DOUBTED).scalar_subquery()
+_DOUBTED = (
+    select(func.coalesce(func.sum(SubtaskCount.tasks), 0))
+    .where(
+        SubtaskCount.board_id == Session.id,
+        SubtaskCount.status == SubtaskStatus.BLOCKED,
+        SubtaskCount.doubted,
+    )
+    .scalar_subquery()
+)
 _KIND = case((Board.is_job, "job"), (_MISSION.c.kind.is_not(None), "mission"), else_="fanout").label("kind")
 _ROOTS = (
     select(
@@ -71,6 +79,7 @@ _ROOTS = (
     .join_from(Session, Board, Board.id == Session.id)
     .outerjoin(_MISSION, true())
 )
+_ONE = _ROOTS.where(Session.id == bindparam("board"))
 _CAUSE = (
     select(Subtask.id, TASK_TITLE, TASK_REASON, IS_DOUBTED.label("is_doubted"))
     .order_by(Subtask.position)
@@ -99,7 +108,7 @@ def list_fanouts(call: Call, request: ListFanouts) -> Fanouts:
 
 def describe(txn: Transaction, board_id: UUID, *, held: int | None = None) -> Fanout:
     """`held` spares the count, if the caller has it."""
-    if roots := _roots(txn, _ROOTS.where(Session.id == board_id)):
+    if roots := _roots(txn, _ONE, board=board_id):
         return _fanout(txn, roots[0], watching.summaries(txn, roots)[0], held)
     raise sessions.not_found(board_id)
 
@@ -111,10 +120,10 @@ def describe_all(txn: Transaction, board_ids: list[UUID]) -> list[Fanout]:
     )
 
 
-def _roots(txn: Transaction, listed: Executable) -> Sequence[_Root]:
+def _roots(txn: Transaction, listed: Executable, **values: UUID) -> Sequence[_Root]:
     # The planner prices every branch of a CASE for every row, and would spend longer compiling than running.
     txn.connection.exec_driver_sql("SET LOCAL jit = off")
-    return txn.connection.execute(listed).all()
+    return txn.connection.execute(listed, values).all()
 
 
 def _described(txn: Transaction, roots: Sequence[_Root]) -> list[Fanout]:

@@ -12,7 +12,7 @@ from fanboard_domain.work.rules import JobRules
 from fanboard_domain.work.subtasks import SubtaskStatus
 from store.dashboard.tasks import has_status
 from store.db.transaction import Call, Transaction
-from store.work import pausing, queues
+from store.work import pausing, queues, teaching
 from store.work.tables import Subtask
 
 
@@ -27,6 +27,7 @@ def standing(call: Call, job: Row[*tuple[Any, ...]]) -> JobStanding:
         awaits_audit=job.awaits_audit,
         testing=queues.testing(call) if job.queued else None,
         flaky=job.flaky,
+        lessons=teaching.given(call.txn, job.id),
         causes=causes,
         other_causes=other_causes,
     )

@@ -11,15 +11,23 @@ from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.work.subtasks import LOST, SubtaskKind, SubtaskStatus
 from store.db import downtime
 from store.db.tables import Board, Session, fixed
-from store.work.tables import Subtask
+from store.work.tables import Subtask, SubtaskCount
 
 _OTHER_TASK, _OTHER_SESSION, _OTHER_BOARD = aliased(Subtask), aliased(Session), aliased(Board)
 _OPEN = (MissionStatus.ACTIVE, MissionStatus.PAUSED)
 _UNSATISFIED = (MissionStatus.BLOCKED, MissionStatus.FAILED, MissionStatus.MAX_ITERATIONS_REACHED)
 
 
-def has(status: SubtaskStatus, *which: ColumnElement[bool]) -> ColumnElement[bool]:
-    return exists().where(Subtask.board_id == Session.id, Subtask.status == fixed(status), *which)
+def has(*statuses: SubtaskStatus) -> ColumnElement[bool]:
+    here = SubtaskCount.board_id == Session.id
+    return exists().where(here, SubtaskCount.status.in_(statuses), SubtaskCount.tasks > 0)
+
+
+def _has_such(status: SubtaskStatus, *which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """The counts are asked first, since looking for a task that is not there may read them all."""
+    return has(status) & exists().where(
+        Subtask.board_id == Session.id, Subtask.status == fixed(status), *which
+    )
 
 
 _LAST_SPAWNED = (
@@ -28,10 +36,10 @@ _LAST_SPAWNED = (
     .order_by(_OTHER_TASK.position.desc())
     .limit(1)
 )
-_LEFT_FAILED = has(
+_LEFT_FAILED = _has_such(
     SubtaskStatus.FAILED, Subtask.ended_at >= _LAST_SPAWNED.correlate(Session).scalar_subquery()
 )
-_HELD = has(
+_HELD = has(*LOST) & _has_such(
     SubtaskStatus.TODO,
     exists().where(_OTHER_TASK.id == any_(Subtask.parents), _OTHER_TASK.status.in_(LOST)),
 )
@@ -40,7 +48,7 @@ _A_WHILE_AGO = func.now() - NO_RUNNER_AFTER
 # Only durable tasks count, since a worker's host may be running it. A paused mission leases nothing.
 _UNTAKEN = (
     Board.lease_limit.is_distinct_from(0)
-    & has(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)
+    & _has_such(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)
     & ~exists().where(_OTHER_SESSION.board_id == Session.id, _OTHER_SESSION.ended_at > _A_WHILE_AGO)
 )
 # Only `fanboard mission` takes the hold, so a mission that another program coordinates is never given up for.

@@ -6,7 +6,22 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Uuid, case, false, func, literal, select, true
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Select,
+    Uuid,
+    case,
+    cast,
+    false,
+    func,
+    literal,
+    select,
+    true,
+    union_all,
+)
+from sqlalchemy.types import TypeEngine
 
 from fanboard_domain.dashboard.tasks import MAX_LISTED, RelatedTask, RelatedTasks, State, TaskSummary
 from fanboard_domain.dashboard.work import Proof
@@ -18,14 +33,13 @@ from store.db.tables import fixed
 from store.db.transaction import Transaction
 from store.missions import missions
 from store.work import transitions, watching
-from store.work.tables import Attempt, Subtask
+from store.work.counts import by_status
+from store.work.tables import Attempt, Subtask, SubtaskCount
 
 _STATUS_OF = {
     State.QUEUED: SubtaskStatus.RUNNING,
     State.CHECKING: SubtaskStatus.RUNNING,
-    State.DELAYED: SubtaskStatus.READY,
     State.DOUBTED: SubtaskStatus.BLOCKED,
-    State.HELD: SubtaskStatus.TODO,
 }
 _AWAITS_CHECK = Attempt.has_check & (Attempt.check_is_next | Attempt.summary.is_not(None))
 _WHILE_RUNNING = (
@@ -41,11 +55,21 @@ def has_status(status: SubtaskStatus) -> ColumnElement[bool]:
 
 
 def among(task_ids: Collection[UUID]) -> ColumnElement[bool]:
-    return Subtask.id.in_(select(func.unnest(literal(list(task_ids), ARRAY(Uuid))))) if task_ids else false()
+    return Subtask.id.in_(_unnested(task_ids, Uuid())) if task_ids else false()
+
+
+def _unnested(values: Collection[object], kind: TypeEngine[Any]) -> Select[Any]:
+    """As one text, which the driver sends many times faster than a list."""
+    return select(func.unnest(cast(literal(f"{{{','.join(map(str, values))}}}"), ARRAY(kind))))
 
 
 IS_DOUBTED = has_status(SubtaskStatus.BLOCKED) & Subtask.doubts.is_not(None)
-_IS_DELAYED = has_status(SubtaskStatus.READY) & (Subtask.available_at > func.now())
+# The last term changes nothing, but lets the index of delayed tasks serve.
+_IS_DELAYED = (
+    has_status(SubtaskStatus.READY)
+    & (Subtask.available_at > func.now())
+    & (Subtask.available_at > Subtask.created_at)
+)
 # Being held is not stored, so this gives `todo` for it.
 _STATE = case(
     (has_status(SubtaskStatus.RUNNING), func.coalesce(_WHILE_RUNNING, Subtask.status)),
@@ -75,7 +99,8 @@ class Tasks:
     def of(cls, txn: Transaction, board_id: UUID) -> "Tasks":
         mission = missions.latest(txn, board_id)
         verifier_id = missions.awaiting_check(txn, mission) if mission else None
-        return cls(txn, board_id, transitions.held(txn, board_id), verifier_id)
+        any_wait = by_status(txn, [board_id])[board_id][SubtaskStatus.TODO]
+        return cls(txn, board_id, transitions.held(txn, board_id) if any_wait else {}, verifier_id)
 
     @property
     def here(self) -> ColumnElement[bool]:
@@ -87,27 +112,41 @@ class Tasks:
             return true()
         if state is State.HELD:
             return among(self.held)
+        if state is State.DELAYED:
+            return _IS_DELAYED
         if state is State.CHECKING and self.verifier_id:
             return self._state == state
         in_state = has_status(_STATUS_OF.get(state) or SubtaskStatus(state)) & (self._state == state)
         return in_state & ~among(self.held) if state is State.TODO else in_state
 
-    def tally(self, only: Collection[UUID] | None = None) -> tuple[Counter[State], Proof]:
-        """Of them all, or `only` of some. It is one pass, and no row leaves the database."""
-        doubted = Subtask.doubts.is_not(None).label("doubted")
-        kinds = [self._state.label("state"), Subtask.proven, Subtask.checked, doubted]
-        counted = select(*kinds, func.count()).where(self.here, true() if only is None else among(only))
-        states, proof = Counter[State](), Counter[str]()
-        for state, proven, checked, has_doubts, count in self.txn.connection.execute(
-            counted.group_by(*kinds)
-        ):
+    def tally(self) -> tuple[Counter[State], Proof]:
+        """From the stored counts, and then the few tasks whose states those do not tell apart."""
+        read, states, proof = self.txn.connection.execute, Counter[State](), Counter[str]()
+        for kind in read(select(SubtaskCount).where(SubtaskCount.board_id == self.board_id)):
+            is_doubted = kind.doubted and kind.status == SubtaskStatus.BLOCKED
+            states[State.DOUBTED if is_doubted else State(kind.status)] += kind.tasks
+            if kind.status == SubtaskStatus.DONE:
+                proof["proven" if kind.proven else "only_passing" if kind.checked else "unchecked"] += (
+                    kind.tasks
+                )
+                proof["accepted"] += kind.tasks * kind.doubted
+        cases = [has_status(SubtaskStatus.RUNNING), _IS_DELAYED]
+        cases += [Subtask.id == self.verifier_id] if self.verifier_id else []
+        moved = union_all(*(select(Subtask.status, self._state).where(self.here, each) for each in cases))
+        for (status, state), count in Counter(read(moved).tuples()).items():
+            states[State(status)] -= count
             states[State(state)] += count
-            if state == State.DONE:
-                proof["proven" if proven else "only_passing" if checked else "unchecked"] += count
-                proof["accepted"] += count * has_doubts
-        held = len(self.held if only is None else self.held.keys() & only)
-        states.update({State.HELD: held, State.TODO: -held})
+        states.update({State.HELD: len(self.held), State.TODO: -len(self.held)})
         return +states, Proof(**proof)
+
+    def search(
+        self, which: ColumnElement[bool], state: State | None
+    ) -> tuple[Counter[State], ColumnElement[bool]]:
+        """Counts those that match, and names those of them in `state`, so that nothing is searched twice."""
+        rows = self.txn.connection.execute(select(Subtask.id, Subtask.position, self._state).where(which))
+        found = {position: State.HELD if each in self.held else State(own) for each, position, own in rows}
+        wanted = [position for position, own in found.items() if state in (None, own)]
+        return Counter(found.values()), Subtask.position.in_(_unnested(wanted, BigInteger()))
 
     def ids(self, which: ColumnElement[bool], most: int | None = None, offset: int = 0) -> list[UUID]:
         listed = select(Subtask.id).where(self.here, which).order_by(Subtask.position)

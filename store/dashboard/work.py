@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from uuid import UUID
 
-from sqlalchemy import any_, func, literal, select, true
+from sqlalchemy import any_, func, literal, select
 
 from fanboard_domain.dashboard.fanouts import Fanout, Need
 from fanboard_domain.dashboard.stretches import leave_out_known
@@ -14,7 +14,7 @@ from fanboard_domain.work.subtasks import SubtaskStatus
 from fanboard_domain.work.usage import Usage
 from store.dashboard import fanouts, job, notes, task_search
 from store.dashboard.layouts import LAYOUTS
-from store.dashboard.tasks import Tasks, among, has_status
+from store.dashboard.tasks import Tasks, has_status
 from store.db.tables import Board
 from store.db.transaction import Call
 from store.missions import missions
@@ -26,9 +26,10 @@ def show_work(call: Call, request: ShowWork) -> DashboardWork:
     txn, board_id = call.txn, call.session.board_id
     tasks, mission = Tasks.of(txn, board_id), missions.latest(txn, board_id)
     fanout, (states, proof) = fanouts.describe(txn, board_id, held=len(tasks.held)), tasks.tally()
-    is_search = bool(request.query.strip() or request.cause)
-    matches = tasks.ids(task_search.matching(board_id, request)) if is_search else None
-    found = (true() if matches is None else among(matches)) & tasks.being(request.state)
+    if request.query.strip() or request.cause:
+        counts, found = tasks.search(task_search.matching(board_id, request), request.state)
+    else:
+        counts, found = states, tasks.being(request.state)
     shown, known = LAYOUTS[request.layout](tasks, found, request), set(request.known.split("."))
     new_tasks, task_stretches = leave_out_known(shown.tasks, known)
     new_attempts, attempt_stretches = leave_out_known(shown.attempts, known)
@@ -50,7 +51,7 @@ def show_work(call: Call, request: ShowWork) -> DashboardWork:
         states=states,
         proof=proof,
         needing=_needing(tasks, states, fanout),
-        found=states if matches is None else tasks.tally(matches)[0],
+        found=counts,
         tasks=new_tasks,
         task_stretches=task_stretches,
         attempts=new_attempts,

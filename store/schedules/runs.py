@@ -17,6 +17,7 @@ from store.schedules import cron
 from store.schedules.tables import Schedule
 from store.storage import quotas
 from store.work import jobs, transitions
+from store.work.counts import by_status
 from store.work.tables import Subtask
 
 WITHOUT_JOB = select(*(column for column in Schedule.__table__.c if column.name != "job"))
@@ -71,8 +72,7 @@ def last_run(txn: Transaction, schedule: Row[Any]) -> ScheduledRun | None:
     """A run goes on while a task is running or, unless it is paused, is ready or waits and is not held."""
     if (group_id := schedule.last_group_id) is None:
         return None
-    tally = select(Subtask.status, func.count()).where(Subtask.board_id == group_id).group_by(Subtask.status)
-    counts = {SubtaskStatus(status): count for status, count in txn.connection.execute(tally)}
+    counts = by_status(txn, [group_id])[group_id]
     is_going = any(status in counts for status in _MOVING) or (
         counts.get(SubtaskStatus.TODO, 0) > len(transitions.held(txn, group_id))
     )

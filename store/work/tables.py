@@ -39,6 +39,12 @@ class Subtask(Base):
             "position",
             postgresql_where=text("status = 'ready'"),
         ),
+        Index(
+            "subtasks_delayed_idx",
+            "board_id",
+            "available_at",
+            postgresql_where=text("status = 'ready' AND available_at > created_at"),
+        ),
         Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
         Index("subtasks_blocked_idx", "board_id", postgresql_where=text("status = 'blocked'")),
         Index(
@@ -116,6 +122,19 @@ class Subtask(Base):
     postponed_since: Mapped[datetime | None]
     # The attempt that was given leave to land, until a runner has said whether it did.
     landing_session_id: Mapped[UUID | None]
+
+
+class SubtaskCount(Base):
+    """How many subtasks of a kind a board has. Triggers on `subtasks` keep it."""
+
+    __tablename__ = "subtask_counts"
+
+    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
+    status: Mapped[str] = mapped_column(primary_key=True)
+    checked: Mapped[bool] = mapped_column(primary_key=True)
+    proven: Mapped[bool] = mapped_column(primary_key=True)
+    doubted: Mapped[bool] = mapped_column(primary_key=True)
+    tasks: Mapped[int]
 
 
 class Attempt(Base):

@@ -1,6 +1,5 @@
 """Reading fan-outs and their subtasks for an operator."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -33,6 +32,7 @@ from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
 from store.work import jobs, pausing, queues, teaching, transitions
+from store.work.counts import by_status
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -182,14 +182,7 @@ def spending(txn: Transaction, board_id: UUID) -> Usage:
 
 
 def summaries(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
-    counted = (
-        select(Subtask.board_id, Subtask.status, func.count())
-        .where(Subtask.board_id.in_([root.group_id for root in roots]))
-        .group_by(Subtask.board_id, Subtask.status)
-    )
-    counts: dict[UUID, dict[str, int]] = defaultdict(dict)
-    for board_id, status, count in txn.connection.execute(counted):
-        counts[board_id][status] = count
+    counts = by_status(txn, [root.group_id for root in roots])
     return [
         FanoutSummary.model_validate({**root._mapping, "counts": counts[root.group_id]}) for root in roots
     ]

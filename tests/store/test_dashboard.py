@@ -4,6 +4,7 @@ from fanboard.client import Client, Conflict
 from fanboard_domain.dashboard.fanouts import FANOUTS_A_PAGE, TRUNCATED_CHARS
 from fanboard_domain.dashboard.work import MAX_IN_GRAPH, TASKS_A_PAGE
 from tests.groups import admitted, at_once, form_group, lapse, result, sql
+from tests.night import night
 from tests.stack import eventually
 from tests.work import Leased, report, take
 
@@ -268,6 +269,23 @@ def test_jobs_time_counts_attempts_that_overlap_once_and_no_wait_between_them(st
     job.retry()
     take(client)
     assert an_hour_passes() == 3
+
+
+def test_stored_counts_follow_every_way_in_which_tasks_come_change_and_go(stack, client):
+    job = night(client)
+    kinds = "board_id, status, checked, proven"
+    stored = f"SELECT {kinds}, doubted, tasks FROM subtask_counts WHERE tasks <> 0"
+    counted = f"SELECT {kinds}, doubts IS NOT NULL, count(*) FROM subtasks GROUP BY 1, 2, 3, 4, 5"
+
+    for change in (
+        job.retry,
+        lambda: job.accept(client.find_task("orders").task.task_id),
+        lambda: job.end("cancelled"),
+        lambda: sql(stack, "DELETE FROM subtasks WHERE board_id = :id AND checked", id=job.id),
+        lambda: sql(stack, "DELETE FROM boards WHERE id = :id", id=job.id),
+    ):
+        change()
+        assert sql(stack, f"({stored} EXCEPT {counted}) UNION ({counted} EXCEPT {stored})") == []
 
 
 def test_retry_from_the_page_does_not_pass_over_a_question(client, http):

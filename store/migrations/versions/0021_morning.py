@@ -1,4 +1,4 @@
-"""A task's cause, a job's working time and schedule, a mission's reason for pausing, and dismissals."""
+"""Counts of tasks and their causes, a job's working time and schedule, a mission's pause, and dismissals."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,6 +29,22 @@ _LAST_RUNS = """
     FROM schedules WHERE boards.id = last_group_id
 """
 
+_CHANGES = "SELECT board_id, status, checked, proven, doubts IS NOT NULL AS doubted, {} AS more FROM {}"
+_ADD_TO_COUNTS = """
+    INSERT INTO subtask_counts
+    SELECT board_id, status, checked, proven, doubted, sum(more) FROM ({}) AS changes
+    GROUP BY 1, 2, 3, 4, 5 HAVING sum(more) <> 0
+    ON CONFLICT ON CONSTRAINT subtask_counts_pkey DO UPDATE SET tasks = subtask_counts.tasks + excluded.tasks
+"""
+_CAME, _WENT = _CHANGES.format(1, "came"), _CHANGES.format(-1, "went")
+# Each runs once for a statement. One for each row would rewrite a count 20,000 times to cancel a job.
+_TRIGGERS = {
+    "insert": ("NEW TABLE AS came", _CAME),
+    "update": ("NEW TABLE AS came OLD TABLE AS went", f"{_CAME} UNION ALL {_WENT}"),
+    # The counts of a board that is being deleted go with it.
+    "delete": ("OLD TABLE AS went", f"{_WENT} WHERE EXISTS (SELECT FROM boards WHERE boards.id = board_id)"),
+}
+
 
 def upgrade() -> None:
     op.add_column("missions", sa.Column("paused_because", sa.Text()))
@@ -51,7 +67,34 @@ def upgrade() -> None:
         ["board_id", "position"],
         postgresql_where="status IN ('failed', 'cancelled')",
     )
+    op.create_index(
+        "subtasks_delayed_idx",
+        "subtasks",
+        ["board_id", "available_at"],
+        postgresql_where="status = 'ready' AND available_at > created_at",
+    )
     _name_causes(op.get_bind())
+    _count_subtasks()
+
+
+def _count_subtasks() -> None:
+    op.create_table(
+        "subtask_counts",
+        sa.Column("board_id", sa.Uuid(), sa.ForeignKey("boards.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("status", sa.Text(), primary_key=True),
+        *(sa.Column(name, sa.Boolean(), primary_key=True) for name in ("checked", "proven", "doubted")),
+        sa.Column("tasks", sa.BigInteger(), nullable=False),
+    )
+    op.execute(_ADD_TO_COUNTS.format(_CHANGES.format(1, "subtasks")))
+    for event, (tables, changes) in _TRIGGERS.items():
+        op.execute(
+            f"CREATE FUNCTION count_subtasks_on_{event}() RETURNS trigger LANGUAGE plpgsql AS "
+            f"$$BEGIN {_ADD_TO_COUNTS.format(changes)}; RETURN NULL; END$$"
+        )
+        op.execute(
+            f"CREATE TRIGGER subtasks_counted_on_{event} AFTER {event} ON subtasks REFERENCING {tables} "
+            f"FOR EACH STATEMENT EXECUTE FUNCTION count_subtasks_on_{event}()"
+        )
 
 
 def _name_causes(connection: sa.Connection) -> None:

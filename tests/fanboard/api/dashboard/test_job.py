@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import button, confirm, dialog, go, refused, region
-from tests.fanboard.api.dashboard.night import NO_STUBS, RUNNER, doubt, fail, job_of, night
+from tests.night import NO_STUBS, RUNNER, doubt, fail, job_of, night
 from tests.work import Leased, take
 
 pytestmark = pytest.mark.long
@@ -27,6 +27,7 @@ def test_page_has_the_whole_night_and_one_cause_is_told_and_retried(page, visit,
         "What was proven": "1 proven.*1 only kept the check passing.*mypy.*pytest",
         "Landing queue": "1 change waiting to land on agents.*testing 1 change.*usually takes 10 min",
         "Flaky runs": "on 1 tree.*test_clock timed out",
+        "Lessons given": "stubs not installed.*Given to 1 attempt: 0 done, 1 met it again",
         "In the repository": f"fanboard split {job.id}.*fanboard drop",
     }.items():
         expect(region(page, name)).to_contain_text(re.compile(said))

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from fanboard_domain import operations as ops
 from fanboard_domain.messages import failing_since_key, rechecked_key
 from tests.browser import button, confirm, dialog, go, refused, region
-from tests.fanboard.api.dashboard.night import night
 from tests.groups import admitted, at_once, contents, form_group, result, sql
+from tests.night import night
 from tests.rolling import flood, grounded, rolling_group
 from tests.runners import SCRIPT, until
 from tests.stack import eventually

@@ -1,4 +1,4 @@
-// What a job has beside its tasks: its proof, its landing queue, its flaky runs and its commands.
+// What a job has beside its tasks: its proof, its landing queue, its flaky runs, its lessons and its commands.
 
 import { secondsSince } from "../../clock.js";
 import { h } from "../../dom.js";
@@ -19,6 +19,7 @@ export const jobPanels = (work) => [
   proofPanel(work),
   queuePanel(work),
   flakyPanel(work),
+  lessonsPanel(work),
   repositoryPanel(work),
 ];
 
@@ -67,6 +68,21 @@ function flakyPanel({ job: { flaky } }) {
     earlier.length > 0 &&
       h("details", h("summary", counted(earlier.length, "earlier failure")), h("div.stack", earlier)),
   );
+}
+
+function lessonsPanel({ job: { lessons } }) {
+  const row = ({ cause, text, has_fix: hasFix, given, done, met_again: metAgain }) =>
+    h(
+      "li",
+      { key: cause },
+      h("p.why", text),
+      h(
+        "p.hint",
+        `Given to ${counted(given, "attempt")}${hasFix ? ", with a fix" : ""}: `,
+        `${number(done)} done, ${number(metAgain)} met it again.`,
+      ),
+    );
+  return lessons.length > 0 && panel("Lessons given", h("ul.flush.capped", lessons.map(row)));
 }
 
 function repositoryPanel({ fanout: { group_id: id }, states, merge_into: branch }) {

@@ -94,8 +94,8 @@ def night(client, title="Types for the shop"):
     client.invoke(ops.HOLD_QUEUE, None, lander | {"seconds": 600})
     for failed_before in (True, False):
         land(client, lander, queue(client, lander, failed_before=failed_before), usage={"cost": 1.25})
-    for _ in range(2):
-        fail(client, NO_STUBS)
+    fail(client, NO_STUBS)
+    fail(client, NO_STUBS, lessons_given=[client.find_task("mod_10").task.cause])
     lines = [f"Reading module {number}" for number in range(400)]
     fail(client, "\n".join([*lines[:200], "\x1b[31mKeyError: 'warehouse'\x1b[0m", *lines[200:]]))
     for _ in range(3):
