@@ -13,14 +13,7 @@ from store.schedules.tables import Schedule
 from store.storage.ownership import owned_by, tables
 
 # Indexes of other tables, and answers that are kept only for repeats.
-_NOT_EXPORTED = {
-    "note_terms",
-    "ledger_search",
-    "subtask_counts",
-    "mutation_replies",
-    "requests",
-    "ledger_requests",
-}
+_NOT_EXPORTED = {"note_terms", "ledger_search", "mutation_replies", "requests", "ledger_requests"}
 _SECRETS = {
     "tenants.summary_api_key",
     "tenants.summary_options",

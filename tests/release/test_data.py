@@ -95,6 +95,14 @@ def test_task_that_the_release_blocked_is_blocked_since_it_said_so(old):
     assert set(since) <= set(sql(old.stack, "SELECT created_at FROM events WHERE type = 'task.blocked'"))
 
 
+def test_tasks_of_the_release_are_counted_and_those_that_stopped_have_causes(old):
+    kinds = "SELECT board_id, status, {} FROM {} GROUP BY 1, 2 HAVING {} > 0 ORDER BY 1, 2"
+    stored = sql(old.stack, kinds.format("sum(tasks)", "subtask_counts", "sum(tasks)"))
+
+    assert stored == sql(old.stack, kinds.format("count(*)", "subtasks", "count(*)"))
+    assert all(cause for (cause,) in sql(old.stack, "SELECT cause FROM subtasks WHERE status = 'blocked'"))
+
+
 def test_reads_get_the_answers_that_the_release_gave(old):
     assert not (found := lost(old.reads, old.reads_today)), found
 

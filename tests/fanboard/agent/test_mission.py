@@ -19,6 +19,7 @@ from fanboard.agent.history import History
 from fanboard.missions.builtin_coordinator import BuiltinCoordinator
 from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Conflict
+from fanboard_domain.operations import DASHBOARD_FANOUTS
 from tests.groups import sql
 from tests.runners import is_held
 from tests.scripted_model import call
@@ -335,6 +336,8 @@ def test_at_a_terminal_the_user_agrees_answers_watches_and_interrupts(spawn, mod
     assert b"\x1b]0;" not in screen
     listing = client.session(only_mission(stack, tenant)).list_tasks()
     assert (listing.mission.status, listing.tasks[0].status) == ("paused", "ready")
+    (shown,) = client.invoke(DASHBOARD_FANOUTS, None, {})["items"]
+    assert (shown["need"], shown["paused"]) == ("no_coordinator", "Interrupted.")
 
 
 def test_closed_terminal_pauses_the_mission_and_ends_its_commands(

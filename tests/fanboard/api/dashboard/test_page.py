@@ -217,9 +217,20 @@ def test_board_shows_evidence_rejections_and_past_notes_and_retracts(page, visit
     expect(region(page, "Chosen task")).to_contain_text(str(worker.id))
 
 
-def test_claims_count_down_by_the_services_clock(page, visit, client):
+# As WCAG defines it.
+CONTRAST = """(element) => {
+    const linear = (part) => (part <= 10 ? part / 3294.6 : ((part / 255 + 0.055) / 1.055) ** 2.4);
+    const [text, ground] = ["color", "backgroundColor"].map((name) => {
+        const [red, green, blue] = getComputedStyle(element)[name].match(/[0-9]+/g).map(linear);
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+    });
+    return Math.max(text / ground, ground / text);
+}"""
+
+
+def test_claims_count_down_by_the_services_clock_and_a_match_in_a_key_can_be_read(page, visit, client):
     root, worker = form_group(client, 1)
-    worker.share("CLAIM", "Working on a.py", ttl_seconds=600)
+    worker.share("CLAIM", "Working on tax.py", key="tax.py", ttl_seconds=600)
     page.clock.set_system_time(datetime(2040, 1, 1, tzinfo=UTC))
 
     visit(f"/ui/boards/{root.id}")
@@ -227,6 +238,10 @@ def test_claims_count_down_by_the_services_clock(page, visit, client):
     timer = page.get_by_role("timer")
     expect(timer).to_have_text(re.compile(r"(10:00|[89]:\d\d) left"))
     expect(timer).not_to_have_text(timer.inner_text())
+    page.get_by_role("searchbox").fill("tax")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert page.locator(".key mark").evaluate(CONTRAST) >= 7
 
 
 def test_update_keeps_focus_typed_text_and_open_evidence_and_an_outage_keeps_the_board(page, visit, client):
