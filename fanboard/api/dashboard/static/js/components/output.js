@@ -1,6 +1,7 @@
 // What a program printed. It opens at the line that names the trouble, or else at its end.
 
 import { h } from "../dom.js";
+import { prose } from "./panel.js";
 
 export const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)/g;
 
@@ -13,6 +14,12 @@ export function output(text, trouble) {
       ? lines.join("\n")
       : [lines.slice(0, at).join("\n"), h("mark", lines[at]), lines.slice(at + 1).join("\n")];
   return h("pre.output", { key: at, tabindex: 0, onmount: scrollToMark }, parts);
+}
+
+/** Why something ended. If it goes on to quote a command, such as the suite, that is shown as output. */
+export function account(text) {
+  const at = text?.indexOf("\n$ ") ?? -1;
+  return at < 0 ? prose(text) : [prose(text.slice(0, at)), output(text.slice(at + 1))];
 }
 
 /** Only the box scrolls, and not the page. */

@@ -7,7 +7,7 @@ import { compact, dollars, duration } from "../../format.js";
 import { badge } from "../../components/badge.js";
 import { disclosure } from "../../components/disclosure.js";
 import { moment } from "../../components/moment.js";
-import { output } from "../../components/output.js";
+import { account, output } from "../../components/output.js";
 import { facts, prose } from "../../components/panel.js";
 import { diffView, readDiff } from "./diff.js";
 import { logView } from "./log.js";
@@ -51,7 +51,7 @@ function inFull(run, { id, report, check, trouble, commit }, log, task, doubts) 
   const saysMore = run.status !== "completed" && !hasFailedCheck && !doubts.length;
   const loadDiff = async () => readDiff((await api.attempt(id)).diff, doubts);
   return facts({
-    "How it ended": saysMore && prose(run.outcome),
+    "How it ended": saysMore && account(run.outcome),
     "The agent's report": run.status !== "completed" && prose(report),
     Check: check
       ? inView(hasFailedCheck, checkRun(check, trouble))

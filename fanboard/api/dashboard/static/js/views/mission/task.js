@@ -6,6 +6,7 @@ import { json } from "../../format.js";
 import { badge } from "../../components/badge.js";
 import { command } from "../../components/command.js";
 import { moment } from "../../components/moment.js";
+import { account } from "../../components/output.js";
 import { facts, prose, verbatim } from "../../components/panel.js";
 import { loading } from "../../components/states.js";
 import { noteRow } from "../board/note.js";
@@ -49,7 +50,7 @@ function inFull(task, details, { fanout }) {
   const listed = (selector, items, row) => items.length > 0 && h(selector, items.map(row));
   return facts({
     [REASONS[task.status] ?? "Why its last attempt ended"]:
-      task.state !== "doubted" && prose(reasonOf(details)),
+      task.state !== "doubted" && account(reasonOf(details)),
     [task.status === "done" ? "Doubts that were accepted" : "Doubts"]: doubtList(details.doubts),
     "First cause": relatedTasks(holders, { withReasons: true }),
     Result: details.result && [prose(details.result), proof(task)],
