@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 from fanboard_domain import operations as ops
+from tests.groups import admitted
 from tests.work import Leased
 
 CHECK, SUITE, COMMIT = 'mypy "$FILE"', "pytest", "4be91c0" + "0" * 33
@@ -33,11 +34,14 @@ def job_of(client, names, **rules):
     return client.session(client.invoke(ops.CREATE_JOB, None, {"tasks": lines, **rules})["group_id"])
 
 
-def fail(client, output, **more):
+def fail(client, output, *, teaches=False, **more):
     attempt = Leased(client, RUNNER)
     output = output.format(attempt.work.name)
     attempt.say(ops.RECORD_CHECK, command=CHECK, exit_status=1, output=output)
-    attempt.finish("failed", f"The check exited with status 1.\n$ {CHECK}\n{output}", **more)
+    reason = f"The check exited with status 1.\n$ {CHECK}\n{output}"
+    drawn = attempt.say(ops.DRAW_LESSONS, failure=reason)["notes"] if teaches else []
+    shared = {note.pop("cause"): admitted(attempt.session.share_note([note])) for note in drawn}
+    attempt.finish("failed", reason, notes_shared=shared, **more)
 
 
 def doubt(client):
@@ -94,7 +98,7 @@ def night(client, title="Types for the shop"):
     client.invoke(ops.HOLD_QUEUE, None, lander | {"seconds": 600})
     for failed_before in (True, False):
         land(client, lander, queue(client, lander, failed_before=failed_before), usage={"cost": 1.25})
-    fail(client, NO_STUBS)
+    fail(client, NO_STUBS, teaches=True)
     fail(client, NO_STUBS, lessons_given=[client.find_task("mod_10").task.cause])
     lines = [f"Reading module {number}" for number in range(400)]
     fail(client, "\n".join([*lines[:200], "\x1b[31mKeyError: 'warehouse'\x1b[0m", *lines[200:]]))
