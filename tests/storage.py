@@ -120,7 +120,8 @@ def work_with(client, text):
         as_runner("append_log", attempt, text=text)
         as_runner("record_check", attempt, command=text, exit_status=0, output=text)
         attempt.worker_complete(text, {"said": text})
-        as_runner("finish_attempt", attempt, ending=ending, text=text, diff=text, backoff_seconds=0)
+        reason = f"The check failed.\n$ make\nValueError: {text}" if ending == "failed" else text
+        as_runner("finish_attempt", attempt, ending=ending, text=reason, diff=text, backoff_seconds=0)
     return [worker, stuck, verifier, *attempts, root, coordinator, job]
 
 
