@@ -4,27 +4,51 @@
 
 For each size it loads a job, has the real command land 40 of its tasks with an agent and a check that take no
 time, and stops it. Then it times the report, and a first load and a refresh of the dashboard's view.
+Last it writes the rest of the night into the database, an attempt for each task, and times the views again.
 """
 
 import json
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 import click
+from sqlalchemy import text
 
 from bench.stack import Stack, own_postgres, own_redis, running
 from fanboard.client import Client
-from fanboard_domain.operations import DASHBOARD_WORK
+from fanboard_domain.operations import DASHBOARD_REVIEW, DASHBOARD_WORK, Operation
 
 _GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 _FANBOARD = [sys.executable, "-P", "-m", "fanboard"]
 _LANDED = 40
+_LOADS = 21
+# Of every 20 tasks one fails, for one of seven causes, one is doubted, and the rest are done.
+_THE_REST_OF_THE_NIGHT = """
+    UPDATE subtasks SET session_id = gen_random_uuid(), attempts = 1, checked = position % 20 > 1,
+        status = CASE position % 20 WHEN 0 THEN 'failed' WHEN 1 THEN 'blocked' ELSE 'done' END,
+        reason = CASE WHEN position % 20 < 2 THEN repeat(E'Collecting tests\\n', 100) || 'KeyError' END,
+        doubts = CASE position % 20 WHEN 1 THEN '[{"text": "A skip."}]'::json END,
+        cause = position % 7, ended_at = CASE WHEN position % 20 <> 1 THEN now() END
+    WHERE board_id = :job AND status = 'ready';
+    WITH made AS (
+        INSERT INTO sessions (id, tenant_id, board_id, subtask_id, label, status, outcome, ref_provider,
+                              ref_session_id, created_at, ended_at)
+        SELECT session_id, tenant_id, board_id, id, name,
+               CASE WHEN checked THEN 'completed' ELSE 'failed' END,
+               reason, 'fanboard', session_id, now(), now()
+        FROM subtasks WHERE board_id = :job ON CONFLICT DO NOTHING RETURNING id
+    )
+    INSERT INTO runner_attempts (session_id, has_check, tokens, cost) SELECT id, true, 1000, 0.01 FROM made;
+    ANALYZE
+"""
 
 
 def _megabytes_at_its_end(process: subprocess.Popen[str]) -> float:
@@ -62,17 +86,31 @@ def _watch(stack: Stack, key: str, group: str) -> str:
         [*_FANBOARD, "report", group], env=stack.client_env(key), stdout=subprocess.DEVNULL, text=True
     )
     megabytes = _megabytes_at_its_end(report)
-    said = [f"report {time.perf_counter() - began:.1f} s and {megabytes:.0f} MB"]
-    known = ""
+    said = f"report {time.perf_counter() - began:.1f} s and {megabytes:.0f} MB"
     with Client(stack.url, key) as client:
-        for label in "dashboard", "refresh":
-            began = time.perf_counter()
-            view = client.invoke(DASHBOARD_WORK, UUID(group), {"known": known})
-            said.append(
-                f"{label} {time.perf_counter() - began:.2f} s and {len(json.dumps(view)) / 1000:.0f} KB"
-            )
-            known = ".".join(each["digest"] for each in (*view["task_stretches"], *view["attempt_stretches"]))
-    return ", ".join(said)
+        said += f", {_page(client, group)}"
+        with stack.engine.begin() as connection:
+            for statement in _THE_REST_OF_THE_NIGHT.split(";"):
+                connection.execute(text(statement), {"job": group})
+        review, _ = _load(client, DASHBOARD_REVIEW, group)
+        search, _ = _load(client, DASHBOARD_WORK, group, query="keyerror")
+        return f"{said}; in the morning: {_page(client, group)}, review {review}, search {search}"
+
+
+def _page(client: Client, group: str) -> str:
+    first, view = _load(client, DASHBOARD_WORK, group)
+    known = ".".join(each["digest"] for each in (*view["task_stretches"], *view["attempt_stretches"]))
+    return f"dashboard {first}, refresh {_load(client, DASHBOARD_WORK, group, known=known)[0]}"
+
+
+def _load(client: Client, view: Operation[Any, Any], group: str, **which: str) -> tuple[str, Any]:
+    """The median time and the size, and the answer."""
+    seconds = []
+    for _ in range(_LOADS):
+        began = time.perf_counter()
+        answer = client.invoke(view, UUID(group), which)
+        seconds.append(time.perf_counter() - began)
+    return f"{statistics.median(seconds) * 1000:.0f} ms and {len(json.dumps(answer)) / 1000:.0f} KB", answer
 
 
 @click.command()

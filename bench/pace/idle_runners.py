@@ -18,7 +18,7 @@ from fanboard.client import AsyncClient
 # It is renewed every 5 s, as the default of 30 s is, and does not lapse on a busy machine.
 _LEASE_SECONDS = 300
 _TASKS_A_JOB = 50
-_SETTLE_SECONDS = 2
+_PERIOD_SECONDS, _SETTLE_SECONDS = 5, 2
 
 
 def _leasing(client: AsyncClient) -> Callable[[UUID], Any]:
@@ -37,15 +37,21 @@ async def main(runners: int, each: int) -> None:
         tasks = [{"name": f"t{number}", "goal": "Wait."} for number in range(_TASKS_A_JOB)]
         jobs = [await owner.create_job(tasks) for _ in range(-(-runners * each // _TASKS_A_JOB))]
 
-        async def fill(runner: int) -> None:
-            hold = _leasing(client := await clients.enter_async_context(AsyncClient()))
+        async def fill(runner: int) -> tuple[AsyncClient, list[UUID]]:
+            client, taken = await clients.enter_async_context(AsyncClient()), []
             for slot in range(each):
                 job = jobs[(runner + slot) % len(jobs)]
                 work = await client.take_work(group_id=job.id, lease_seconds=_LEASE_SECONDS)
                 assert work is not None
-                held.create_task(hold(work.session_id).keep())
+                taken.append(work.session_id)
+            return client, taken
 
-        await asyncio.gather(*map(fill, range(runners)))
+        # Renewals start once all are taken, which they would slow down, and spread over their period.
+        for client, taken in await asyncio.gather(*map(fill, range(runners))):
+            hold = _leasing(client)
+            for session_id in taken:
+                held.create_task(hold(session_id).keep())
+                await asyncio.sleep(_PERIOD_SECONDS / (runners * each))
         await asyncio.sleep(_SETTLE_SECONDS)
         sys.stdout.write("held\n")
         sys.stdout.flush()

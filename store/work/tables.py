@@ -39,8 +39,20 @@ class Subtask(Base):
             "position",
             postgresql_where=text("status = 'ready'"),
         ),
+        Index(
+            "subtasks_delayed_idx",
+            "board_id",
+            "available_at",
+            postgresql_where=text("status = 'ready' AND available_at > created_at"),
+        ),
         Index("subtasks_waiting_idx", "board_id", postgresql_where=text("status = 'todo'")),
         Index("subtasks_blocked_idx", "board_id", postgresql_where=text("status = 'blocked'")),
+        Index(
+            "subtasks_lost_idx",
+            "board_id",
+            "position",
+            postgresql_where=text("status IN ('failed', 'cancelled')"),
+        ),
         Index(
             "subtasks_landed_idx", "board_id", "position", postgresql_where=text("landed_commit IS NOT NULL")
         ),
@@ -69,6 +81,8 @@ class Subtask(Base):
     result: Mapped[str | None]
     result_metadata: Mapped[Json | None]
     reason: Mapped[str | None]
+    # The id of that reason's `Cause`. It holds only while the subtask is failed or blocked.
+    cause: Mapped[str | None]
     available_at: Mapped[datetime]
     created_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
@@ -108,6 +122,19 @@ class Subtask(Base):
     postponed_since: Mapped[datetime | None]
     # The attempt that was given leave to land, until a runner has said whether it did.
     landing_session_id: Mapped[UUID | None]
+
+
+class SubtaskCount(Base):
+    """How many subtasks of a kind a board has. Triggers on `subtasks` keep it."""
+
+    __tablename__ = "subtask_counts"
+
+    board_id: Mapped[BoardId] = mapped_column(primary_key=True)
+    status: Mapped[str] = mapped_column(primary_key=True)
+    checked: Mapped[bool] = mapped_column(primary_key=True)
+    proven: Mapped[bool] = mapped_column(primary_key=True)
+    doubted: Mapped[bool] = mapped_column(primary_key=True)
+    tasks: Mapped[int]
 
 
 class Attempt(Base):
@@ -242,6 +269,7 @@ class Mission(Base):
     goal: Mapped[str]
     rubric: Mapped[str]
     max_rounds: Mapped[int]
+    paused_because: Mapped[str | None]
     # Set while a verifier's evidence awaits its verdict: when the evaluator should next be tried.
     evaluate_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
