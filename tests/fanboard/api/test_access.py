@@ -110,7 +110,8 @@ def test_runner_key_sees_a_job_through_and_cannot_load_one(stack, client, key, s
 
     assert runner.wait() == 0
     assert [(task.status, task.attempts) for task in root.list_tasks().tasks] == [("done", 2)]
-    assert [note.type for note in root.board().notes] == ["FAIL"]
+    changes = [(each.kind, each.note.type) for each in root.changes(after=0).changes]
+    assert changes == [("added", "FAIL"), ("superseded", "FAIL")]
     with Client(stack.url, runner_key) as limited, pytest.raises(Forbidden, match="role admin"):
         limited.create_job(tasks)
 
