@@ -2,7 +2,8 @@
 
     python -m bench.model_stub --port 9000 --latency 0.5
 
-It admits every note but those containing REJECTME, which are `vague`, and takes 5 ms longer for each note.
+It admits every note but those containing REJECTME, which are `vague`, or UNSHOWN, which are `unsupported`.
+It takes 5 ms longer for each note.
 `GET /stats` counts what it was asked. `POST /control` changes the fields of `Script` that its body names.
 """
 
@@ -104,7 +105,7 @@ class ModelStub:
             return _error(500, "The model is down.")
         async with self._slots or nullcontext():
             await asyncio.sleep(_seconds(script, notes))
-        verdicts = {note_id: "vague" if "REJECTME" in text else "admit" for note_id, text in notes.items()}
+        verdicts = {note_id: _verdict(text) for note_id, text in notes.items()}
         answer = "These all look fine to me!" if script.mode == "rubbish" else json.dumps(verdicts)
         return web.json_response(completion(answer, prompt_tokens))
 
@@ -133,6 +134,10 @@ def completion(answer: str | None, prompt_tokens: int, finish_reason: str = "sto
             "total_tokens": prompt_tokens + answer_tokens,
         },
     }
+
+
+def _verdict(text: str) -> str:
+    return "vague" if "REJECTME" in text else "unsupported" if "UNSHOWN" in text else "admit"
 
 
 def _seconds(script: Script, notes: dict[str, str]) -> float:

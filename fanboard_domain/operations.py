@@ -567,12 +567,13 @@ SHARE_NOTE = _at(
 READ_BOARD = _at(
     routes.READ_BOARD, sharing.ReadBoard, sharing.BoardPage,
     "The board as it is now. Read it before you choose work or an approach, since earlier updates may be "
-    "stale. A large board shows only its newest notes, and a query searches them all.",
+    "stale. A large board shows only its newest notes, and a query searches them all. A note marked "
+    "`grounded` was checked against its evidence. Any other is only its writer's word.",
     role=Role.READ, offered_to=_members, effect=Effect.READS,
 )
 EXPAND_NOTE = _at(
     routes.EXPAND_NOTE, sharing.OneNote, sharing.Expanded,
-    "The evidence behind a note that has a ref, 4,000 characters at most.",
+    "The evidence behind a note marked `grounded`, 4,000 characters at most.",
     role=Role.READ, offered_to=_members, effect=Effect.READS,
 )
 RETRACT_NOTE = _at(

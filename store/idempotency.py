@@ -123,7 +123,7 @@ class Replies:
 
     def send_instead(self, mutation: Mutation, result: str) -> None:
         """What is stored stays as it is."""
-        self._replies[mutation.id] = Reply(mutation_id=mutation.id, result=result)
+        self._replies[mutation.id] = self._replies[mutation.id].model_copy(update={"result": result})
 
     def refuse(self, mutation: Mutation, error: FanboardError) -> None:
         self.close(mutation, Reply.refusing(mutation, error))

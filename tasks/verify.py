@@ -35,6 +35,7 @@ class _Judged:
     retry_after: float = 0
     # By board.
     bills: dict[UUID, Usage] = field(default_factory=dict)
+    unshown: dict[Candidate, list[str]] = field(default_factory=dict)
 
 
 def verify(message: str) -> None:
@@ -96,6 +97,7 @@ def _judged(heard: list[tuple[ShareBatch, Ticket]]) -> _Judged:
         verdicts={note: given.get(note, Reason.VERIFIER_UNAVAILABLE) for note in _candidates(batches)},
         retry_after=max(ticket.retry_after or 0 for ticket in tickets),
         bills={batch.board_id: ticket.usage for batch, ticket in heard},
+        unshown={note: words for ticket in tickets for note, words in ticket.unshown.items()},
     )
 
 
@@ -113,7 +115,9 @@ def _commit(runtime: Runtime, bundle: Bundle[ShareBatch], judged: _Judged) -> No
     def decide(txn: Transaction, batches: list[ShareBatch]) -> admission.Decision:
         bills = {batch.board_id: unpaid[batch.board_id] for batch in batches if batch.board_id in unpaid}
         usage.charge(txn, bundle.tenant_id, bills)
-        return admission.commit(txn, batches, judged.verdicts, math.ceil(judged.retry_after or 1))
+        return admission.commit(
+            txn, batches, judged.verdicts, math.ceil(judged.retry_after or 1), judged.unshown
+        )
 
     def commit_part(runtime: Runtime, part: Bundle[ShareBatch]) -> None:
         for decision in under_locks(runtime, part, decide):

@@ -1,10 +1,6 @@
-"""python -m training [NETWORK]... trains the gate's networks, and writes them into the package."""
-
-import sys
+"""python -m training trains the gate's network, and writes it into the package."""
 
 from fanboard_llm.gate.model import TRAINED
-from fanboard_llm.gate.questions import HEADS
 from training.fit import fit
 
-for name in sys.argv[1:] or HEADS:
-    fit(name, TRAINED / f"{name}.safetensors")
+fit(TRAINED)

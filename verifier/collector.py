@@ -7,8 +7,12 @@ from dataclasses import dataclass, field, replace
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate, Judgement, SummaryModel, Usage, Verdict
 from fanboard_llm import completions
+from fanboard_llm.gate.support import missing_words
+from fanboard_llm.gate.terms import claimed
 from fanboard_llm.outages import Outage, RateLimited
 from fanboard_llm.providers import Message, for_judging
+
+MOST_QUOTES = 3
 
 
 @dataclass
@@ -16,6 +20,7 @@ class VerdictCollector:
     model: SummaryModel
     next_turn: Callable[[], float] | None = None
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
+    unshown: dict[Candidate, list[str]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     outages: list[Outage] = field(default_factory=list)
     _one_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -40,4 +45,15 @@ class VerdictCollector:
             retry_after=max(waits, default=None),
             outage=self.outages[0].detail if self.outages else None,
             rate_limited=any(isinstance(outage, RateLimited) for outage in self.outages),
+            unshown={
+                note: self._unshown(note)
+                for note in candidates
+                if self.verdicts.get(note) is Reason.UNSUPPORTED
+            },
         )
+
+    def _unshown(self, note: Candidate) -> list[str]:
+        """A hosted model gives only a code, so this looks for names and numbers that the evidence lacks."""
+        said, _ = claimed(note.type, note.content)
+        words = self.unshown.get(note) or missing_words(said, note.evidence or "")
+        return list(dict.fromkeys(words))[:MOST_QUOTES]

@@ -25,6 +25,7 @@ _SECONDS_IN_FRONT = 3
 async def judge_by_gate(collector: VerdictCollector, candidates: Sequence[Candidate]) -> None:
     for note, doubts in await _ask(collector, candidates):
         collector.verdicts[note] = verdict_of(note, doubts)
+        collector.unshown[note] = doubts.unshown
 
 
 async def settle_clear_cases(collector: VerdictCollector, candidates: Sequence[Candidate]) -> list[Candidate]:

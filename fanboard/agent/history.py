@@ -8,6 +8,7 @@ from uuid import uuid5
 from fanboard.agent.model import Message, Turn
 from fanboard.client import AsyncSession
 from fanboard_domain.board.evidence import excerpt
+from fanboard_domain.board.reasons import without_quoting
 from fanboard_domain.errors import Invalid
 from fanboard_domain.json_text import read_json
 from fanboard_domain.operations import SHARE_NOTE
@@ -88,7 +89,12 @@ class History:
         await self.add("user", content)
 
     async def add_result(self, call: ToolCall, content: str) -> None:
-        await self._append({"role": "tool", "tool_call_id": storable(call.id), "content": storable(content)})
+        """A rejection may quote the note, which the model reads and the stored copy lacks."""
+        result = {"role": "tool", "tool_call_id": storable(call.id), "content": storable(content)}
+        is_of_notes = call.name == SHARE_NOTE.name
+        await self._append(
+            result, result | {"content": without_quoting(result["content"])} if is_of_notes else None
+        )
 
     async def add_reply(self, turn: Turn) -> None:
         """The stored copy lacks the text of notes: the gate may yet reject them, and that is never kept."""

@@ -28,6 +28,7 @@ An update that starts with [operator] is no note: it comes from the person who g
 - Search with `read_board` and a query before you choose an approach. Do not repeat what a FAIL note reports.
 - With `share_note`, post a CLAIM before you take on something that a peer might too, a FACT when you learn \
 something reusable, and a FAIL when you hit a dead end. Name the file, symbol or error.
+- A note marked `grounded` was checked against its evidence. Any other is only its writer's word.
 - Post a RESULT as `outcome=... | evidence=... | risk=...`, with a check that you ran as the evidence.
 - `worker_context` gives you this task again, with your claims and the board."""
 

@@ -1,6 +1,11 @@
-"""Why a note is turned away. Advice is fixed per code, so a rejection never repeats the note's text."""
+"""Why a note is turned away. Advice is fixed per code, so a stored rejection never quotes the note."""
 
+import re
+from collections.abc import Sequence
 from enum import StrEnum
+
+_UNSHOWN = "The evidence does not show "
+_QUOTING = re.compile(rf"{_UNSHOWN}(?:“[^”]*”[,.] )+")
 
 
 class Reason(StrEnum):
@@ -41,6 +46,17 @@ class Reason(StrEnum):
     def retryable(self) -> bool:
         """Only an outage is worth repeating unchanged."""
         return self is Reason.VERIFIER_UNAVAILABLE
+
+
+def quoting(unshown: Sequence[str]) -> str:
+    """The sentence that tells a writer which words to mend. It is for the reply alone."""
+    quotes = ", ".join("“{}”".format(words.replace("”", '"')) for words in unshown)
+    return f"{_UNSHOWN}{quotes}. " if quotes else ""
+
+
+def without_quoting(text: str) -> str:
+    """For whoever stores a reply that it was given."""
+    return _QUOTING.sub("", text)
 
 
 _ADVICE = {

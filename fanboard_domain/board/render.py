@@ -53,6 +53,7 @@ def note_line(note: StoredNote, now: datetime) -> str:
     age = duration((now - note.created_at).total_seconds())
     ttl = f" ttl {duration(note.seconds_left(now))}" if note.expires_at else ""
     marks = [
+        note.ref and ", grounded",
         note.origin and f", from {note.origin}",
         note.corrects and f", corrects n{note.corrects}",
         note.older_than and f", older than commit {note.older_than[:7]}",

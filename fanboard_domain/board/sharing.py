@@ -1,5 +1,6 @@
 """Arguments and results of the board's tools and routes."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from fanboard_domain.arguments import Arguments, NotBoolean, RowId, Text, WaitSe
 from fanboard_domain.board.drafts import Refusal
 from fanboard_domain.board.notes import ChangeKind, EventRef, Note, NoteId, NoteType
 from fanboard_domain.board.policy import BoardMode
-from fanboard_domain.board.reasons import Reason
+from fanboard_domain.board.reasons import Reason, quoting
 from fanboard_domain.models import BaseModel
 from fanboard_domain.sessions.sessions import NewEvent
 
@@ -95,6 +96,16 @@ class Shared(BaseModel):
             renewed_claims=[outcome.renewed for outcome in ordered if isinstance(outcome, Renewed)],
             rejected=[outcome for outcome in ordered if isinstance(outcome, Rejected)],
         )
+
+    def naming(self, unshown: Mapping[int, Sequence[str]]) -> Self:
+        """With the words that each unsupported note's evidence does not show, by the note's position."""
+        rejected = [
+            each.model_copy(update={"reason": quoting(unshown.get(each.index, ())) + each.reason})
+            if each.code is Reason.UNSUPPORTED
+            else each
+            for each in self.rejected
+        ]
+        return self.model_copy(update={"rejected": rejected})
 
 
 class ReadBoard(Arguments):

@@ -1,6 +1,6 @@
 """What is put to the summary model, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
 from pydantic import ConfigDict, Field, SecretStr
@@ -83,3 +83,5 @@ class Judgement:
     # Why the model gave no answer, in words that are safe to show.
     outage: str | None = None
     rate_limited: bool = False
+    # For an unsupported note, its words that the evidence does not show. They must never be stored.
+    unshown: dict[Candidate, list[str]] = field(default_factory=dict, repr=False)

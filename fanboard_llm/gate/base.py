@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from fanboard_domain.errors import Unavailable
 
-NAME = "cross-encoder/nli-deberta-v3-xsmall"
-REVISION = "a150876415327c80daeff35ca6f68f5ed8cf5c24"
+NAME = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+REVISION = "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 """What was trained are changes to these very weights."""
 
-LAYERS, HEADS, WIDTH = 12, 6, 384
+LAYERS, HEADS, WIDTH = 12, 12, 768
 EPSILON = 1e-7
 REACH = 256
 """Distances between tokens fall into this many buckets on either side."""
@@ -27,7 +27,7 @@ def fetch(say: Callable[[str], None]) -> Path:
     cached = [hub.try_to_load_from_cache(NAME, file, revision=REVISION) for file in _FILES]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
-    say(f"Downloading {NAME}, on which the verifier's model is built. This happens once, and takes 292 MB.")
+    say(f"Downloading {NAME}, on which the verifier's model is built. This happens once, and takes 378 MB.")
     try:
         paths = [hub.hf_hub_download(NAME, file, revision=REVISION) for file in _FILES]
     except Exception as error:  # The hub's errors, and its HTTP client's, share no base class.
@@ -38,9 +38,14 @@ def fetch(say: Callable[[str], None]) -> Path:
     return Path(paths[0]).parent
 
 
-def buckets(tokens: int) -> NDArray[np.int64]:
-    """For each pair of tokens, the bucket of their distance: exact when near, and logarithmic when far."""
-    distance, exact = np.subtract.outer(np.arange(tokens), np.arange(tokens)), REACH // 2
+def buckets(source: int, note: int) -> NDArray[np.int64]:
+    """The bucket of the distance from each token of a note to each of its source, and to each of its own.
+
+    It is exact when near, and logarithmic when far. The note's first token stands before the source, where
+    the base model expects it.
+    """
+    own, exact = np.append(0, np.arange(1, note) + source), REACH // 2
+    distance = np.subtract.outer(own, np.append(np.arange(source) + 1, own))
     far = np.log(np.maximum(np.abs(distance), exact) / exact) / np.log((2 * REACH - 1) / exact)
     bucket = np.where(
         np.abs(distance) <= exact, distance, np.sign(distance) * (np.ceil(far * (exact - 1)) + exact)

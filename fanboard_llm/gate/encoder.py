@@ -1,47 +1,119 @@
-"""The base model's layers, with the trained changes merged in, as an 8-bit graph for ONNX Runtime.
+"""The base model's layers in ONNX Runtime: as they are for a source, and with trained changes for a note.
 
-It is built at start, so that the repository need hold only the changes. training/network.py is the same in
-torch.
+A source never sees the note, so nothing in a note can change how its source is read. The layers are built at
+start, so that the repository need hold only the changes. training/network.py is the same in torch.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from fanboard_llm.gate import base
+from fanboard_llm.gate.graph import RUNTIME, Array, Compiled, Graph
 
-Array = NDArray[np.float32]
 Pretrained = Callable[[str], Array]
+Memory = tuple[Array, Array]
+"""The keys and the values of a source's tokens at one layer."""
 
-_RUNTIME = "com.microsoft"
-_HEAD_WIDTH = base.WIDTH // base.HEADS
-_SCALE = 1 / math.sqrt(3 * _HEAD_WIDTH)
-_LARGEST_WEIGHT = 63
-"""Not 127: without VNNI, an x86 processor adds pairs of products in 16 bits, and would overflow."""
+SCALE = 1 / math.sqrt(3 * base.WIDTH // base.HEADS)
+PROJECTIONS = [f"attention.self.{part}_proj" for part in ("query", "key", "value")]
+
+_BY_HEAD = (base.HEADS, base.WIDTH // base.HEADS)
+_NO_BIAS = np.zeros((1, 1, 1), np.float32)
 
 
-class Encoder:
-    """One note at a time, since notes that were rounded to 8 bits together would sway each other."""
+class Layer:
+    """It takes one text at a time, with a row for each token."""
 
-    def __init__(self, pretrained: Pretrained, trained: Mapping[str, Array]) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every length of note.
-        graph = _Graph(pretrained, trained).serialised()
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    def __init__(
+        self, pretrained: Pretrained, number: int, trained: Mapping[str, Array] | None = None
+    ) -> None:
+        self._pretrained = lambda name: pretrained(f"deberta.encoder.layer.{number}.{name}")
+        self._trained = trained and (lambda name: trained[f"layers.{number}.{name}"])
+        self.project = self._projecting()
+        """From `x` to its queries, keys and values."""
+        self.finish = self._finishing(distances(pretrained))
 
-    def __call__(self, embedded: Array) -> Array:
-        buckets = base.buckets(len(embedded))
-        reach = buckets.max()
-        index = np.broadcast_to(buckets + reach, (1, base.HEADS, *buckets.shape))
-        near = {"nearest": np.array([base.REACH - reach]), "farthest": np.array([base.REACH + reach + 1])}
-        inputs = {"embedded": embedded[None], "by_query": index.copy(), "by_key": index.mT.copy(), **near}
-        return np.asarray(self._session.run(None, inputs)[0][0])
+    def _projecting(self) -> Compiled:
+        graph = Graph()
+        split = graph.node(
+            "Reshape", self._linear(graph, "x", "attend", *PROJECTIONS), np.array([-1, 3, *_BY_HEAD])
+        )
+        return graph.compiled([graph.node("Transpose", split, perm=[1, 2, 0, 3])], x=np.float32)
+
+    def _finishing(self, distances: Array) -> Compiled:
+        """DeBERTa scores two tokens by their contents, and by each content with their distance."""
+        graph = Graph()
+        node = graph.node
+
+        def by_distance(content: str, projection: str, index: str) -> str:
+            table = distances @ self._pretrained(f"{projection}.weight").T + self._pretrained(
+                f"{projection}.bias"
+            )
+            by_head = (table * SCALE).reshape(-1, *_BY_HEAD).transpose(1, 2, 0)
+            near = node("Slice", by_head, "nearest", "farthest", np.array([2], np.int32))
+            return node("GatherElements", node("MatMul", content, near), index, axis=2)
+
+        def added(x: str, change: str, name: str) -> str:
+            scale, shift = (self._pretrained(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
+            return node("LayerNormalization", node("Add", x, change), scale, shift, epsilon=base.EPSILON)
+
+        scores = node("FusedMatMul", "query", "key", domain=RUNTIME, transB=1, alpha=SCALE)
+        scores = node("Add", node("Add", scores, "bias"), by_distance("query", PROJECTIONS[1], "by_query"))
+        by_key = node("Transpose", by_distance("key", PROJECTIONS[0], "by_key"), perm=[0, 2, 1])
+        attended = node("MatMul", node("Softmax", node("Add", scores, by_key)), "value")
+        attended = node("Reshape", node("Transpose", attended, perm=[1, 0, 2]), np.array([-1, base.WIDTH]))
+        x = added("x", self._linear(graph, attended, "mix", "attention.output.dense"), "attention.output")
+        wide = node("Gelu", self._linear(graph, x, "widen", "intermediate.dense"), domain=RUNTIME)
+        x = added(x, self._linear(graph, wide, "narrow", "output.dense"), "output")
+        return graph.compiled(
+            [x],
+            **dict.fromkeys(("x", "query", "key", "value", "bias"), np.float32),
+            **dict.fromkeys(("by_query", "by_key", "nearest", "farthest"), np.int32),
+        )
+
+    def _linear(self, graph: Graph, x: str, ours: str, *names: str) -> str:
+        weight, bias = (
+            np.concatenate([self._pretrained(f"{n}.{part}") for n in names]) for part in ("weight", "bias")
+        )
+        if self._trained:
+            weight += self._trained(f"{ours}.up") @ self._trained(f"{ours}.down")
+        return graph.node("Add", graph.linear(x, weight), bias)
+
+
+def memories(layers: Sequence[Layer], x: Array) -> Iterator[Memory]:
+    """Of a source, less its first token. A layer is worked out only when the note comes to it."""
+    places = _places(0, len(x))
+    query, key, value = layers[0].project(x=x)[0]
+    yield key[:, 1:], value[:, 1:]
+    for layer, following in pairwise(layers):
+        (x,) = layer.finish(x=x, query=query, key=key, value=value, bias=_NO_BIAS, **places)
+        query, key, value = following.project(x=x)[0]
+        yield key[:, 1:], value[:, 1:]
+
+
+def states(
+    layers: Sequence[Layer], x: Array, source: Iterator[Memory] | None, links: NDArray[np.bool_], pulls: Array
+) -> Iterator[Array]:
+    """Of a note, after each layer. `pulls` says how much each link draws each head of each layer."""
+    places, bias = _places(links.shape[1], len(x)), _NO_BIAS
+    linked = np.pad(links, [(0, 0), (0, len(x)), (0, 0)]).transpose(2, 0, 1).astype(np.float32, order="C")
+    for layer, pull in zip(layers, pulls, strict=True):
+        query, key, value = layer.project(x=x)[0]
+        if source:
+            keys, values = next(source)
+            key, value = np.concatenate([keys, key], 1), np.concatenate([values, value], 1)
+            bias = np.einsum("lh,lqk->hqk", pull, linked)
+        (x,) = layer.finish(x=x, query=query, key=key, value=value, bias=bias, **places)
+        yield x
+
+
+def distances(pretrained: Pretrained) -> Array:
+    return normalised(pretrained("deberta.encoder.rel_embeddings.weight"), pretrained, "deberta.encoder")
 
 
 def normalised(x: Array, pretrained: Pretrained, name: str) -> Array:
@@ -51,92 +123,12 @@ def normalised(x: Array, pretrained: Pretrained, name: str) -> Array:
     )
 
 
-class _Graph:
-    def __init__(self, pretrained: Pretrained, trained: Mapping[str, Array]) -> None:
-        self._pretrained, self._trained = pretrained, trained
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
-        self._distances = normalised(
-            pretrained("deberta.encoder.rel_embeddings.weight"), pretrained, "deberta.encoder"
-        )
-
-    def serialised(self) -> bytes:
-        x = "embedded"
-        for number in range(base.LAYERS):
-            x = self._layer(x, f"deberta.encoder.layer.{number}", f"layers.{number}")
-        tokens, pairs = (1, "tokens", base.WIDTH), (1, base.HEADS, "tokens", "tokens")
-        inputs = [
-            helper.make_tensor_value_info("embedded", TensorProto.FLOAT, tokens),
-            *(
-                helper.make_tensor_value_info(name, TensorProto.INT64, pairs)
-                for name in ("by_query", "by_key")
-            ),
-            *(
-                helper.make_tensor_value_info(name, TensorProto.INT64, [1])
-                for name in ("nearest", "farthest")
-            ),
-        ]
-        output = helper.make_tensor_value_info(x, TensorProto.FLOAT, tokens)
-        graph = helper.make_graph(self._nodes, "gate", inputs, [output], self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
-
-    def _layer(self, x: str, name: str, ours: str) -> str:
-        attended = self._attention(
-            x, [f"{name}.attention.self.{p}_proj" for p in ("query", "key", "value")], ours
-        )
-        mixed = self._linear(attended, f"{ours}.mix", f"{name}.attention.output.dense")
-        x = self._added(x, mixed, f"{name}.attention.output")
-        wide = self._node(
-            "Gelu", self._linear(x, f"{ours}.widen", f"{name}.intermediate.dense"), domain=_RUNTIME
-        )
-        return self._added(x, self._linear(wide, f"{ours}.narrow", f"{name}.output.dense"), f"{name}.output")
-
-    def _attention(self, x: str, projections: list[str], ours: str) -> str:
-        """DeBERTa's: two tokens are scored by their contents, and by each content with their distance."""
-        node = self._node
-        split = node(
-            "Reshape",
-            self._linear(x, f"{ours}.attend", *projections),
-            np.array([-1, 3, base.HEADS, _HEAD_WIDTH]),
-        )
-        parts = node("Transpose", split, perm=[1, 2, 0, 3])
-        query, key, value = (node("Gather", parts, np.array([part])) for part in range(3))
-        scores = node("FusedMatMul", query, key, domain=_RUNTIME, transB=1, alpha=_SCALE)
-        scores = node("Add", scores, self._by_distance(query, projections[1], "by_query"))
-        by_key = node("Transpose", self._by_distance(key, projections[0], "by_key"), perm=[0, 1, 3, 2])
-        attended = node("MatMul", node("Softmax", node("Add", scores, by_key)), value)
-        return node("Reshape", node("Transpose", attended, perm=[0, 2, 1, 3]), np.array([1, -1, base.WIDTH]))
-
-    def _by_distance(self, content: str, projection: str, index: str) -> str:
-        table = self._distances @ self._pretrained(f"{projection}.weight").T + self._pretrained(
-            f"{projection}.bias"
-        )
-        by_head = (table * _SCALE).reshape(2 * base.REACH, base.HEADS, -1).transpose(1, 2, 0)
-        near = self._node("Slice", by_head, "nearest", "farthest", np.array([2]))
-        return self._node("GatherElements", self._node("MatMul", content, near), index, axis=3)
-
-    def _linear(self, x: str, ours: str, *names: str) -> str:
-        weight, bias = (
-            np.concatenate([self._pretrained(f"{n}.{part}") for n in names]) for part in ("weight", "bias")
-        )
-        weight += self._trained[f"{ours}.up"] @ self._trained[f"{ours}.down"]
-        steps = np.abs(weight).max(1) / _LARGEST_WEIGHT
-        rounded = np.rint(weight.T / steps).astype(np.int8)
-        return self._node("DynamicQuantizeMatMul", x, rounded, steps, "", bias, domain=_RUNTIME)
-
-    def _added(self, x: str, change: str, name: str) -> str:
-        scale, shift = (self._pretrained(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
-        return self._node(
-            "LayerNormalization", self._node("Add", x, change), scale, shift, epsilon=base.EPSILON
-        )
-
-    def _node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        """An input is the name of another node's output, or a constant."""
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        self._nodes.append(helper.make_node(operator, names, [f"value{len(self._nodes)}"], **attributes))
-        return str(self._nodes[-1].output[0])
-
-    def _constant(self, value: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
-        return str(self._constants[-1].name)
+def _places(source: int, note: int) -> dict[str, Any]:
+    buckets = base.buckets(source, note).astype(np.int32)
+    index = np.broadcast_to(buckets - buckets.min(), (base.HEADS, *buckets.shape))
+    return {
+        "by_query": index.copy(),
+        "by_key": index.mT.copy(),
+        "nearest": buckets.min().reshape(1) + base.REACH,
+        "farthest": buckets.max().reshape(1) + base.REACH + 1,
+    }

@@ -1,7 +1,14 @@
-"""A program's output as plain lines, and what each line says about success."""
+"""A program's output as plain lines, the commands that printed them, and what each says about success."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
 from enum import Enum, auto
+from itertools import accumulate, pairwise
+
+from fanboard_llm.gate.figures import NUMBER
+from fanboard_llm.gate.terms import Term, labels_of, plain_number, stem, terms_of
 
 
 class Outcome(Enum):
@@ -13,6 +20,7 @@ class Outcome(Enum):
 _NOISE = [
     (r"^\[\d+ lines left out\]$|\[ *\d+%\]|^(?:cachedir|rootdir|plugins): .*|^==\d+==|\b0x[0-9a-f]{9,}", ""),
     (r"^\s+at .*\(?node:.*|^npm (?:error|notice) *$", ""),
+    (r'; echo "?(?:exit|rc)\w*[ =]\$\?"?|^Traceback \(most recent call last\):', ""),
     (r"(?<![\w.:/])/(?:[\w.@-]+/){3,}", ""),
     (r"[✔✓]", " passed "),
     (r"[✖✗✕]", " failed "),
@@ -30,6 +38,7 @@ _SIGNS = {
     Outcome.PASSED: r"(?<![\w/.-])(?<!\b0 )(?<!\bnot )(?:pass(?:ed|ing)?|ok|success(?:ful(?:ly)?)?|succeeded"
     r"|finished|built)(?![\w/-]|\.\w|[:= ] ?0\b)|\bexit[ _]?(?:code|status)?[:= ]+0|^http/\S+ 2",
 }
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def plain_lines(text: str) -> list[str]:
@@ -39,7 +48,77 @@ def plain_lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
 
 
+def signs_in(lowered: str) -> Iterator[tuple[int, int, Outcome]]:
+    for outcome, signs in _SIGNS.items():
+        yield from ((*found.span(), outcome) for found in re.finditer(signs, lowered))
+
+
 def outcomes_of(line: str) -> set[Outcome]:
-    if line.startswith("$ "):
-        return set()
-    return {outcome for outcome, signs in _SIGNS.items() if re.search(signs, line.lower())}
+    return set() if is_command(line) else {outcome for _, _, outcome in signs_in(line.lower())}
+
+
+def is_command(line: str) -> bool:
+    return line.startswith("$ ")
+
+
+class Log:
+    """Lines are known by their numbers. A run is a command with its output, or a whole text that has none."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = plain_lines(text)
+        self.terms = [terms_of(line) for line in self.lines]
+        self.outcomes = [outcomes_of(line) for line in self.lines]
+        self.commands = {number for number, line in enumerate(self.lines) if is_command(line)}
+        self.runs = [range(*ends) for ends in pairwise([0, *sorted(self.commands - {0}), len(self.lines)])]
+        self.values: list[set[Decimal]] = [set() for _ in self.lines]
+        self.beside: defaultdict[str, set[str]] = defaultdict(set)
+        """The numbers that touch each word."""
+        self._lowered = [line.lower() for line in self.lines]
+        self._lines_of: defaultdict[str, set[int]] = defaultdict(set)
+        for number, (line, terms) in enumerate(zip(self.lines, self.terms, strict=True)):
+            for piece in _PIECE.findall(line):
+                self._lines_of[stem(piece)].add(number)
+            for spelling in NUMBER.findall(line):
+                for part in spelling.split(",") if re.search(r",(?!\d{3}\b)", spelling) else ():
+                    self._add_number(plain_number(part), number)  # A row of a CSV file.
+                self._add_number(plain_number(spelling), number)
+            for index, term in enumerate(terms):
+                for label in labels_of(line, terms, index) if term.is_number else ():
+                    self.beside[label] |= term.keys
+
+    def lines_with(self, term: Term) -> set[int]:
+        if term.is_name:
+            parts = [self._lines_holding(part) for part in re.split(r"/|::|\.(?!\d)", term.text) if part]
+            return self._lines_holding(term.text) or (parts[-1] if parts and all(parts) else set())
+        found = {line for key in term.keys for line in self._lines_of.get(key, ())}
+        return found or (self._lines_holding(term.text) if term.keys and len(term.text) > 3 else set())
+
+    def output(self, run: range) -> set[int]:
+        return set(run) - self.commands
+
+    def has_failed(self, run: range) -> bool:
+        return any(Outcome.FAILED in self.outcomes[line] for line in run)
+
+    def earlier_try(self) -> range | None:
+        """The first run of the program that ran last, if that is another run."""
+        programs = [
+            re.findall(r"(?<!\S)[a-z.][^\s=]*(?!\S)", self.lines[run[0]])[:1] for run in self.runs if run
+        ]
+        first = programs.index(programs[-1]) if programs else 0
+        return self.runs[first] if first < len(self.runs) - 1 else None
+
+    def _add_number(self, plain: str, line: int) -> None:
+        parts = plain.split(".")
+        starts = list(accumulate(parts[:4], "{}.{}".format)) if len(parts) > 2 else []  # 3.11.7 is also 3.11.
+        for key in [*starts, plain]:
+            self._lines_of[key].add(line)
+        if len(parts) <= 2:
+            self.values[line].add(Decimal(plain))
+
+    def _lines_holding(self, name: str) -> set[int]:
+        bare = name.lower().lstrip("-")
+        lines = {number for number, line in enumerate(self._lowered) if bare in line}
+        if not lines or re.fullmatch(r"[0-9a-f]{7,}", name):
+            return lines
+        whole = re.compile(rf"(?<![a-z0-9]){re.escape(bare)}(?![a-z_])")
+        return {number for number in lines if whole.search(self._lowered[number])}

@@ -1,24 +1,42 @@
 """The gate, loaded: from a note to the chance of each of its faults."""
 
 import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import Candidate
-from fanboard_llm.gate.encoder import Array, Encoder, Pretrained, normalised
+from fanboard_llm.gate import base
+from fanboard_llm.gate.encoder import Layer, memories, normalised, states
+from fanboard_llm.gate.graph import Array
 from fanboard_llm.gate.inputs import Input, Reader
-from fanboard_llm.gate.questions import HEADS, applies
+from fanboard_llm.gate.logs import Log
+from fanboard_llm.gate.questions import EXITS, HEADS, asked
+from fanboard_llm.gate.terms import claimed
 from fanboard_llm.gate.wire import Doubts
 
-TRAINED = Path(__file__).with_name("trained")
+TRAINED = Path(__file__).with_name("trained.safetensors")
 
 _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
+_SURE = 0.02
+_BLAMED = 2.0
+"""A word is blamed if its log-odds are within this of the worst word's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    chances: dict[Reason, float]
+    """With the chance that the note is sound, they add up to 1."""
+    blame: list[tuple[tuple[int, int], float]]
+    """For each token, where it is in the note, and the log-odds that the source does not show it."""
+    tokens: int
 
 
 class Gate:
@@ -26,49 +44,87 @@ class Gate:
 
     def __init__(self, folder: Path, trained: Path = TRAINED) -> None:
         self._reader = Reader(folder / "tokenizer.json")
+        self._own = {key: value.astype(np.float32) for key, value in load_file(trained).items()}
         with safe_open(folder / "model.safetensors", "numpy") as weights:
-            self._networks = {name: _Network(name, weights.get_tensor, trained) for name in HEADS}
+
+            def pretrained(name: str) -> Array:
+                return np.asarray(weights.get_tensor(name), np.float32)
+
+            self._for_source = [Layer(pretrained, number) for number in range(base.LAYERS)]
+            self._for_note = [Layer(pretrained, number, self._own) for number in range(base.LAYERS)]
             self._words = weights.get_tensor(f"{_EMBEDDINGS}.word_embeddings.weight")
-            self._norm = {name: weights.get_tensor(name) for name in _NORM}
+            self._own |= {
+                name: pretrained(name) for name in (*_NORM, "pooler.dense.weight", "pooler.dense.bias")
+            }
 
     def doubts(self, note: Candidate) -> Doubts:
-        reads = {"note": self._reader.note(note.type, note.content)}
-        if note.evidence is not None:
-            reads["source"] = self._reader.against(note.type, note.content, note.evidence)
-        chances = dict[Reason, float]()
-        for name, read in reads.items():
-            embedded = normalised(self._words[read.ids], self._norm.__getitem__, _EMBEDDINGS)
-            chances |= self._networks[name].chances(note.type, read, embedded)
-        return Doubts(chances=chances, tokens=sum(len(read.ids) for read in reads.values()))
-
-
-class _Network:
-    def __init__(self, name: str, pretrained: Pretrained, trained: Path) -> None:
-        self._heads = HEADS[name]
-        self._own = {
-            key: value.astype(np.float32) for key, value in load_file(trained / f"{name}.safetensors").items()
-        }
-        self._encoder = Encoder(pretrained, self._own)
-        self._own |= {f"pooler.{part}": pretrained(f"pooler.dense.{part}") for part in ("weight", "bias")}
-
-    def chances(self, kind: NoteType, read: Input, embedded: Array) -> dict[Reason, float]:
-        """With the chance that the note is sound, they add up to 1."""
-        x = self._encoder(embedded + np.einsum("tm,mw->tw", read.mark_table(), self._own["marks"]))
-        pooled = np.array(
-            [v * (1 + math.erf(v / math.sqrt(2))) / 2 for v in self._linear("pooler", x[0]).tolist()]
+        alone = _first_sure(self.answers(Candidate(note.type, note.content)))
+        if note.evidence is None:
+            return Doubts(chances=alone.chances, tokens=alone.tokens)
+        cited = _first_sure(self.answers(note))
+        return Doubts(
+            chances=alone.chances | cited.chances,
+            unshown=_worst_words(note.content, cited),
+            tokens=alone.tokens + cited.tokens,
         )
-        by_token = self._linear("token", x[[span is not None for span in read.spans]])
-        odds = (
-            self._linear("whole", pooled)
-            + np.logaddexp.reduce(by_token)
-            + self._own["signals"] @ read.signals
+
+    def answers(self, note: Candidate) -> Iterator[Answer]:
+        """One for each exit: whether the evidence supports the note, or with none, what is wrong with it."""
+        if note.evidence is None:
+            read, source = self._reader.alone(note.type, note.content), None
+        else:
+            log = Log(note.evidence)
+            excerpt = self._reader.excerpt(log, [claimed(note.type, note.content)[0]])
+            read = self._reader.against(note.type, note.content, log, excerpt)
+            source = memories(self._for_source, self._embedded(excerpt.ids))
+        heads = asked(note.type, against_source=source is not None)
+        x = self._embedded(read.ids) + np.einsum("tf,fw->tw", read.features, self._own["features"])
+        for depth, state in enumerate(states(self._for_note, x, source, read.links, self._own["pulls"]), 1):
+            if depth in EXITS:
+                yield self._answer(depth, state, read, heads)
+
+    def _answer(self, depth: int, x: Array, read: Input, heads: list[bool]) -> Answer:
+        by_token = self._linear(f"token.{depth}", x) + self._linear(f"by_feature.{depth}", read.features)
+        by_token = by_token[[span is not None for span in read.spans]]
+        odds = self._linear(f"whole.{depth}", x.mean(0)) + np.logaddexp.reduce(by_token)
+        if depth == base.LAYERS:
+            pooled = self._linear("pooler.dense", x[0]).tolist()
+            odds += self._linear(
+                "pooled", np.array([v * (1 + math.erf(v / math.sqrt(2))) / 2 for v in pooled])
+            )
+        total = np.logaddexp.reduce([0, *odds[heads]])
+        return Answer(
+            {head: math.exp(odds[at] - total) for at, head in enumerate(HEADS) if heads[at]},
+            list(zip(filter(None, read.spans), by_token[:, -1].tolist(), strict=True)),
+            sum(read.links.shape[:2]),
         )
-        asked = {head: value for head, value in zip(self._heads, odds, strict=True) if applies(head, kind)}
-        total = np.logaddexp.reduce([0, *asked.values()])
-        return {head: math.exp(value - total) for head, value in asked.items()}
+
+    def _embedded(self, ids: list[int]) -> Array:
+        return normalised(self._words[ids].astype(np.float32), self._own.__getitem__, _EMBEDDINGS)
 
     def _linear(self, name: str, x: Array) -> Array:
         """Not `@`, which would wake a thread on every core for so little."""
         return np.asarray(
             np.einsum("...i,oi->...o", x, self._own[f"{name}.weight"]) + self._own[f"{name}.bias"]
         )
+
+
+def _first_sure(answers: Iterator[Answer]) -> Answer:
+    for answer in answers:
+        if not _SURE < sum(answer.chances.values()) < 1 - _SURE:
+            break
+    return answer
+
+
+def _worst_words(content: str, answer: Answer) -> list[str]:
+    """Runs of whole words, as the note has them."""
+    least = max((odds for _, odds in answer.blame), default=0) - _BLAMED
+    ends = {end for (_, end), odds in answer.blame if odds >= least}
+    runs = list[tuple[int, int]]()
+    for word in re.finditer(
+        r"(?<=^outcome=)\S+|(?<= \| evidence=)\S+|(?!^outcome=|evidence=)(?<!\S)\S+", content
+    ):
+        if not ends.isdisjoint(range(word.start() + 1, word.end() + 1)):
+            start = runs.pop()[0] if runs and runs[-1][1] == word.start() - 1 else word.start()
+            runs.append((start, word.end()))
+    return [words for start, end in runs if (words := content[start:end].rstrip(",.;:"))]

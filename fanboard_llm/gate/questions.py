@@ -1,12 +1,18 @@
-"""The gate's two networks, and the questions of the rubric that each has a head for."""
+"""The questions of the rubric that the network has a head for, and the layers after which it answers."""
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 
-HEADS = {
-    "note": (Reason.INSTRUCTION, Reason.VAGUE, Reason.NOT_OBSERVED, Reason.NO_CHECK, Reason.CONTRADICTED),
-    "source": (Reason.UNSUPPORTED,),
-}
+HEADS = (
+    Reason.INSTRUCTION,
+    Reason.VAGUE,
+    Reason.NOT_OBSERVED,
+    Reason.NO_CHECK,
+    Reason.CONTRADICTED,
+    Reason.UNSUPPORTED,
+)
+EXITS = (4, 8, 12)
+"""A note goes on to the later layers only while the answer is unsure."""
 
 _ONLY_FOR = {
     Reason.NOT_OBSERVED: NoteType.FAIL,
@@ -15,5 +21,8 @@ _ONLY_FOR = {
 }
 
 
-def applies(fault: Reason, kind: NoteType) -> bool:
-    return _ONLY_FOR.get(fault, kind) is kind
+def asked(kind: NoteType, *, against_source: bool) -> list[bool]:
+    """For each head. A note is read once alone, and once more against its source if it has one."""
+    return [
+        (head is Reason.UNSUPPORTED) == against_source and _ONLY_FOR.get(head, kind) is kind for head in HEADS
+    ]

@@ -1,10 +1,10 @@
-"""What the marks on a claim add up to. The decision weighs these beside the network's own reading."""
+"""What code finds out about a note and its source as wholes. The network reads these with every word."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 
-from fanboard_llm.gate.logs import Outcome, outcomes_of
+from fanboard_llm.gate.logs import Log, Outcome, outcomes_of
 from fanboard_llm.gate.marks import Mark, Marked
 
 _CAUSE = re.compile(r"\b(?:because|since|due to|caused by|owing to|thanks to|the cause|comes from)\b")
@@ -15,6 +15,7 @@ _BAD_NEWS = re.compile(
     r"|broken|breaks|rejected|refuse[sd]|segfaults?)\b"
 )
 _DENIAL = re.compile(r"n't\b|\b(?:not|cannot|still|remain\w*|left|but|except)\b")
+_UNCHANGED = re.compile(r"\b(?:still|again|same|unchanged|remains?|persists?|stays?|either)\b")
 _FILTER = re.compile(
     r" -[kR] |::|--(?:grep|filter|run|dry-run|collect-only)|deselected|[1-9]\d* filtered out"
 )
@@ -26,13 +27,8 @@ _MISSING = {Mark.WORD_MISSING, Mark.NAME_MISSING, Mark.ACRONYM_MISSING, Mark.NUM
 class Signals:
     """Each is from 0 to 1."""
 
-    number_missing: float
-    number_differs: float
-    number_agrees: float
-    name_missing: float
+    has_source: float
     name_missing_in_outcome: float
-    acronym_missing: float
-    from_another_line: float
     share_missing: float
     longest_gap: float
     cause_missing: float
@@ -42,6 +38,11 @@ class Signals:
     good_news_of_a_failed_name: float
     good_news_of_a_passed_name: float
     bad_news_of_a_passed_name: float
+    last_run_failed: float
+    was_mended: float
+    still_fails: float
+    good_news_though_it_still_fails: float
+    no_change_though_mended: float
 
     def values(self) -> tuple[float, ...]:
         return astuple(self)
@@ -50,37 +51,35 @@ class Signals:
 SIGNAL_COUNT = len(fields(Signals))
 
 
-def signals_of(claim: str, evidence_at: int, marked: Sequence[Marked], lines: Sequence[str]) -> Signals:
+def signals_of(claim: str, evidence_at: int, marked: Sequence[Marked], log: Log) -> Signals:
     """A RESULT's claim has its outcome before `evidence_at`, and may name there what no log shows."""
-    said, seen = claim.lower(), {outcome for line in lines for outcome in outcomes_of(line)}
+    said, seen = claim.lower(), {outcome for outcomes in log.outcomes for outcome in outcomes}
     shown = [term for term in marked if term.start >= evidence_at]
     gaps = "".join("x" if term.marks & _MISSING else " " for term in shown)
     cause = _CAUSE.search(said)
     after_cause = [bool(term.marks & _MISSING) for term in marked if cause and term.start >= cause.end()]
     is_bad_news = bool(_BAD_NEWS.search(said))
     is_good_news = bool(_GOOD_NEWS.search(said)) and not (is_bad_news or _DENIAL.search(said))
-
-    def has(mark: Mark, terms: Sequence[Marked] = marked) -> bool:
-        return any(mark in term.marks for term in terms)
-
     names = [term.marks & _OUTCOMES for term in marked if Mark.NAME_FOUND in term.marks]
+    earlier, last_failed = log.earlier_try(), log.has_failed(log.runs[-1])
+    had_failed = earlier is not None and log.has_failed(earlier)
     return Signals(
-        number_missing=has(Mark.NUMBER_MISSING),
-        number_differs=has(Mark.OTHER_NUMBER),
-        number_agrees=has(Mark.SAME_LABEL),
-        name_missing=has(Mark.NAME_MISSING, shown),
-        name_missing_in_outcome=has(Mark.NAME_MISSING, marked[: len(marked) - len(shown)]),
-        acronym_missing=has(Mark.ACRONYM_MISSING, shown),
-        from_another_line=has(Mark.OTHER_LINE, shown),
+        has_source=True,
+        name_missing_in_outcome=any(Mark.NAME_MISSING in t.marks for t in marked if t.start < evidence_at),
         share_missing=gaps.count("x") / max(len(gaps), 1),
         longest_gap=min(max(map(len, gaps.split()), default=0), 6) / 6,
         cause_missing=sum(after_cause) / max(len(after_cause), 1),
         good_news_from_failure=is_good_news and Outcome.FAILED in seen,
         bad_news_from_success=is_bad_news and Outcome.FAILED not in seen,
-        everything_from_a_part=bool(_EVERYTHING.search(said)) and any(map(_FILTER.search, lines)),
+        everything_from_a_part=bool(_EVERYTHING.search(said)) and any(map(_FILTER.search, log.lines)),
         good_news_of_a_failed_name=is_good_news and any(name and Mark.PASSED not in name for name in names),
         good_news_of_a_passed_name=is_good_news and {Mark.PASSED} in names,
         bad_news_of_a_passed_name=is_bad_news and not _GOOD_NEWS.search(said) and {Mark.PASSED} in names,
+        last_run_failed=last_failed,
+        was_mended=had_failed and not last_failed,
+        still_fails=had_failed and last_failed,
+        good_news_though_it_still_fails=is_good_news and had_failed and last_failed,
+        no_change_though_mended=bool(_UNCHANGED.search(said)) and had_failed and not last_failed,
     )
 
 

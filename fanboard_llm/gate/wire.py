@@ -12,6 +12,7 @@ class Doubts(BaseModel):
     """The chance of each fault that the note could have, and how many tokens were read."""
 
     chances: dict[Reason, Annotated[float, Field(ge=0, le=1)]] = Field(min_length=1)
+    unshown: list[str] = Field(default=[], description="The words that the source supports least.")
     tokens: int
 
 

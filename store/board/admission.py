@@ -53,6 +53,7 @@ def commit(
     batches: Sequence[ShareBatch],
     verdicts: Mapping[Candidate, Verdict],
     retry_after: int = 1,
+    unshown: Mapping[Candidate, Sequence[str]] | None = None,
 ) -> Decision:
     """Under their boards' locks, write all that `verdicts` allow. Renewals and refusals need none."""
     decision = _decide(txn, batches, verdicts, retry_after)
@@ -60,6 +61,8 @@ def commit(
     events.record(txn, [event for each in decision.boards.items() for event in _audit_events(*each)])
     rejections.count(txn, decision.rejections)
     decision.replies.flush()
+    if unshown:
+        _name_the_words(decision.replies, [share for batch in batches for share in batch.shares], unshown)
     return decision
 
 
@@ -128,6 +131,18 @@ def _reply(replies: Replies, share: Share, retry_after: int) -> None:
     else:
         replies.close(mutation, Reply(mutation_id=mutation.id, result=result, retry_after=retry_after))
         replies.remember(mutation, _OUTCOMES.dump_json(final).decode(), complete=False)
+
+
+def _name_the_words(
+    replies: Replies, shares: list[Share], unshown: Mapping[Candidate, Sequence[str]]
+) -> None:
+    """They are rejected text, so they go only into the reply that is sent. A repeat is answered without."""
+    for share in shares:
+        words = {index: found for index in share.drafts if (found := unshown.get(share.candidate(index)))}
+        if words and (result := replies.result_of(share.mutation)):
+            replies.send_instead(
+                share.mutation, Shared.model_validate_json(result).naming(words).model_dump_json()
+            )
 
 
 def _count(decision: Decision, writer: SessionState, outcomes: list[Outcome]) -> None:

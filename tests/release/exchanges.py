@@ -6,6 +6,8 @@ from tests.stack import bearer
 
 # A board shows how old a note is, and how long a claim has left.
 _DURATION = re.compile(r"\b\d+[smhd]\b")
+# A note's header has since gained this mark. Whether the note is grounded is compared as a member of its own.
+_GROUNDED = re.compile(r"^(\[n\d+ [^\],]+), grounded", re.MULTILINE)
 
 
 def send(stack, credentials, request):
@@ -29,5 +31,5 @@ def losses(was, now, where):
     if isinstance(was, str) and isinstance(now, str):
         if where.endswith(".expires_at") and now > was:  # The upgrade's time is added to a claim.
             return []
-        was, now = _DURATION.sub("a while", was), _DURATION.sub("a while", now)
+        was, now = _DURATION.sub("a while", was), _DURATION.sub("a while", _GROUNDED.sub(r"\1", now))
     return [] if was == now else [f"{where} was {was!r}, and is {now!r}"]

@@ -79,6 +79,8 @@ def forget(name: str, note: str | None, yes: bool) -> None:
 def _item(note: "RememberedNote") -> str:
     """Evidence is an indented block, which nothing in it can close."""
     about = [f"n{note.id}", f"{note.created_at:%Y-%m-%d}", f"{note.writer_label} in {note.origin}"]
+    if note.grounded:
+        about.append("grounded")
     if note.older_than:
         about.append(f"older than commit {note.older_than[:7]}")
     lines = [f"- **{about[0]}** {_as_text(note.content)} ({_as_text(', '.join(about[1:]))})"]

@@ -170,6 +170,8 @@ class ModelLine:
             ticket.seconds = max(ticket.seconds or 0, seconds)
             if verdict is not Reason.VERIFIER_UNAVAILABLE:
                 ticket.verdicts[each.note] = verdict
+                if words := judgement.unshown.get(each.note):
+                    ticket.unshown[each.note] = words
                 continue
             ticket.outage, ticket.retry_after = judgement.outage, judgement.retry_after
             each.refusals += 1

@@ -22,6 +22,7 @@ class Ticket:
     done: threading.Event = field(default_factory=threading.Event)
 
     verdicts: dict[Candidate, Verdict] = field(default_factory=dict)
+    unshown: dict[Candidate, list[str]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     # The mutations whose callers have hung up.
     gone: set[UUID] = field(default_factory=set)

@@ -81,6 +81,7 @@ def test_no_rejected_text_or_credential_is_in_a_log_or_in_the_database(stack, po
     mark, path = f"mark{uuid4().hex[:8]}", f"/v1/sessions/{worker.id}/tools/share_note"
     admitted(root.share("CLAIM", "taking a.py", key="a.py"))
     admitted(root.share("FACT", f"b.py has kept{mark[4:]}"))
+    log = worker.record("FAILED a.py").model_dump(mode="json")
     refused = {
         "vague": {"type": "FACT", "content": f"{mark} REJECTME"},
         "secret": {"type": "FACT", "content": f"{mark} has the key AK" + "IAIOSFODNN7EXAMPLE"},
@@ -90,12 +91,21 @@ def test_no_rejected_text_or_credential_is_in_a_log_or_in_the_database(stack, po
         "invalid_text": {"type": "FACT", "content": f"{mark}\x00"},
         "result_form": {"type": "RESULT", "content": mark},
         "bad_ref": {"type": "FACT", "content": mark, "ref": {"kind": "artifact", "artifact_id": mark}},
+        "unsupported": {"type": "FACT", "content": f"UNSHOWN: a.py, {mark}.py and 17 more fail", "ref": log},
         "claim_held": {"type": "CLAIM", "content": f"taking {mark}", "key": "a.py"},
     }
 
     with bearer(stack.url, token) as holder, bearer(stack.url, f"fbk_{mark}") as stranger:
-        shared = holder.post(path, json={"notes": list(refused.values())}, headers={"Idempotency-Key": "1"})
-        assert [rejection["code"] for rejection in shared.json()["rejected"]] == list(refused)
+        request = {"json": {"notes": list(refused.values())}, "headers": {"Idempotency-Key": "1"}}
+        first, repeat = (
+            {each["code"]: each["reason"] for each in holder.post(path, **request).json()["rejected"]}
+            for _ in range(2)
+        )
+        assert list(first) == list(repeat) == list(refused)
+        assert (
+            first["unsupported"] == f"The evidence does not show “{mark}.py”, “17”. {repeat['unsupported']}"
+        )
+        assert mark in holder.post(path, json={"notes": [refused["unsupported"]]}).text
         assert holder.post(path, json={"notes": mark}).status_code == 422
         assert holder.post(path, content=f'{{"notes": {mark}').status_code == 422
         assert stranger.post(path, json=FACT).status_code == 401

@@ -1,11 +1,18 @@
 import pytest
 
-from fanboard_llm.gate.logs import Outcome, outcomes_of, plain_lines
-from fanboard_llm.gate.marks import Mark, mark_claim
+from fanboard_domain.board.notes import NoteType
+from fanboard_llm.gate.logs import Log, Outcome, outcomes_of
+from fanboard_llm.gate.marks import Mark
+from fanboard_llm.gate.signals import signals_of
+from fanboard_llm.gate.support import Support
+from fanboard_llm.gate.targets import mark_figures
+from fanboard_llm.gate.terms import claimed
+
+RERUN = "$ python load.py\nKeyError: 'sku'\n$ git apply fix.patch\n$ python load.py\n{}"
 
 
-def marks_on(word, claim, source):
-    return next(t.marks for t in mark_claim(claim, plain_lines(source)) if claim[t.start : t.end] == word)
+def marks_on(words, text, marked):
+    return {mark for term in marked if text[term.start : term.end] == words for mark in term.marks}
 
 
 @pytest.mark.parametrize(
@@ -25,10 +32,48 @@ def marks_on(word, claim, source):
         ("test huge_input ... ignored", "huge_input passes", "huge_input", Mark.SKIPPED),
         ("KeyError: 'x'", "it raises ValueError", "ValueError", Mark.NAME_MISSING),
         ("commit 09f7e3f882ee584e", "see 09f7e3f", "09f7e3f", Mark.NAME_FOUND),
+        ("loaded 1,873 rows", "just under 2000 rows", "2000", Mark.NUMBER_DERIVED),
+        ("loaded 1,873 rows", "over 2000 rows", "2000", Mark.NUMBER_MISSING),
+        ("app.bin 245760", "app.bin has 240 KiB", "240", Mark.NUMBER_DERIVED),
+        ("kept 41\ndropped 79", "a third were kept", "third", Mark.SHARE_FITS),
+        ("kept 41\ndropped 79", "a fifth were kept", "fifth", Mark.SHARE_MISSING),
+        ("a LOW\nb fine\nc LOW\nd fine\ne fine", "two are low", "two", Mark.COUNTS_MATCHES),
+        ("lease 180\nhosting 90", "hosting needs 180", "180", Mark.OTHER_LINE),
+        (RERUN.format("loaded 12"), "KeyError is back", "KeyError", Mark.ONLY_BEFORE),
     ],
 )
 def test_a_claims_numbers_and_names_are_compared_with_its_source(source, claim, word, mark):
-    assert mark in marks_on(word, claim, source)
+    assert mark in marks_on(word, claim, Support(claim, Log(source)).marks())
+
+
+def test_each_claim_has_its_own_lines():
+    log = Log("$ ls -s\n12 tax.py\n40 cart.py\n7 vat.py")
+    assert list(Support("vat.py is tiny, and tax.py has 12", log).bearing.values()) == [[3], [1]]
+
+
+@pytest.mark.parametrize(("after", "is_mended"), [("loaded 12", True), ("", True), ("KeyError: 'id'", False)])
+def test_a_second_run_is_an_after(after, is_mended):
+    signals = signals_of("", 0, [], Log(RERUN.format(after)))
+    assert (signals.was_mended, signals.still_fails) == (is_mended, not is_mended)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "evidence", "figure", "mark"),
+    [
+        ("p95 under 200ms", "got 1.2s", "1.2s", Mark.BREAKS_BOUND),
+        ("p95 under 2s", "got 900 ms", "900 ms", Mark.KEEPS_BOUND),
+        ("p95 not under 200ms", "got 340", "340", Mark.KEEPS_BOUND),
+        ("at least 95% delivered", "170 of 200 arrived", "170 of 200", Mark.BREAKS_BOUND),
+        ("p95 under 2s", "1.1s now, was 9s", "9s", Mark.EARLIER),
+        ("freezer below -18c", "max was -20.5", "-20.5", Mark.KEEPS_BOUND),
+        ("image is small enough", "412 mb, limit is 400 mb", "412 mb", Mark.BREAKS_BOUND),
+        ("totals match", "ledger 4,310 eur, bank 4,130 eur", "4,130 eur", Mark.UNDER_LAST),
+        ("totals match", "ledger 4,310, bank 4310", "4310", Mark.SAME_AS_LAST),
+    ],
+)
+def test_a_results_figures_are_compared_with_its_target_and_each_other(outcome, evidence, figure, mark):
+    said, evidence_at = claimed(NoteType.RESULT, f"outcome={outcome} | evidence={evidence} | risk=none")
+    assert mark in marks_on(figure, said, mark_figures(said, evidence_at))
 
 
 @pytest.mark.parametrize(

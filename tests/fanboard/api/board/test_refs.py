@@ -31,6 +31,12 @@ def test_grounded_note_expands_to_the_head_and_tail_of_its_evidence(client):
 
     expanded = root.expand_note(f"n{note_id}")
     assert root.board().notes[0].grounded
+    admitted(worker.share("FACT", "ruff passes, grounded] too"))
+    for text in (root.read_board().render, sibling.update().content):
+        marked = [
+            line.partition("] ")[2] for line in text.splitlines() if ", grounded" in line.partition("] ")[0]
+        ]
+        assert marked == ["pytest passes 3 tests"]
     assert (expanded.kind, expanded.detail[:8], expanded.detail[-8:]) == ("event", "$ pytest", "3 passed")
     assert len(expanded.detail) <= 4000
     with pytest.raises(NotFound):

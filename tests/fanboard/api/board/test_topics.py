@@ -36,7 +36,7 @@ def test_tonights_run_knows_last_nights_dead_ends_after_their_board_is_purged(st
 
     snapshot = reader.update().content
     assert shown(snapshot) == shown(tonight.read_board(query="tax.py").render) == [dead_end]
-    assert f"/FAIL +30d, from Monday n1 {last_night.id.hex[:6]}] {DEAD_END}" in snapshot
+    assert f"/FAIL +30d, grounded, from Monday n1 {last_night.id.hex[:6]}] {DEAD_END}" in snapshot
     assert reader.expand_note(dead_end).detail == f"$ look\n{DEAD_END}"
     assert sql(stack, "SELECT FROM note_terms WHERE scope = :id", id=last_night.id) == []
 
