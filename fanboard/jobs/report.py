@@ -27,6 +27,7 @@ _KINDS = {"job": "Job", "mission": "Mission", "fanout": "Fan-out"}
 # The text report of a job with more tasks sums them up.
 _TASKS_LISTED = 20
 _WAITING_NAMED = 3
+_LESSONS_SUMMED_UP = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +66,11 @@ class Report:
             goal = "" if task.name else f" {one_line(task.goal, 80)}"
             lines.append(f"{state_of(task):9} {task.shown_name}{goal}" + (f" ({facts})" if facts else ""))
             lines += [f"          | {line}" for line in (task.reason or "").splitlines()]
+        if self.fanout.kind == "job" and any(len(tasks) > 1 for tasks in by_cause(self.tasks).values()):
+            lines += ["", *cause_lines(self.tasks)]
         for heading, text in filter(None, [self._flaky, self._last_round]):
             lines += ["", heading, *(f"          | {line}" for line in text.splitlines())]
-        return "\n".join([*lines, "", *self._proof(one_line), self._totals])
+        return "\n".join([*lines, "", *self._proof(one_line), *self._lessons(one_line), self._totals])
 
     def as_markdown(self) -> str:
         title = f": {code(self.fanout.title)}" if self.fanout.title else ""
@@ -75,6 +78,7 @@ class Report:
             f"# {_KINDS[self.fanout.kind]} {self.fanout.group_id}{title}",
             "",
             *self._proof(code),
+            *self._lessons(code),
             self._totals,
             "",
         ]
@@ -103,6 +107,7 @@ class Report:
         lines += [f"What landed adds {counted(added, 'line')}, and removes {removed:,}."] * bool(
             added or removed
         )
+        lines += self._lessons(lambda text: one_line(text, 60))[:_LESSONS_SUMMED_UP]
         if self._flaky:
             lines.append(f"{self._flaky[0]} {one_line(' '.join(trouble_lines(self._flaky[1])), 80)}")
         blocked = [task for task in self.tasks if task.status is SubtaskStatus.BLOCKED]
@@ -116,9 +121,12 @@ class Report:
 
     def _proof(self, quoted: Callable[[str], str]) -> list[str]:
         done = [task for task in self.tasks if task.status is SubtaskStatus.DONE]
+        passing = [task for task in done if task.checked and not task.proven]
+        unchanged = sum(task.commit is None for task in passing) if self.fanout.merge_into else 0
         counts = {
             "proven": sum(task.proven for task in done),
-            "only kept the check passing": sum(task.checked and not task.proven for task in done),
+            "only kept the check passing": len(passing) - unchanged,
+            "passed with no change": unchanged,
             "had no check": sum(not task.checked for task in done),
             "accepted with doubts": sum(bool(task.doubts) for task in done),
         }
@@ -126,6 +134,13 @@ class Report:
         lines = [f"The {name}: {quoted(command)}" for name, command in commands.items() if command]
         said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         return lines + [f"Of those done: {said}."] * bool(said and self.fanout.kind == "job")
+
+    def _lessons(self, quoted: Callable[[str], str]) -> list[str]:
+        return [
+            f"Lesson given to {counted(each.given, 'attempt')} ({each.done:,} done, "
+            f"{each.met_again:,} met it again): {quoted(each.text)}"
+            for each in self.fanout.lessons
+        ]
 
     @property
     def _flaky(self) -> tuple[str, str] | None:

@@ -21,6 +21,7 @@ from fanboard.runner.stages.doubt import doubt
 from fanboard.runner.stages.hooks import run_hooks
 from fanboard.runner.stages.inspect import inspect
 from fanboard.runner.stages.land import land
+from fanboard.runner.stages.lessons import share_lessons
 from fanboard.runner.stages.prepare import prepare
 from fanboard.runner.stages.review import review
 from fanboard.runner.stages.stage import Attempt, Outcome, Stage
@@ -90,7 +91,7 @@ async def _run_stages(attempt: Attempt) -> Outcome:
     for stage in ON_A_BRANCH if attempt.site.branch else IN_PLACE:
         change_or_outcome = await stage(attempt, change)
         if isinstance(change_or_outcome, Outcome):
-            return change_or_outcome
+            return replace(change_or_outcome, notes=await share_lessons(attempt, change_or_outcome))
         change = change_or_outcome
     return Outcome(Ending.DONE, change.summary or "")
 
@@ -176,6 +177,8 @@ async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
         audits=attempt.site.branch is not None,
         agent_finished=attempt.log.agent_finished,
         may_pause=bool(options.max_quick_failures),
+        lessons_given=attempt.log.lessons_given,
+        notes_shared=dict(outcome.notes),
         diff=rest.diff,
         log=rest.text,
         usage=rest.usage,

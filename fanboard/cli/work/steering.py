@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -10,6 +11,7 @@ import click
 
 from fanboard.cli.acting import open_client
 from fanboard.cli.output import json_option, plain, show, warn
+from fanboard.cli.work.job_file import GROUP
 from fanboard.jobs.causes import cause_lines
 from fanboard.jobs.task_lines import counted, task_line
 from fanboard_domain.errors import Conflict, NotFound
@@ -17,10 +19,11 @@ from fanboard_domain.work.subtasks import LOST, SubtaskStatus
 
 if TYPE_CHECKING:
     from fanboard.client import Session
+    from fanboard_domain.work.watching import SubtaskHistory
 
 group_option = click.option(
     "--group",
-    type=click.UUID,
+    type=GROUP,
     metavar="ID",
     help="Where to find a name.  [default: the latest job that has it]",
 )
@@ -60,7 +63,7 @@ def tell(task: str, text: str, cause: str | None, group: UUID | None, as_json: b
 
 @click.command()
 @click.argument("task", required=False)
-@click.option("--failed", type=click.UUID, metavar="GROUP", help="Every failed task of this fan-out.")
+@click.option("--failed", type=GROUP, metavar="GROUP", help="Every failed task of this fan-out.")
 @cause_option
 @group_option
 @json_option
@@ -92,10 +95,10 @@ def retry(
 
 
 def _group_in_place_of(task: str | None, group: UUID | None) -> UUID:
-    with suppress(ValueError):
+    with suppress(click.BadParameter):
         if group is None:
-            return UUID(task or "")
-    raise click.UsageError("With --cause, give the job's id in place of TASK, and no --group.")
+            return GROUP.convert(task or "", None, None)
+    raise click.UsageError("With --cause, give the job's id or file in place of TASK, and no --group.")
 
 
 def _for_cause(root: "Session", cause: str, act: Callable[[UUID], object]) -> tuple[list[UUID], int]:
@@ -113,6 +116,21 @@ def _for_cause(root: "Session", cause: str, act: Callable[[UUID], object]) -> tu
         else:
             reached.append(task.task_id)
     return reached, len(chosen) - len(reached)
+
+
+async def require_here(typed: str, group: UUID | None, found: "SubtaskHistory") -> None:
+    """A name alone leads to the latest job that has it, and must not move another repository's branch."""
+    from fanboard.jobs.saved import saved_job
+    from fanboard.runner.workspace.repository import Repository
+
+    if group or typed != found.task.name or not (saved := saved_job(found.group_id)):
+        return
+    here, there = await Repository.around(Path.cwd()), await Repository.around(saved.folder)
+    if here and there and here.common_folder != there.common_folder:
+        raise Conflict(
+            f"The latest job with a task {typed!r} is {found.group_id}, in another repository: {there.top}. "
+            "Give --group with the job that you mean."
+        )
 
 
 @click.command()
@@ -139,6 +157,7 @@ def accept(task: str, group: UUID | None, as_json: bool) -> None:
     with open_client() as client:
         found = client.find_task(task, group_id=group)
         group_id, task_id = found.group_id, found.task.task_id
+        asyncio.run(require_here(task, group, found))
         client.session(group_id).accept(task_id)
         if saved := saved_job(group_id):
             asyncio.run(land(saved, group_id, task_id))
