@@ -105,7 +105,7 @@ class ModelStub:
             return _error(500, "The model is down.")
         async with self._slots or nullcontext():
             await asyncio.sleep(_seconds(script, notes))
-        verdicts = {note_id: _verdict(text) for note_id, text in notes.items()}
+        verdicts = {note_id: verdict_on(text) for note_id, text in notes.items()}
         answer = "These all look fine to me!" if script.mode == "rubbish" else json.dumps(verdicts)
         return web.json_response(completion(answer, prompt_tokens))
 
@@ -136,7 +136,7 @@ def completion(answer: str | None, prompt_tokens: int, finish_reason: str = "sto
     }
 
 
-def _verdict(text: str) -> str:
+def verdict_on(text: str) -> str:
     return "vague" if "REJECTME" in text else "unsupported" if "UNSHOWN" in text else "admit"
 
 

@@ -7,7 +7,7 @@ import traceback
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from bench.model_stub import completion
+from bench.model_stub import completion, verdict_on
 
 TOKENS_A_CALL = 1000
 
@@ -61,7 +61,7 @@ class ScriptedModel:
     def answer(self, body):
         system, last = body["messages"][0]["content"], body["messages"][-1]["content"]
         if "JSON array of notes" in system:
-            return json.dumps({note["id"]: "admit" for note in json.loads(last)})
+            return json.dumps({note["id"]: verdict_on(note["content"]) for note in json.loads(last)})
         if system.startswith("You judge one round"):
             self.cases.append(case := json.loads(last))
             return json.dumps({"feedback": f"Judged case {len(self.cases)}.", "verdict": self.judge(case)})
