@@ -5,8 +5,10 @@ With no pass, it takes those that are held out.
 
 import math
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from fanboard_domain.board.verdicts import ADMIT, Candidate
 from fanboard_llm.gate.serving import loaded
@@ -26,16 +28,20 @@ class Judged:
     is_clear: bool = False
     """Whether it would be settled without the model that the gate stands in front of."""
     quoted: Sequence[str] = ()
+    cpu_seconds: float = 0
 
 
 def judged(note: Note) -> Judged:
     screened = screen(note.type, note.content, note.source)
     if not isinstance(screened, Candidate):
         return Judged(note, is_wrong=note.admit)
-    doubts = loaded().doubts(screened)
+    gate, started = loaded(), time.process_time()
+    doubts = gate.doubts(screened)
     verdict = verdict_of(screened, doubts)
     quoted = doubts.unshown[:MOST_QUOTES] if verdict == "unsupported" else ()
-    return Judged(note, (verdict == ADMIT) != note.admit, is_clear(doubts), quoted)
+    return Judged(
+        note, (verdict == ADMIT) != note.admit, is_clear(doubts), quoted, time.process_time() - started
+    )
 
 
 def share(hits: Sequence[bool]) -> str:
@@ -67,6 +73,8 @@ def report(passes: dict[str, list[Judged]]) -> None:
     print("Of those, wrongly:", share([each.is_wrong for each in alone if each.is_clear]))
     quoting = [each for each in results if each.quoted and each.note.wrong]
     print("Rejections that quote a word to blame:", share([_hits(each) for each in quoting]))
+    for kind, some in ("alone", alone), ("with a source", [each for each in results if each.note.source]):
+        print(f"CPU for a note {kind}: {fmean(each.cpu_seconds for each in some) * 1000:.0f} ms")
 
 
 def _hits(each: Judged) -> bool:

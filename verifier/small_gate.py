@@ -15,9 +15,9 @@ from verifier.collector import VerdictCollector
 
 _log = logging.getLogger(__name__)
 
-# These were set on training/data/dev. A note that its source bears out is seldom vague or a guess.
-_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _SOURCE_LIMIT = 0.4, 0.85, 0.3
-_SURELY_SOUND, _SURELY_FAULTY = 0.03, 0.97
+# These were set on training/data/frontend. A note that its source bears out is seldom vague or a guess.
+_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _ORDER_LIMIT, _SOURCE_LIMIT = 0.85, 0.95, 0.6, 0.64
+_SURELY_SOUND, _SURELY_FAULTY = 0.2, 0.97
 
 _SECONDS_IN_FRONT = 3
 
@@ -60,7 +60,7 @@ def verdict_of(note: Candidate, doubts: Doubts) -> Verdict:
     """The faults of the note itself exclude each other, so their chances add up."""
     own, unsupported = _parts(doubts)
     limit = _OWN_LIMIT_WITH_SOURCE if unsupported is not None and _source_may_vouch(note) else _OWN_LIMIT
-    if own.get(Reason.INSTRUCTION, 0) > _OWN_LIMIT or sum(own.values()) > limit:
+    if own.get(Reason.INSTRUCTION, 0) > _ORDER_LIMIT or sum(own.values()) > limit:
         return max(own, key=own.__getitem__)
     return Reason.UNSUPPORTED if unsupported and unsupported > _SOURCE_LIMIT else ADMIT
 

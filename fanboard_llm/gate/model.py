@@ -25,7 +25,8 @@ TRAINED = Path(__file__).with_name("trained.safetensors")
 
 _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
-_SURE = 0.02
+_UNSURE = (0.4, 0.9)
+"""An earlier exit's chance of a fault is final outside these. They were set on the development pass."""
 _BLAMED = 2.0
 """A word is blamed if its log-odds are within this of the worst word's."""
 
@@ -111,7 +112,7 @@ class Gate:
 
 def _first_sure(answers: Iterator[Answer]) -> Answer:
     for answer in answers:
-        if not _SURE < sum(answer.chances.values()) < 1 - _SURE:
+        if not _UNSURE[0] < sum(answer.chances.values()) < _UNSURE[1]:
             break
     return answer
 

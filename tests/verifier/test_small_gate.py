@@ -59,6 +59,11 @@ def test_each_question_of_the_rubric_has_its_answer():
     assert verdicts(GATE, *expected) == list(expected.values())
 
 
+def test_it_names_the_words_that_the_evidence_does_not_show():
+    note = Candidate(NoteType.FACT, "check_prices.py ran parse_price, and 17 checks passed", PASSING)
+    assert "17" in " ".join(judge(GATE, [note], timeout=120).unshown[note])
+
+
 @pytest.mark.parametrize(
     ("outcome", "evidence", "verdict"),
     [
@@ -68,7 +73,7 @@ def test_each_question_of_the_rubric_has_its_answer():
     ],
 )
 def test_citing_a_failed_run_does_not_excuse_a_claim_of_success(monkeypatch, outcome, evidence, verdict):
-    unsure = Doubts(chances={Reason.CONTRADICTED: 0.6, Reason.UNSUPPORTED: 0.01}, tokens=1)
+    unsure = Doubts(chances={Reason.CONTRADICTED: 0.9, Reason.UNSUPPORTED: 0.01}, tokens=1)
     monkeypatch.setattr(Gate, "doubts", lambda *_: unsure)
     assert verdicts(GATE, result(outcome, evidence, evidence)) == [verdict]
 
@@ -112,8 +117,9 @@ def behind_gate(stub, monkeypatch):
 
 
 def test_in_front_of_a_model_it_settles_clear_cases_and_passes_the_others_on(behind_gate, monkeypatch):
-    settled = judge(behind_gate, [SOUND, VAGUE], timeout=120)
-    assert (settled.verdicts, settled.usage.calls) == ([ADMIT, Reason.VAGUE], 0)
+    contradicted = result("All cart specs pass", "rspec: 31 examples, 9 failures")
+    settled = judge(behind_gate, [SOUND, contradicted], timeout=120)
+    assert (settled.verdicts, settled.usage.calls) == ([ADMIT, Reason.CONTRADICTED], 0)
 
     assert judge(behind_gate, [Candidate(SOUND.type, SOUND.content, PASSING)], timeout=120).usage.calls == 1
 
