@@ -129,7 +129,7 @@ class Replies:
 
     def send_instead(self, mutation: Mutation, result: str) -> None:
         """What is stored stays as it is."""
-        self._replies[mutation.id] = Reply(mutation_id=mutation.id, result=result)
+        self._replies[mutation.id] = self._replies[mutation.id].model_copy(update={"result": result})
 
     def succeed(self, mutation: Mutation, result: str | None) -> None:
         """No result is remembered if there is none, so that a repeat looks again."""
