@@ -1,6 +1,7 @@
 """The function that carries out each operation.
 
 `share_note`, `take_update` and the two operations on tokens are not here: the API has a flow for each.
+Nor are events and renewals, which `dispatch.mutate` writes in bulk.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,8 @@ from pydantic import BaseModel
 from fanboard_domain import operations
 from fanboard_domain.operations import A, Operation
 from store.board import notes, topic_routes
-from store.dashboard import actions, board, fanouts, ledger, task, work
+from store.dashboard import actions, board, fanouts, ledger, review, task, topics, work
+from store.dashboard.schedules import show_schedules
 from store.db.transaction import Call
 from store.ledger import served
 from store.missions import commands, evaluations
@@ -87,7 +89,6 @@ HANDLERS = dict(
         _handler(operations.GET_OPEN_ROUND, evaluations.get_open_round),
         _handler(operations.RECORD_OWN_VERDICT, evaluations.record_own_verdict),
         _handler(operations.TAKE_WORK, leases.take_work),
-        _handler(operations.RENEW_LEASE, leases.renew_lease),
         _handler(operations.RELEASE_LEASE, leases.release_lease),
         _handler(operations.APPEND_LOG, finishing.append_log),
         _handler(operations.RECORD_CHECK, finishing.record_check),
@@ -128,12 +129,19 @@ HANDLERS = dict(
         _handler(operations.DASHBOARD_FANOUTS, fanouts.list_fanouts),
         _handler(operations.DASHBOARD_WORK, work.show_work),
         _handler(operations.DASHBOARD_TASK, task.show_task),
+        _handler(operations.DASHBOARD_REVIEW, review.show_review),
+        _handler(operations.DASHBOARD_SCHEDULES, show_schedules),
+        _handler(operations.DASHBOARD_TOPIC, topics.show_topic),
         _handler(operations.DASHBOARD_REJECTIONS, board.show_rejections),
         _handler(operations.DASHBOARD_UNITS, ledger.find_units),
         _handler(operations.DASHBOARD_UNIT, ledger.show_unit),
         _handler(operations.DASHBOARD_ARTIFACTS, ledger.find_artifacts),
         _handler(operations.DASHBOARD_ACT_ON_TASK, actions.act_on_task),
         _handler(operations.DASHBOARD_ACT_ON_MISSION, actions.act_on_mission),
+        _handler(operations.DASHBOARD_ACT_ON_JOB, actions.act_on_job),
+        _handler(operations.DASHBOARD_ACT_ON_FAILURES, actions.act_on_failures),
+        _handler(operations.DASHBOARD_DISMISS, actions.dismiss),
+        _handler(operations.DASHBOARD_FORGET, topics.forget),
         _handler(operations.DASHBOARD_RETRACT, actions.retract),
     ]
 )

@@ -1,21 +1,24 @@
 """The CPU and the bytes of a turn, and of a note that many wait for."""
 
 import asyncio
+import random
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import psycopg
 
+from bench import cpu
 from bench.board.light_http import ConnectionPool
 from bench.board.load import Figures, Member, Web, web
 from bench.board.rig import MODEL_SECONDS, Rig
 from bench.turns.load import Worker, take_turns
+from bench.turns.outputs import output_and_note
 
 BOARDS, WORKERS_A_BOARD, TURNS = 100, 5, 9
 READERS, NOTES = 500, 10
+LONE_TURNS = 200
 
-_NOT_THE_SERVICE = ("load", "model")
 _TABLE_SIZES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 
 
@@ -31,6 +34,21 @@ async def of_a_turn(rig: Rig, mode: str, *, in_one_request: bool, seconds_a_turn
         with _measuring(rig, turns * len(workers)) as costs:
             figures = await take_turns(workers, turns, seconds_a_turn, seed=1)
     return costs | figures | {"model_calls": rig.model.stats()["calls"] - calls}
+
+
+async def of_a_lone_turn(rig: Rig) -> Figures:
+    """One request at a time, so no batch forms, however busy the machine is. No turn shares a note."""
+    async with web(rig.connection) as client:
+        _, (member,) = await client.group(1)
+    with closing(ConnectionPool(rig.connection.url)) as pool:
+        worker = Worker(member, pool, in_one_request=False)
+        outputs = [output_and_note(random.Random(number))[0] for number in range(LONE_TURNS)]
+        for output in outputs[:20]:
+            await worker.turn(output, None)
+        with _measuring(rig, LONE_TURNS) as costs:
+            for output in outputs:
+                await worker.turn(output, None)
+    return costs
 
 
 async def of_a_note_to_many(rig: Rig, mode: str) -> Figures:
@@ -66,9 +84,9 @@ async def workers_on_boards(client: Web, mode: str) -> list[Member]:
 def _measuring(rig: Rig, count: int) -> Iterator[Figures]:
     """Fills the figures when the block ends. Bytes are the growth of the tables, with their indexes."""
     figures: Figures = {}
-    sizes, cpu = _table_sizes(rig), rig.cpu_ms()
+    sizes, before = _table_sizes(rig), rig.service_cpu_ms()
     yield figures
-    by_part = {name: ms for name, ms in rig.cpu_ms_each(cpu, count).items() if name not in _NOT_THE_SERVICE}
+    by_part = cpu.each(rig.service_cpu_ms() - before, count)
     grown = _table_sizes(rig) - sizes
     figures |= {"cpu_ms": round(sum(by_part.values()), 2), "by_part": by_part}
     figures |= {"bytes": grown.total() // count, "by_table": {t: n // count for t, n in grown.most_common(5)}}

@@ -3,12 +3,12 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
-from fanboard.api import health, leasing
+from fanboard.api import health, leasing, renewing
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard.for_model import answer_for_model
@@ -48,7 +48,9 @@ _REST_SECONDS_A_TASK = 0.0005
 
 
 async def carry_out(service: Service, request: Request) -> Answer:
-    board_id = await service.authorise(request)
+    is_a_sessions_write = request.session_id and request.operation.mutates
+    with service.mutations.room_for(request) if is_a_sessions_write else nullcontext():
+        board_id = await service.authorise(request)
     try:
         arguments = request.operation.parse(request.body)
     except Invalid:
@@ -228,6 +230,7 @@ _FLOWS: dict[str, _Flow] = {
     operations.DELEGATE_TASK.name: _delegate_task,
     operations.WAIT_TASKS.name: _wait_tasks,
     operations.TAKE_WORK.name: _take_work,
+    operations.RENEW_LEASES.name: renewing.renew_leases,
     operations.WATCH_QUEUE.name: _watch_queue,
     operations.CREATE_TOKEN.name: _create_token,
     operations.REVOKE_TOKENS.name: _revoke_tokens,

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -56,7 +55,7 @@ class Service:
         await self._first_set_clock()
         listening = self.broker.listen(self.mutations.hear, self.wakeups.wake, self._catch_up)
         chores = self.broker.keep_up(), self.mutations.watch(), self._keep_time(), self._send_pulses()
-        async with running_in_background(listening, *chores, on_failure=self._fail):
+        async with running_in_background(listening, self.broker.publish(), *chores, on_failure=self._fail):
             yield
             if self._unfinished:
                 await asyncio.wait(self._unfinished, timeout=_FINISH_SECONDS)
@@ -74,7 +73,7 @@ class Service:
             request.caller.require(request.operation.role)
             is_open = request.operation.role is Role.READ or request.operation.on_any_session
             if board_id and not is_open and not await self.may_write(request):
-                raise Forbidden("A key with the role runner writes only as an attempt that it leased.")
+                raise holders.not_leased_by_caller()
             return board_id
         except NotFound:
             # The session may have been deleted since, but a repeat still gets its first answer.
@@ -131,15 +130,13 @@ class Service:
         self.wakeups.wake_all()
 
     async def _send_pulses(self) -> None:
-        """Each goes the way of a renewal, and has as long. `store.db.downtime` counts the time without."""
-        patience = self.settings.mutation_timeout_seconds
+        """Each goes the way of a renewal, and counts only if it is prompt. See `store.db.downtime`."""
         while True:
             await asyncio.sleep(PULSE_SECONDS)
             if self.wakeups.is_draining:  # An API that is stopping takes no more renewals.
                 continue
-            if self.broker.backlog_seconds([Queue.MUTATIONS]) < patience:  # Or they would only pile up.
-                deadline = self.database.now() + timedelta(seconds=patience)
-                self.broker.enqueue(Task.PULSE, deadline.isoformat())
+            if self.broker.backlog_seconds([Queue.MUTATIONS]) < PULSE_SECONDS:  # Or they would only pile up.
+                self.broker.enqueue(Task.PULSE, self.database.now().isoformat())
 
     async def _first_set_clock(self) -> None:
         """The database may have gone again since it was waited for."""

@@ -9,7 +9,7 @@ from fanboard_llm.gate.logs import Outcome, signs_in
 from fanboard_llm.gate.marks import Mark, Marked
 from fanboard_llm.gate.terms import plain_number
 
-_SIZES = {
+_SIZES: dict[str, dict[str, float]] = {
     "s": {"ns": 1e-9, "us µs": 1e-6, "ms": 1e-3, "s sec second": 1, "min minute": 60, "h hr hour": 3600},
     "byte": {"b byte": 1, "kb kib": 1e3, "mb mib": 1e6, "gb gib gig": 1e9, "tb tib": 1e12},
     "metre": {"mm": 1e-3, "cm": 1e-2, "metre meter": 1, "km": 1e3},

@@ -2,15 +2,19 @@
 
 from uuid import UUID
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, func, insert, literal, select, update
 
 from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import board_wakeup
 from fanboard_domain.work.steering import MAX_MESSAGES_A_TASK, MESSAGES_AN_UPDATE
 from store.db.transaction import Transaction
-from store.work.tables import OperatorMessage
+from store.work.tables import OperatorMessage, Subtask
 
 _TEXTS = select(OperatorMessage.id, OperatorMessage.text).order_by(OperatorMessage.id)
+_GIVEN = _TEXTS.where(
+    OperatorMessage.subtask_id == bindparam("task"),
+    OperatorMessage.pending_for.is_distinct_from(bindparam("attempt")),
+)
 _SETTLE = update(OperatorMessage).values(pending_for=None)
 
 
@@ -22,6 +26,14 @@ def add(txn: Transaction, board_id: UUID, task_id: UUID, text: str, attempt_id: 
         insert(OperatorMessage).values(subtask_id=task_id, text=text, pending_for=attempt_id)
     )
     txn.effects.wakeups.add(board_wakeup(board_id))
+
+
+def add_to_stopped(txn: Transaction, which: ColumnElement[bool], text: str) -> int:
+    """For subtasks with no active attempt. Gives how many had room for it."""
+    earlier = select(func.count()).where(OperatorMessage.subtask_id == Subtask.id).scalar_subquery()
+    told = select(Subtask.id, literal(text)).where(which, earlier < MAX_MESSAGES_A_TASK)
+    adding = insert(OperatorMessage).from_select(["subtask_id", "text"], told)
+    return len(txn.connection.execute(adding.returning(OperatorMessage.id)).all())
 
 
 def take(txn: Transaction, attempt_id: UUID) -> list[str]:
@@ -43,7 +55,4 @@ def leave_to_prompt(txn: Transaction, attempt_id: UUID) -> None:
 
 def for_context(txn: Transaction, task_id: UUID, attempt_id: UUID) -> list[str]:
     """All but those that an update has yet to bring."""
-    given = OperatorMessage.pending_for.is_distinct_from(attempt_id)
-    return [
-        row.text for row in txn.connection.execute(_TEXTS.where(OperatorMessage.subtask_id == task_id, given))
-    ]
+    return [row.text for row in txn.connection.execute(_GIVEN, {"task": task_id, "attempt": attempt_id})]

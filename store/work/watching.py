@@ -1,12 +1,11 @@
 """Reading fan-outs and their subtasks for an operator."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Label, Row, case, exists, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Label, Row, bindparam, case, exists, func, select, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from fanboard_domain import operations
@@ -33,6 +32,7 @@ from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
 from store.work import jobs, pausing, queues, teaching, transitions
+from store.work.counts import by_status
 from store.work.tables import Attempt, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -67,7 +67,7 @@ _TASKS = select(
     *(Subtask.id.label("task_id"), Subtask.landed_commit.label("commit"), Subtask.board_id, Subtask.position),
     *(Subtask.name, Subtask.status, Subtask.attempts, Subtask.max_attempts, Subtask.checked),
     *(Subtask.lines_added, Subtask.lines_removed),
-    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble")),
+    *(Subtask.proven, Subtask.doubts, _IS_QUEUED.label("queued"), _TROUBLE.label("trouble"), Subtask.cause),
     *(Subtask.available_at, _excerpt(Subtask.goal), _excerpt(Subtask.result), _excerpt(Subtask.reason)),
     func.array(select(func.json_object_keys(Subtask.vars)).correlate(Subtask).scalar_subquery()).label(
         "names"
@@ -93,6 +93,24 @@ _RUNS = (
     .outerjoin(_SPENT, true())
     .order_by(Session.created_at)
 )
+_ROOT = _ROOTS.where(Session.id == bindparam("board"))
+_IS_DELAYED = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > bindparam("now"))
+_OF_ITS_TASKS = (
+    select(
+        func.min(Subtask.merge_into).label("merge_into"),
+        func.count().filter(_IS_DELAYED).label("delayed"),
+        func.min(Subtask.available_at).filter(_IS_DELAYED).label("delayed_until"),
+    )
+    .where(Subtask.board_id == bindparam("board"))
+    .subquery()
+)
+_LAST_EVENT = select(func.coalesce(func.max(Event.id), 0)).where(Event.session_id == bindparam("board"))
+_STANDING = (
+    select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because, _OF_ITS_TASKS)
+    .add_columns(_LAST_EVENT.scalar_subquery().label("last_event_id"))
+    .join_from(Board, _OF_ITS_TASKS, true())
+    .where(Board.id == bindparam("board"))
+)
 
 
 def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
@@ -109,33 +127,20 @@ def list_fanouts(call: Call, request: PageFanouts) -> FanoutPage:
 
 def get_fanout(call: Call, _: operations.Nothing) -> FanoutDetails:
     txn, board_id, read = call.txn, call.session.board_id, call.connection.execute
-    if not (roots := read(_ROOTS.where(Session.id == board_id)).all()):
+    here = {"board": board_id, "now": txn.now}
+    if not (roots := read(_ROOT, here).all()):
         raise sessions.not_found(board_id)
-    last_event_id = read(select(func.max(Event.id)).where(Event.session_id == board_id)).scalar()
-    (summary,) = summaries(txn, roots)
-    is_delayed = (Subtask.status == SubtaskStatus.READY) & (Subtask.available_at > txn.now)
-    tasks = select(
-        func.min(Subtask.merge_into).label("merge_into"),
-        func.count().filter(is_delayed).label("delayed"),
-        func.min(Subtask.available_at).filter(is_delayed).label("delayed_until"),
-    ).where(Subtask.board_id == board_id)
-    board = read(
-        select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because).where(
-            Board.id == board_id
-        )
-    ).one()
+    (summary,), board = summaries(txn, roots), read(_STANDING, here).one()
     own_run = [] if summary.kind == "job" else read(_RUNS.where(Session.id == board_id)).all()
     return FanoutDetails(
         **dict(summary),
-        **dict(jobs.rules_of(txn, board_id) or ()) | read(tasks).one()._asdict(),
-        **board._asdict(),
+        **dict(jobs.rules_of(txn, board_id) or ()) | board._asdict(),
         paused=board.paused_because if summary.count(SubtaskStatus.READY) else None,
         in_pilot=pausing.startable(txn, board_id) if board.paused_because else 0,
         testing=queues.testing(call) if board.queued else None,
         lessons=teaching.given(txn, board_id),
         now=txn.now,
         held=len(transitions.held(txn, board_id)) if summary.count(SubtaskStatus.TODO) else 0,
-        last_event_id=last_event_id or 0,
         coordinator=Usage.total(_run(txn, row) for row in own_run),
     )
 
@@ -149,7 +154,7 @@ def list_subtasks(call: Call, request: PageSubtasks) -> SubtaskPage:
         listed = listed.where(~_IS_QUEUED)
     rows = call.connection.execute(listed.order_by(Subtask.position).limit(request.limit + 1)).all()
     page = rows[: request.limit]
-    items = _subtasks(call.txn, page, _runs(call.txn, page))
+    items = _subtasks(call.txn, page, runs_of(call.txn, [row.task_id for row in page]))
     return SubtaskPage(items=items, next=page[-1].position if len(rows) > len(page) else None)
 
 
@@ -167,33 +172,22 @@ def find_subtask(call: Call, request: FindSubtask) -> SubtaskHistory:
     if not (rows := call.connection.execute(sought.order_by(Subtask.position.desc()).limit(1)).all()):
         where = f"fan-out {request.group_id}" if request.group_id else "any fan-out"
         raise NotFound(f"There is no task {name!r} in {where}.")
-    runs = _runs(call.txn, rows)
+    runs = runs_of(call.txn, [rows[0].task_id])
     (task,) = _subtasks(call.txn, rows, runs)
     return SubtaskHistory(
         group_id=rows[0].board_id, task=task, runs=runs[task.task_id][-MAX_ATTEMPTS_LISTED:]
     )
 
 
-def spending(txn: Transaction, board_id: UUID, *, is_mission: bool) -> dict[UUID | None, Usage]:
-    """By subtask, and the root's own under None. Only a mission's sessions are searched for their totals."""
-    spenders = _RUNS.where(Session.board_id == board_id)
-    if not is_mission:
-        spenders = spenders.where(Attempt.tokens.is_not(None) | Attempt.cost.is_not(None))
-    runs: dict[UUID | None, list[RunSummary]] = defaultdict(list)
-    for row in txn.connection.execute(spenders):
-        runs[row.subtask_id].append(_run(txn, row))
-    return {task_id: Usage.total(own) for task_id, own in runs.items()}
+def spending(txn: Transaction, board_id: UUID) -> Usage:
+    """It reads every session. A job has a running total on its board instead."""
+    return Usage.total(
+        _run(txn, row) for row in txn.connection.execute(_RUNS.where(Session.board_id == board_id))
+    )
 
 
 def summaries(txn: Transaction, roots: _Rows) -> list[FanoutSummary]:
-    counted = (
-        select(Subtask.board_id, Subtask.status, func.count())
-        .where(Subtask.board_id.in_([root.group_id for root in roots]))
-        .group_by(Subtask.board_id, Subtask.status)
-    )
-    counts: dict[UUID, dict[str, int]] = defaultdict(dict)
-    for board_id, status, count in txn.connection.execute(counted):
-        counts[board_id][status] = count
+    counts = by_status(txn, [root.group_id for root in roots])
     return [
         FanoutSummary.model_validate({**root._mapping, "counts": counts[root.group_id]}) for root in roots
     ]
@@ -211,8 +205,8 @@ def _subtasks(txn: Transaction, rows: _Rows, runs: dict[UUID, list[RunSummary]])
                 **dict(Usage.total(runs[row.task_id])),
                 "held": row.task_id in held,
                 "reason": reasons.get(row.task_id, row.reason),
-                "cause": cause.id if (cause := causes.get(row.task_id)) else None,
-                "cause_text": cause.text if cause else None,
+                "cause": row.cause if row.task_id in causes else None,
+                "cause_text": causes[row.task_id].text if row.task_id in causes else None,
                 "delayed_until": (
                     row.available_at
                     if row.status == SubtaskStatus.READY and row.available_at > txn.now
@@ -239,8 +233,8 @@ def _why_held(txn: Transaction, held: dict[UUID, list[UUID]]) -> dict[UUID, str]
     }
 
 
-def _runs(txn: Transaction, tasks: _Rows) -> dict[UUID, list[RunSummary]]:
-    runs: dict[UUID, list[RunSummary]] = {task.task_id: [] for task in tasks}
+def runs_of(txn: Transaction, task_ids: Sequence[UUID]) -> dict[UUID, list[RunSummary]]:
+    runs: dict[UUID, list[RunSummary]] = {task_id: [] for task_id in task_ids}
     for row in txn.connection.execute(_RUNS.where(Session.subtask_id.in_(runs))):
         runs[row.subtask_id].append(_run(txn, row))
     return runs
