@@ -50,4 +50,4 @@ def buckets(source: int, note: int) -> NDArray[np.int64]:
     bucket = np.where(
         np.abs(distance) <= exact, distance, np.sign(distance) * (np.ceil(far * (exact - 1)) + exact)
     )
-    return bucket.clip(1 - REACH, REACH - 1).astype(np.int64)
+    return np.asarray(bucket.clip(1 - REACH, REACH - 1), np.int64)

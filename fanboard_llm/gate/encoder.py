@@ -32,8 +32,8 @@ class Layer:
     def __init__(
         self, pretrained: Pretrained, number: int, trained: Mapping[str, Array] | None = None
     ) -> None:
-        self._pretrained = lambda name: pretrained(f"deberta.encoder.layer.{number}.{name}")
-        self._trained = trained and (lambda name: trained[f"layers.{number}.{name}"])
+        self._pretrained: Pretrained = lambda name: pretrained(f"deberta.encoder.layer.{number}.{name}")
+        self._trained, self._number = trained, number
         self.project = self._projecting()
         """From `x` to its queries, keys and values."""
         self.finish = self._finishing(distances(pretrained))
@@ -81,7 +81,9 @@ class Layer:
             np.concatenate([self._pretrained(f"{n}.{part}") for n in names]) for part in ("weight", "bias")
         )
         if self._trained:
-            weight += self._trained(f"{ours}.up") @ self._trained(f"{ours}.down")
+            weight += np.matmul(
+                *(self._trained[f"layers.{self._number}.{ours}.{part}"] for part in ("up", "down"))
+            )
         return graph.node("Add", graph.linear(x, weight), bias)
 
 
