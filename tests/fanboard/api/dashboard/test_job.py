@@ -90,6 +90,18 @@ def test_doubted_changes_are_marked_and_decided_one_after_another_by_keyboard(pa
     expect(page.get_by_text("No change waits for you")).to_be_visible()
 
 
+def test_changed_line_that_looks_like_a_files_header_hides_no_doubted_line(page, visit, client):
+    job, attempt = job_of(client, ["tax"]), Leased(client, RUNNER)
+    header = "diff --git a/tax.py b/tax.py\n--- a/tax.py\n+++ b/tax.py\n@@ -1 +1,2 @@\n"
+    doubts = [{"text": "It adds a suppression.", "path": "tax.py", "lines": [2]}]
+    attempt.finish("doubted", "Doubted", doubts=doubts, diff=f"{header}--- a/old\n+++ b/new\n+x  # noqa\n")
+    visit(f"/ui/review/{job.id}")
+
+    expect(page.locator(".diff [data-line=removed]")).to_have_text("--- a/old")
+    expect(page.locator(".diff [data-line=added]")).to_have_text(["+++ b/new", "+x  # noqa"])
+    expect(page.locator(".diff mark")).to_have_text("+x  # noqa")
+
+
 def test_job_is_paused_resumed_given_a_larger_budget_and_cancelled(page, visit, client):
     job = job_of(client, [f"t{number}" for number in range(40)], budget={"amount": 1, "unit": "dollars"})
     running, badge = take(client), page.locator(".heading .badge")

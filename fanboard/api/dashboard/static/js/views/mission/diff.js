@@ -4,11 +4,13 @@ import { h } from "../../dom.js";
 import { scrollToMark } from "../../components/output.js";
 
 const LINE_KINDS = [
-  [/^(diff --git |@@ |(---|\+\+\+) ("?[ab]\/|\/dev\/null))/, "header"],
+  [/^(diff --git |@@ )/, "header"],
   [/^\+/, "added"],
   [/^-/, "removed"],
   [/^/, "same"],
 ];
+// Within a hunk, such a line is one that was added or removed, and its own text starts with `++` or `--`.
+const FILE_HEADER = /^(---|\+\+\+) ("?[ab]\/|\/dev\/null)/;
 const FILE = /^(?:---|\+\+\+) ("?)[ab]\/(.*?)\1\t?$/;
 const HUNK = /^@@ -\S+ \+(\d+)/;
 const ESCAPES = { t: "\t", n: "\n", r: "\r" };
@@ -16,12 +18,14 @@ const ESCAPES = { t: "\t", n: "\n", r: "\r" };
 /** Lines of one kind that follow each other are kept together, as a diff may have tens of thousands. */
 export function readDiff(diff, doubts = []) {
   const stretches = [];
-  let [own, number] = [[], 0];
+  let [own, number, isInHunk] = [[], 0, false];
   for (const line of diff.trimEnd().split("\n")) {
     if (line.startsWith("index ")) continue;
-    const [, kind] = LINE_KINDS.find(([pattern]) => pattern.test(line));
+    const namesFile = !isInHunk && FILE_HEADER.test(line);
+    const kind = namesFile ? "header" : LINE_KINDS.find(([pattern]) => pattern.test(line))[1];
     const [file, hunk] = [FILE, HUNK].map((pattern) => kind === "header" && pattern.exec(line));
     if (file) own = doubts.filter(({ path }) => path === (file[1] ? unquoted(file[2]) : file[2]));
+    if (kind === "header") isInHunk = Boolean(hunk);
     if (hunk) number = Number(hunk[1]);
     const isInNewFile = kind === "added" || line.startsWith(" ");
     // A doubt that names no line is about all that changed in its file.
