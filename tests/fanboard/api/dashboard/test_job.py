@@ -28,7 +28,7 @@ def test_page_has_the_whole_night_and_one_cause_is_told_and_retried(page, visit,
         "Landing queue": "1 change waiting to land on agents.*testing 1 change.*usually takes 10 min",
         "Flaky runs": "on 1 tree.*test_clock timed out",
         "Lessons given": "stubs not installed.*Given to 1 attempt: 0 done, 1 met it again",
-        "In the repository": f"fanboard split {job.id}.*fanboard drop",
+        "In the repository": f"fanboard split {job.id} --by folder.*fanboard drop",
     }.items():
         expect(region(page, name)).to_contain_text(re.compile(said))
     assert {task.cause for task in job.all_tasks(status="failed")} == set(

@@ -90,7 +90,7 @@ function repositoryPanel({ fanout: { group_id: id }, states, merge_into: branch 
   return panel(
     "In the repository",
     facts({
-      "Split the branch for review": command(`split ${id} --by owners`),
+      "Split the branch for review": command(`split ${id} --by folder`),
       "Take one task's commit off it": command(`drop TASK --group ${id}`),
     }),
     h("p.hint", "Run these on the machine that started the job."),
