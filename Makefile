@@ -47,6 +47,8 @@ bench: dev
 	$(BIN)/python -m bench.prechecks
 	$(BIN)/python -m bench.provider
 	$(BIN)/python -m bench.turns
+	$(BIN)/python -m bench.pace
+	$(BIN)/python -m bench.flood
 	$(BIN)/python -m bench.subtasks
 	$(BIN)/python -m bench.job
 	$(BIN)/python -m bench.job_size
@@ -61,10 +63,12 @@ bench: dev
 	$(BIN)/python -m bench.startup
 
 FAULTS ?= 200
+OVERLOADED_FAULTS ?= 60
 SEED ?= 1
 
 chaos: dev
 	$(BIN)/python -m bench.chaos --faults $(FAULTS) --seed $(SEED)
+	$(BIN)/python -m bench.chaos --faults $(OVERLOADED_FAULTS) --seed $(SEED) --overload --no-partitions
 
 # Trains the small gate again, and measures it. torch goes into an environment of its own.
 gate: dev

@@ -32,6 +32,7 @@ from fanboard_domain.work import (
     jobs,
     landing,
     lessons,
+    renewals,
     rules,
     steering,
     subtasks,
@@ -393,6 +394,11 @@ RENEW_LEASE = Operation(
     "renew_lease", "POST", f"{SESSION}/lease", subtasks.RenewLease, subtasks.Lease,
     "Keep a lease. A conflict means that the attempt is over, and must be stopped.",
     role=Role.RUNNER, needs_key=True,
+)
+RENEW_LEASES = Operation(
+    "renew_leases", "POST", "/v1/leases/renew", renewals.RenewLeases, renewals.Renewals,
+    "Keep many leases and add to their logs, in one commit. The answer names what was refused.",
+    role=Role.RUNNER, needs_key=True, max_body_bytes=renewals.MAX_RENEWAL_BYTES,
 )
 RELEASE_LEASE = Operation(
     "release_lease", "DELETE", f"{SESSION}/lease", Nothing, subtasks.Queued,
