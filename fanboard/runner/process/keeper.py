@@ -39,19 +39,19 @@ def keep(pipe: int, stop_signal: int, arguments: list[str]) -> int:
         return _CANNOT_RUN
 
     statuses: dict[int, int] = {}
-    kill_at = None
+    kill_at, watched = None, [woken, pipe]
     while _reap(statuses):
         if kill_at is None and program in statuses:
             kill_at = time.monotonic() + _LEFTOVER_SECONDS
             _signal_all(program, signal.SIGTERM)
         elif kill_at is not None and time.monotonic() >= kill_at:
             _signal_all(program, signal.SIGKILL)
-        ready = select.select([woken, pipe], [], [], None if kill_at is None else 0.05)[0]
+        ready = select.select(watched, [], [], None if kill_at is None else 0.05)[0]
         if woken in ready:
             os.read(woken, 4096)
         if pipe in ready:
             if not os.read(pipe, 1):
-                kill_at, pipe = 0.0, woken
+                kill_at, watched = 0.0, [woken]
             elif kill_at is None:
                 kill_at = time.monotonic() + _STOP_SECONDS
                 _signal_all(program, stop_signal)
