@@ -36,13 +36,19 @@ class _Urgency(IntEnum):
 
 
 def for_snapshot(
-    notes: Iterable[StoredNote], scorer: Scorer, reader_id: UUID, *, only_bearing: bool = False
+    notes: Iterable[StoredNote],
+    scorer: Scorer,
+    reader_id: UUID,
+    *,
+    rest_only_from: Collection[UUID] | None = None,
 ) -> list[StoredNote]:
     """The coordinator's latest, then what bears on the reader's work, then the rest as on a fixed board."""
     by_priority = sorted(notes, key=lambda note: (PRIORITY.index(note.type), -note.id))
     first = _coordinators(by_priority, reader_id)[:_COORDINATORS_FIRST]
     bearing = scorer.best_first(note for note in by_priority if scorer(note) > _LEAST_SCORE)
-    rest = _coordinators(by_priority, reader_id) if only_bearing else by_priority
+    rest = by_priority
+    if rest_only_from is not None:
+        rest = _coordinators(rest, reader_id) + [note for note in rest if note.writer_id in rest_only_from]
     return list(dict.fromkeys([*first, *islice(scorer.varied(bearing), _VARIED), *bearing, *rest]))
 
 

@@ -71,25 +71,26 @@ class Chooser:
     ) -> None:
         self._txn, self._board_id, self._policy, self._interests = txn, board_id, policy, interests
 
-    def first_update(self, reader_id: UUID, lessons: Collection[int] | None) -> Window:
+    def first_update(self, reader_id: UUID) -> Window:
         """A snapshot. The reader may have met notes already, in its prompt or in a search."""
-        withdrawn = shown.withdrawn_here(self._txn.connection, reader_id, self._board_id)
-        return self.snapshot(reader_id, withdrawn, lessons)
+        return self.snapshot(reader_id, shown.withdrawn_here(self._txn.connection, reader_id, self._board_id))
 
-    def snapshot(
-        self,
-        reader_id: UUID,
-        withdrawn: Sequence[NumberedChange] = (),
-        lessons: Collection[int] | None = None,
+    def for_a_jobs_prompt(
+        self, reader_id: UUID, lessons: Collection[int], before: Collection[UUID]
     ) -> Window:
-        """`lessons` are given for a job's task, whose prompt has those notes apart.
+        """Thousands of prompts are paid for, so each has only the notes that bear on its task.
 
-        Thousands of such prompts are paid for, so each has only the notes that bear on its task.
+        So do those of the sessions `before` it. The prompt has the `lessons` in a place of their own.
         """
-        corrections = boards.live_among(self._txn, self._board_id, _corrections_of(withdrawn))
         notes, scorer = self._candidates(reader_id)
-        others = (note for note in notes if note.id not in (lessons or ()))
-        ranked = choosing.for_snapshot(others, scorer, reader_id, only_bearing=lessons is not None)
+        others = (note for note in notes if note.id not in lessons)
+        ranked = choosing.for_snapshot(others, scorer, reader_id, rest_only_from=before)
+        tokens = self._txn.settings.board.snapshot_window_tokens
+        return windows.snapshot(ranked, self._searchable.size, self._txn.now, tokens)
+
+    def snapshot(self, reader_id: UUID, withdrawn: Sequence[NumberedChange] = ()) -> Window:
+        corrections = boards.live_among(self._txn, self._board_id, _corrections_of(withdrawn))
+        ranked = choosing.for_snapshot(*self._candidates(reader_id), reader_id)
         corrected = {note.id for note in corrections}
         ranked = corrections + [note for note in ranked if note.id not in corrected]
         tokens = self._txn.settings.board.snapshot_window_tokens

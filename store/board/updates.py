@@ -26,7 +26,7 @@ from store.db.tables import Board, Event, Session
 from store.db.transaction import Transaction
 from store.sessions import events, sessions
 from store.tenants import credentials
-from store.work import operator_messages, teaching
+from store.work import operator_messages
 
 # No line of a delta is shorter, so this bounds how many changes one can need.
 _SHORTEST_LINE = 20
@@ -37,7 +37,6 @@ _CHOOSING_SECONDS = 0.1
 _READERS = text("""
     SELECT s.id, s.label IS NOT NULL AS is_member, s.board_cursor, s.last_update_id,
            r.board_id, b.tenant_id, b.mode, b.topic, b.last_change,
-           b.is_job AND s.subtask_id IS NOT NULL AS is_of_a_job,
            EXISTS (SELECT FROM credentials WHERE id = r.credential_id AND revoked_at IS NULL
                    AND (expires_at > clock_timestamp()) IS NOT false OFFSET 0) AS is_valid,
            CASE WHEN s.board_cursor IS NULL THEN b.active_notes > 0 OR EXISTS (
@@ -217,8 +216,7 @@ def _choose(txn: Transaction, readers: Sequence[Row[Any]]) -> tuple[dict[UUID, _
     while waiting and time.monotonic() < stop_at:
         row = waiting.pop()
         if (cursor := row.board_cursor) is None:
-            lessons = teaching.note_ids(txn, row.board_id) if row.is_of_a_job else None
-            chosen: Window | None = choosers[row.board_id].first_update(row.id, lessons)
+            chosen: Window | None = choosers[row.board_id].first_update(row.id)
         else:
             chosen = choosers[row.board_id].delta(row.id, cursor, latest[row.board_id])
         if chosen:

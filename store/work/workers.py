@@ -75,8 +75,12 @@ def _whole_context(call: Call) -> WorkerContext:
     if (policy := boards.policy_of(txn, session.board_id)).is_rolling and (notes or policy.topic):
         interests = interests_of(txn.connection, {session.id: session.board_id})
         chooser = Chooser(txn, session.board_id, policy, interests)
-        lessons = teaching.note_ids(txn, session.board_id) if task.is_of_a_job else None
-        board = chooser.snapshot(session.id, lessons=lessons)
+        if task.is_of_a_job:
+            before = select(Session.id).where(Session.subtask_id.in_([task.id, *task.parents]))
+            lessons = teaching.note_ids(txn, session.board_id)
+            board = chooser.for_a_jobs_prompt(session.id, lessons, set(txn.connection.scalars(before)))
+        else:
+            board = chooser.snapshot(session.id)
     else:
         board = window(notes, txn.now, txn.settings.board.snapshot_window_tokens)
     parents = txn.connection.execute(_PARENTS, {"ids": task.parents}).mappings() if task.parents else ()

@@ -430,10 +430,20 @@ def test_a_resumed_mission_needs_its_check_again_and_a_hung_check_fails(fanboard
     assert json.loads(fanboard("report", root.id, "--json").stdout)["mission"]["rounds"][0]["check"]
 
 
-def test_mission_does_not_start_where_only_the_small_gate_could_judge_it(fanboard, stack, tenant, client):
+def test_where_the_service_has_only_the_small_gate_the_missions_own_agent_judges(
+    fanboard, model, stack, tenant, client, project
+):
     stack.set_model(tenant, SummaryModel(name=SMALL_GATE))
-    refused = fanboard(*START)
-    assert refused.exit_code != 0
-    assert "FANBOARD_ROUND_MODEL" in refused.stderr
+    model.scripts = {
+        "You judge one round": [json.dumps({"verdict": "satisfied", "feedback": "I looked."})],
+        "Tidy up": [verify("Look"), wait_for_all],
+        "goal\n\nLook": [call("worker_complete", summary="All is tidy")],
+    }
+
+    ran = fanboard(*START, "--json")
+
+    assert [each["feedback"] for each in json.loads(ran.stdout)["mission"]["rounds"]] == ["I looked."], (
+        ran.output
+    )
     with pytest.raises(Conflict, match="verifies notes only"):
         client.create_session().command("/mission Mend it\n\nRubric: it works")

@@ -84,6 +84,7 @@ def test_prompt_of_a_job_has_only_the_notes_that_bear_on_its_task(client):
     for note in "cart.py keeps its prices in cents", "The staging database is rebuilt each Monday":
         tax.share("FACT", note)
 
-    for board in cart.worker_context().board, cart.update().content:
-        assert ("in cents" in board, "staging" in board, "+1 more" in board) == (True, False, True)
+    board = cart.worker_context().board
+
+    assert ("in cents" in board, "staging" in board, "+1 more" in board) == (True, False, True)
     assert job.fanout().lessons == []
