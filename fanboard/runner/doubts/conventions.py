@@ -22,13 +22,17 @@ def shared(name: str) -> re.Pattern[str]:
 
 
 @cache
-def _matcher(globs: tuple[str, ...]) -> "glob.WcMatcher[str]":
-    anchored = [each[1:] if each.startswith("/") else f"**/{each}" for each in globs]
-    return glob.compile(anchored, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
+def _matchers(globs: tuple[str, ...]) -> "tuple[glob.WcMatcher[str], glob.WcMatcher[str]]":
+    """For a file's name, and for its path. Most globs need only the name, which is far quicker to match."""
+    of_names = [each for each in globs if "/" not in each]
+    of_paths = [each[1:] if each.startswith("/") else f"**/{each}" for each in globs if "/" in each]
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
+    return glob.compile(of_names, flags=flags), glob.compile(of_paths, flags=flags)
 
 
 def matches(path: str, globs: list[str]) -> bool:
-    return _matcher(tuple(globs)).match(path)
+    names, paths = _matchers(tuple(globs))
+    return names.match(path.rpartition("/")[2]) or paths.match(path)
 
 
 def is_a(kind: str, path: str) -> bool:
