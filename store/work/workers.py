@@ -76,9 +76,9 @@ def _whole_context(call: Call) -> WorkerContext:
         interests = interests_of(txn.connection, {session.id: session.board_id})
         chooser = Chooser(txn, session.board_id, policy, interests)
         if task.is_of_a_job:
-            before = select(Session.id).where(Session.subtask_id.in_([task.id, *task.parents]))
+            writers = select(Session.id).where(Session.subtask_id.in_([task.id, *task.parents]))
             lessons = teaching.note_ids(txn, session.board_id)
-            board = chooser.for_a_jobs_prompt(session.id, lessons, set(txn.connection.scalars(before)))
+            board = chooser.for_a_jobs_prompt(session.id, lessons, set(txn.connection.scalars(writers)))
         else:
             board = chooser.snapshot(session.id)
     else:
