@@ -61,8 +61,7 @@ def draw_lessons(call: Call, request: DrawLessons) -> NotesToShare:
 def learn(call: Call, task: Task, request: FinishAttempt, finished: Finished) -> None:
     """From an attempt that has ended. `task` is as it was before that."""
     txn, here = call.txn, Lesson.board_id == task.board_id
-    has_failed = finished.ending is Ending.FAILED
-    met = [trouble for trouble in troubles_of_command(request.text, task.name) if has_failed]
+    met = troubles_of_command(request.text, task.name) if finished.ending is Ending.FAILED else []
     if request.lessons_given and finished.ending not in (Ending.CONFLICT, Ending.POSTPONED):
         fared = update(Lesson).values(
             given=Lesson.given + 1,
