@@ -28,7 +28,6 @@ from fanboard.runner.stages.work import work
 from fanboard.runner.workspace.change import Change
 from fanboard.runner.workspace.git import GitError
 from fanboard_domain import operations
-from fanboard_domain.arguments import made_storable
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import FanboardError, Invalid
 from fanboard_domain.sessions.sessions import SessionStatus
@@ -43,7 +42,6 @@ _WIND_UP_SECONDS = 30
 # What the service and git get to hear of an attempt in, once the runner is stopping.
 _LAST_WORD_SECONDS = 5
 _BRIEF_CHARS = 300
-_TEXT_CHARS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,8 +162,7 @@ async def _end(attempt: Attempt, outcome: Outcome | Halt | None) -> Result:
 
 
 async def _finish(attempt: Attempt, outcome: Outcome) -> Result:
-    options, secrets = attempt.site.options, attempt.site.sandbox.secrets
-    text = excerpt(made_storable(await asyncio.to_thread(secrets.mask_output, outcome.text)), _TEXT_CHARS)
+    options, text = attempt.site.options, await attempt.text_to_send(outcome)
     rest = await attempt.log.last_piece()
     ending = FinishAttempt(
         ending=outcome.ending,

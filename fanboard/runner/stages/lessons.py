@@ -5,8 +5,6 @@ from contextlib import suppress
 
 from fanboard.runner.stages.stage import Attempt, Outcome
 from fanboard_domain import operations
-from fanboard_domain.arguments import made_storable
-from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import FanboardError
 from fanboard_domain.work.attempts import CheckRun, Ending
 from fanboard_domain.work.causes import troubles_in, troubles_of_command
@@ -14,7 +12,6 @@ from fanboard_domain.work.lessons import AskLessons, DrawLessons, Lessons
 
 # The next task that meets the cause tries again, so a verifier that is away is waited for only this long.
 _SHARING_SECONDS = 30
-_FAILURE_CHARS = 50_000
 
 
 async def lessons_for(attempt: Attempt, baseline: CheckRun | None) -> Lessons:
@@ -28,8 +25,7 @@ async def lessons_for(attempt: Attempt, baseline: CheckRun | None) -> Lessons:
 async def share_lessons(attempt: Attempt, outcome: Outcome) -> dict[str, int]:
     """Gives the notes that the gate admitted, by their causes."""
     if outcome.ending is Ending.FAILED and troubles_of_command(outcome.text, None):
-        failure = await asyncio.to_thread(attempt.site.sandbox.secrets.mask_output, outcome.text)
-        drawing = DrawLessons(failure=excerpt(made_storable(failure), _FAILURE_CHARS))
+        drawing = DrawLessons(failure=await attempt.text_to_send(outcome))
     elif outcome.commit and attempt.assignment.has_met_causes:
         drawing = DrawLessons()
     else:

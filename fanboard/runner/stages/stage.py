@@ -1,5 +1,6 @@
 """What a stage is given, and what it gives."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -16,8 +17,12 @@ from fanboard.runner.slots import Slots
 from fanboard.runner.workspace.change import Change
 from fanboard.runner.workspace.clone import Clone
 from fanboard.runner.workspace.workspace import Workspace
+from fanboard_domain.arguments import made_storable
+from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.work.attempts import Doubt, Ending
 from fanboard_domain.work.subtasks import Assignment, WorkerContext
+
+_TEXT_CHARS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +58,11 @@ class Attempt:
 
     async def context(self) -> WorkerContext:
         return await through_outages(self.lease.session.worker_context)
+
+    async def text_to_send(self, outcome: Outcome) -> str:
+        """Masked, and cut to what the service keeps."""
+        masked = await asyncio.to_thread(self.site.sandbox.secrets.mask_output, outcome.text)
+        return excerpt(made_storable(masked), _TEXT_CHARS)
 
     @property
     def clone(self) -> Clone:
