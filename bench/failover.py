@@ -1,9 +1,11 @@
 """A Redis primary and its replica, and a Sentinel to watch them."""
 
 import secrets
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +57,18 @@ class Pair:
         self.replica.ask("REPLICAOF", HOST, self.primary.port)
 
 
+@dataclass(frozen=True, slots=True)
+class Sentinel:
+    url: str
+    pair: Pair
+    client: redis.Redis
+
+    def kill_primary(self) -> None:
+        """Until now it has been patient, or a busy machine would have caused failovers of its own."""
+        self.pair.primary.kill()
+        self.client.sentinel_set(SERVICE, "down-after-milliseconds", 2000)
+
+
 @contextmanager
 def own_pair() -> Iterator[Pair]:
     with tempfile.TemporaryDirectory(prefix="fanboard-server-") as folder, ExitStack() as started:
@@ -67,29 +81,31 @@ def own_pair() -> Iterator[Pair]:
 
 
 @contextmanager
-def own_sentinel(pair: Pair) -> Iterator[str]:
-    """Gives its URL, once it knows the replica. Before it in the URL stands a Sentinel that is away."""
+def own_sentinel(pair: Pair) -> Iterator[Sentinel]:
+    """It knows the replica. Before it in its URL stands a Sentinel that is away."""
     port, password, configuration = free_port(), secrets.token_hex(24), pair.folder / "sentinel.conf"
     configuration.write_text(
         f"bind {HOST}\nport {port}\nrequirepass {password}\nlocale-collate C\n"
         f"sentinel monitor {SERVICE} {HOST} {pair.primary.port} 1\n"
         f"sentinel auth-pass {SERVICE} {pair.password}\n"
-        f"sentinel down-after-milliseconds {SERVICE} 1000\n"
-        f"sentinel failover-timeout {SERVICE} 3000\n"
+        f"sentinel down-after-milliseconds {SERVICE} 600000\n"
+        f"sentinel failover-timeout {SERVICE} 10000\n"
     )
     command: list[str | Path] = [programs_of(*PACKAGE) / "redis-server", configuration, "--sentinel"]
     sentinel = Child("sentinel", command, pair.folder / "sentinel.log")
 
     def knows_the_replica() -> bool:
-        with suppress(redis.RedisError), redis.Redis(HOST, port, password=password) as asked:
-            known = asked.sentinel_slaves(SERVICE)
-            return any(replica.get("master-link-status") == "ok" for replica in known)
+        with suppress(redis.RedisError):
+            return any(each.get("master-link-status") == "ok" for each in asked.sentinel_slaves(SERVICE))
         return False
 
-    sentinel.spawn()
-    try:
+    with ExitStack() as stack:
+        asked = stack.enter_context(redis.Redis(HOST, port, password=password))
+        away = stack.enter_context(socket.socket())
+        away.bind((HOST, 0))  # So that no other server takes its port.
+        stack.callback(sentinel.kill)
+        sentinel.spawn()
         eventually(knows_the_replica)
-        hosts = f"{HOST}:{free_port()},{HOST}:{port}"
-        yield f"redis+sentinel://:{pair.password}@{hosts}/{SERVICE}/0?sentinel_password={password}"
-    finally:
-        sentinel.kill()
+        hosts = f"{HOST}:{away.getsockname()[1]},{HOST}:{port}"
+        url = f"redis+sentinel://:{pair.password}@{hosts}/{SERVICE}/0?sentinel_password={password}"
+        yield Sentinel(url, pair, asked)

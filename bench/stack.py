@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -175,7 +175,14 @@ class Stack:
                     raise process.failure("stopped")
             return all(answers(f"{url}/readyz") for url in self.urls) and answers(f"{self.model.url}/stats")
 
-        eventually(ready, 150)
+        try:
+            eventually(ready, 150)
+        except AssertionError as late:
+            late.add_note(self.logs()[-5000:])
+            for url in self.urls:
+                with suppress(httpx.TransportError):
+                    late.add_note(httpx.get(f"{url}/readyz", verify=False, trust_env=False).text)
+            raise
 
     def new_tenant(self, actor: str = "tester") -> Tenant:
         name = f"tenant-{uuid4().hex[:12]}"

@@ -13,6 +13,10 @@ def free_port(wanted: int = 0) -> int:
     """Check that a port is free, or find one that is when given 0."""
     try:
         with socket.create_server((HOST, wanted)) as probe:
+            # A connection that has just ended keeps Linux from giving the port to another caller for a
+            # minute. A server that asks for it by number still gets it.
+            with socket.create_connection(probe.getsockname()):
+                probe.accept()[0].close()
             return int(probe.getsockname()[1])
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()

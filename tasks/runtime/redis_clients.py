@@ -63,10 +63,20 @@ def known_fault(error: Exception) -> str | None:
     return None
 
 
+class _Reordered(list[Any]):
+    """redis-py moves the Sentinel that answered to the front. Two askers at once would overwrite another."""
+
+    def __setitem__(self, place: Any, sentinel: Any) -> None:
+        order = [each for each in self if each is not sentinel]
+        order.insert(place, sentinel)
+        super().__setitem__(slice(None), order)
+
+
 def _client(library: ModuleType, url: RedisUrl, **options: Any) -> Any:
     if not url.sentinels:
         return library.Redis.from_url(url.plain, **options)
     sentinels = library.Sentinel(url.sentinels, sentinel_kwargs=sentinel_options(url))
+    sentinels.sentinels = _Reordered(sentinels.sentinels)
     return sentinels.master_for(url.service, ssl=url.has_tls, **options | _options(url))
 
 

@@ -298,3 +298,11 @@ def test_supervisor_imports_none_of_the_large_libraries():
     program += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"celery", "fastapi", "litellm", "onnxruntime", "rattler", "sqlalchemy"} & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems do not hold a port back.")
+def test_free_port_is_not_given_twice_and_a_server_can_take_it():
+    ports = [free_port() for _ in range(500)]
+
+    assert len(set(ports)) == len(ports)
+    socket.create_server((HOST, ports[0])).close()

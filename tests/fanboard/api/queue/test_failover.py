@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from redis import Redis
 
@@ -5,6 +7,7 @@ from bench.failover import own_pair, own_sentinel
 from fanboard.client import Client, Unavailable
 from fanboard.doctor import servers
 from fanboard_domain.messages import RECONCILED_KEY
+from tasks.runtime import redis_clients
 from tests.groups import admitted, contents, form_group
 from tests.stack import answers, bearer, eventually, running
 
@@ -13,8 +16,8 @@ from tests.stack import answers, bearer, eventually, running
 def test_every_part_follows_a_sentinels_failover(postgres):
     with (
         own_pair() as pair,
-        own_sentinel(pair) as url,
-        running(postgres.new_database(), url) as stack,
+        own_sentinel(pair) as sentinel,
+        running(postgres.new_database(), sentinel.url) as stack,
         Client(stack.url, stack.new_tenant().api_key) as client,
     ):
         root, worker = form_group(client, 1)
@@ -23,17 +26,29 @@ def test_every_part_follows_a_sentinels_failover(postgres):
         with pytest.raises(Unavailable, match="read-only replica"):
             servers.redis(pair.replica.url)
 
-        pair.primary.kill()
+        sentinel.kill_primary()
 
         admitted(worker.share("FACT", "b.py is slow"))
         assert contents(root) == ["a.py is slow", "b.py is slow"]
         pair.replica.ask("DEL", RECONCILED_KEY)
         eventually(lambda: pair.replica.ask("EXISTS", RECONCILED_KEY))
         assert answers(f"{stack.url}/readyz")
-        assert "answering" in servers.redis(url)
+        assert "answering" in servers.redis(sentinel.url)
         with pytest.raises(Unavailable, match="No Sentinel names a primary"):
-            servers.redis(url.replace("/fanboard/", "/misspelt/"))
+            servers.redis(sentinel.url.replace("/fanboard/", "/misspelt/"))
         assert pair.password not in stack.logs()
+
+
+@pytest.mark.long
+def test_no_sentinel_is_forgotten_when_many_ask_for_the_primary_at_once():
+    async def known_after_asking(url):
+        async with redis_clients.asynchronous(url) as client:
+            await asyncio.gather(*(client.ping() for _ in range(5)))
+            async with client.connection_pool.sentinel_manager as known:
+                return set(map(id, known.sentinels))
+
+    with own_pair() as pair, own_sentinel(pair) as sentinel:
+        assert len(asyncio.run(known_after_asking(sentinel.url))) == 2
 
 
 def test_full_redis_is_named_by_readyz_and_by_doctor(small_stack):
