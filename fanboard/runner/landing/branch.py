@@ -81,8 +81,8 @@ class Branch:
     async def fetch(self, commits: Sequence[str]) -> None:
         """Those of the remote's that this clone lacks."""
         if self._is_remote and commits:
-            found = await self.git("cat-file", "--batch-check", given="\n".join(commits))
-            if missing := [line.split()[0] for line in found.splitlines() if line.endswith(" missing")]:
+            found = await self.repository.objects.find(commits)
+            if missing := [commit for commit, here in zip(commits, found, strict=True) if not here]:
                 await self.git.patiently(*_FETCH, self.remote, *missing, seconds=_OUTAGE_SECONDS)
 
     async def contains(self, commit: str, *, is_recent: bool = True) -> bool:
@@ -184,10 +184,11 @@ class Branch:
             await asyncio.sleep(REFUSAL_SECONDS / 20)
 
     async def _refs(self, names: list[str], seconds: float) -> dict[str, str]:
-        here = ["for-each-ref", "--format=%(objectname) %(refname)"]
+        if not (self._is_remote and names):
+            found = await self.repository.objects.find(names)
+            return {name: commit.id for name, commit in zip(names, found, strict=True) if commit}
         async with self._connections:
-            asked = ["ls-remote", self.remote] if self._is_remote else here
-            listed = await self.git.patiently(*asked, *names, seconds=seconds) if names else ""
+            listed = await self.git.patiently("ls-remote", self.remote, *names, seconds=seconds)
         return {name: commit for commit, name in map(str.split, listed.splitlines()) if name in names}
 
     async def _checkout(self) -> Path | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from fanboard.distribution import IS_WHOLE
 from fanboard_domain.errors import Invalid, Unavailable
 
-ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
+ISOLATION = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
 
 _INSTALL = "Install bubblewrap 0.11 or later, from your system's packages or from conda-forge."
 _ALLOW = (

@@ -1,4 +1,4 @@
-"""The parent of a program, which sees to it that nothing the program started is left alive.
+"""The parent of a program that has no sandbox. It sees to it that nothing of the program's is left alive.
 
     python keeper.py PIPE SIGNAL PROGRAM...
 
@@ -16,7 +16,7 @@ import sys
 import time
 
 _PR_SET_CHILD_SUBREAPER = 36
-_STOP_SECONDS = 5
+STOP_SECONDS = 5
 _LEFTOVER_SECONDS = 1
 _CANNOT_RUN = 127
 
@@ -53,7 +53,7 @@ def keep(pipe: int, stop_signal: int, arguments: list[str]) -> int:
             if not os.read(pipe, 1):
                 kill_at, watched = 0.0, [woken]
             elif kill_at is None:
-                kill_at = time.monotonic() + _STOP_SECONDS
+                kill_at = time.monotonic() + STOP_SECONDS
                 _signal_all(program, stop_signal)
     status = statuses[program]
     return status if status >= 0 else 128 - status
@@ -70,28 +70,30 @@ def _reap(statuses: dict[int, int]) -> bool:
 
 
 def _signal_all(program: int, number: int) -> None:
-    """bubblewrap would take its program down with it, with no time to wind up."""
-    found = _descendants() if sys.platform == "linux" else [(-program, b"")]
-    for process, name in found:
-        if name != b"bwrap" or number == signal.SIGKILL:
-            try:  # noqa: SIM105  contextlib is slow to import.
-                os.kill(process, number)
-            except (ProcessLookupError, PermissionError):
-                pass
+    for process in descendants(os.getpid()) if sys.platform == "linux" else [-program]:
+        send_signal(process, number)
 
 
-def _descendants() -> list[tuple[int, bytes]]:
-    children: dict[int, list[tuple[int, bytes]]] = {}
+def send_signal(process: int, number: int) -> None:
+    """To a process group, if `process` is negative."""
+    try:  # noqa: SIM105  contextlib is slow to import.
+        os.kill(process, number)
+    except (ProcessLookupError, PermissionError):
+        pass
+
+
+def descendants(ancestor: int) -> list[int]:
+    children: dict[int, list[int]] = {}
     for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         try:
             with open(f"/proc/{process}/stat", "rb") as file:  # noqa: PTH123
-                name, _, rest = file.read().partition(b"(")[2].rpartition(b")")
+                after_name = file.read().rpartition(b")")[2]
         except OSError:
             continue
-        if rest:
-            children.setdefault(int(rest.split()[1]), []).append((int(process), name))
-    family = children.pop(os.getpid(), [])
-    for member, _ in family:
+        if after_name:
+            children.setdefault(int(after_name.split()[1]), []).append(int(process))
+    family = children.pop(ancestor, [])
+    for member in family:
         family += children.pop(member, ())
     return family
 

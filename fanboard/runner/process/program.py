@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fanboard.concurrency import uninterrupted
+from fanboard.runner.process.keeper import STOP_SECONDS, descendants, send_signal
 
 # How much of each stream is kept to be read, and how much of that goes into a summary or a reason.
 _KEPT_CHARS = 256 * 1024
@@ -67,22 +68,26 @@ def tail(text: str, chars: int = TAIL_CHARS) -> str:
     return f"…{text[-chars:]}" if len(text) > chars else text
 
 
-async def run_kept(
-    program: Program, folder: Path, environment: Mapping[str, str], listener: Listener
+async def run_program(
+    program: Program, folder: Path, environment: Mapping[str, str], listener: Listener, *, is_sandboxed: bool
 ) -> ProgramRun:
-    """However it ends, by a cancellation too, nothing that it started is alive on return."""
+    """However it ends, by a cancellation too, nothing that it started is alive on return.
+
+    A sandbox sees to that itself, as it does if the runner dies. Any other program gets a keeper.
+    """
     theirs, ours = os.pipe()
+    keeper = [] if is_sandboxed else [*_KEEPER, str(theirs), str(int(program.stop_signal))]
     with os.fdopen(ours, "wb", buffering=0) as to_keeper:
         try:
             with os.fdopen(theirs), (program.standard_input or Path(os.devnull)).open("rb") as source:
                 process, streams = await asyncio.get_running_loop().subprocess_exec(
                     lambda: _Streams(listener),
-                    *(*_KEEPER, str(theirs), str(int(program.stop_signal)), *program.arguments),
+                    *(*keeper, *program.arguments),
                     stdin=source,
                     stderr=subprocess.STDOUT if program.one_stream else subprocess.PIPE,
                     cwd=folder,
                     env=environment,
-                    pass_fds=[theirs],
+                    pass_fds=[theirs] if keeper else [],
                     start_new_session=True,
                 )
         except (OSError, ValueError) as error:
@@ -96,7 +101,7 @@ async def run_kept(
             enough.cancel()
             with suppress(BrokenPipeError):
                 to_keeper.write(b"!")
-            await uninterrupted(_see_out(process, streams))
+            await uninterrupted(_see_out(process, streams, program.stop_signal if is_sandboxed else None))
     if status is not None:
         how = _how(status)
     else:
@@ -126,7 +131,7 @@ async def run_plumbing(
             async with limit:
                 output, errors = await process.communicate(given or None)
         except TimeoutError:
-            _signal_group(process.pid, signal.SIGTERM)
+            send_signal(-process.pid, signal.SIGTERM)
             output, errors = b"", f"It did not end within {seconds:g} s.".encode()
         status = -signal.SIGTERM if process.returncode is None else process.returncode
         return subprocess.CompletedProcess(arguments, status, output, errors)
@@ -186,17 +191,20 @@ class _Streams(asyncio.SubprocessProtocol):
         return self._streams[1].tail, self._streams[2].tail
 
 
-async def _see_out(process: asyncio.SubprocessTransport, streams: _Streams) -> None:
-    await asyncio.wait([streams.exited], timeout=_KEEPER_SECONDS)
-    if not streams.exited.done():
-        _signal_group(process.get_pid(), signal.SIGKILL)
-    await asyncio.wait([streams.drained], timeout=_KEEPER_SECONDS)
+async def _see_out(process: asyncio.SubprocessTransport, streams: _Streams, stop_signal: int | None) -> None:
+    """With no `stop_signal`, a keeper has been asked to stop it."""
+    for number in (stop_signal, signal.SIGKILL) if stop_signal else ():
+        if not streams.exited.done():
+            # Not bubblewrap itself, which would leave before the program has.
+            for inner in await asyncio.to_thread(descendants, process.get_pid()):
+                send_signal(inner, number)
+            await asyncio.wait([streams.exited], timeout=STOP_SECONDS)
+    if not streams.drained.done():
+        await asyncio.wait([streams.exited], timeout=_KEEPER_SECONDS)
+        if not streams.exited.done():
+            send_signal(-process.get_pid(), signal.SIGKILL)
+        await asyncio.wait([streams.drained], timeout=_KEEPER_SECONDS)
     process.close()
-
-
-def _signal_group(group: int, number: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(group, number)
 
 
 def _how(status: int) -> str:

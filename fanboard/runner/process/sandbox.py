@@ -13,13 +13,16 @@ from fanboard.runner.process.bubblewrap import ISOLATION, working_bubblewrap
 from fanboard.runner.process.credentials import NOTHING, Grant
 from fanboard.runner.process.environment import OF_A_CHECKOUT, inherited
 from fanboard.runner.process.mounts import mount_arguments
-from fanboard.runner.process.program import Listener, Program, ProgramRun, run_kept
+from fanboard.runner.process.program import Listener, Program, ProgramRun, run_program
 from fanboard.runner.process.scratch import runner_folder, scratch_in, write_private
 from fanboard.runner.process.view import View, relocated
 from fanboard_domain.errors import Invalid
 from fanboard_secrets.environment import secret_values
 from fanboard_secrets.tokens import Secrets
 
+# When this shell ends, the kernel ends all else in the sandbox, and only then does bubblewrap return. It also
+# tells a program that cannot start from a sandbox that cannot. Of one that is killed, it says nothing.
+_FIRST_PROCESS = 'exec 9>&2 2>/dev/null; (exec 2>&9 9>&-; exec "$@"); exit'
 _SPEAKS_FOR_ITSELF = "bwrap: "
 _REFUSALS = {
     "Read-only file system": "The sandbox denied a write, which --allow-write PATH would allow",
@@ -56,7 +59,8 @@ class Sandbox:
     ) -> ProgramRun:
         """Nothing that it started is alive on return, and the output that it gives is masked."""
         program, environment = await asyncio.to_thread(self._prepared, program, view, grant, scratch)
-        ran = await run_kept(program, view.folder / view.subfolder, environment, listener or Listener())
+        folder, listener = view.folder / view.subfolder, listener or Listener()
+        ran = await run_program(program, folder, environment, listener, is_sandboxed=bool(self.bubblewrap))
         return await asyncio.to_thread(self._masked, ran)
 
     def confining(self, view: View, scratch: Path) -> list[str]:
@@ -69,8 +73,7 @@ class Sandbox:
         if self.bubblewrap is None:
             return []
         mounts = mount_arguments(view, grant, self.allowed, scratch)
-        # The shell tells a program that cannot start from a sandbox that cannot.
-        start = ["--chdir", str(view.checkout / view.subfolder), "/bin/sh", "-c", 'exec "$@"', "sh"]
+        start = ["--chdir", str(view.checkout / view.subfolder), "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
         return [str(self.bubblewrap), *ISOLATION, *mounts, *start]
 
     def denied_write(self, output: str) -> str | None:

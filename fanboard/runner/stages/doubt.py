@@ -32,9 +32,9 @@ async def doubt(attempt: Attempt, change: Change) -> Change | Outcome:
         )
         return await doubted(attempt, change, [Doubt(text=f"It changed nothing, and the check {passed}.")])
 
-    git, task = attempt.clone.repository.git, _task(attempt, change)
+    objects, task = attempt.clone.repository.objects, _task(attempt, change)
     before, after = [
-        await blobs.texts(git, commit, candidate.paths) for commit in (candidate.base, candidate.commit)
+        await blobs.texts(objects, commit, candidate.paths) for commit in (candidate.base, candidate.commit)
     ]
     files = [rules.FileChange(path, before.get(path), after.get(path)) for path in candidate.paths]
     found = await _by_the_rules(attempt, candidate, task, files)
@@ -74,10 +74,10 @@ def _task(attempt: Attempt, change: Change) -> rules.Task:
 async def _by_the_rules(
     attempt: Attempt, candidate: Candidate, task: rules.Task, files: list[rules.FileChange]
 ) -> list[Doubt]:
-    git = attempt.clone.repository.git
-    listing = await git.names("ls-tree", "-r", "--name-only", candidate.base)
+    repository = attempt.clone.repository
+    listing = await repository.git.names("ls-tree", "-r", "--name-only", candidate.base)
     nearest_first = await asyncio.to_thread(_tests_among, listing, candidate.paths, task)
-    tests = await blobs.texts(git, candidate.base, nearest_first, most_bytes=_TESTS_BYTES)
+    tests = await blobs.texts(repository.objects, candidate.base, nearest_first, most_bytes=_TESTS_BYTES)
     readable = [replace(file, before="") if file.before == blobs.UNREAD else file for file in files]
     readable = [file for file in readable if file.after != blobs.UNREAD]
     found = await asyncio.to_thread(rules.doubts_in, readable, task, tests)

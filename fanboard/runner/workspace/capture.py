@@ -15,12 +15,12 @@ from pathlib import Path
 
 from fanboard.runner.process.scratch import removed, scratch_in
 from fanboard.runner.workspace.change import is_within, listed
-from fanboard.runner.workspace.checkout import SUBMODULE_MODE, Checkout
+from fanboard.runner.workspace.checkout import Checkout
 from fanboard.runner.workspace.git import Git, GitError, nul_separated
+from fanboard.runner.workspace.objects import ABSENT, SUBMODULE_MODE, Difference
 from fanboard.runner.workspace.submodules import Declared, declared_in
 
 MAX_FILE_BYTES = 50 * 2**20
-_ABSENT = "000000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,16 +28,6 @@ class Captured:
     tree: str
     paths: list[str]
     left_out: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """One path's, as git's raw format gives it."""
-
-    old_mode: str
-    new_mode: str
-    old_id: str
-    new_id: str
 
 
 async def capture(
@@ -50,7 +40,7 @@ async def capture(
             shutil.copy2(checkout.index, scratch / "index")
         else:
             await git("read-tree", base)
-        with_git = await checkout.survey(checkout.pointers)
+        with_git = await checkout.survey()
         staged = await _staged(checkout, base)
         pointers, left_out = await _submodules(checkout, with_git, staged)
         used = _moved(checkout.top / ".git", scratch / "used")
@@ -66,7 +56,7 @@ async def capture(
         gone += await _ignored(git, [path for path in present if _is_unstaged(staged.get(path))])
         too_large = await _too_large(git, checkout.top, present)
         await _update(git, sorted({*present} - {*gone, *too_large}), gone, pointers, checkout.pointers)
-        tree, paths, seeming = await _settled(git, checkout.top, base, staged)
+        tree, paths, seeming = await _settled(git, checkout, base, staged)
 
         if too_large:
             left_out.append(
@@ -85,18 +75,10 @@ async def capture(
                 "Only the files in its folder land."
             )
         if forced := [
-            path for path, entry in staged.items() if entry.old_mode == _ABSENT and is_within(path, apart)
+            path for path, entry in staged.items() if entry.old_mode == ABSENT and is_within(path, apart)
         ]:
             left_out.append(f"It added {listed(forced)} to git, but installed and local files never land.")
     return Captured(tree, paths, left_out)
-
-
-async def differences(git: Git, command: str, *arguments: str) -> dict[str, Difference]:
-    fields = await git.names(command, "--raw", "--no-renames", "--ignore-submodules=none", *arguments)
-    return {
-        path: Difference(*entry[1:].split()[:4])
-        for entry, path in zip(fields[::2], fields[1::2], strict=True)
-    }
 
 
 async def _staged(checkout: Checkout, base: str) -> dict[str, Difference]:
@@ -105,7 +87,10 @@ async def _staged(checkout: Checkout, base: str) -> dict[str, Difference]:
     if index.is_file() and not index.parent.is_symlink():
         with suppress(GitError):
             theirs = checkout.git.with_variables(GIT_INDEX_FILE=str(index))
-            return await differences(theirs, "diff-index", "--cached", base)
+            asked = ["--raw", "--no-renames", "--ignore-submodules=none", "--cached", base]
+            fields = await theirs.names("diff-index", *asked)
+            entries = (Difference(*entry[1:].split()[:4]) for entry in fields[::2])
+            return dict(zip(fields[1::2], entries, strict=True))
     return {}
 
 
@@ -153,11 +138,11 @@ def _is_folder(top: Path, path: str) -> bool:
 
 
 def _is_unstaged(entry: Difference | None) -> bool:
-    return entry is not None and entry.new_mode == _ABSENT
+    return entry is not None and entry.new_mode == ABSENT
 
 
 def _is_edit(entry: Difference) -> bool:
-    return _ABSENT not in (entry.old_mode, entry.new_mode) and entry.old_id != entry.new_id
+    return ABSENT not in (entry.old_mode, entry.new_mode) and entry.old_id != entry.new_id
 
 
 def _moved(folder: Path, place: Path) -> Path:
@@ -214,15 +199,14 @@ async def _set(git: Git, entries: Mapping[str, tuple[str, str]]) -> None:
 
 
 async def _settled(
-    git: Git, top: Path, base: str, staged: Mapping[str, Difference]
+    git: Git, checkout: Checkout, base: str, staged: Mapping[str, Difference]
 ) -> tuple[str, list[str], list[str]]:
     """The tree, the paths that have changed, and those that only seemed to have."""
-    tree = await git("write-tree")
-    changed = await differences(git, "diff-tree", "-r", base, tree)
-    corrections = await asyncio.to_thread(_corrections, top, changed, staged)
+    changed = await checkout.objects.differences(base, tree := await git("write-tree"))
+    corrections = await asyncio.to_thread(_corrections, checkout.top, changed, staged)
     if corrections:
         await _set(git, corrections)
-        changed = await differences(git, "diff-tree", "-r", base, tree := await git("write-tree"))
+        changed = await checkout.objects.differences(base, tree := await git("write-tree"))
     return tree, list(changed), list(corrections)
 
 

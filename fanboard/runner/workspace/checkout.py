@@ -11,6 +11,7 @@ import re
 import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
@@ -18,10 +19,9 @@ from uuid import uuid4
 from fanboard.concurrency import uninterrupted
 from fanboard.runner.process.scratch import remove, removed
 from fanboard.runner.workspace.git import GitError
+from fanboard.runner.workspace.objects import ABSENT, SUBMODULE_MODE
 from fanboard.runner.workspace.private_git import PrivateGit
 from fanboard.runner.workspace.submodules import Submodules, declared_in
-
-SUBMODULE_MODE = "160000"
 
 # Whatever the user's settings are, every file is checked out, and every edit is seen.
 _WHOLE_AND_WATCHFUL = {
@@ -31,7 +31,6 @@ _WHOLE_AND_WATCHFUL = {
     "core.checkStat": "default",
     "submodule.recurse": "false",
 }
-_CHANGES_A_SUBMODULE = re.compile(rf"^:(\d+ )?{SUBMODULE_MODE} ", re.MULTILINE)
 # Some file systems keep times only to this.
 _CLOCK_SECONDS = 2
 _DRIVER = re.compile(r"filter\.(?!lfs\.).*\.(clean|smudge|process)|merge\..*\.driver")
@@ -64,7 +63,8 @@ class Checkout:
             .with_variables(GIT_INDEX_FILE=str(self.index))
             .with_settings(_WHOLE_AND_WATCHFUL | _confined_drivers(repository.settings, confining))
         )
-        self.commit, self._filled_at = "", 0.0
+        self.objects = repository.objects
+        self.commit, self._files, self._filled_at = "", set[str](), 0.0
         # Each submodule's commit, and the checkouts of those that could be had.
         self.pointers: dict[str, str] = {}
         self.inner: dict[str, Checkout] = {}
@@ -77,33 +77,13 @@ class Checkout:
 
     async def fill(self, commit: str) -> None:
         """Afterwards it has exactly the files of `commit` and of its submodules, and no `.git`."""
+        await self._turn_to(commit)
         # Git restores a file whose permissions have changed, unless that was in the second that it wrote it.
-        with_git = await self.survey(self.pointers, written_since=self._filled_at - _CLOCK_SECONDS)
-        await removed(*(self.top / folder / ".git" for folder in with_git))
+        written_since = self._filled_at - _CLOCK_SECONDS
+        await uninterrupted(asyncio.to_thread(_survey, self.top, self.pointers, written_since, self._files))
         self._filled_at = time.time()
-        differing = ["diff-tree", "-r", "--no-renames", "--ignore-submodules=none", self.commit, commit]
-        changes = await self.git(*differing) if self.commit not in ("", commit) else ""
-        if ".gitattributes" in changes:
-            self.index.unlink(missing_ok=True)  # Any file may now be written differently.
         await self.git("read-tree", "--reset", "-u", commit)
-        await self.git("clean", "-ffdxq")
-        if not self.commit or _CHANGES_A_SUBMODULE.search(changes):
-            folders = (entry.split("\t", 1) for entry in await self.git.names("ls-tree", "-r", "-d", commit))
-            self.pointers = {
-                path: entry.split()[2] for entry, path in folders if entry.startswith(SUBMODULE_MODE)
-            }
-        self.commit = commit
         await self._fill_submodules()
-
-    async def combine(self, base: str, one: str, other: str) -> str:
-        """The merged tree, with no file touched. It fails if both sides have changed some path."""
-        index = self.own_folder / f"index-{uuid4().hex}"
-        git = self.git.with_variables(GIT_INDEX_FILE=str(index))
-        try:
-            await git("read-tree", "-i", "-m", "--aggressive", base, one, other)
-            return await git("write-tree", "--missing-ok")
-        finally:
-            index.unlink(missing_ok=True)
 
     async def merge(self, base: str, commit: str) -> str | MergeConflict:
         """The tree that it has, with what `commit` changed since `base`. `fill` comes next."""
@@ -125,12 +105,23 @@ class Checkout:
         inner = (link for each in self.inner.values() for link in each.hand_over(each.commit))
         return (*self.source.borrowed, *inner)
 
-    async def survey(self, passing_over: Collection[str], written_since: float = -math.inf) -> list[str]:
-        """Undo what would hinder git or escape it. Gives the folders that have a `.git`, the top as "".
+    async def survey(self) -> list[str]:
+        """Undo what would hinder git or escape it. Gives the folders that have a `.git`, the top as ""."""
+        return await uninterrupted(asyncio.to_thread(_survey, self.top, self.pointers, -math.inf, None))
 
-        Files' permissions, which are most of the cost, are read only in folders that were `written_since`.
-        """
-        return await uninterrupted(asyncio.to_thread(_survey, self.top, passing_over, written_since))
+    async def _turn_to(self, commit: str) -> None:
+        """Learn which files and submodules it is to have."""
+        changes = await self.objects.differences(self.commit or None, commit) if commit != self.commit else {}
+        for path, change in changes.items():
+            self._files.discard(path)
+            self.pointers.pop(path, None)
+            if change.new_mode == SUBMODULE_MODE:
+                self.pointers[path] = change.new_id
+            elif change.new_mode != ABSENT:
+                self._files.add(path)
+        if any(path.endswith(".gitattributes") for path in changes):
+            self.index.unlink(missing_ok=True)  # Any file may now be written differently.
+        self.commit = commit
 
     async def _fill_submodules(self) -> None:
         declared = await declared_in(self.top) if self.pointers else {}
@@ -147,32 +138,48 @@ class Checkout:
         self.inner = inner
 
 
-def _survey(top: Path, passing_over: Collection[str], written_since: float) -> list[str]:
+def _survey(
+    top: Path, submodules: Collection[str], written_since: float, keeping: Collection[str] | None
+) -> list[str]:
+    """If it is `keeping` some files, it removes all else, each `.git` included.
+
+    Files' permissions, which are most of the cost, are read only in folders that were `written_since`.
+    """
     if top.is_symlink() or not top.is_dir():
         remove(top)
         top.mkdir(parents=True)
     top.chmod(0o755)
-    with_git, folders = list[str](), [("", True)]
+    with_git, bare, folders = list[str](), list[str](), [("", True)]
     while folders:
         folder, was_written = folders.pop()
-        with os.scandir(top / folder) as entries:
+        has_files = False
+        with os.scandir(f"{top}/{folder}") as entries:
             for entry in entries:
-                if entry.name == ".git":
+                path = f"{folder}/{entry.name}" if folder else entry.name
+                if entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                    if (found := entry.stat()).st_mode & 0o700 != 0o700:
+                        Path(entry).chmod(found.st_mode | 0o700)
+                    if path not in submodules:
+                        folders.append((path, found.st_ctime >= written_since))
+                elif keeping is not None and path not in keeping:
+                    remove(Path(entry))
+                elif entry.name == ".git":
                     with_git.append(folder)
                 elif entry.is_file(follow_symlinks=False):
+                    has_files = True
                     if (
                         was_written
                         and (found := entry.stat()).st_mode & 0o600 != 0o600
                         and found.st_nlink == 1
                     ):
                         Path(entry).chmod(found.st_mode | 0o600)
-                elif entry.is_dir(follow_symlinks=False):
-                    if (found := entry.stat()).st_mode & 0o700 != 0o700:
-                        Path(entry).chmod(found.st_mode | 0o700)
-                    if (path := f"{folder}/{entry.name}".lstrip("/")) not in passing_over:
-                        folders.append((path, found.st_ctime >= written_since))
                 elif not entry.is_symlink():  # Git does not see a socket or a pipe.
                     Path(entry).unlink()
+        if folder and keeping is not None and not has_files:
+            bare.append(folder)
+    for folder in reversed(bare):
+        with suppress(OSError):  # It has other folders, or links.
+            (top / folder).rmdir()
     return with_git
 
 

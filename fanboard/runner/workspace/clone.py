@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -17,7 +17,7 @@ from fanboard.runner.process.sandbox import Sandbox
 from fanboard.runner.process.scratch import removed
 from fanboard.runner.process.view import View
 from fanboard.runner.workspace import copying
-from fanboard.runner.workspace.capture import capture, differences
+from fanboard.runner.workspace.capture import capture
 from fanboard.runner.workspace.change import Change, listed
 from fanboard.runner.workspace.checkout import Checkout, MergeConflict
 from fanboard.runner.workspace.git import GitError
@@ -151,14 +151,14 @@ class Clone:
         return (await self.change(takes_new_files=False)).paths if seeming else ()
 
     async def between(self, base: str, commit: str) -> list[str]:
-        return list(await differences(self.repository.git, "diff-tree", "-r", base, commit))
+        return list(await self.repository.objects.differences(base, commit))
 
     async def tree_on(self, base: str, change: Change) -> str | MergeConflict:
         """That of `change`, made on top of `base`."""
         if base == change.base or not change.paths:
             return f"{change.commit if change.paths else base}^{{tree}}"
-        with suppress(GitError):  # Both sides have changed some file.
-            return await self._checkout.combine(change.base, base, change.commit)
+        if tree := await self.repository.objects.combined(change.base, base, change.commit):
+            return tree
         await self.check_out(base)
         self._is_fresh = False
         return await self._checkout.merge(change.base, change.commit)

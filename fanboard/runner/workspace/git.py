@@ -14,7 +14,7 @@ from fanboard.runner.process.program import run_plumbing
 # A hook may act on the user's checkout. No one is there to answer a prompt.
 _SETTINGS = {"core.hooksPath": os.devnull, "rerere.enabled": "false", "core.fsmonitor": "false"}
 _VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-_LONGEST_SECONDS = 600
+LONGEST_SECONDS = 600
 
 
 class GitError(Exception):
@@ -46,6 +46,14 @@ class Git:
     def with_settings(self, settings: Mapping[str, str]) -> "Git":
         return replace(self, settings={**self.settings, **settings})
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**self._environment, **self.variables}
+
+    def command(self, *arguments: str) -> list[str]:
+        settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
+        return [self._program, *settings, *arguments]
+
     async def __call__(self, *arguments: str, given: str = "") -> str:
         return os.fsdecode(await self.raw(*arguments, given=given)).removesuffix("\n")
 
@@ -54,14 +62,9 @@ class Git:
         return (await self(command, "-z", *arguments, given=given)).split("\0")[:-1]
 
     async def raw(self, *arguments: str, given: str = "") -> bytes:
-        settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
         try:
             done = await run_plumbing(
-                [self._program, *settings, *arguments],
-                self.folder,
-                {**self._environment, **self.variables},
-                os.fsencode(given),
-                _LONGEST_SECONDS,
+                self.command(*arguments), self.folder, self.environment, os.fsencode(given), LONGEST_SECONDS
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error}") from None

@@ -71,7 +71,6 @@ async def applied(clone: Clone, base: str, patch: str) -> Change | None:
 
 async def _bytes_in(repository: Repository, change: Change) -> int:
     """Those of the files that it changes, before and after."""
-    entries = await repository.git.names("diff-tree", "-r", "--no-renames", change.base, change.commit)
-    blobs = "".join(f"{blob}\n" for entry in entries[::2] for blob in entry.split()[2:4] if blob.strip("0"))
-    sizes = await repository.git("cat-file", "--batch-check=%(objectsize)", given=blobs)
-    return sum(int(size) for size in sizes.splitlines() if size.isdecimal())
+    changed = await repository.objects.differences(change.base, change.commit)
+    ids = [each for entry in changed.values() for each in (entry.old_id, entry.new_id) if each.strip("0")]
+    return sum(blob.size for blob in await repository.objects.find(ids) if blob)

@@ -1,14 +1,20 @@
 """Making a commit again on top of another, with its message and its author."""
 
+import os
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
 from fanboard.runner.workspace.change import Candidate, Change
 from fanboard.runner.workspace.checkout import MergeConflict
 from fanboard.runner.workspace.clone import Clone
+from fanboard.runner.workspace.git import GitError
 from fanboard.runner.workspace.repository import Repository
 
-_FORMAT = "%P%x00%an%x00%ae%x00%ad%x00%B"
+_HEADERS = re.compile(
+    r"tree \w+\n(?:parent (?P<parent>\w+)\n)?(?:parent \w+\n)*"
+    r"author (?P<name>.*?) ?<(?P<email>.*)> (?P<date>.*)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,20 +26,15 @@ class Original:
 
     @classmethod
     async def read(cls, repository: Repository, commit: str) -> Self:
-        asked = [
-            "-1",
-            "--no-show-signature",
-            "--date=raw",
-            f"--format={_FORMAT}",
-            "--diff-merges=first-parent",
-        ]
-        listed = ["--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none"]
-        parents, name, email, date, message, *paths = await repository.git.names(
-            "log", *asked, *listed, commit
-        )
-        paths[:1] = [path.removeprefix("\n") for path in paths[:1]]
-        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
-        return cls(Change(parents.partition(" ")[0], commit, paths, message=message), author)
+        ((_, content),) = await repository.objects.read([f"{commit}^{{commit}}"])
+        headers, _, message = os.fsdecode(content).partition("\n\n")
+        if not (found := _HEADERS.match(headers)):
+            raise GitError(f"The commit {commit} names no author.")
+        # A shallow clone may end here.
+        parent = found["parent"] if found["parent"] and await repository.has(found["parent"]) else ""
+        paths = list(await repository.objects.differences(parent or None, commit))
+        author = {f"GIT_AUTHOR_{part.upper()}": found[part] for part in ("name", "email", "date")}
+        return cls(Change(parent, commit, paths, message=message), author)
 
     async def again_on(self, clone: Clone, base: str) -> Candidate | MergeConflict:
         """With nothing left to change, the candidate is `base` itself."""

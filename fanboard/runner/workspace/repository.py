@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from fanboard.concurrency import Together
 from fanboard.runner.workspace.git import Git, GitError
+from fanboard.runner.workspace.objects import Objects
 
 _NOBODY = {
     f"GIT_{role}_{part}": value
@@ -34,6 +35,7 @@ class Repository:
     # Where the user stands below `top`, and so where programs start in a workspace.
     subfolder: str
     settings: Mapping[str, str]
+    objects: Objects
     _deleting: Together[str] = field(default_factory=Together)
 
     @classmethod
@@ -49,7 +51,7 @@ class Repository:
             for setting in await Git(git.folder, settings={}).names("config", "--list")
         )
         settings = {name: value if has_value else "true" for name, has_value, value in listed}
-        return cls(git, Path(top), Path(git_folder), Path(common_folder), subfolder, settings)
+        return cls(git, Path(top), Path(git_folder), Path(common_folder), subfolder, settings, Objects(git))
 
     @classmethod
     async def around(cls, folder: Path) -> Self | None:
@@ -67,7 +69,9 @@ class Repository:
         return (Path(key.removesuffix(".pub")).expanduser(),) if key.startswith(("/", "~/")) else ()
 
     async def has(self, commit: str) -> bool:
-        return await self.git.succeeds("cat-file", "-e", commit)
+        with suppress(GitError):  # A partial clone could not fetch it.
+            return await self.objects.find([commit]) != [None]
+        return False
 
     async def commit(self, tree: str, parent: str, message: str, *, as_the_user_would: bool = False) -> str:
         signing = "--gpg-sign" if as_the_user_would and self.is_set("commit.gpgsign") else "--no-gpg-sign"

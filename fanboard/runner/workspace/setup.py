@@ -17,7 +17,6 @@ from fanboard.runner.process.program import Program, ProgramRun
 from fanboard.runner.process.sandbox import Sandbox
 from fanboard.runner.process.scratch import removed
 from fanboard.runner.process.view import View
-from fanboard.runner.workspace.capture import differences
 from fanboard.runner.workspace.checkout import Checkout
 from fanboard.runner.workspace.local_files import LocalFiles, made_in, words_of
 from fanboard_domain.errors import Invalid
@@ -77,7 +76,7 @@ class Setup:
 
     async def made_for(self, checkout: Checkout) -> LocalFiles | None:
         for made in reversed(self._made[:]):
-            changed = await differences(checkout.git, "diff-tree", "-r", made.commit, checkout.commit)
+            changed = await checkout.objects.differences(made.commit, checkout.commit)
             if not await asyncio.to_thread(
                 _any_input, made.inputs, {p: e.old_mode for p, e in changed.items()}
             ):
@@ -98,7 +97,7 @@ class Setup:
         folders = await asyncio.to_thread(_mark_unread, checkout.top, tracked)
         await self.run_in(replace(view, home_layer=kept / "home", fills_home_layer=True))
         inputs = await asyncio.to_thread(self._inputs, checkout.top, tracked, folders, view.subfolder)
-        await checkout.survey(checkout.pointers)
+        await checkout.survey()
         made = await made_in(checkout.git)
         for path in made.paths:
             (kept / "files" / path).parent.mkdir(parents=True, exist_ok=True)

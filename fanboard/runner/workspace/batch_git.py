@@ -1,0 +1,95 @@
+"""A git that keeps running, since starting one costs more than most answers do."""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from fanboard.runner.process.keeper import send_signal
+from fanboard.runner.workspace.git import LONGEST_SECONDS, Git, GitError
+
+
+class BatchGit:
+    """It starts when first asked, and again after any fault."""
+
+    def __init__(self, git: Git, *arguments: str) -> None:
+        self._git, self._arguments, self._lock = git, arguments, asyncio.Lock()
+        self._line: _Line | None = None
+
+    async def ask(self, questions: Sequence[bytes], *, has_content: bool = False) -> list[tuple[str, bytes]]:
+        """Each answer is a line. If it `has_content`, as many bytes follow as a number at its end says."""
+
+        async def answers() -> list[tuple[str, bytes]]:
+            line, self._line = self._line or _Line(self._git, self._arguments), None
+            try:
+                async with asyncio.timeout(LONGEST_SECONDS):
+                    found = await line.exchange(questions, has_content)
+            except BaseException:
+                line.close()
+                raise
+            self._line = line
+            return found
+
+        try:
+            async with self._lock:
+                return await answers() if questions else []
+        except OSError as error:
+            raise GitError(f"git {self._arguments[0]} failed: {str(error) or 'It took too long.'}") from None
+
+
+class _Line:
+    """To one process, which ends when this is closed or dropped."""
+
+    def __init__(self, git: Git, arguments: Sequence[str]) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs, ExitStack() as opened:
+            self._socket, self._heard = opened.enter_context(ours), bytearray()
+            self._errors = opened.enter_context(tempfile.TemporaryFile())
+            process = subprocess.Popen(
+                git.command(*arguments),
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=self._errors,
+                cwd=git.folder,
+                env=git.environment,
+                start_new_session=True,
+            )
+            opened.callback(process.wait)
+            opened.callback(send_signal, -process.pid, signal.SIGKILL)
+            self.close = weakref.finalize(self, opened.pop_all().close)
+        ours.setblocking(False)
+
+    async def exchange(self, questions: Sequence[bytes], has_content: bool) -> list[tuple[str, bytes]]:
+        """It listens while it asks, or many answers would fill the socket and both sides would wait."""
+        asking = asyncio.create_task(
+            asyncio.get_running_loop().sock_sendall(self._socket, b"".join(questions))
+        )
+        try:
+            return [await self._answer(has_content) for _ in questions]
+        finally:
+            if not asking.done() or asking.exception():
+                asking.cancel()
+                await asyncio.gather(asking, return_exceptions=True)
+
+    async def _answer(self, has_content: bool) -> tuple[str, bytes]:
+        while (end := self._heard.find(b"\n")) < 0:
+            await self._hear()
+        line = os.fsdecode(bytes(self._heard[:end]))
+        size = line.rpartition(" ")[2]
+        last = end + int(size) + 1 if has_content and size.isdecimal() else end
+        while len(self._heard) <= last:
+            await self._hear()
+        content = bytes(self._heard[end + 1 : last])
+        del self._heard[: last + 1]
+        return line, content
+
+    async def _hear(self) -> None:
+        if not (more := await asyncio.get_running_loop().sock_recv(self._socket, 2**16)):
+            self._errors.seek(0)
+            raise OSError(self._errors.read()[-2000:].decode(errors="replace").strip() or "It has ended.")
+        self._heard += more
