@@ -8,7 +8,10 @@ from fanboard_secrets.stock import is_local, is_stock
 
 _PASSWORD = "(?:pass(?:word|wd|phrase)|requirepass)"
 _PASSWORD_CUES = "passw passphrase requirepass"
-_KEY = "(?:(?:api|access|account|secret|private|signing)[ _-]?key|secret|(?<!page|next)(?<!page.|next.)token)"
+_KEY = (
+    "(?=[apst])"  # Only for speed.
+    "(?:(?:api|access|account|secret|private|signing)[ _-]?key|secret|(?<!page|next)(?<!page.|next.)token)"
+)
 _ASSIGNED = r"""\\?["']?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
 _IS = r"(?: (?:for|of|on|to)(?: \S{1,60}){1,4}?)? (?:(?:is |was )?\w{3,7} to|(?:is|was)(?: now| still)?):? "
 _VALUE = r"""(?:\\?["'`]|(?![=>]))(?P<value>[^\s"'`,;\\]{1,200}+)"""

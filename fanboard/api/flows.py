@@ -45,6 +45,15 @@ _Flow = Callable[[Service, Request, Any, Any], Awaitable[Answer]]
 
 # A look reads every task waited for, and each one's end asks for another. Resting in between bounds the cost.
 _REST_SECONDS_A_TASK = 0.0005
+_OF_A_TURN = {
+    operation.name
+    for operation in (
+        operations.APPEND_EVENT,
+        operations.TAKE_UPDATE,
+        operations.TAKE_TURN,
+        operations.SHARE_NOTE,
+    )
+}
 
 
 async def carry_out(service: Service, request: Request) -> Answer:
@@ -60,6 +69,8 @@ async def carry_out(service: Service, request: Request) -> Answer:
         raise
     if request.operation.adds_data:
         await service.quotas.admit(request)
+    if request.operation.name in _OF_A_TURN:
+        await service.gathering.wait_for_company(request)
     if flow := _FLOWS.get(request.operation.name):
         answer = await flow(service, request, board_id, arguments)
     elif request.operation.mutates:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from fanboard.api.background import running_in_background
 from fanboard.api.callers import Callers
 from fanboard.api.database import Database
+from fanboard.api.gathering import Gathering
 from fanboard.api.queue.broker import Broker
 from fanboard.api.queue.mutations import Mutations
 from fanboard.api.quotas import Quotas
@@ -43,6 +44,7 @@ class Service:
         self.broker = Broker(settings.require_redis_url())
         self.wakeups = Wakeups()
         self.callers = Callers(self.database, settings.max_requests_per_second)
+        self.gathering = Gathering()
         self.quotas = Quotas(self.database)
         self.mutations = Mutations(settings, self.database, self.broker)
         self.updates = Updates(settings, self.database, self.wakeups)

@@ -17,6 +17,8 @@ from fanboard_domain.work.watching import FanoutDetails, SubtaskSummary
 _PAUSE_SECONDS = 0.4
 # The service counts a job's tasks at each look, so a large job is looked at less often.
 _PAUSE_SECONDS_A_TASK = 0.0008
+# While its own runner is at work the job cannot end, and a log has that runner's lines at once.
+_BUSY_SECONDS, _BUSY_SECONDS_IN_A_LOG = 0.6, 4
 _UNTAKEN_SECONDS = 10
 _REMINDER_SECONDS = 60
 _ENDED_FOR_AN_ESTIMATE = 3
@@ -69,6 +71,10 @@ class JobFollower:
             if not job.can_move:
                 return
             await asyncio.sleep(_PAUSE_SECONDS + job.total * _PAUSE_SECONDS_A_TASK)
+            if self._runner and (under_way := self._runner.under_way):
+                await asyncio.wait(
+                    under_way, timeout=_BUSY_SECONDS if self._view.room else _BUSY_SECONDS_IN_A_LOG
+                )
 
     async def _look(self) -> FanoutDetails:
         job = await self._root.fanout()

@@ -297,6 +297,8 @@ class LeasedWork(JobRules, TaskTerms, Lease):
     agent_type: str | None
     is_of_a_job: bool = False
     is_last_attempt: bool = False
+    has_earlier_attempts: bool = True
+    verifier: bool = Field(default=False, description="Its work is to look, and not to change anything.")
     paths: list[str] | None = Field(default=None, description="Globs of all that it may change.")
     accepted: UUID | None = Field(default=None, description="The attempt whose change a person has accepted.")
     undone_because: str | None = Field(default=None, description="It was done, until an audit found this.")

@@ -40,7 +40,7 @@ def append_log(call: Call, request: AppendLog) -> EventRef:
 
 
 def record_check(call: Call, check: CheckRun) -> EventRef:
-    session, task = call.writer, _task_of(call)
+    session, task = call.writer, transitions.task_of(call)
     if not attempts.load(call.txn, session.id).has_check:
         raise Conflict("This attempt was leased to a runner without a check.")
     rules = jobs.rules_of(call.txn, task.board_id) if task.is_of_a_job else None
@@ -59,7 +59,7 @@ def keep_check(txn: Transaction, task: Task, session_id: UUID, check: CheckRun) 
 def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
     """Output, diff and cost are kept even if the attempt has ended already, by its agent or from outside."""
     txn, session = call.txn, call.session
-    record, task = attempts.load(txn, session.id), _task_of(call)
+    record, task = attempts.load(txn, session.id), transitions.task_of(call)
     holders.require_held(call, record)
     if request.log:
         append_log(call, AppendLog(text=request.log))
@@ -90,7 +90,7 @@ def finish_attempt(call: Call, request: FinishAttempt) -> Finished:
 
 
 def get_attempt(call: Call, _: operations.Nothing) -> AttemptDetails:
-    session, record, task = call.session, attempts.load(call.txn, call.session.id), _task_of(call)
+    session, record, task = call.session, attempts.load(call.txn, call.session.id), transitions.task_of(call)
     has_usage = record.tokens is not None or record.cost is not None
     return AttemptDetails(
         session_id=session.id,
@@ -137,8 +137,7 @@ def _usage_and_diff(request: AppendLog | FinishAttempt) -> dict[str, object]:
 def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAttempt) -> Finished:
     txn = call.txn
     if record.merge_into:
-        record = _record_of_landing(txn, task, request.commit)
-        attempts.rewrite(txn, call.session.id, check_run=record.check_run)
+        record = _record_of_landing(txn, task, record, request.commit)
     attempts.require_passed(record, request.commit)
     summary = record.summary or request.text
     endings.stop_attempt(txn, call.session, SessionStatus.COMPLETED, summary)
@@ -159,11 +158,16 @@ def _complete(call: Call, task: Task, record: attempts.Record, request: FinishAt
     return Finished(ending=Ending.DONE, retry_in_seconds=None, commit=commit)
 
 
-def _record_of_landing(txn: Transaction, task: Task, commit: str | None) -> attempts.Record:
+def _record_of_landing(
+    txn: Transaction, task: Task, own: attempts.Record, commit: str | None
+) -> attempts.Record:
     """That of this attempt, or of an earlier one that landed and never said so."""
-    record = task.landing_session_id and attempts.find(txn, task.landing_session_id)
+    is_own = task.landing_session_id == own.session_id
+    record = own if is_own else task.landing_session_id and attempts.find(txn, task.landing_session_id)
     if not record or record.landing_commit != commit:
         raise Conflict(f"No attempt at this task was given leave to land commit {commit}.")
+    if not is_own:
+        attempts.rewrite(txn, own.session_id, check_run=record.check_run)
     return record
 
 
@@ -211,9 +215,3 @@ def _try_again(call: Call, task: Task, request: FinishAttempt) -> Finished:
     transitions.rewrite(txn, task, status=SubtaskStatus.READY, reason=reason, **columns)
     events.tell(txn, [transitions.report(task, f"task.{ending}", reason=reason, retry_in_seconds=wait)])
     return Finished(ending=ending, retry_in_seconds=wait)
-
-
-def _task_of(call: Call) -> Task:
-    if task := transitions.load(call.txn, call.session.subtask_id):
-        return task
-    raise Conflict(f"Session {call.session.id} is no attempt at a subtask.")

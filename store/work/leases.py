@@ -5,7 +5,21 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import ARRAY, Connection, Text, Uuid, any_, bindparam, cast, exists, func, select, update
+from sqlalchemy import (
+    ARRAY,
+    Boolean,
+    Connection,
+    Text,
+    Uuid,
+    any_,
+    bindparam,
+    cast,
+    exists,
+    func,
+    literal_column,
+    select,
+    update,
+)
 from sqlalchemy.orm import aliased
 
 from fanboard_domain import operations
@@ -113,6 +127,11 @@ _LOCK_LIKELY = locks.locking_board(Board.id == _LIKELY_BOARD).add_columns(
 )
 # A worker or a delegate has its first session from the start.
 _UNTAKEN_SESSION = select(Session.id).where(Session.id == Subtask.session_id, Session.ended_at.is_(None))
+# In a RETURNING clause, SQLAlchemy would leave out the names of the tables.
+_HAS_EARLIER = literal_column(
+    "EXISTS (SELECT FROM sessions s WHERE s.subtask_id = subtasks.id AND s.id <> subtasks.session_id)",
+    Boolean,
+)
 _START = (
     update(Subtask)
     .where(Subtask.id == _NEXT.correlate(None).scalar_subquery())
@@ -121,7 +140,7 @@ _START = (
         attempts=Subtask.attempts + 1,
         session_id=func.coalesce(_UNTAKEN_SESSION.scalar_subquery(), bindparam("new", type_=Uuid)),
     )
-    .returning(Subtask)
+    .returning(Subtask, _HAS_EARLIER.label("has_earlier_attempts"))
 )
 _COUNT_LEASE = (
     update(Board)
@@ -229,6 +248,8 @@ def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is
         **dict(rules or ()),
         is_of_a_job=task.is_of_a_job,
         is_last_attempt=task.attempts >= task.max_attempts,
+        has_earlier_attempts=task.has_earlier_attempts,
+        verifier=task.verifier,
         **dict(transitions.terms_of(task)),
         session_id=task.session_id,
         group_id=task.board_id,

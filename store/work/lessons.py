@@ -42,8 +42,7 @@ _WRITER_COLUMN = {NoteType.FAIL: "fail_writer_id", NoteType.FACT: "fix_writer_id
 def draw_lessons(call: Call, request: DrawLessons) -> NotesToShare:
     """The notes that the board lacks, and that no other attempt is about to write."""
     holders.require_held(call, record := attempts.load(call.txn, call.writer.id))
-    task = transitions.load(call.txn, call.session.subtask_id)
-    assert task is not None, "Only an attempt at a subtask has a record."
+    task = transitions.task_of(call)
     if request.failure is None:
         return NotesToShare(notes=_fixes(call, task, record))
     name, troubles = _name(task), troubles_of_command(request.failure, task.name)

@@ -5,7 +5,6 @@ from uuid import UUID
 from sqlalchemy import bindparam, func, select, union_all
 
 from fanboard_domain.board.board import StoredNote
-from fanboard_domain.errors import Conflict
 from fanboard_domain.work.causes import gist_of
 from fanboard_domain.work.fixes import most_similar, start_of
 from fanboard_domain.work.lessons import (
@@ -72,9 +71,7 @@ _PATCH = select(func.left(Attempt.diff, _PATCH_CHARS)).where(Attempt.session_id 
 
 
 def get_lessons(call: Call, request: AskLessons) -> Lessons:
-    txn, board_id = call.txn, call.session.board_id
-    if (task := transitions.load(txn, call.session.subtask_id)) is None:
-        raise Conflict(f"Session {call.session.id} is no attempt at a subtask.")
+    txn, board_id, task = call.txn, call.session.board_id, transitions.task_of(call)
     causes = [*(task.causes or ()), *request.causes.split(",")]
     rows = txn.connection.execute(_BEARING, {"board": board_id, "causes": causes}).all()
     note_ids = {note_id for row in rows for note_id in (row.fix_note_id, row.fail_note_id) if note_id}

@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Row, any_, bindparam, exists, func, select, update
 from sqlalchemy.orm import aliased
 
+from fanboard_domain.errors import Conflict
 from fanboard_domain.messages import ready_wakeup, work_wakeup
 from fanboard_domain.sessions.sessions import SessionStatus
 from fanboard_domain.webhooks.webhooks import WebhookEvent
@@ -15,7 +16,7 @@ from fanboard_domain.work.attempts import FORGIVEN_LAPSES, LAPSED
 from fanboard_domain.work.causes import cause_of
 from fanboard_domain.work.subtasks import LOST, OVER, SubtaskKind, SubtaskStatus, TaskTerms, holders
 from store.db.tables import Session, fixed
-from store.db.transaction import Transaction
+from store.db.transaction import Call, Transaction
 from store.missions import missions
 from store.sessions import events, sessions
 from store.sessions.events import Entry
@@ -81,6 +82,12 @@ _FINISH = (
 
 def load(txn: Transaction, task_id: UUID | None) -> Task | None:
     return txn.connection.execute(_LOAD, {"task_id": task_id}).first()
+
+
+def task_of(call: Call) -> Task:
+    if task := load(call.txn, call.session.subtask_id):
+        return task
+    raise Conflict(f"Session {call.session.id} is no attempt at a subtask.")
 
 
 def terms_of(task: Row[*tuple[Any, ...]]) -> TaskTerms:

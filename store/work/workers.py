@@ -70,7 +70,7 @@ def _texts_of(work: WorkerContext, task_id: UUID) -> dict[str, Any]:
 
 
 def _whole_context(call: Call) -> WorkerContext:
-    session, txn, task = call.session, call.txn, _own_task(call)
+    session, txn, task = call.session, call.txn, transitions.task_of(call)
     notes = boards.live_notes(txn, session.board_id)
     if (policy := boards.policy_of(txn, session.board_id)).is_rolling and (notes or policy.topic):
         interests = interests_of(txn.connection, {session.id: session.board_id})
@@ -109,7 +109,7 @@ def _whole_context(call: Call) -> WorkerContext:
 
 
 def worker_complete(call: Call, request: WorkerComplete) -> Queued:
-    task = _own_task(call)
+    task = transitions.task_of(call)
     if attempts.keep_as_report(call.txn, call.writer, request.summary, request.metadata):
         return Queued(task_id=task.id, status=SubtaskStatus.RUNNING)
     endings.stop_attempt(call.txn, call.writer, SessionStatus.COMPLETED, request.summary)
@@ -119,7 +119,7 @@ def worker_complete(call: Call, request: WorkerComplete) -> Queued:
 
 def worker_block(call: Call, request: WorkerBlock) -> Queued:
     """A runner's attempt ends, and is not counted. A host's session stays, to go on once it is unblocked."""
-    worker, task, txn = call.writer, _own_task(call), call.txn
+    worker, task, txn = call.writer, transitions.task_of(call), call.txn
     if task.status == SubtaskStatus.BLOCKED:
         raise Conflict("This task is already blocked.")
     if worker.lease_expires_at:
@@ -130,9 +130,3 @@ def worker_block(call: Call, request: WorkerBlock) -> Queued:
         transitions.rewrite(txn, task, doubts=None)
     transitions.block(txn, task, request.reason)
     return Queued(task_id=task.id, status=SubtaskStatus.BLOCKED)
-
-
-def _own_task(call: Call) -> transitions.Task:
-    task = transitions.load(call.txn, call.session.subtask_id)
-    assert task is not None, "These tools are offered only to sessions that have one."
-    return task

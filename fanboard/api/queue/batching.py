@@ -94,7 +94,8 @@ class Batcher(Generic[K, T]):
         else:
             self._flush(key)
             self._waiting[key] = batch = _Waiting(load, [*items])
-            self._send_when_due(key, batch)
+            # Not at once, since requests that were gathered come in one turn of the loop.
+            asyncio.get_running_loop().call_soon(self._send_when_due, key, batch)
         if not self.would_join(key, 1):
             self._flush(key)
 

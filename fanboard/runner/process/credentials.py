@@ -131,7 +131,7 @@ def located(names: Iterable[str]) -> set[Path]:
     """Those that exist, with every link followed."""
     in_homes = homes()
     paths = (path for name in names for path in _spellings(name, in_homes))
-    return {Path(path).resolve() for path in paths if path.startswith("/") and os.path.exists(path)}  # noqa: PTH110
+    return {Path(path).resolve() for path in paths if path.startswith("/") and os.access(path, os.F_OK)}
 
 
 def sockets() -> set[Path]:

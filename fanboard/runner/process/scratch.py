@@ -8,6 +8,7 @@ import stat
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from fanboard.concurrency import uninterrupted
@@ -74,8 +75,8 @@ def remove(path: Path) -> None:
 
 
 def write_private(path: Path, text: str) -> Path:
-    path.touch(mode=0o600)
-    path.write_bytes(text.encode(errors="surrogateescape"))
+    with open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
+        file.write(text.encode(errors="surrogateescape"))
     return path
 
 

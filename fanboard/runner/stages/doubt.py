@@ -24,7 +24,7 @@ async def doubt(attempt: Attempt, change: Change) -> Change | Outcome:
     if change.is_trusted or not (assignment.is_of_a_job or candidate.run or attempt.site.options.suite):
         return change
     if not change.paths:
-        is_wanted = assignment.paths == [] or change.is_a_verifiers
+        is_wanted = assignment.paths == [] or assignment.verifier
         if not (candidate.run or attempt.site.options.suite) or is_wanted:
             return change
         passed = (

@@ -36,8 +36,6 @@ class Change:
     candidate: Candidate | None = None
     # How many messages of the operator's its agent had.
     messages: int = 0
-    # A verifier's work is to look, and not to change anything.
-    is_a_verifiers: bool = False
     # A person has accepted it, or no agent made it. It is neither doubted nor reviewed.
     is_trusted: bool = False
 

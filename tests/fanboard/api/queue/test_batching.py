@@ -37,6 +37,7 @@ def crowd():
 @story
 async def test_a_lone_request_leaves_at_once(batcher, sent):
     batcher.add("board", [Item("a")], Load(limit=1000, in_flight=1, round_trip=9))
+    await asyncio.sleep(0)
 
     assert sent.so_far() == [("board", "a")]
 
