@@ -13,7 +13,7 @@ from fanboard.jobs.markdown import code, fenced
 from fanboard.jobs.saved import saved_split
 from fanboard.jobs.splitting import Part
 from fanboard.jobs.task_lines import counted
-from fanboard.runner.process.program import run_plumbing
+from fanboard.runner.process.plumbing import run_plumbing
 from fanboard.runner.workspace.change import listed
 from fanboard_domain.board.evidence import excerpt
 from fanboard_domain.errors import Conflict, Invalid

@@ -237,7 +237,7 @@ class Branch:
         """
         tip, trial = await self.tip(), uuid4()
         message = await self.git("log", "-1", "--no-show-signature", "--format=%B", tip)
-        commit = await self.repository.commit(f"{tip}^{{tree}}", tip, message, as_the_user_would=True)
+        commit = await self.repository.commit(f"{tip}^{{tree}}", tip, message)
         if not self._is_remote:
             return
         await self._move_through_outages({_ticket(trial): tip})

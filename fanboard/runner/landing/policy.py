@@ -35,6 +35,8 @@ def next_runs(history: History, failures: Sequence[int], most: int) -> list[int]
     """The lengths of the prefixes. One that comes twice is to confirm its own failure."""
     chances = _chances(history, failures)
     broken = list(accumulate(chances))  # The chance that each prefix has a culprit.
+    if any(failures):
+        most = _runs_to_search([*chances, 1 - broken[-1]], most)
     marks = [_nearest(broken, number / (most + 1)) for number in range(1, most + 1)]
     lengths = sorted(set(marks))
     if len(lengths) < most and any(failures):
@@ -49,6 +51,13 @@ def after_landing(history: History, changes: int, runs: int = 0, flakes: int = 0
 
 def after_blame(history: History) -> History:
     return _with(history, History(changes=1, breaks=1))
+
+
+def _runs_to_search(chances: Sequence[float], most: int) -> int:
+    """The fewest that find the culprit as soon as `most` would. In the last round, spare ones confirm it."""
+    suspects = math.exp(-sum(chance * math.log(chance) for chance in chances if chance > 0))
+    rounds = math.ceil(math.log(suspects, most + 1))
+    return min(math.ceil(suspects ** (1 / rounds)) - 1, most) if rounds > 1 else most
 
 
 def _with(history: History, news: History) -> History:

@@ -7,10 +7,11 @@ import os
 import pwd
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
+from functools import cache
 from pathlib import Path
 
 
@@ -129,7 +130,7 @@ def homes() -> set[Path]:
 
 def located(names: Iterable[str]) -> set[Path]:
     """Those that exist, with every link followed."""
-    in_homes = homes()
+    in_homes = cache(homes)
     paths = (path for name in names for path in _spellings(name, in_homes))
     return {Path(path).resolve() for path in paths if path.startswith("/") and os.access(path, os.F_OK)}
 
@@ -144,13 +145,13 @@ def without_credentials(settings: str) -> str:
     return _SECRET_LINE.sub("", _LOGIN_IN_URL.sub("", settings))
 
 
-def _spellings(name: str, in_homes: set[Path]) -> Iterator[str]:
+def _spellings(name: str, in_homes: Callable[[], set[Path]]) -> Iterator[str]:
     if name.startswith("$"):
         variable, slash, rest = name[1:].partition("/")
         values = os.environ.get(variable, "").removeprefix("unix://").split(os.pathsep)
         yield from (value + slash + rest for value in values if value)
     elif name.startswith("~"):
-        yield from (f"{home}{name[1:]}" for home in in_homes)
+        yield from (f"{home}{name[1:]}" for home in in_homes())
         for base, variable in _BASES.items():
             if name.startswith(f"{base}/"):
                 yield from _spellings(f"${variable}{name.removeprefix(base)}", in_homes)

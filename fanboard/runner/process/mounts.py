@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from uuid import uuid4
 
 import platformdirs
 
@@ -21,15 +22,36 @@ Mounts = dict[Path, list[str | Path]]
 _SETTINGS = (*credentials.REGISTRY_SETTINGS, *credentials.GIT_SETTINGS)
 
 
-def mount_arguments(view: View, grant: Grant, allowed: Sequence[Path], scratch: Path) -> list[str]:
+class Machine:
+    """What a sandbox must know of this one. Finding it out takes hundreds of system calls."""
+
+    def __init__(self) -> None:
+        self.temporary_folders = {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}
+        self.runners_folder, self.mount_points = runners_folder(), _mount_points()
+        # An agent's settings may be elsewhere, and it writes beside them.
+        homes = credentials.located(["$HOME", "$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "$XDG_CACHE_HOME"])
+        homes -= {Path("/"), *self.temporary_folders}
+        self.homes = [folder for folder in homes if homes.isdisjoint(folder.parents)]
+        fanboards = [str(folder) for folder in (home(), platformdirs.user_state_path("fanboard"))]
+        # Its files are named too, since the home itself may be the workspace.
+        fanboards += [f"{folder}/{name}" for folder in fanboards for name in SECRET_FILES]
+        self.stores = credentials.located([*credentials.STORES, *fanboards])
+        self.sockets, self.settings = credentials.sockets(), credentials.located(_SETTINGS)
+        # A variable such as `XDG_RUNTIME_DIR` may name a folder that holds much else.
+        self.never_hidden = {Path("/"), *self.temporary_folders, *credentials.homes()}
+
+
+def mount_arguments(
+    machine: Machine, view: View, grant: Grant, allowed: Sequence[Path], scratch: Path
+) -> list[str]:
     """Of two mounts at one path the later counts, and a deeper one lies over both.
 
     `scratch` is the program's own folder. Its parent is ours, for what the mounts need.
     """
-    points = _mount_points()
-    outside = _temporary_folders() | _homes(view, points)
+    points = machine.mount_points
+    outside = {path: _bound(path) for path in machine.temporary_folders} | _homes(machine, view)
     outside |= {path: _bound(path, "--ro-bind") for path in view.read_only}
-    outside |= _hidden(view, grant, scratch)
+    outside |= _hidden(machine, view, grant, scratch)
     outside |= {path: _bound(path) for path in credentials.located(grant.lasting)}
     if view.folder != view.checkout:  # The workspace covers them, and a mount would leave a file in it.
         outside = {path: mount for path, mount in outside.items() if not path.is_relative_to(view.checkout)}
@@ -47,11 +69,7 @@ def _bound(path: Path, how: str = "--bind") -> list[str | Path]:
     return [f"{how}-try", path, path]
 
 
-def _temporary_folders() -> Mounts:
-    return {path: _bound(path) for path in {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}}
-
-
-def _workspace(view: View, scratch: Path, points: list[Path]) -> Mounts:
+def _workspace(view: View, scratch: Path, points: list[str]) -> Mounts:
     mounts: Mounts = {
         view.checkout: ["--bind" if view.is_writable else "--ro-bind", view.folder, view.checkout],
         scratch: _bound(scratch),
@@ -64,23 +82,19 @@ def _workspace(view: View, scratch: Path, points: list[Path]) -> Mounts:
     return mounts
 
 
-def _homes(view: View, points: list[Path]) -> Mounts:
-    """An agent's settings may be elsewhere, and it writes beside them."""
-    folders = credentials.located(["$HOME", "$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "$XDG_CACHE_HOME"])
-    folders -= {Path("/"), *_temporary_folders()}
+def _homes(machine: Machine, view: View) -> Mounts:
     mounts: Mounts = {}
-    for folder in folders:
-        if not any(parent in folders for parent in folder.parents):
-            layer = None if view.home_layer and view.home_layer.is_relative_to(folder) else view.home_layer
-            mounts |= dict(_throwaway(folder, folder, layer, points, keeps_writes=view.fills_home_layer))
+    for folder in machine.homes:
+        layer = None if view.home_layer and view.home_layer.is_relative_to(folder) else view.home_layer
+        mounts |= _throwaway(folder, folder, layer, machine.mount_points, keeps_writes=view.fills_home_layer)
     return mounts
 
 
 def _throwaway(
-    source: Path, target: Path, layer: Path | None, points: list[Path], *, keeps_writes: bool
+    source: Path, target: Path, layer: Path | None, points: list[str], *, keeps_writes: bool
 ) -> Iterator[tuple[Path, list[str | Path]]]:
     """Show `source` with `layer` over it. Writes go to that layer if it `keeps_writes`, or to memory."""
-    if any(point != source and point.is_relative_to(source) for point in points):
+    if any(point.startswith(f"{source}/") for point in points):
         # The kernel refuses an overlay that would uncover what a mount hides, so each part gets its own.
         yield target, ["--tmpfs", target]
         for part in source.iterdir():
@@ -101,29 +115,24 @@ def _throwaway(
         yield target, ["--overlay-src", source, *over, "--tmp-overlay", target]
 
 
-def _mount_points() -> list[Path]:
+def _mount_points() -> list[str]:
     lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).split("\n")[:-1]
-    return [Path(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), line.split()[4])) for line in lines]
+    return [re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), line.split()[4]) for line in lines]
 
 
-def _hidden(view: View, grant: Grant, scratch: Path) -> Mounts:
-    fanboards = [str(folder) for folder in (home(), platformdirs.user_state_path("fanboard"))]
-    # Its files are named too, since the home itself may be the workspace.
-    fanboards += [f"{folder}/{name}" for folder in fanboards for name in SECRET_FILES]
-    stores = credentials.located([*credentials.STORES, *fanboards, *map(str, (*view.hidden, *view.settings))])
-    hidden = stores - credentials.located(grant.stores) | credentials.sockets() | {runners_folder()}
-    # A variable such as `XDG_RUNTIME_DIR` may name a folder that holds much else.
-    hidden -= {Path("/"), *_temporary_folders(), *credentials.homes()}
-    settings, mounts = credentials.located([*_SETTINGS, *map(str, view.settings)]), Mounts()
-    stand_ins = Path(tempfile.mkdtemp(dir=scratch.parent))
-    for number, path in enumerate(sorted(hidden)):
-        if any(parent in hidden and parent != view.checkout for parent in path.parents):
-            continue
+def _hidden(machine: Machine, view: View, grant: Grant, scratch: Path) -> Mounts:
+    own_settings = credentials.located(map(str, view.settings))
+    stores = machine.stores | own_settings | credentials.located(map(str, view.hidden))
+    hidden = stores - credentials.located(grant.stores) | machine.sockets | {machine.runners_folder}
+    hidden -= machine.never_hidden
+    covered = tuple(f"{path}/" for path in hidden if path != view.checkout)
+    mounts = Mounts()
+    for path in (path for path in hidden if not str(path).startswith(covered)):
         if path.is_dir():
             mounts[path] = ["--tmpfs", path]
-            continue
-        text = ""
-        if path in settings and path.is_file() and os.access(path, os.R_OK):
-            text = credentials.without_credentials(os.fsdecode(path.read_bytes()))
-        mounts[path] = ["--bind", write_private(stand_ins / str(number), text), path]
+        elif path.exists():
+            text = ""
+            if path in machine.settings | own_settings and path.is_file() and os.access(path, os.R_OK):
+                text = credentials.without_credentials(os.fsdecode(path.read_bytes()))
+            mounts[path] = ["--bind", write_private(scratch.parent / f"stand-in-{uuid4().hex}", text), path]
     return mounts

@@ -17,7 +17,6 @@ from fanboard.runner.process.keeper import STOP_SECONDS, descendants, send_signa
 # How much of each stream is kept to be read, and how much of that goes into a summary or a reason.
 _KEPT_CHARS = 256 * 1024
 TAIL_CHARS = 16_000
-_PLUMBING_GRACE_SECONDS = 3
 # A longer line is passed on in parts.
 _LINE_CHARS = 4_000_000
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
@@ -107,44 +106,6 @@ async def run_program(
     else:
         how = "was stopped" if ended else f"was stopped at its time limit, {program.seconds:g} s"
     return ProgramRun(status, how, *streams.tails())
-
-
-async def run_plumbing(
-    arguments: Sequence[str], folder: Path, environment: Mapping[str, str], given: bytes, seconds: float
-) -> subprocess.CompletedProcess[bytes]:
-    """For the runner's own tools. A git that is killed leaves locks, so a cancelled one gets time to end."""
-
-    limit = asyncio.timeout(seconds)
-
-    async def run() -> subprocess.CompletedProcess[bytes]:
-        pipe = subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *arguments,
-            stdin=pipe if given else subprocess.DEVNULL,
-            stdout=pipe,
-            stderr=pipe,
-            cwd=folder,
-            env=environment,
-            start_new_session=True,  # Out of the reach of Ctrl-C.
-        )
-        try:
-            async with limit:
-                output, errors = await process.communicate(given or None)
-        except TimeoutError:
-            send_signal(-process.pid, signal.SIGTERM)
-            output, errors = b"", f"It did not end within {seconds:g} s.".encode()
-        status = -signal.SIGTERM if process.returncode is None else process.returncode
-        return subprocess.CompletedProcess(arguments, status, output, errors)
-
-    running = asyncio.create_task(run())
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.wait([running], timeout=_PLUMBING_GRACE_SECONDS)
-        with suppress(RuntimeError):  # It has ended.
-            limit.reschedule(0)
-        await asyncio.wait([running])
-        raise
 
 
 class _Stream:

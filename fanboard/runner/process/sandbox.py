@@ -2,9 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from fanboard.runner.halt import Halt
@@ -12,7 +14,7 @@ from fanboard.runner.options import RunnerOptions
 from fanboard.runner.process.bubblewrap import ISOLATION, working_bubblewrap
 from fanboard.runner.process.credentials import NOTHING, Grant
 from fanboard.runner.process.environment import OF_A_CHECKOUT, inherited
-from fanboard.runner.process.mounts import mount_arguments
+from fanboard.runner.process.mounts import Machine, mount_arguments
 from fanboard.runner.process.program import Listener, Program, ProgramRun, run_program
 from fanboard.runner.process.scratch import runner_folder, scratch_in, write_private
 from fanboard.runner.process.view import View, relocated
@@ -40,6 +42,7 @@ class Sandbox:
     allowed: Sequence[Path]
     passed: Grant
     secrets: Secrets
+    _machine: Callable[[int], Machine] = field(default_factory=lambda: lru_cache(1)(lambda _: Machine()))
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
@@ -61,7 +64,7 @@ class Sandbox:
         program, environment = await asyncio.to_thread(self._prepared, program, view, grant, scratch)
         folder, listener = view.folder / view.subfolder, listener or Listener()
         ran = await run_program(program, folder, environment, listener, is_sandboxed=bool(self.bubblewrap))
-        return await asyncio.to_thread(self._masked, ran)
+        return await asyncio.to_thread(self._masked, ran) if ran.output or ran.errors else ran
 
     def confining(self, view: View, scratch: Path) -> list[str]:
         """The words that put a command in the sandbox, for one that the runner's own git starts."""
@@ -72,7 +75,8 @@ class Sandbox:
     def _prefix(self, view: View, grant: Grant, scratch: Path) -> list[str]:
         if self.bubblewrap is None:
             return []
-        mounts = mount_arguments(view, grant, self.allowed, scratch)
+        # Programs that start in the same second share one look.
+        mounts = mount_arguments(self._machine(int(time.monotonic())), view, grant, self.allowed, scratch)
         start = ["--chdir", str(view.checkout / view.subfolder), "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
         return [str(self.bubblewrap), *ISOLATION, *mounts, *start]
 

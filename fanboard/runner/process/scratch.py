@@ -57,7 +57,8 @@ async def removed(*paths: Path) -> None:
             with suppress(OSError):
                 remove(path)
 
-    await uninterrupted(asyncio.to_thread(remove_all))
+    if paths:
+        await uninterrupted(asyncio.to_thread(remove_all))
 
 
 def remove(path: Path) -> None:

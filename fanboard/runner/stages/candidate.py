@@ -21,6 +21,6 @@ async def build(attempt: Attempt, change: Change, base: str) -> Candidate | Outc
         return refusal
     if not paths:
         return Candidate(base, base, paths)
-    commit = await clone.repository.commit(tree, base, change.message, as_the_user_would=True)
+    commit = await clone.repository.commit(tree, base, change.message)
     await attempt.queue.hold(commit)
     return Candidate(base, commit, paths)

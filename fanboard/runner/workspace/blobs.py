@@ -47,4 +47,4 @@ async def amended(
         await git("read-tree", candidate.commit)
         lines = nul_separated(f"{entry}\t{path}" for path, entry in entries.items())
         await git.names("update-index", "--add", "--replace", "--index-info", given=lines)
-        return await repository.commit(await git("write-tree"), candidate.base, "A trial")
+        return await repository.objects.commit(await git("write-tree"), candidate.base, "A trial")

@@ -85,13 +85,19 @@ async def _staged(checkout: Checkout, base: str) -> dict[str, Difference]:
     """An index holds no command, so it is safe to read."""
     index = checkout.top / ".git" / "index"
     if index.is_file() and not index.parent.is_symlink():
-        with suppress(GitError):
+        with suppress(GitError, OSError):
+            if base == checkout.commit and await asyncio.to_thread(_is_same, index, checkout.index):
+                return {}
             theirs = checkout.git.with_variables(GIT_INDEX_FILE=str(index))
             asked = ["--raw", "--no-renames", "--ignore-submodules=none", "--cached", base]
             fields = await theirs.names("diff-index", *asked)
             entries = (Difference(*entry[1:].split()[:4]) for entry in fields[::2])
             return dict(zip(fields[1::2], entries, strict=True))
     return {}
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one.stat().st_size == other.stat().st_size and one.read_bytes() == other.read_bytes()
 
 
 async def _submodules(

@@ -75,14 +75,16 @@ class Checkout:
             return known
         return Checkout(source, self.top / path, self.own_folder, self.submodules, self._confining)
 
-    async def fill(self, commit: str) -> None:
+    async def fill(self, commit: str, *, is_unedited: bool = False) -> None:
         """Afterwards it has exactly the files of `commit` and of its submodules, and no `.git`."""
+        has_its_files = is_unedited and commit == self.commit
         await self._turn_to(commit)
         # Git restores a file whose permissions have changed, unless that was in the second that it wrote it.
         written_since = self._filled_at - _CLOCK_SECONDS
         await uninterrupted(asyncio.to_thread(_survey, self.top, self.pointers, written_since, self._files))
         self._filled_at = time.time()
-        await self.git("read-tree", "--reset", "-u", commit)
+        if not has_its_files:
+            await self.git("read-tree", "--reset", "-u", commit)
         await self._fill_submodules()
 
     async def merge(self, base: str, commit: str) -> str | MergeConflict:

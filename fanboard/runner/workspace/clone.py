@@ -101,7 +101,8 @@ class Clone:
         # With the checkout's name, since some tools call a project by its folder.
         self.top = self.own_folder / "clone" / (self.repository.top.name or "top")
         self._checkout = self._new_checkout()
-        self._is_fresh = False
+        # A fresh one has only its commit's files. In an unedited one, those are as they were.
+        self._is_fresh = self._is_unedited = False
         self.files = clones.files
         self._laid: list[str] = []
 
@@ -109,9 +110,9 @@ class Clone:
         """Afterwards it is a fresh copy of that commit, whatever was done to it before."""
         if self._is_fresh and self._checkout.commit == commit:
             return
-        self._is_fresh, self._laid = False, []
+        is_unedited, self._is_fresh, self._is_unedited, self._laid = self._is_unedited, False, False, []
         try:
-            await self._checkout.fill(commit)
+            await self._checkout.fill(commit, is_unedited=is_unedited)
         except (GitError, OSError):  # A program may have left it in a state that git cannot mend.
             await removed(self.top, self._checkout.index)
             self._checkout = self._new_checkout()
@@ -142,12 +143,17 @@ class Clone:
             left_out.append(f"It changed {listed(edited)}, which git does not track on the branch.")
         if found.paths and not any(self.top.iterdir()) and len(found.paths) > 1:
             left_out.append("It deleted its whole workspace.")
-        commit = await self.repository.commit(found.tree, base, "An agent's change") if found.paths else base
+        commit = (
+            await self.repository.objects.commit(found.tree, base, "An agent's change")
+            if found.paths
+            else base
+        )
         return Change(base, commit, found.paths, left_out=left_out)
 
     async def edited_files(self) -> Sequence[str]:
         """The tracked ones that the programs since `view` have changed. It is quick if none has."""
         seeming = await self._checkout.git.names("diff-files", "--name-only", "--ignore-submodules")
+        self._is_unedited = not seeming
         return (await self.change(takes_new_files=False)).paths if seeming else ()
 
     async def between(self, base: str, commit: str) -> list[str]:
@@ -165,7 +171,7 @@ class Clone:
 
     async def keep(self, task_id: UUID, change: Change, doubted_in: UUID | None = None) -> None:
         kept = Kept.of(change, doubted_in)
-        record = await self.repository.commit(
+        record = await self.repository.objects.commit(
             f"{change.commit}^{{tree}}", change.base, kept.model_dump_json()
         )
         await self.repository.git("update-ref", _ref(task_id), record)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fanboard.runner.process.environment import OF_A_CHECKOUT
-from fanboard.runner.process.program import run_plumbing
+from fanboard.runner.process.plumbing import run_plumbing
 
 # A hook may act on the user's checkout. No one is there to answer a prompt.
 _SETTINGS = {"core.hooksPath": os.devnull, "rerere.enabled": "false", "core.fsmonitor": "false"}

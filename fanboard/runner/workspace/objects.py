@@ -1,8 +1,10 @@
-"""Reading a repository's objects, and comparing and combining its trees, with no checkout or index."""
+"""Reading, comparing, combining and committing the objects of a repository, with no checkout or index."""
 
 import os
 import re
 import stat
+import tempfile
+import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from fanboard.runner.workspace.batch_git import BatchGit
 from fanboard.runner.workspace.git import Git, GitError
 
 ABSENT, SUBMODULE_MODE, _FOLDER = "000000", "160000", "040000"
+NOBODY = "Fanboard", "fanboard@localhost"
 
 
 class Found(NamedTuple):
@@ -43,6 +46,7 @@ class Objects:
         self._describing = BatchGit(git, "cat-file", "--batch-check")
         self._reading = BatchGit(git, "cat-file", "--batch")
         self._making = BatchGit(git, "mktree", "-z", "--missing", "--batch")
+        self._committing = BatchGit(git, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
 
     async def find(self, names: Sequence[str]) -> list[Found | None]:
         answers = await self._describing.ask([os.fsencode(f"{name}\n") for name in names])
@@ -66,6 +70,18 @@ class Objects:
             return await self._combined(base, one, other) or await self._made([])
         except _BothChanged:
             return None
+
+    async def commit(self, tree: str, parent: str, message: str) -> str:
+        """One of the runner's own, which never lands."""
+        found = await self.find([f"{tree}^{{tree}}", parent])
+        if not (found[0] and found[1]):
+            raise GitError(f"The tree {tree} or the commit {parent} is missing.")
+        who = f"{NOBODY[0]} <{NOBODY[1]}> {int(time.time())} +0000"
+        text = f"tree {found[0].id}\nparent {found[1].id}\nauthor {who}\ncommitter {who}\n\n{message}"
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(os.fsencode(text))
+            ((commit, _),) = await self._committing.ask([os.fsencode(f"{file.name}\n")])
+        return commit
 
     async def _differences(
         self, folder: str, old: str | None, new: str | None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from fanboard.runner.process.program import run_plumbing
+from fanboard.runner.process.plumbing import run_plumbing
 from fanboard.runner.workspace.repository import Repository
 from fanboard_domain.errors import Invalid
 

@@ -63,7 +63,7 @@ async def applied(clone: Clone, base: str, patch: str) -> Change | None:
         try:
             await git("read-tree", base)
             await git("apply", "--cached", "--whitespace=nowarn", given=patch)
-            commit = await clone.repository.commit(await git("write-tree"), base, "An agent's change")
+            commit = await clone.repository.objects.commit(await git("write-tree"), base, "An agent's change")
         except GitError:
             return None
     return Change(base, commit, await clone.between(base, commit))

@@ -47,9 +47,7 @@ class Original:
         if not (paths := await clone.between(base, tree)):
             return Candidate(base, base, paths)
         as_its_author = replace(repository, git=repository.git.with_variables(**self.author))
-        return Candidate(
-            base, await as_its_author.commit(tree, base, change.message, as_the_user_would=True), paths
-        )
+        return Candidate(base, await as_its_author.commit(tree, base, change.message), paths)
 
 
 async def base_without(clone: Clone, commit: str, later: str) -> str:
@@ -59,5 +57,7 @@ async def base_without(clone: Clone, commit: str, later: str) -> str:
         return own.base or commit
     tree = await clone.tree_on(later, Change(commit, own.base, own.paths))
     return (
-        own.base if isinstance(tree, MergeConflict) else await clone.repository.commit(tree, later, "A base")
+        own.base
+        if isinstance(tree, MergeConflict)
+        else await clone.repository.objects.commit(tree, later, "A base")
     )

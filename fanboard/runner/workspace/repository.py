@@ -13,12 +13,12 @@ from uuid import uuid4
 
 from fanboard.concurrency import Together
 from fanboard.runner.workspace.git import Git, GitError
-from fanboard.runner.workspace.objects import Objects
+from fanboard.runner.workspace.objects import NOBODY, Objects
 
 _NOBODY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
-    for part, value in {"NAME": "Fanboard", "EMAIL": "fanboard@localhost"}.items()
+    for part, value in zip(("NAME", "EMAIL"), NOBODY, strict=True)
 }
 _LIKE_SCP = re.compile(r"(?:[^@/:]+@)?(?P<host>[^/:]+):(?!//)(?P<path>.*)")
 _NAME_CHARS = 200
@@ -73,8 +73,9 @@ class Repository:
             return await self.objects.find([commit]) != [None]
         return False
 
-    async def commit(self, tree: str, parent: str, message: str, *, as_the_user_would: bool = False) -> str:
-        signing = "--gpg-sign" if as_the_user_would and self.is_set("commit.gpgsign") else "--no-gpg-sign"
+    async def commit(self, tree: str, parent: str, message: str) -> str:
+        """As the user would make it."""
+        signing = "--gpg-sign" if self.is_set("commit.gpgsign") else "--no-gpg-sign"
         return await self.git("commit-tree", signing, tree, "-p", parent, given=message)
 
     async def delete_refs(self, refs: Collection[str]) -> None:
