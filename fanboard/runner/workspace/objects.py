@@ -13,6 +13,7 @@ from fanboard.runner.workspace.git import Git, GitError
 
 ABSENT, SUBMODULE_MODE, _FOLDER = "000000", "160000", "040000"
 NOBODY = "Fanboard", "fanboard@localhost"
+_TREES_REMEMBERED = 16
 
 
 class Found(NamedTuple):
@@ -35,18 +36,27 @@ class _Entry(NamedTuple):
     id: str
 
 
+# Each entry's mode, name and id, as stored. Only those that differ need be decoded.
+_Tree = frozenset[tuple[bytes, bytes, bytes]]
+
+
 class _BothChanged(Exception):
     pass
 
 
 class Objects:
-    """A name is any that git knows an object by, on one line."""
+    """A name is any that git knows an object by, on one line. What is compared must be named by its id."""
 
     def __init__(self, git: Git) -> None:
         self._describing = BatchGit(git, "cat-file", "--batch-check")
         self._reading = BatchGit(git, "cat-file", "--batch")
-        self._making = BatchGit(git, "mktree", "-z", "--missing", "--batch")
-        self._committing = BatchGit(git, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
+        self._writing = {
+            kind: BatchGit(
+                git, "hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"
+            )
+            for kind in ("tree", "commit")
+        }
+        self._recent_trees: dict[str, _Tree] = {}
 
     async def find(self, names: Sequence[str]) -> list[Found | None]:
         answers = await self._describing.ask([os.fsencode(f"{name}\n") for name in names])
@@ -67,7 +77,7 @@ class Objects:
     async def combined(self, base: str, one: str, other: str) -> str | None:
         """The tree with what both have changed since `base`. None if they have changed the same path."""
         try:
-            return await self._combined(base, one, other) or await self._made([])
+            return await self._combined(base, one, other) or await self._write("tree", b"")
         except _BothChanged:
             return None
 
@@ -78,10 +88,7 @@ class Objects:
             raise GitError(f"The tree {tree} or the commit {parent} is missing.")
         who = f"{NOBODY[0]} <{NOBODY[1]}> {int(time.time())} +0000"
         text = f"tree {found[0].id}\nparent {found[1].id}\nauthor {who}\ncommitter {who}\n\n{message}"
-        with tempfile.NamedTemporaryFile(buffering=0) as file:
-            file.write(os.fsencode(text))
-            ((commit, _),) = await self._committing.ask([os.fsencode(f"{file.name}\n")])
-        return commit
+        return await self._write("commit", os.fsencode(text))
 
     async def _differences(
         self, folder: str, old: str | None, new: str | None
@@ -103,31 +110,43 @@ class Objects:
     async def _combined(self, base: str | None, one: str | None, other: str | None) -> str | None:
         """None for a tree that would be empty."""
         before, ours, theirs = await self._trees(base, one, other)
-        entries, gone, come = _by_name(ours), _by_name(before - theirs), _by_name(theirs - before)
+        gone, come = _by_name(before - theirs), _by_name(theirs - before)
+        names = {os.fsencode(name) for name in gone.keys() | come.keys()}
+        entries = [entry for entry in ours if entry[1] not in names]
+        touched = _by_name(ours.difference(entries))
         for name in gone.keys() | come.keys():
-            sides = was, now, wanted = gone.get(name), entries.pop(name, None), come.get(name)
+            sides = was, now, wanted = gone.get(name), touched.get(name), come.get(name)
             if now not in (was, wanted):
                 if any(side and side.mode != _FOLDER for side in sides):
                     raise _BothChanged
                 tree = await self._combined(*(side.id if side else None for side in sides))
                 wanted = _Entry(_FOLDER, tree) if tree else None
             if wanted:
-                entries[name] = wanted
-        return await self._made(entries.items()) if entries else None
-
-    async def _made(self, entries: Iterable[tuple[str, _Entry]]) -> str:
-        kinds = {_FOLDER: "tree", SUBMODULE_MODE: "commit"}
-        listed = "".join(f"{e.mode} {kinds.get(e.mode, 'blob')} {e.id}\t{name}\0" for name, e in entries)
-        ((tree, _),) = await self._making.ask([os.fsencode(f"{listed}\0")])
-        return tree
-
-    async def _trees(self, *names: str | None) -> list[set[tuple[bytes, bytes, bytes]]]:
-        """Each entry's mode, name and id, as stored. Only those that differ need be decoded."""
-        trees = (
-            set(re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), content))
-            for tree, content in await self.read([f"{name}^{{tree}}" for name in names if name])
+                entries.append(
+                    (wanted.mode.lstrip("0").encode(), os.fsencode(name), bytes.fromhex(wanted.id))
+                )
+        entries.sort(key=lambda entry: entry[1] + b"/" * entry[0].endswith(b"40000"))
+        return (
+            await self._write("tree", b"".join(b"%b %b\0%b" % each for each in entries)) if entries else None
         )
-        return [next(trees) if name else set() for name in names]
+
+    async def _write(self, kind: str, content: bytes) -> str:
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(content)
+            file.flush()
+            ((made, _),) = await self._writing[kind].ask([os.fsencode(f"{file.name}\n")])
+        return made
+
+    async def _trees(self, *ids: str | None) -> list[_Tree]:
+        """Of commits or trees. None stands for an empty one."""
+        known = {each: tree for each in ids if each and (tree := self._recent_trees.pop(each, None))}
+        new = [each for each in ids if each and each not in known]
+        for each, (own_id, content) in zip(
+            new, await self.read([f"{each}^{{tree}}" for each in new]), strict=True
+        ):
+            known[each] = frozenset(re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(own_id) // 2), content))
+        self._recent_trees = dict([*self._recent_trees.items(), *known.items()][-_TREES_REMEMBERED:])
+        return [known[each] if each else frozenset() for each in ids]
 
 
 def _found(line: str) -> Found | None:
