@@ -217,17 +217,24 @@ class Branch:
             )
 
     async def _create_if_new(self) -> None:
-        if await self._refs([self._ref], seconds=1):
+        if await self._exists():
             return
-        start = self._ref if await self.git.succeeds("rev-parse", "--verify", self._ref) else "HEAD"
+        start = self._ref if await self._is_here() else "HEAD"
         if not await self.git.succeeds("rev-parse", "--verify", start):
             raise Invalid(f"--merge-into: this repository has no commit yet to start {self.name} from.")
         try:
             await self.upload_lfs_files(commit := await self.git("rev-parse", start), self.remote)
             await self._move({self._ref: commit}, expected={self._ref: ""})
         except GitError:
-            if not await self._refs([self._ref], seconds=1):  # Another runner may have been quicker.
+            if not await self._exists():  # Another runner may have been quicker.
                 raise
+
+    async def _exists(self) -> bool:
+        return bool(await self._refs([self._ref], seconds=1)) if self._is_remote else await self._is_here()
+
+    async def _is_here(self) -> bool:
+        """With no such ref, most of git takes a name that ends as those of `git describe` do for a commit."""
+        return await self.git.succeeds("show-ref", "--verify", self._ref)
 
     async def _try_landing(self) -> None:
         """Sign and push an empty commit as a landing would, but so that the branch cannot move.

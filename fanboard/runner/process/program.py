@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,10 @@ _USUAL_SIGNALS = {signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV,
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """`variables` are added to what the sandbox lets it inherit. `seconds` is its time limit."""
+    """`variables` are added to what the sandbox lets it inherit. `seconds` is its time limit.
+
+    `standard_input` is a file in its scratch folder.
+    """
 
     arguments: Sequence[str]
     seconds: float | None
@@ -73,24 +77,26 @@ async def run_program(
     """However it ends, by a cancellation too, nothing that it started is alive on return.
 
     A sandbox sees to that itself, as it does if the runner dies. Any other program gets a keeper.
+    A sandbox first asks on its standard input whether it may start, and then opens the program's own.
     """
-    theirs, ours = os.pipe()
-    keeper = [] if is_sandboxed else [*_KEEPER, str(theirs), str(int(program.stop_signal))]
-    with os.fdopen(ours, "wb", buffering=0) as to_keeper:
+    theirs, ours = socket.socketpair()
+    keeper = [] if is_sandboxed else [*_KEEPER, str(theirs.fileno()), str(int(program.stop_signal))]
+    with ours:
         try:
-            with os.fdopen(theirs), (program.standard_input or Path(os.devnull)).open("rb") as source:
+            with theirs, (program.standard_input or Path(os.devnull)).open("rb") as source:
                 process, streams = await asyncio.get_running_loop().subprocess_exec(
                     lambda: _Streams(listener),
                     *(*keeper, *program.arguments),
-                    stdin=source,
+                    stdin=theirs.fileno() if is_sandboxed else source,
                     stderr=subprocess.STDOUT if program.one_stream else subprocess.PIPE,
                     cwd=folder,
                     env=environment,
-                    pass_fds=[theirs] if keeper else [],
+                    pass_fds=[theirs.fileno()] if keeper else [],
                     start_new_session=True,
                 )
         except (OSError, ValueError) as error:
             return ProgramRun(None, f"could not be started: {error}")
+        asyncio.get_running_loop().add_reader(ours, _let_start, ours)
         enough = asyncio.create_task(listener.has_heard_enough())
         try:
             ends = [streams.exited, enough]
@@ -98,14 +104,25 @@ async def run_program(
             status = process.get_returncode()
         finally:
             enough.cancel()
-            with suppress(BrokenPipeError):
-                to_keeper.write(b"!")
+            asyncio.get_running_loop().remove_reader(ours)
+            with suppress(OSError):
+                if is_sandboxed:  # If it has not started the program yet, it never will.
+                    ours.shutdown(socket.SHUT_WR)
+                else:
+                    ours.send(b"!")
             await uninterrupted(_see_out(process, streams, program.stop_signal if is_sandboxed else None))
     if status is not None:
         how = _how(status)
     else:
         how = "was stopped" if ended else f"was stopped at its time limit, {program.seconds:g} s"
     return ProgramRun(status, how, *streams.tails())
+
+
+def _let_start(line: socket.socket) -> None:
+    asyncio.get_running_loop().remove_reader(line)
+    with suppress(OSError):
+        if line.recv(1):
+            line.send(b"\n")
 
 
 class _Stream:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -25,6 +26,8 @@ from fanboard_secrets.tokens import Secrets
 # When this shell ends, the kernel ends all else in the sandbox, and only then does bubblewrap return. It also
 # tells a program that cannot start from a sandbox that cannot. Of one that is killed, it says nothing.
 _FIRST_PROCESS = 'exec 9>&2 2>/dev/null; (exec 2>&9 9>&-; exec "$@"); exit'
+# A sandbox dies with the runner only once it is set up. An answer shows that the runner has lived that long.
+_ASK_THE_RUNNER = "echo >&0 && read -r _ || exit"
 _SPEAKS_FOR_ITSELF = "bwrap: "
 _REFUSALS = {
     "Read-only file system": "The sandbox denied a write, which --allow-write PATH would allow",
@@ -72,13 +75,13 @@ class Sandbox:
         withheld = [name for name in os.environ if name not in kept and name not in OF_A_CHECKOUT]
         return ["env", *(f"--unset={name}" for name in withheld), *self._prefix(view, NOTHING, scratch)]
 
-    def _prefix(self, view: View, grant: Grant, scratch: Path) -> list[str]:
+    def _prefix(self, view: View, grant: Grant, scratch: Path, before: str = "") -> list[str]:
         if self.bubblewrap is None:
             return []
         # Programs that start in the same second share one look.
         mounts = mount_arguments(self._machine(int(time.monotonic())), view, grant, self.allowed, scratch)
-        start = ["--chdir", str(view.checkout / view.subfolder), "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
-        return [str(self.bubblewrap), *ISOLATION, *mounts, *start]
+        start = ["--chdir", str(view.checkout / view.subfolder), "/bin/sh", "-c", before + _FIRST_PROCESS]
+        return [str(self.bubblewrap), *ISOLATION, *mounts, *start, "sh"]
 
     def denied_write(self, output: str) -> str | None:
         """Advice, if the output shows that the sandbox refused a write."""
@@ -102,7 +105,9 @@ class Sandbox:
             "GIT_CONFIG_GLOBAL": str(scratch / "gitconfig"),
         }
         arguments = [relocated(word, view.checkout, top) for word in program.arguments]
-        return replace(program, arguments=[*self._prefix(view, grant, scratch), *arguments]), environment
+        source = shlex.quote(str(program.standard_input or os.devnull))
+        prefix = self._prefix(view, grant, scratch, f"{_ASK_THE_RUNNER}; exec <{source}; ")
+        return replace(program, arguments=[*prefix, *arguments]), environment
 
     def _masked(self, ran: ProgramRun) -> ProgramRun:
         said = ran.errors + ran.output

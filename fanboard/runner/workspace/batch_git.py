@@ -8,23 +8,26 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from fanboard.runner.process.keeper import send_signal
 from fanboard.runner.workspace.git import LONGEST_SECONDS, Git, GitError
 
 
 class BatchGit:
-    """It starts when first asked, and again after any fault."""
+    """It starts when first asked, and again after any fault or any change in the folder of `packs`."""
 
-    def __init__(self, git: Git, *arguments: str) -> None:
+    def __init__(self, git: Git, packs: Path, *arguments: str) -> None:
         self._git, self._arguments, self._lock = git, arguments, asyncio.Lock()
+        self._packs, self._packed_at = packs, 0
         self._line: _Line | None = None
 
     async def ask(self, questions: Sequence[bytes], *, has_content: bool = False) -> list[tuple[str, bytes]]:
         """Each answer is a line. If it `has_content`, as many bytes follow as a number at its end says."""
 
         async def answers() -> list[tuple[str, bytes]]:
+            self._end_if_repacked()
             line, self._line = self._line or _Line(self._git, self._arguments), None
             try:
                 async with asyncio.timeout(LONGEST_SECONDS):
@@ -40,6 +43,14 @@ class BatchGit:
                 return await answers() if questions else []
         except OSError as error:
             raise GitError(f"git {self._arguments[0]} failed: {str(error) or 'It took too long.'}") from None
+
+    def _end_if_repacked(self) -> None:
+        """Git keeps a deleted pack open, and would go on finding the objects that `git gc` has dropped."""
+        with suppress(FileNotFoundError):
+            before, self._packed_at = self._packed_at, self._packs.stat().st_mtime_ns
+            if self._line and before != self._packed_at:
+                self._line.close()
+                self._line = None
 
 
 class _Line:

@@ -6,6 +6,7 @@ import stat
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from fanboard.runner.workspace.batch_git import BatchGit
@@ -47,12 +48,13 @@ class _BothChanged(Exception):
 class Objects:
     """A name is any that git knows an object by, on one line. What is compared must be named by its id."""
 
-    def __init__(self, git: Git) -> None:
-        self._describing = BatchGit(git, "cat-file", "--batch-check")
-        self._reading = BatchGit(git, "cat-file", "--batch")
+    def __init__(self, git: Git, folder: Path) -> None:
+        self._folder, packs = folder, folder / "pack"
+        self._describing = BatchGit(git, packs, "cat-file", "--batch-check")
+        self._reading = BatchGit(git, packs, "cat-file", "--batch")
         self._writing = {
             kind: BatchGit(
-                git, "hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"
+                git, packs, "hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"
             )
             for kind in ("tree", "commit")
         }
@@ -83,7 +85,7 @@ class Objects:
 
     async def commit(self, tree: str, parent: str, message: str) -> str:
         """One of the runner's own, which never lands."""
-        found = await self.find([f"{tree}^{{tree}}", parent])
+        found = await self.find([_tree_of(tree), parent])
         if not (found[0] and found[1]):
             raise GitError(f"The tree {tree} or the commit {parent} is missing.")
         who = f"{NOBODY[0]} <{NOBODY[1]}> {int(time.time())} +0000"
@@ -131,7 +133,8 @@ class Objects:
         )
 
     async def _write(self, kind: str, content: bytes) -> str:
-        with tempfile.NamedTemporaryFile() as file:
+        # Programs can write to the temporary folder, but not here. `git gc` clears away old files named so.
+        with tempfile.NamedTemporaryFile(prefix="tmp_", dir=self._folder) as file:
             file.write(content)
             file.flush()
             ((made, _),) = await self._writing[kind].ask([os.fsencode(f"{file.name}\n")])
@@ -142,11 +145,16 @@ class Objects:
         known = {each: tree for each in ids if each and (tree := self._recent_trees.pop(each, None))}
         new = [each for each in ids if each and each not in known]
         for each, (own_id, content) in zip(
-            new, await self.read([f"{each}^{{tree}}" for each in new]), strict=True
+            new, await self.read([_tree_of(each) for each in new]), strict=True
         ):
             known[each] = frozenset(re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(own_id) // 2), content))
         self._recent_trees = dict([*self._recent_trees.items(), *known.items()][-_TREES_REMEMBERED:])
         return [known[each] if each else frozenset() for each in ids]
+
+
+def _tree_of(name: str) -> str:
+    """Git keeps each tree that is named with `^{tree}` in memory until it exits."""
+    return name.removesuffix("^{tree}") + ":"
 
 
 def _found(line: str) -> Found | None:

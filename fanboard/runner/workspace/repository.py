@@ -51,7 +51,8 @@ class Repository:
             for setting in await Git(git.folder, settings={}).names("config", "--list")
         )
         settings = {name: value if has_value else "true" for name, has_value, value in listed}
-        return cls(git, Path(top), Path(git_folder), Path(common_folder), subfolder, settings, Objects(git))
+        objects = Objects(git, Path(common_folder) / "objects")
+        return cls(git, Path(top), Path(git_folder), Path(common_folder), subfolder, settings, objects)
 
     @classmethod
     async def around(cls, folder: Path) -> Self | None:

@@ -3,6 +3,8 @@
 import json
 import os
 import socket
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -110,6 +112,31 @@ def test_all_that_an_agent_started_is_dead_before_the_check(job, tmp_path, eithe
     )
 
     assert (ran.edit.status, is_held(lock)) == ("done", False)
+
+
+def test_sandbox_starts_no_program_if_its_runner_dies_while_it_is_set_up(tmp_path, sandbox):
+    runner = """if True:
+        import asyncio, os, subprocess
+        from pathlib import Path
+        from fanboard.runner.process.sandbox import NOTHING, Program, RunnerOptions, View, open_sandbox
+
+        def start_and_die(*arguments, start=subprocess.Popen, **options):
+            # The test reads this output to its end, and so waits for all that is in the sandbox.
+            start(*arguments, **options | {"stdout": None})
+            os._exit(0)
+
+        async def run():
+            async with open_sandbox(RunnerOptions()) as sandbox, sandbox.scratch() as scratch:
+                subprocess.Popen = start_and_die
+                view = View(Path.cwd(), Path.cwd())
+                await sandbox.run(Program(["echo", "started"], 60), view, NOTHING, scratch)
+
+        asyncio.run(run())
+    """
+
+    ran = subprocess.run([sys.executable, "-c", runner], cwd=tmp_path, capture_output=True, timeout=60)
+
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
 
 
 def test_machine_with_no_sandbox_is_told_the_cure_before_any_work(job, fanboard, tmp_path, monkeypatch):

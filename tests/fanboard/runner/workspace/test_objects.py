@@ -2,10 +2,13 @@ import asyncio
 import os
 import random
 import subprocess
+import tempfile
+from functools import partial
 
 import psutil
 import pytest
 
+from fanboard.runner.landing.branch import Branch
 from fanboard.runner.workspace.git import GitError
 from fanboard.runner.workspace.repository import Repository as Opened
 from tests.repository import Repository
@@ -100,3 +103,45 @@ def test_git_that_has_died_is_started_again_and_sees_what_was_packed_meanwhile(t
 
     asyncio.run(read())
     assert readers() == []
+
+
+def test_long_lived_gits_keep_neither_the_trees_that_they_read_nor_what_gc_drops(tmp_path, monkeypatch):
+    project = Repository.create(tmp_path, {"a": "one"})
+    base, blob = project.git("rev-parse", "main", "main:a").split()
+    wide = "".join(f"100644 blob {blob}\t{number:0200}\n" for number in range(2000))
+    trees = "".join(f"{wide}100644 blob {blob}\tz{number}\n\n" for number in range(30))
+    first, *others = git(tmp_path, "mktree", "--batch", given=trees).split()
+    monkeypatch.setattr("tempfile.TemporaryFile", partial(tempfile.TemporaryFile, dir=tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", "/nowhere")  # What is written there, any agent could change.
+
+    def memory():
+        children = [each for each in psutil.Process().children() if each.status() != "zombie"]
+        return sum(each.memory_info().rss for each in children if each.cwd() == str(tmp_path))
+
+    async def use():
+        objects, used = (await Opened.open(tmp_path)).objects, []
+        for tree in others:
+            commit = await objects.commit(tree, base, "Mine")
+            assert len(await objects.differences(first, f"{commit}^{{tree}}")) == 2
+            used.append(memory())
+        assert used[-1] - used[3] < 10 * len(wide)
+
+        git(tmp_path, "pack-objects", ".git/objects/pack/pack", given=f"{commit}\n")
+        project.git("prune-packed")
+        assert await objects.find([commit]) != [None]
+        project.git("gc", "--prune=now")
+        assert await objects.find([commit]) == [None]
+
+    asyncio.run(use())
+
+
+def test_new_branch_is_made_though_its_name_ends_like_a_commits(tmp_path):
+    project = Repository.create(tmp_path, {"a": "one"})
+    name = f"agents-v1-3-g{project.git('rev-parse', '--short', 'main')}"
+    project.commit({"a": "two"})
+
+    async def open_branch():
+        await Branch.open(await Opened.open(tmp_path), name, None)
+
+    asyncio.run(open_branch())
+    assert project.git("branch", "--points-at", "main", "--format=%(refname:short)").split() == [name, "main"]
