@@ -10,7 +10,9 @@ from pathlib import Path
 from fanboard.distribution import IS_WHOLE
 from fanboard_domain.errors import Invalid, Unavailable
 
-ISOLATION = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
+# Without a session of its own, a script's `kill 0` would end bubblewrap too, and so lose its exit status.
+_OWN_PROCESSES = ("--unshare-pid", "--as-pid-1", "--new-session", "--die-with-parent")
+ISOLATION = (*_OWN_PROCESSES, "--unshare-ipc", "--cap-drop", "ALL")
 
 _INSTALL = "Install bubblewrap 0.11 or later, from your system's packages or from conda-forge."
 _ALLOW = (

@@ -107,7 +107,7 @@ def test_all_that_an_agent_started_is_dead_before_the_check(job, tmp_path, eithe
 
     ran = job(
         "--check",
-        f"flock -n {lock} true && {server}",
+        f"flock -n {lock} true && {server} && trap '' TERM && kill 0",
         edit=f"rm -f {tmp_path}/up; touch a; {server}; {until(tmp_path / 'up')}",
     )
 
