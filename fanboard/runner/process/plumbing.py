@@ -2,10 +2,13 @@
 
 import asyncio
 import signal
+import socket
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from fanboard.concurrency import uninterrupted
 from fanboard.runner.process.keeper import send_signal
@@ -29,6 +32,30 @@ async def run_plumbing(
         late = f"It did not end within {seconds:g} s.".encode()
         return subprocess.CompletedProcess(arguments, -signal.SIGTERM, b"", late)
     return subprocess.CompletedProcess(arguments, process.returncode, *said.result())
+
+
+@contextmanager
+def answering(
+    arguments: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    line: socket.socket,
+    errors: IO[bytes],
+) -> Iterator[None]:
+    """A tool that keeps running, with `line` as its input and output. It is killed at the end."""
+    with subprocess.Popen(
+        arguments,
+        stdin=line.fileno(),
+        stdout=line.fileno(),
+        stderr=errors,
+        cwd=folder,
+        env=environment,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield
+        finally:
+            send_signal(-process.pid, signal.SIGKILL)
 
 
 def _started(

@@ -2,16 +2,14 @@
 
 import asyncio
 import os
-import signal
 import socket
-import subprocess
 import tempfile
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from fanboard.runner.process.keeper import send_signal
+from fanboard.runner.process.plumbing import answering
 from fanboard.runner.workspace.git import LONGEST_SECONDS, Git, GitError
 
 
@@ -61,17 +59,9 @@ class _Line:
         with theirs, ExitStack() as opened:
             self._socket, self._heard = opened.enter_context(ours), bytearray()
             self._errors = opened.enter_context(tempfile.TemporaryFile())
-            process = subprocess.Popen(
-                git.command(*arguments),
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=self._errors,
-                cwd=git.folder,
-                env=git.environment,
-                start_new_session=True,
+            opened.enter_context(
+                answering(git.command(*arguments), git.folder, git.environment, theirs, self._errors)
             )
-            opened.callback(process.wait)
-            opened.callback(send_signal, -process.pid, signal.SIGKILL)
             self.close = weakref.finalize(self, opened.pop_all().close)
         ours.setblocking(False)
 
