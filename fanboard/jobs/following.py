@@ -122,6 +122,9 @@ class JobFollower:
         due = job.in_pilot if job.paused else job.count(SubtaskStatus.READY) - job.delayed
         if job.count(SubtaskStatus.RUNNING) or not due or self._runner_waiting():
             self._busy_at = time.monotonic()
+        if job.awaits_fix_from and due and not job.paused:
+            self._busy_at = time.monotonic()
+            return f"New tasks wait for {job.awaits_fix_from} to mend a failure that they would meet too."
         if job.count(SubtaskStatus.RUNNING):
             return job.paused and f"{job.paused} The attempts under way go on."
         if due and time.monotonic() - self._busy_at > _UNTAKEN_SECONDS:

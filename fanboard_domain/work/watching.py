@@ -66,6 +66,7 @@ class FanoutDetails(JobRules, FanoutSummary):
     testing: Testing | None = Field(description="The batch that the suite is running on.")
     flaky: Flakiness | None
     lessons: list[GivenLesson] = Field(description="The ten that were given most often.")
+    awaits_fix_from: str | None = Field(description="New tasks wait for this one to mend a common failure.")
     paused: str | None = Field(description="Why it starts none of the tasks that are ready.")
     in_pilot: int = Field(description="How many of those may start all the same.")
 

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ARRAY,
     Boolean,
     Connection,
+    Row,
     Text,
     Uuid,
     any_,
@@ -35,7 +36,7 @@ from store.db.tables import Board, Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import endings, sessions
 from store.tenants import credentials
-from store.work import attempts, jobs, operator_messages, spawning, transitions
+from store.work import attempts, jobs, lessons, operator_messages, spawning, transitions
 from store.work.tables import Lesson, Subtask
 
 _REAPED_AT_ONCE = 50
@@ -70,13 +71,6 @@ _PATHS_ARE_FREE = Subtask.reserved_paths.is_(None) | ~exists().where(
 )
 # `fanboard accept` asks for its task by id, and spends nothing.
 _LANDS_WITH_NO_AGENT = _TASK.is_not(None) & Subtask.accepted_session_id.is_not(None)
-_AWAITED = aliased(Subtask)
-_AWAITING_A_FIX = (
-    select(Lesson.board_id)
-    .join(_AWAITED, _AWAITED.id == Lesson.awaited_id)
-    .where(Lesson.awaited_id.is_not(None), Lesson.awaited_until > func.statement_timestamp())
-    .where(_AWAITED.status.in_([fixed(SubtaskStatus.READY), fixed(SubtaskStatus.RUNNING)]))
-)
 # The deepest first, since their spawners are waiting for them and hold leases meanwhile.
 _NEXT = (
     select(Subtask.id)
@@ -92,7 +86,7 @@ _NEXT = (
         Board.paused_because.is_(None) | Subtask.in_pilot | _LANDS_WITH_NO_AGENT,
         Subtask.session_id.is_not(None)
         | bindparam("about_to_exit", False)
-        | Subtask.board_id.not_in(_AWAITING_A_FIX),
+        | Subtask.board_id.not_in(lessons.AWAITED.with_only_columns(Lesson.board_id)),
         _LEAVES_ROOM,
         _IS_ABLE,
         _PATHS_ARE_FREE,
@@ -235,7 +229,7 @@ def _pin_checks(txn: Transaction, work: LeasedWork, runner: RunnerAbilities) -> 
         jobs.store_rules(txn, work.group_id, work.rules)
 
 
-def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:
+def _lease(txn: Transaction, task: Row[Any, bool], expires_at: datetime, *, is_new: bool) -> LeasedWork:
     if is_new:
         spawning.start_session(txn, task, task.session_id, expires_at)
     else:

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, case, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import aliased
 
 from fanboard_domain.board.board import Board, StoredNote
 from fanboard_domain.board.notes import NoteStatus, NoteType
@@ -20,13 +21,14 @@ from fanboard_domain.work.attempts import Ending, FinishAttempt, Finished
 from fanboard_domain.work.causes import Trouble, troubles_of_command
 from fanboard_domain.work.fixes import fix_between
 from fanboard_domain.work.lessons import COMMON, LESSON_EVENT, DrawLessons, NotesToShare, NoteToShare
+from fanboard_domain.work.subtasks import SubtaskStatus
 from store.board import boards, topics
 from store.board.tables import TopicNote
-from store.db.tables import Session
+from store.db.tables import Session, fixed
 from store.db.transaction import Call, Transaction
 from store.sessions import events, holders
 from store.work import attempts, transitions
-from store.work.tables import Attempt, Lesson
+from store.work.tables import Attempt, Lesson, Subtask
 from store.work.transitions import Task
 
 _INHERITED = 200
@@ -37,6 +39,14 @@ _OFTEN = 10
 _WAIT_FACTOR, _WAIT_MARGIN = 3, timedelta(seconds=30)
 _NOTE_COLUMN = {NoteType.FAIL: "fail_note_id", NoteType.FACT: "fix_note_id"}
 _WRITER_COLUMN = {NoteType.FAIL: "fail_writer_id", NoteType.FACT: "fix_writer_id"}
+_TASK = aliased(Subtask)
+# The tasks whose next attempt may bring a fix that new tasks are waiting for.
+AWAITED = (
+    select(_TASK.name)
+    .join_from(Lesson, _TASK, _TASK.id == Lesson.awaited_id)
+    .where(Lesson.awaited_id.is_not(None), Lesson.awaited_until > func.statement_timestamp())
+    .where(_TASK.status.in_([fixed(SubtaskStatus.READY), fixed(SubtaskStatus.RUNNING)]))
+)
 
 
 def draw_lessons(call: Call, request: DrawLessons) -> NotesToShare:

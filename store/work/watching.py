@@ -31,9 +31,9 @@ from fanboard_domain.work.watching import (
 from store.db.tables import Board, Event, Session
 from store.db.transaction import Call, Transaction
 from store.sessions import sessions
-from store.work import jobs, pausing, queues, teaching, transitions
+from store.work import jobs, lessons, pausing, queues, teaching, transitions
 from store.work.counts import by_status
-from store.work.tables import Attempt, Mission, Subtask
+from store.work.tables import Attempt, Lesson, Mission, Subtask
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
 
@@ -105,9 +105,11 @@ _OF_ITS_TASKS = (
     .subquery()
 )
 _LAST_EVENT = select(func.coalesce(func.max(Event.id), 0)).where(Event.session_id == bindparam("board"))
+_AWAITED = lessons.AWAITED.where(Lesson.board_id == bindparam("board")).limit(1)
 _STANDING = (
     select(Board.awaits_audit, Board.queued, Board.flaky, Board.paused_because, _OF_ITS_TASKS)
     .add_columns(_LAST_EVENT.scalar_subquery().label("last_event_id"))
+    .add_columns(_AWAITED.scalar_subquery().label("awaits_fix_from"))
     .join_from(Board, _OF_ITS_TASKS, true())
     .where(Board.id == bindparam("board"))
 )

@@ -67,9 +67,11 @@ def test_common_cause_has_one_fail_and_new_tasks_wait_once_for_its_fix(client):
     first, awaited = Leased(client, RUNNER), Leased(client, RUNNER)
     assert (first.work.name, awaited.work.name, client.take_work(runner=RUNNER)) == ("t0", "t1", None)
     assert client.invoke(ops.TAKE_WORK, None, {"runner": RUNNER, "about_to_exit": True})["name"] == "t2"
+    assert job.fanout().awaits_fix_from == "t1"
 
     fail(awaited)
 
+    assert job.fanout().awaits_fix_from is None
     _, new = Leased(client, RUNNER), Leased(client, RUNNER)
     assert [(each["note"], each["fix"]) for each in new.say(ops.GET_LESSONS)["lessons"]] == [
         (note.content, None)
