@@ -149,6 +149,8 @@ def test_user_without_the_right_to_create_is_told_what_to_grant(database):
     owner, name = database(), f"user_{uuid4().hex}"
     with owner.begin() as connection:
         connection.exec_driver_sql(f"CREATE ROLE {name} LOGIN PASSWORD 'secret'")
+        # PostgreSQL 14 gives every user this right.
+        connection.exec_driver_sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
     url = owner.url.set(username=name, password="secret").render_as_string(hide_password=False)
 
     done = fanboard("migrate", database_url=url)
