@@ -1,7 +1,7 @@
 """Letting requests that come at an agent's pace go on together. A batch costs little more than one does.
 
 A request waits for at most a fiftieth of the time since its session last asked the same, and only while its
-tenant's other sessions ask often enough to join it. So no agent is slowed by more than that share.
+tenant's other sessions ask often enough to join it. A turn of three requests may wait three times.
 """
 
 import asyncio
@@ -16,6 +16,8 @@ from fanboard.api.requests import Request
 
 _SHARE_OF_A_PAUSE = 0.02
 _LONGEST_SECONDS = 0.1
+# After a silence this long, the earlier pace says nothing about who will come.
+_SILENCE_SECONDS = 1
 _SESSIONS_REMEMBERED, _KINDS_REMEMBERED = 200_000, 20_000
 
 
@@ -46,7 +48,9 @@ class Gathering:
         now, own, of_tenant = time.monotonic(), (request.session_id, name), (request.caller.tenant_id, name)
         patience = min((now - self._asked_at.get(own, now)) * _SHARE_OF_A_PAUSE, _LONGEST_SECONDS)
         stream = self._streams.get(of_tenant) or self._streams.setdefault(of_tenant, _Stream())
-        stream.usual_gap += (min(now - stream.last_at, 2 * _LONGEST_SECONDS) - stream.usual_gap) / 8
+        gap = now - stream.last_at
+        weight = 1 if gap > _SILENCE_SECONDS else 1 / 8
+        stream.usual_gap += (min(gap, 2 * _LONGEST_SECONDS) - stream.usual_gap) * weight
         self._asked_at[own] = stream.last_at = now
         if stream.release is None and patience <= stream.usual_gap:
             return

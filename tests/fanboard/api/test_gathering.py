@@ -43,6 +43,16 @@ def test_no_request_waits_if_few_could_join_it_or_its_session_is_in_a_hurry(tena
     assert all(asyncio.run(run()))
 
 
+@pytest.mark.parametrize("sessions", [1, 50])
+def test_request_after_a_burst_and_a_silence_does_not_wait(tenants, sessions):
+    async def run():
+        for n in range(100):
+            await tenants[0].ask(n % sessions, after=0.001)
+        return (await tenants[0].ask(0, after=5)).done()
+
+    assert asyncio.run(run())
+
+
 def test_paced_requests_go_on_together_and_in_order_but_hold_up_no_other_tenant(tenants):
     busy, other = tenants
 
