@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -23,11 +24,19 @@ def bearer_secret(authorization: str | None) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
+class Allowance(Enum):
+    """A credential has one of each, so that its own flood costs it no lease and no claim."""
+
+    RENEWALS = auto()
+    NOTES = auto()
+    OTHER = auto()
+
+
 @dataclass(slots=True)
 class _Known:
     caller: Caller
-    # When this credential's allowance will be whole again.
-    rested_at: float = 0
+    # When each of its allowances will be whole again.
+    rested_at: dict[Allowance, float] = field(default_factory=dict)
 
 
 class Callers:
@@ -39,17 +48,17 @@ class Callers:
         self._known: LRUCache[bytes, _Known] = LRUCache(_REMEMBERED)
         self._boards: LRUCache[tuple[UUID, UUID], UUID] = LRUCache(_REMEMBERED)
 
-    async def identify(self, authorization: str | None) -> Caller:
+    async def identify(self, authorization: str | None, allowance: Allowance = Allowance.OTHER) -> Caller:
         if not (secret := bearer_secret(authorization)):
             raise Unauthorized("Send an API key or a session token, as `Authorization: Bearer ...`.")
         digest = digest_of(secret)
         if (known := self._known.get(digest)) is None:
             caller = await self._database.autocommit(None, lambda db: credentials.authenticate(db, digest))
             known = self._known.setdefault(digest, _Known(caller))
-        now = time.monotonic()
-        if known.rested_at - now > _BURST_SECONDS:
+        now, rested_at = time.monotonic(), known.rested_at.get(allowance, 0)
+        if rested_at - now > _BURST_SECONDS:
             raise Busy(f"This credential is past its limit of {self._rate} requests a second.", retry_after=1)
-        known.rested_at = max(known.rested_at, now) + 1 / self._rate
+        known.rested_at[allowance] = max(rested_at, now) + 1 / self._rate
         return known.caller
 
     def remember(self, token: str, caller: Caller, board_id: UUID) -> None:

@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 import fanboard_tracing as tracing
 from fanboard.api import problems
 from fanboard.api.flows import carry_out
+from fanboard.api.queue.lanes import allowance_of
 from fanboard.api.requests import Answer, Request
 from fanboard.api.service import Service
 from fanboard_domain import operations
@@ -88,8 +89,10 @@ def _endpoint(service: Service, name: str, serve: _Serve) -> Callable[[fastapi.R
 
 
 def _serving(operation: Operation[Any, Any]) -> _Serve:
+    allowance = allowance_of(operation)
+
     async def serve(service: Service, http: fastapi.Request, request_id: UUID) -> Answer:
-        caller = await service.callers.identify(http.headers.get("authorization"))
+        caller = await service.callers.identify(http.headers.get("authorization"), allowance)
         body = await _body(http, operation) if operation.method == "POST" else _query(http, operation)
         request = Request(request_id, caller, operation, _session_id(http), body, idempotency_key(http))
         async with _while_connected(http):

@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from fanboard.api.callers import Allowance
 from fanboard.api.requests import Request
 from fanboard_domain import operations
 from fanboard_domain.messages import Queue
@@ -66,6 +67,13 @@ def lane_of(request: Request, *, has_board: bool) -> Lane:
         return Lane(caller.tenant_id, kind)
     kind = kind if request.operation is operations.HOLD_QUEUE else Kind.OTHER
     return Lane(caller.tenant_id, kind, TenantLock.needed_by(request.operation.name), caller.session_id)
+
+
+def allowance_of(operation: operations.Operation[Any, Any]) -> Allowance:
+    """It is charged before the body is read, so a claim counts as a note."""
+    if operation is operations.SHARE_NOTE:
+        return Allowance.NOTES
+    return Allowance.RENEWALS if operation.name in _RENEWALS else Allowance.OTHER
 
 
 def work_of(request: Request, lane: Lane, body: Any, text: str) -> int:

@@ -200,3 +200,19 @@ def test_a_tenant_that_floods_a_dead_model_holds_up_no_other(stack, tenant, clie
         assert sorted(sent.result().status_code for sent in posts) == [200, 429]
     finally:
         dead.process.kill()
+
+
+def test_key_that_is_past_its_rate_still_renews_its_leases_and_claims(client, http):
+    root = client.create_session()
+    root.spawn_task("Work")
+    worker = take(client, group_id=root.id)
+    path, claim = f"/v1/sessions/{worker.id}", {"notes": [{"type": "CLAIM", "content": "taking a.py"}]}
+    renewals = [
+        (f"{path}/lease", {}),
+        ("/v1/leases/renew", {"session_ids": [str(worker.id)]}),
+        (f"{path}/tools/share_note", claim),
+    ]
+
+    for renewal, body in renewals * 2:
+        eventually(lambda: any(http.get("/v1/whoami").status_code == 429 for _ in range(3 * RATE)))
+        assert http.post(renewal, json=body).status_code == 200
