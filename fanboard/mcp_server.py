@@ -40,6 +40,13 @@ _REQUEST_ID = {
 }
 
 
+def is_batch(message: object) -> bool:
+    """A batch is never empty, and the handshake must not be part of one."""
+    if not (isinstance(message, list) and message):
+        return False
+    return not any(isinstance(each, dict) and each.get("method") == "initialize" for each in message)
+
+
 @dataclass(frozen=True, slots=True)
 class CallerTools:
     """One caller's tools.

@@ -1,6 +1,7 @@
 """`/mcp`. It keeps no state between requests, so any API process can answer any of them."""
 
 import json
+import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -54,8 +55,9 @@ class McpEndpoint:
             on_call_tool=self._call_tool,
             on_subscriptions_listen=partial(listen, service),
         )
+        # The body's limit is checked below. A batch's messages are written again, and may grow as they are.
         self.sessions = StreamableHTTPSessionManager(
-            server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+            server, json_response=True, stateless=True, max_request_body_size=sys.maxsize
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope
 
-from fanboard.mcp_server import BATCHING_VERSION
+from fanboard.mcp_server import BATCHING_VERSION, is_batch
 from fanboard_domain.errors import Invalid
 from fanboard_domain.json_text import read_json
 
@@ -21,7 +21,7 @@ def batch_in(headers: Headers, body: bytes) -> list[Any]:
         and body.lstrip()[:1] == b"["
     ):
         with suppress(Invalid):
-            return list(read_json(body))
+            return list(batch) if is_batch(batch := read_json(body)) else []
     return []
 
 
@@ -36,19 +36,27 @@ def replaying(body: bytes, receive: Receive) -> Receive:
 
 
 async def answer(app: ASGIApp, scope: Scope, receive: Receive, batch: list[Any]) -> Response:
-    """Its messages run side by side, each with an idempotency key of its own."""
+    """Its messages run side by side, each with an idempotency key of its own.
 
-    async def one(place: int, message: object) -> bytes:
-        parts: list[bytes] = []
+    If none is accepted, as when a header is wrong, the batch is refused as its first message was.
+    """
 
-        async def keep(sent: Message) -> None:
-            parts.append(sent.get("body", b""))
+    async def one(place: int, message: object) -> Response:
+        sent: list[Message] = []
+
+        async def keep(part: Message) -> None:
+            sent.append(part)
 
         own = {**scope, "key": scope["key"] and f"{scope['key']}-{place}"}
         await app(own, replaying(json.dumps(message).encode(), receive), keep)
-        return b"".join(parts)
+        start, *parts = sent
+        body = b"".join(part.get("body", b"") for part in parts)
+        return Response(body, start["status"], media_type=Headers(raw=start["headers"]).get("content-type"))
 
-    answers = b",".join(filter(None, await asyncio.gather(*map(one, range(len(batch)), batch))))
+    responses = await asyncio.gather(*map(one, range(len(batch)), batch))
+    if all(response.status_code >= 400 for response in responses):
+        return responses[0]
+    answers = b",".join(response.body for response in responses if response.body)
     return (
         Response(b"[%s]" % answers, media_type="application/json") if answers else Response(status_code=202)
     )

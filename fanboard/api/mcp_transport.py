@@ -1,5 +1,6 @@
 """What Streamable HTTP asks of a server, and the SDK leaves undone when it keeps no state."""
 
+import json
 import re
 from uuid import uuid4
 
@@ -52,8 +53,13 @@ class Exchange:
             self._body += message.get("body", b"")
             if message.get("more_body"):
                 return
-            message["body"] = b"".join(map(_event, [_TOOLS_CHANGED, self._body]))
+            message["body"] = b"".join(map(_event, [_TOOLS_CHANGED, *_messages_in(self._body)]))
         await self._send(message)
+
+
+def _messages_in(body: bytes) -> list[bytes]:
+    """The clients that send batches read only one message from an event."""
+    return [json.dumps(each).encode() for each in json.loads(body)] if body.startswith(b"[") else [body]
 
 
 def _event(json_line: bytes) -> bytes:

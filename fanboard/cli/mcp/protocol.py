@@ -21,6 +21,7 @@ from fanboard.mcp_server import (
     Json,
     annotated,
     as_text,
+    is_batch,
     refusal,
 )
 from fanboard_domain.errors import FanboardError, Invalid
@@ -86,9 +87,9 @@ class _Connection:
         if isinstance(message, dict) and message.get("method") == "initialize":
             # Noted here, since a batch may be read before the handshake has been answered.
             self._agreed = isinstance(params := message.get("params"), dict) and params.get("protocolVersion")
-        is_batch = self._agreed == BATCHING_VERSION and isinstance(message, list) and bool(message)
-        answers = [answer for each in (message if is_batch else [message]) if (answer := self._start(each))]
-        replying = asyncio.create_task(self._reply(answers, is_batch=is_batch))
+        as_batch = self._agreed == BATCHING_VERSION and is_batch(message)
+        answers = [answer for each in (message if as_batch else [message]) if (answer := self._start(each))]
+        replying = asyncio.create_task(self._reply(answers, as_batch=as_batch))
         self._replying.add(replying)
         replying.add_done_callback(self._replying.discard)
 
@@ -98,7 +99,7 @@ class _Connection:
                 await asyncio.gather(*self._replying, return_exceptions=True)
 
     def _start(self, message: Any) -> asyncio.Future[Json] | None:
-        """Gives the answer to come, unless it is a notification."""
+        """Gives the answer to come, unless it is a notification or a response."""
         match message:
             case {"method": str(method), "id": request_id} if _is_id(request_id):
                 task = asyncio.create_task(self._answer(request_id, method, message.get("params")))
@@ -111,6 +112,8 @@ class _Connection:
                         task.cancel()
             case {"method": str()} if "id" not in message:
                 pass  # No other notification calls for anything.
+            case {"id": _, "result": _} | {"id": _, "error": _}:
+                pass  # This server asks nothing, and a response is never answered.
             case _:
                 refused, fault = (
                     asyncio.Future[Json](),
@@ -120,11 +123,11 @@ class _Connection:
                 return refused
         return None
 
-    async def _reply(self, answers: list[asyncio.Future[Json]], *, is_batch: bool) -> None:
+    async def _reply(self, answers: list[asyncio.Future[Json]], *, as_batch: bool) -> None:
         """A batch is answered with one array, or with nothing if that would be empty."""
         ended = await asyncio.gather(*answers, return_exceptions=True)
         if given := [answer for answer in ended if isinstance(answer, dict)]:
-            self._send(given if is_batch else given[0])
+            self._send(given if as_batch else given[0])
 
     async def _answer(self, request_id: int | str, method: str, params: object) -> Json:
         try:

@@ -103,6 +103,9 @@ def test_bad_messages_get_errors_and_the_server_goes_on(pipe):
 
 
 NOTICE = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+RESPONSE = {"jsonrpc": "2.0", "id": 9, "result": {}}
+HELLO = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+HANDSHAKE = {"jsonrpc": "2.0", "id": 3, "method": "initialize", "params": HELLO}
 BATCH = [
     {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "read_board"}},
     NOTICE,
@@ -121,11 +124,12 @@ def assert_answers_the_batch(answers):
 
 def test_batch_is_answered_only_in_the_version_that_has_batches(pipe):
     pipe.ask("initialize", {"protocolVersion": "2025-03-26"})
-    for batch in ([NOTICE], BATCH):
+    for batch in ([NOTICE], [RESPONSE], BATCH):
         pipe.write(json.dumps(batch).encode())
     assert_answers_the_batch(pipe.read())
-    pipe.write(b"[]")
-    assert pipe.read()["error"]["code"] == -32600
+    for refused in ([], [HANDSHAKE, *BATCH]):
+        pipe.write(json.dumps(refused).encode())
+        assert pipe.read()["error"]["code"] == -32600
 
     pipe.ask("initialize", {"protocolVersion": "2025-06-18"})
     pipe.write(json.dumps(BATCH).encode())
@@ -139,13 +143,22 @@ def test_batch_is_answered_over_http_too_and_takes_effect_once(stack, root):
         http.headers["Accept"] = "application/json, text/event-stream"
 
         assert_answers_the_batch(http.post("/mcp", json=BATCH).json())
-        assert [http.post("/mcp", json=batch).status_code for batch in ([NOTICE], [])] == [202, 400]
-        assert (
-            http.post("/mcp", json=BATCH, headers={"MCP-Protocol-Version": "2025-06-18"}).status_code == 400
-        )
-        for _ in range(2):
-            http.post("/mcp", json=spawns, headers={"Idempotency-Key": "1"}).raise_for_status()
+        batches = [NOTICE], [RESPONSE], [], [7], [HANDSHAKE, *BATCH]
+        assert [http.post("/mcp", json=batch).status_code for batch in batches] == [202, 202, 400, 400, 400]
+        for headers, status in [
+            ({"MCP-Protocol-Version": "2025-06-18"}, 400),
+            ({"Accept": "text/html"}, 406),
+            ({"Content-Type": "text/plain"}, 400),
+        ]:
+            assert http.post("/mcp", json=BATCH, headers=headers).status_code == status
+        # Escaped, this is over the limit of a body.
+        large = {"jsonrpc": "2.0", "id": 4, "method": "ping", "params": {"_meta": {"a": "é" * 300_000}}}
+        assert http.post("/mcp", json=[large]).json() == [{"jsonrpc": "2.0", "id": 4, "result": {}}]
+        http.post("/mcp", json=spawns, headers={"Idempotency-Key": "1"}).raise_for_status()
+        stream = http.post("/mcp", json=spawns, headers={"Idempotency-Key": "1", "Mcp-Session-Id": "a"})
 
+    events = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
+    assert [event.get("id") for event in events] == [None, 0, 1]
     assert [task.goal for task in root.list_tasks().tasks].count("Twin") == 2
 
 
