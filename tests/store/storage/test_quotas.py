@@ -58,7 +58,9 @@ def test_sweeper_measures_what_is_stored(small_stack, small):
 
     form_group(small, 1)[1].record(secrets.token_hex(25_000))
 
-    stored = "SELECT stored_bytes FROM quotas JOIN tenants ON id = tenant_id WHERE name = :name"
+    # After a slow measurement it would rest for minutes, so each look makes the next one due.
+    stored = "UPDATE quotas SET measure_at = now() FROM tenants WHERE id = tenant_id AND name = :name"
+    stored += " RETURNING stored_bytes"
     eventually(lambda: sql(small_stack, stored, name=name)[0][0] > 50_000)
 
 
