@@ -9,7 +9,7 @@ from sqlalchemy import (
     ARRAY,
     Boolean,
     Connection,
-    Row,
+    Executable,
     Text,
     Uuid,
     any_,
@@ -126,7 +126,7 @@ _HAS_EARLIER = literal_column(
     "EXISTS (SELECT FROM sessions s WHERE s.subtask_id = subtasks.id AND s.id <> subtasks.session_id)",
     Boolean,
 )
-_START = (
+_START: Executable = (
     update(Subtask)
     .where(Subtask.id == _NEXT.correlate(None).scalar_subquery())
     .values(
@@ -229,7 +229,7 @@ def _pin_checks(txn: Transaction, work: LeasedWork, runner: RunnerAbilities) -> 
         jobs.store_rules(txn, work.group_id, work.rules)
 
 
-def _lease(txn: Transaction, task: Row[Any, bool], expires_at: datetime, *, is_new: bool) -> LeasedWork:
+def _lease(txn: Transaction, task: transitions.Task, expires_at: datetime, *, is_new: bool) -> LeasedWork:
     if is_new:
         spawning.start_session(txn, task, task.session_id, expires_at)
     else:

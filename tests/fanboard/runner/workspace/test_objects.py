@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import random
 import subprocess
@@ -19,6 +20,11 @@ NAMES = ["a", "a.b", "a0", "b c", "é\n", os.fsdecode(b"\xff")]
 def git(folder, *arguments, given=""):
     done = subprocess.run(["git", *arguments], cwd=folder, input=os.fsencode(given), capture_output=True)
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def gits_in(folder):
+    every = psutil.process_iter(["cwd", "ppid"])
+    return [each for each in every if each.info == {"cwd": str(folder), "ppid": os.getpid()}]
 
 
 def edited(files, chance, entries):
@@ -80,13 +86,6 @@ def test_trees_are_compared_as_git_does_it_and_combined_path_by_path(tmp_path, h
 def test_git_that_has_died_is_started_again_and_sees_what_was_packed_meanwhile(tmp_path):
     project = Repository.create(tmp_path, {"a": "one"})
 
-    def readers():
-        return [
-            each
-            for each in psutil.Process().children()
-            if each.status() != "zombie" and each.cwd() == str(tmp_path)
-        ]
-
     async def read():
         objects = (await Opened.open(tmp_path)).objects
         assert {content for _, content in await objects.read(["main:a"] * 20_000)} == {b"one"}
@@ -95,14 +94,15 @@ def test_git_that_has_died_is_started_again_and_sees_what_was_packed_meanwhile(t
         assert (await objects.read(["main:a"]))[0][1] == b"two"
         with pytest.raises(GitError, match="main:b missing"):
             await objects.read(["main:b"])
-        (reader,) = readers()
+        (reader,) = gits_in(tmp_path)
         reader.kill()
         with pytest.raises(GitError, match="git cat-file failed"):
             await objects.read(["main:a"])
         assert (await objects.read(["main:a"]))[0][1] == b"two"
 
     asyncio.run(read())
-    assert readers() == []
+    gc.collect()
+    assert gits_in(tmp_path) == []
 
 
 def test_long_lived_gits_keep_neither_the_trees_that_they_read_nor_what_gc_drops(tmp_path, monkeypatch):
@@ -114,16 +114,12 @@ def test_long_lived_gits_keep_neither_the_trees_that_they_read_nor_what_gc_drops
     monkeypatch.setattr("tempfile.TemporaryFile", partial(tempfile.TemporaryFile, dir=tmp_path))
     monkeypatch.setattr("tempfile.tempdir", "/nowhere")  # What is written there, any agent could change.
 
-    def memory():
-        children = [each for each in psutil.Process().children() if each.status() != "zombie"]
-        return sum(each.memory_info().rss for each in children if each.cwd() == str(tmp_path))
-
     async def use():
         objects, used = (await Opened.open(tmp_path)).objects, []
         for tree in others:
             commit = await objects.commit(tree, base, "Mine")
             assert len(await objects.differences(first, f"{commit}^{{tree}}")) == 2
-            used.append(memory())
+            used.append(sum(each.memory_info().rss for each in gits_in(tmp_path)))
         assert used[-1] - used[3] < 10 * len(wide)
 
         git(tmp_path, "pack-objects", ".git/objects/pack/pack", given=f"{commit}\n")
