@@ -18,15 +18,11 @@ from pathlib import Path
 
 import click
 
+from bench.repository import git, start_empty
 from bench.stack import own_postgres, own_redis, running
 
 AGENT = 'echo "$MODULE" > "$MODULE.txt"'
 CHECK = 'sleep 1; test -s "$MODULE.txt"'
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    return subprocess.run([*_GIT, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def bare(folder: Path, names: list[str], slots: int) -> None:
@@ -43,8 +39,7 @@ def as_a_job(env: Mapping[str, str], folder: Path, names: list[str], slots: int,
     tasks.write_text(
         "\n".join(json.dumps({"name": n, "goal": f"Write {n}.", "vars": {"MODULE": n}}) for n in names)
     )
-    _git(folder, "init")
-    _git(folder, "commit", "--allow-empty", "--message", "Start")
+    start_empty(folder)
     options = ["-j", str(slots), "--check", CHECK, *(["--merge-into", "agents"] if merging else [])]
     subprocess.run(
         [sys.executable, "-P", "-m", "fanboard", "run", str(tasks), *options, "--", "sh", "-c", AGENT],
@@ -53,7 +48,7 @@ def as_a_job(env: Mapping[str, str], folder: Path, names: list[str], slots: int,
         stdout=subprocess.DEVNULL,
         check=True,
     )
-    if merging and (landed := len(_git(folder, "rev-list", "HEAD..agents").split())) != len(names):
+    if merging and (landed := len(git(folder, "rev-list", "HEAD..agents").split())) != len(names):
         raise click.ClickException(f"{landed} of {len(names)} tasks landed.")
 
 

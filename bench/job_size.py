@@ -22,11 +22,11 @@ from uuid import UUID
 import click
 from sqlalchemy import text
 
+from bench.repository import start_empty
 from bench.stack import Stack, own_postgres, own_redis, running
 from fanboard.client import Client
 from fanboard_domain.operations import DASHBOARD_REVIEW, DASHBOARD_WORK, Operation
 
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 _FANBOARD = [sys.executable, "-P", "-m", "fanboard"]
 _LANDED = 40
 _LOADS = 21
@@ -58,8 +58,7 @@ def _megabytes_at_its_end(process: subprocess.Popen[str]) -> float:
 def _land_some(folder: Path, tasks: int, variables: dict[str, str]) -> tuple[str, str]:
     lines = (json.dumps({"name": f"t{n}", "goal": f"Write file {n}. " * 10}) for n in range(tasks))
     (folder / "tasks.jsonl").write_text("\n".join(lines))
-    for command in ["init"], ["commit", "--allow-empty", "--message", "Start"]:
-        subprocess.run([*_GIT, *command], cwd=folder, check=True, capture_output=True)
+    start_empty(folder)
     options = ["-j6", "--merge-into=agents", "--check", 'test -e "$FANBOARD_TASK_NAME"']
     run = [*_FANBOARD, "run", "tasks.jsonl", *options, "--", "sh", "-c", 'touch "$FANBOARD_TASK_NAME"']
     began = time.perf_counter()

@@ -21,9 +21,9 @@ from pathlib import Path
 import click
 
 from bench.release import LAST_RELEASE, unpacked
+from bench.repository import git, start_empty
 from bench.stack import Stack, own_postgres, own_redis, running
 
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 _WRITE = 'echo "$FANBOARD_TASK_NAME" > "$FANBOARD_TASK_NAME.txt"'
 _CHECK = 'test -s "$FANBOARD_TASK_NAME.txt"'
 _BREAK = 'case "$FANBOARD_TASK_NAME $FANBOARD_ATTEMPT" in t*[27]5\\ 1) touch broken;; esac'
@@ -44,8 +44,7 @@ class Version:
             (runs := Path(name, "runs")).touch()
             lines = ({"name": f"t{n}", "goal": "Write it.", "max_attempts": attempts} for n in range(tasks))
             (file := Path(name, "tasks.jsonl")).write_text("\n".join(map(json.dumps, lines)))
-            for command in ["init"], ["commit", "--allow-empty", "--message", "Start"]:
-                subprocess.run([*_GIT, *command], cwd=repository, check=True, capture_output=True)
+            start_empty(repository)
             variables = self.stack.client_env(self.stack.new_tenant().api_key) | {"RUNS": str(runs)}
             command = [sys.executable, "-P", "-m", "fanboard", "run", str(file), "--merge-into=agents"]
             began = time.perf_counter()
@@ -57,7 +56,7 @@ class Version:
                 stderr=subprocess.DEVNULL,
             )
             seconds = time.perf_counter() - began
-            landed = subprocess.check_output([*_GIT, "rev-list", "--count", "HEAD..agents"], cwd=repository)
+            landed = git(repository, "rev-list", "--count", "HEAD..agents")
             return seconds, int(landed), runs.read_text().count("\n")
 
 

@@ -19,6 +19,7 @@ from statistics import mean
 
 import click
 
+from bench.repository import start_empty
 from bench.stack import Stack, own_postgres, own_redis, running
 from fanboard_domain.board.verdicts import SMALL_GATE
 
@@ -40,7 +41,6 @@ with open(os.environ["FANBOARD_TASK_NAME"] + ".py", "w") as module:
 with open(sys.argv[2], "a") as record:
     print(json.dumps({"hit": hit, "chars": len(lessons)}), file=record)
 """
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 
 
 def _tasks(count: int) -> str:
@@ -59,8 +59,7 @@ def _job(stack: Stack, count: int, slots: int, lessons: str) -> str:
         (project := Path(name, "project")).mkdir()
         (record := Path(name, "record")).touch()
         (tasks := Path(name, "tasks.jsonl")).write_text(_tasks(count))
-        for command in ["init"], ["commit", "--allow-empty", "--message", "Start"]:
-            subprocess.run([*_GIT, *command], cwd=project, check=True, capture_output=True)
+        start_empty(project)
         ruff = shlex.quote(str(Path(sys.executable).with_name("ruff")))
         check = f'{ruff} check --no-cache --isolated --select {",".join(_TRAPS)} "$FANBOARD_TASK_NAME.py"'
         options = [f"-j{slots}", "--merge-into=agents", "--json", "--check", check]

@@ -17,9 +17,9 @@ from pathlib import Path
 import click
 
 from bench.release import LAST_RELEASE, unpacked
+from bench.repository import git
 from bench.stack import Stack, own_postgres, own_redis, running
 
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 _FILES_A_FOLDER = 40
 _BLOCK_BYTES = 512
 
@@ -30,7 +30,7 @@ def _repository(folder: Path, files: int) -> Path:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(f"VALUE_{number} = {number}\n" * 50)
     for command in ["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "--message", "Start"], ["gc"]:
-        subprocess.run([*_GIT, *command], cwd=folder, check=True, capture_output=True)
+        git(folder, *command)
     return folder
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 from bench.chaos.caller import RunStalled
 from bench.chaos.record import LIVE_LEASE_SECONDS, Job, JobTask, Write
 from bench.fork_server import ForkedChild
+from bench.repository import git
 from fanboard.client import Client
 from fanboard_domain.work.attempts import LAPSED
 
@@ -35,7 +35,6 @@ commit=$(git rev-parse HEAD); [ -e "$JOB/hurry" ] || sleep 3
 case $commit in *[0-3]) ! mkdir "$JOB/flaked.$commit" 2>/dev/null || exit 1;; esac
 ! git grep -q broken && echo $commit >> "$JOB/passed"
 """
-_GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
 _OPTIONS = [
     "-j",
     str(_SLOTS),
@@ -159,8 +158,8 @@ def _prepare(folder: Path, planned: Mapping[str, int]) -> Path:
         for name in planned
     ]
     (folder / "tasks.jsonl").write_text("\n".join(lines))
-    _git(folder, "init", "repository")
-    _git(folder / "repository", "commit", "--allow-empty", "--message", "Start")
+    git(folder, "init", "repository")
+    git(folder / "repository", "commit", "--allow-empty", "--message", "Start")
     return folder / "repository"
 
 
@@ -173,15 +172,11 @@ def _outcome(
         seen = {
             "planned": planned[name],
             "starts": starts.read_text().count("\n") if starts.exists() else 0,
-            "landed": _git(folder / "repository", "rev-list", "agents", "--", f"{name}.txt").split(),
+            "landed": git(folder / "repository", "rev-list", "agents", "--", f"{name}.txt").split(),
         }
         return JobTask.model_validate({**task, **seen})
 
     passed = (folder / "passed").read_text().split() if (folder / "passed").exists() else []
-    moves = _git(folder / "repository", "reflog", "--format=%H", "agents").split()
+    moves = git(folder / "repository", "reflog", "--format=%H", "agents").split()
     untested = [commit for commit in moves if commit not in passed]
     return Job(exit_code=exit_code, tasks=[witnessed(task) for task in tasks], untested=untested)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    return subprocess.run([*_GIT, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout

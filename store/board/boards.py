@@ -249,11 +249,24 @@ def release_claims(txn: Transaction, board_id: UUID, writers: Collection[UUID] =
         _CLAIMS_TO_END, {"board": board_id, "now": txn.now, "writers": list(writers)}
     )
     claims = [stored_note(row) for row in rows]
-    board = Board(claims, len(claims), txn.now, txn.settings.board)
-    for claim in board.notes:
-        board.withdraw(claim, NoteStatus.RETRACTED, caused_by=None)
-    save(txn, {board_id: board})
+    withdraw(txn, board_id, claims, NoteStatus.RETRACTED)
     return len(claims)
+
+
+def withdraw(
+    txn: Transaction,
+    board_id: UUID,
+    notes: Sequence[StoredNote],
+    status: NoteStatus,
+    *,
+    policy: Policy = FIXED,
+    caused_by: UUID | None = None,
+) -> None:
+    """Active notes, under their board's lock. With its `policy`, their twins leave its topic too."""
+    board = Board(notes, len(notes), txn.now, txn.settings.board, policy)
+    for note in board.notes:
+        board.withdraw(note, status, caused_by=caused_by)
+    save(txn, {board_id: board})
 
 
 def _added(board: Board) -> list[StoredNote]:

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from fanboard_domain import operations
-from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.notes import ChangeKind, NoteStatus, NoteType
 from fanboard_domain.board.paging import read_page, search_page
@@ -108,10 +108,8 @@ def retract_note(call: Call, request: OneNote) -> Retracted:
 
 def withdraw(txn: Transaction, board_id: UUID, note: StoredNote, *, caused_by: UUID | None) -> None:
     """Retract an active note, under its board's lock."""
-    board = Board([note], 1, txn.now, txn.settings.board, boards.policy_of(txn, board_id))
-    for live in board.notes:
-        board.withdraw(live, NoteStatus.RETRACTED, caused_by=caused_by)
-    boards.save(txn, {board_id: board})
+    policy = boards.policy_of(txn, board_id)
+    boards.withdraw(txn, board_id, [note], NoteStatus.RETRACTED, policy=policy, caused_by=caused_by)
 
 
 def _find(call: Call, request: OneNote) -> StoredNote:

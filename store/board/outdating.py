@@ -5,7 +5,6 @@ from uuid import UUID
 
 from sqlalchemy import ARRAY, BigInteger, Connection, any_, literal, select, update
 
-from fanboard_domain.board.board import Board
 from fanboard_domain.board.notes import NoteStatus, NoteType
 from fanboard_domain.board.relevance import naming_a_path
 from fanboard_domain.board.terms import path_term
@@ -56,8 +55,6 @@ def apply_corrections(txn: Transaction, board_id: UUID) -> None:
     )
     corrected_by = dict(txn.connection.execute(asked).all())
     notes = boards.live_among(txn, board_id, corrected_by)
-    board = Board(notes, len(notes), txn.now, txn.settings.board)
-    for note in board.notes:
+    for note in notes:
         note.corrected_by = corrected_by[note.id]
-        board.withdraw(note, NoteStatus.SUPERSEDED, caused_by=None)
-    boards.save(txn, {board_id: board})
+    boards.withdraw(txn, board_id, notes, NoteStatus.SUPERSEDED)

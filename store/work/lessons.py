@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, case, exists, func, literal, select, updat
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import aliased
 
-from fanboard_domain.board.board import Board, StoredNote
+from fanboard_domain.board.board import StoredNote
 from fanboard_domain.board.notes import NoteStatus, NoteType
 from fanboard_domain.board.policy import Topic
 from fanboard_domain.messages import ready_wakeup
@@ -217,10 +217,7 @@ def _note_mended(txn: Transaction, task: Task) -> None:
     transitions.rewrite(txn, task, causes=None)
     untrue = {row.fail_note_id for row in rows if row.fail_note_id and row.mended >= row.tasks}
     notes = boards.live_among(txn, task.board_id, untrue)
-    board = Board(notes, len(notes), txn.now, txn.settings.board)
-    for note in board.notes:
-        board.withdraw(note, NoteStatus.SUPERSEDED, caused_by=None)
-    boards.save(txn, {task.board_id: board})
+    boards.withdraw(txn, task.board_id, notes, NoteStatus.SUPERSEDED)
     topics.end(txn, dict.fromkeys(untrue - {note.id for note in notes}))
 
 
