@@ -31,7 +31,7 @@ class AsyncSession(SessionMethods):
             while not (claim._loss or (await asyncio.wait([done], timeout=claim._renewal_seconds))[0]):
                 await self._run(claim._renew())
 
-        await self._run(claim._post())
+        await self._run(claim._take())
         keeper = asyncio.create_task(keep())
         try:
             yield claim

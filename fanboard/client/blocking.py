@@ -29,7 +29,7 @@ class Session(SessionMethods):
             while not claim._loss and not done.wait(claim._renewal_seconds):
                 self._run(claim._renew())
 
-        self._run(claim._post())
+        self._run(claim._take())
         keeper = threading.Thread(target=keep, name="fanboard-claim", daemon=True)
         keeper.start()
         try:

@@ -38,6 +38,12 @@ class Claim:
         """Counted from the last sending, since that may have taken effect long before its answer came."""
         return max(self._sent_at + self._ttl_seconds / 3 - time.monotonic(), 0)
 
+    def _take(self) -> Steps[None]:
+        """A late answer may repeat a lost one, about a claim that has lapsed since. So it asks again."""
+        yield from self._post()
+        if not self.held:
+            yield from self._post()
+
     def _post(self) -> Steps[None]:
         self._sent_at = sent_at = time.monotonic()
         shared = yield from SessionMethods.share.steps(
@@ -45,8 +51,7 @@ class Claim:
         )
         if shared.rejected:
             raise ClaimRefused(shared.rejected[0])
-        # A renewal may have taken effect as soon as it was sent. A new claim's time starts after its verdict.
-        self._lapses_at = (sent_at if shared.renewed_claims else time.monotonic()) + self._ttl_seconds
+        self._lapses_at = sent_at + self._ttl_seconds
         self.note_id = shared.admitted[0].id if shared.admitted else shared.renewed_claims[0]
 
     def _renew(self) -> Steps[None]:

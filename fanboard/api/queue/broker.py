@@ -1,6 +1,7 @@
 """The API's side of Redis: putting batches on the queue, and receiving replies and wake-ups."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from uuid import uuid4
@@ -26,6 +27,7 @@ log = structlog.get_logger()
 # Messages on one queue. Beyond it callers get 429 and the oldest are dropped, so Redis cannot fill up.
 MAX_QUEUE_DEPTH = 10_000
 _RECONNECT_SECONDS = 0.25
+_LONG_ABSENCE_SECONDS = 5
 
 
 class Broker:
@@ -38,11 +40,18 @@ class Broker:
         self._depths = dict.fromkeys(Queue, 0)
         self._ages = dict.fromkeys(Queue, 0.0)
         self._gone: list[Mutation] = []
+        self._reached_at = self._missed_at = time.monotonic()
 
     @property
     def fault(self) -> str | None:
         """Why Redis cannot serve, if it cannot."""
-        return self._known_fault or (None if self.is_connected else NOT_ANSWERING)
+        return self._known_fault or (None if self.is_connected and not self.is_long_away else NOT_ANSWERING)
+
+    @property
+    def is_long_away(self) -> bool:
+        return (
+            self._missed_at > self._reached_at and time.monotonic() - self._reached_at > _LONG_ABSENCE_SECONDS
+        )
 
     def enqueue(self, task: Task, message: str) -> None:
         """Returns at once. A message that is lost here is sent again like any other that goes unanswered."""
@@ -99,8 +108,9 @@ class Broker:
             await asyncio.sleep(_RECONNECT_SECONDS)
             try:
                 await self._exchange_news()
-                self._known_fault = None
+                self._known_fault, self._reached_at = None, time.monotonic()
             except (RedisError, OSError) as error:
+                self._missed_at = time.monotonic()
                 if (fault := redis_clients.known_fault(error)) and fault != self._known_fault:
                     log.warning(fault)
                 self._known_fault = fault

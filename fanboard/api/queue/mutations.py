@@ -117,6 +117,9 @@ class Mutations:
         return load
 
     async def _see_through(self, lane: Lane, load: Load, parts: list[_Pending]) -> list[Reply]:
+        # Perhaps only this API is cut off, and a caller that is kept waiting cannot try another.
+        if self._broker.is_long_away:
+            raise self._no_answer()
         started = time.monotonic()
         self._pending.update((part.mutation.id, part) for part in parts)
         load.in_flight += 1

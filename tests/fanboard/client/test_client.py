@@ -1,5 +1,6 @@
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
@@ -95,6 +96,21 @@ def test_claim_that_lapses_in_an_outage_is_not_held_and_its_loss_is_raised(line,
     with Client(line.url, tenant.api_key) as relayed, pytest.raises(ClaimRefused):
         work(relayed.session(holder.id))
     assert [note.writer_label for note in root.board().notes] == [rival.get().label]
+
+
+def test_claim_that_lapsed_before_its_answer_came_is_not_taken_for_held(line, tenant, client):
+    root, holder, rival = form_group(client)
+    line.lose += ["share_note"] * 100
+
+    def take_it_meanwhile():
+        eventually(lambda: root.changes().changes)
+        eventually(lambda: rival.share("CLAIM", CLAIM).admitted)
+        line.lose.clear()
+
+    with ThreadPoolExecutor() as pool, Client(line.url, tenant.api_key) as relayed:
+        pool.submit(take_it_meanwhile)
+        with pytest.raises(ClaimRefused), relayed.session(holder.id).claim(CLAIM, ttl_seconds=1):
+            pytest.fail("Two hold the claim.")
 
 
 def test_renewal_of_a_claim_that_hangs_is_replaced_under_the_same_key(line, tenant, client):

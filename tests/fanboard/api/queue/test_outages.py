@@ -1,8 +1,18 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 
+from fanboard.api.database import Database
+from fanboard.api.queue.broker import Broker
+from fanboard.api.queue.mutations import Mutations
+from fanboard.api.requests import Request
 from fanboard.client import Unavailable
+from fanboard.local.ports import free_port
+from fanboard_domain.credentials import Caller
+from fanboard_domain.operations import CREATE_SESSION
+from fanboard_domain.settings import Settings
 from tests.faults import down
 from tests.groups import admitted, codes, contents, form_group, hang_on_a_note
 from tests.stack import answers, eventually
@@ -42,6 +52,26 @@ def test_with_redis_down_reads_go_on_and_writes_are_told_to_retry(small_stack, s
         "admitted"
     ]
     assert contents(root) == ["a.py is slow"]
+
+
+def test_api_that_has_long_been_without_redis_keeps_no_caller_waiting(stack, monkeypatch):
+    monkeypatch.setattr("fanboard.api.queue.broker._LONG_ABSENCE_SECONDS", 0)
+    settings, caller = (
+        Settings.read(stack.env),
+        Caller(credential_id=uuid4(), tenant_id=uuid4(), actor="a", session_id=None),
+    )
+
+    async def ask():
+        broker = Broker(f"redis://127.0.0.1:{free_port()}")
+        trying = asyncio.create_task(broker.keep_up())
+        await asyncio.to_thread(eventually, lambda: broker.is_long_away)
+        trying.cancel()
+        # Nothing watches its deadlines here, so a request that was let in would never be answered.
+        mutations = Mutations(settings, Database(settings), broker)
+        await asyncio.wait_for(mutations.submit(Request(uuid4(), caller, CREATE_SESSION, None, {}), None), 20)
+
+    with pytest.raises(Unavailable, match="Redis is not answering"):
+        asyncio.run(ask())
 
 
 def test_with_postgres_down_callers_are_told_to_retry_and_nothing_committed_is_lost(small_stack, small):
