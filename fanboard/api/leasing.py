@@ -2,6 +2,8 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import timedelta
+from uuid import uuid4
 
 import structlog
 
@@ -9,6 +11,7 @@ from fanboard.api.requests import Request
 from fanboard.api.service import Service
 from fanboard_domain.credentials import Caller
 from fanboard_domain.errors import Conflict, FanboardError
+from fanboard_domain.operations import RENEW_LEASE
 from fanboard_domain.version import VERSION
 from fanboard_domain.work.subtasks import Assignment, LeasedWork, TakeWork
 from store.db.engine import Connection
@@ -19,6 +22,7 @@ log = structlog.get_logger()
 
 # A caller that only lost its connection repeats the request at once, and should find its lease still there.
 _SECONDS_TO_REPEAT = 2
+_CLOCK_ERROR = timedelta(milliseconds=100)
 
 
 def refuse_other_versions(asked: TakeWork) -> None:
@@ -49,10 +53,16 @@ async def assign(service: Service, request: Request) -> Assignment | None:
 
 async def _take(service: Service, request: Request) -> tuple[Assignment, Caller] | None:
     """The token is made here, after the commit, so that it enters no request record."""
-    leased = (await service.queue(request, None)).json
+    asked_at, leased = service.database.now(), (await service.queue(request, None)).json
     if leased is None:
         return None
-    work = LeasedWork.model_validate_json(leased)
+    work, seconds = (
+        LeasedWork.model_validate_json(leased),
+        TakeWork.model_validate(request.body).lease_seconds,
+    )
+    is_of_an_earlier_try = work.expires_at - timedelta(seconds=seconds) < asked_at - _CLOCK_ERROR
+    if is_of_an_earlier_try and not await _started_again(service, request, work, seconds):
+        return None
 
     def hand_over(connection: Connection) -> tuple[str, Caller]:
         token, holder = handover.hand_over(connection, request.caller, request.key, work)
@@ -62,6 +72,18 @@ async def _take(service: Service, request: Request) -> tuple[Assignment, Caller]
     token, holder = await service.database.autocommit(request.caller.tenant_id, hand_over)
     service.callers.remember(token, holder, work.group_id)
     return Assignment(token=token, **dict(work)), holder
+
+
+async def _started_again(service: Service, request: Request, work: LeasedWork, seconds: float) -> bool:
+    """A lease that no caller has heard of gets all its time. False if it has lapsed unheard."""
+    if await service.database.autocommit(request.caller.tenant_id, lambda db: handover.has_token(db, work)):
+        return True
+    renewal = Request(uuid4(), request.caller, RENEW_LEASE, work.session_id, {"lease_seconds": seconds})
+    try:
+        await service.queue(renewal, work.group_id)
+    except Conflict:
+        return False
+    return True
 
 
 async def _hand_back(

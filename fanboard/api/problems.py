@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
-from fanboard_domain.errors import FanboardError, NotFound, Unauthorized
+from fanboard_domain.errors import FanboardError, NotFound, Unauthorized, Unavailable
 from fanboard_domain.problems import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -11,6 +11,8 @@ MEDIA_TYPE = "application/problem+json"
 
 def refusal(error: FanboardError) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else {}
+    if isinstance(error, Unavailable):  # A load balancer can then give the next try to another API.
+        headers["Connection"] = "close"
     return _respond(Problem.of(error), headers)
 
 

@@ -33,13 +33,17 @@ def hand_back(call: Call, key: str | None, work: LeasedWork, *, undelivered: Cal
     connection.execute(select(Session.id).where(Session.id == work.session_id).with_for_update())
     # Were it kept, a caller and its repeat that both hung up would each leave the lease to the other.
     connection.execute(delete(Credential).where(Credential.id == undelivered.credential_id))
-    if connection.scalar(select(exists().where(Credential.session_id == work.session_id))):
+    if has_token(connection, work):
         return None
     session = sessions.load(connection, call.caller.tenant_id, work.session_id)
     leases.release_lease(Call(txn, call.caller, session), operations.Nothing())
     if key:
         connection.execute(delete(RequestRecord).where(_record_of(call.caller, key, work.session_id)))
     return txn.effects
+
+
+def has_token(connection: Connection, work: LeasedWork) -> bool:
+    return bool(connection.scalar(select(exists().where(Credential.session_id == work.session_id))))
 
 
 def _record_of(caller: Caller, key: str, session_id: UUID) -> ColumnElement[bool]:

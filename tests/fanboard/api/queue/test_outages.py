@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 
+from fanboard.api import problems
 from fanboard.api.database import Database
 from fanboard.api.queue.broker import Broker
 from fanboard.api.queue.mutations import Mutations
@@ -68,10 +69,12 @@ def test_api_that_has_long_been_without_redis_keeps_no_caller_waiting(stack, mon
         trying.cancel()
         # Nothing watches its deadlines here, so a request that was let in would never be answered.
         mutations = Mutations(settings, Database(settings), broker)
-        await asyncio.wait_for(mutations.submit(Request(uuid4(), caller, CREATE_SESSION, None, {}), None), 20)
+        async with asyncio.timeout(20):
+            await mutations.submit(Request(uuid4(), caller, CREATE_SESSION, None, {}), None)
 
-    with pytest.raises(Unavailable, match="Redis is not answering"):
+    with pytest.raises(Unavailable, match="Redis is not answering") as refused:
         asyncio.run(ask())
+    assert problems.refusal(refused.value).headers["Connection"] == "close"
 
 
 def test_with_postgres_down_callers_are_told_to_retry_and_nothing_committed_is_lost(small_stack, small):

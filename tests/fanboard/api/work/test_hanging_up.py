@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ from store import dispatch
 from store.tenants import credentials
 from store.work import handover
 from tests.faults import await_lock_waiters, holding
-from tests.groups import sql
+from tests.groups import LAPSED, sql
 from tests.stack import eventually
 
 TERMS = {"lease_seconds": 600}
@@ -54,6 +55,22 @@ def test_its_lease_is_handed_back_and_uses_no_attempt(stack, tenant, client, htt
 
     assert again["attempt"] == 1
     assert client.session(again["session_id"]).get().status == "active"
+
+
+@pytest.mark.parametrize("has_lapsed", [False, True])
+def test_lease_whose_answer_was_lost_gets_all_its_time_or_is_not_given(stack, http, root, has_lapsed):
+    def ask():
+        return http.post("/v1/leases", json=TERMS, headers={"Idempotency-Key": "once"})
+
+    lost = {"id": ask().json()["session_id"]}
+    sql(stack, "DELETE FROM credentials WHERE session_id = :id", **lost)
+    left = "now() + interval '30 s'" if not has_lapsed else LAPSED
+    sql(stack, f"UPDATE sessions SET lease_expires_at = {left} WHERE id = :id", **lost)
+    time.sleep(0.3)
+
+    assert ask().status_code == (204 if has_lapsed else 200)
+    is_whole = "SELECT FROM sessions WHERE id = :id AND lease_expires_at > now() + interval '500 s'"
+    assert bool(sql(stack, is_whole, **lost)) is not has_lapsed
 
 
 def test_a_repeat_that_is_already_waiting_keeps_the_lease(stack, tenant, client, http, root):
