@@ -11,7 +11,7 @@ from fanboard_domain.board.reasons import Reason
 
 DATA = Path(__file__).with_name("data")
 
-TRAINING = ("first", "backend", "systems", "analysts", "runner")
+TRAINING = ("first", "backend", "systems", "analysts", "operators", "testers", "students", "runner")
 DEV = "frontend"
 """The design and the thresholds were chosen on it."""
 HELD_OUT = ("agents", "maintainers")

@@ -19,7 +19,7 @@ from fanboard_llm.gate.questions import HEADS
 from training.batches import Batch, Rounds
 from training.network import NEVER, Network, worst
 
-_STEPS, _WARM_UP_STEPS, _COOL_DOWN_STEPS = 250, 25, 25
+_STEPS, _WARM_UP_STEPS, _COOL_DOWN_STEPS = 2200, 25, 800
 _BATCHES_A_STEP = 2
 _RATE, _RATE_OF_FEATURES, _RATE_OF_PULLS = 5e-4, 3e-3, 2e-2
 _WEIGHT_OF_EXITS = (0.2, 0.3, 1)

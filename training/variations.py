@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from random import Random
 
 from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.results import result_fields
-from fanboard_llm.gate.terms import COUNTS, claimed, terms_of
+from fanboard_llm.gate.logs import Log, Outcome, outcomes_of, signs_in
+from fanboard_llm.gate.terms import COUNTS, Term, claimed, claims_of, terms_of
 from training.examples import Note, result
 
 _NUMBER = re.compile(r"(?<![\w.,:-])[0-9]+(?:\.[0-9]+)?(?![0-9_:]|[.,][0-9])")
@@ -88,7 +90,7 @@ class Variations:
         random = self._random
         sound = [note for note in notes if note.admit]
         faults = [made for note in sound for made in self._with_one_fault(note)]
-        made = random.sample(faults, min(len(faults), random.choice([1, 1, 2])))
+        made = random.sample(faults, min(len(faults), random.choice([1, 2, 2])))
         prose = [note for note in notes if note.type is not NoteType.RESULT and len(note.content) < 100]
         true = [note for note in prose if note.admit]
         if len(true) > 1 and self._chance(0.6):
@@ -123,6 +125,8 @@ class Variations:
                 other = random.choice(near if near and shape != "word" else self._names[shape] or [term.text])
                 if other not in said:
                     swaps["name"].append((term.start, term.end, other))
+        if other_rows := list(_of_other_rows(said, _log(source))):
+            swaps["row"] = swaps["row again"] = other_rows
         for start, end, other in map(random.choice, swaps.values()):
             changed = note.content[:start] + other + note.content[end:]
             yield note.saying(changed).with_fault(Reason.UNSUPPORTED, other)
@@ -140,6 +144,41 @@ class Variations:
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
+
+
+_log = cache(Log)
+
+
+def _of_other_rows(said: str, log: Log) -> Iterator[tuple[int, int, str]]:
+    """Where a claim ties a row's word to its number or its outcome: that word, and another row's for it."""
+    terms = terms_of(said)
+    for claim in claims_of(said):
+        own = [term for term in terms if term.start in claim and term.keys]
+        numbers = [log.lines_with(term) for term in own if term.is_number]
+        says_how_it_went = any(signs_in(said[claim.start : claim.stop].lower()))
+        for word in (term for term in own if not term.is_number and not outcomes_of(term.text)):
+            if len(lines := log.lines_with(word) - log.commands) != 1:
+                continue
+            (line,) = lines
+            row, run = log.terms[line], next(run for run in log.runs if line in run)
+            for other in log.output(run) - lines:
+                has_other_number = any(line in found and other not in found for found in numbers)
+                went_otherwise = log.outcomes[line] ^ log.outcomes[other] == {Outcome.PASSED, Outcome.FAILED}
+                if has_other_number or (says_how_it_went and went_otherwise):
+                    for ours, theirs in _counterparts(row, log.terms[other]):
+                        is_new = theirs.text.lower() not in said.lower() and line not in log.lines_with(
+                            theirs
+                        )
+                        if ours.text.lower() == word.text.lower() and is_new and not outcomes_of(theirs.text):
+                            yield word.start, word.end, theirs.text
+
+
+def _counterparts(row: Sequence[Term], other: Sequence[Term]) -> list[tuple[Term, Term]]:
+    """The first words in which two rows of one shape differ."""
+    if [term.is_number for term in row] != [term.is_number for term in other]:
+        return []
+    pairs = [(a, b) for a, b in zip(row, other, strict=True) if not a.is_number and a.text != b.text]
+    return [(a, b) for a, b in pairs[:1] if b.keys]
 
 
 def _shape(name: str) -> str | None:

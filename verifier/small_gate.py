@@ -16,8 +16,8 @@ from verifier.collector import VerdictCollector
 _log = logging.getLogger(__name__)
 
 # These were set on training/data/frontend. A note that its source bears out is seldom vague or a guess.
-_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _ORDER_LIMIT, _SOURCE_LIMIT = 0.85, 0.95, 0.6, 0.64
-_SURELY_SOUND, _SURELY_FAULTY = 0.2, 0.97
+_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _ORDER_LIMIT, _SOURCE_LIMIT = 0.3, 0.95, 0.5, 0.45
+_SURELY_SOUND, _SURELY_FAULTY = 0.02, 0.97
 
 _SECONDS_IN_FRONT = 3
 

@@ -74,6 +74,10 @@ def is_share_of(before: str, share: Decimal, values: Collection[Decimal]) -> boo
     ratios = {
         ratio for a, b in permutations(values, 2) if a and b for ratio in (a / b, a / (a + b), abs(a - b) / b)
     }
+    return is_near_any(before, share, ratios)
+
+
+def is_near_any(before: str, share: Decimal, ratios: Collection[Decimal]) -> bool:
     return any(abs(ratio - share) <= share / 30 for ratio in ratios) or is_hedged_from(before, share, ratios)
 
 

@@ -32,6 +32,13 @@ class Mark(IntEnum):
     """A line without it fits the rest of its claim better."""
     OTHER_LINE = auto()
     """It shares no line with anything else in its claim."""
+    TOP_ROW = auto()
+    """It names a row of a table, which has the highest number of some column."""
+    BOTTOM_ROW = auto()
+    MIDDLE_ROW = auto()
+    ITS_ROWS_SHARE = auto()
+    """Its claim gives a share, which is that of the row that the claim names."""
+    OTHER_ROWS_SHARE = auto()
     ONLY_IN_COMMAND = auto()
     ONLY_BEFORE = auto()
     """The last command's output lacks it, and an earlier one's has it."""

@@ -25,7 +25,7 @@ TRAINED = Path(__file__).with_name("trained.safetensors")
 
 _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
-_UNSURE = (0.4, 0.9)
+_UNSURE = (0.08, 0.95)
 """An earlier exit's chance of a fault is final outside these. They were set on the development pass."""
 _BLAMED = 2.0
 """A word is blamed if its log-odds are within this of the worst word's."""

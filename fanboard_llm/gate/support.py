@@ -8,6 +8,7 @@ from decimal import Decimal
 from fanboard_llm.gate import figures
 from fanboard_llm.gate.logs import Log, Outcome
 from fanboard_llm.gate.marks import Mark, Marked
+from fanboard_llm.gate.tables import columns_of
 from fanboard_llm.gate.terms import COUNTS, Term, claims_of, labels_of, terms_of
 
 _OF_OUTCOME = {Outcome.PASSED: Mark.PASSED, Outcome.FAILED: Mark.FAILED, Outcome.SKIPPED: Mark.SKIPPED}
@@ -21,6 +22,7 @@ class Support:
     def __init__(self, text: str, log: Log) -> None:
         self._text, self._log, self._terms = text, log, terms_of(text)
         self._places = {term: log.lines_with(term) for term in self._terms if term.keys}
+        self._columns = list(columns_of(log))
         self._claims = {
             claim: [term for term in self._places if term.start in claim] for claim in claims_of(text)
         }
@@ -37,7 +39,8 @@ class Support:
             for span, fits in shares.items()
             if fits or not any(self._places.get(term) for term in self._terms if term.start in span)
         ]
-        for terms in self._claims.values():
+        for claim, terms in self._claims.items():
+            marked += self._row_marks(claim, terms)
             for term in terms:
                 others = [other for other in terms if other is not term and self._places[other]]
                 is_share = any(fits and term.start in span for span, fits in shares.items())
@@ -46,6 +49,25 @@ class Support:
                     marks |= {*self._label_marks(term), *self._count_marks(term, others)}
                 marked.append(Marked(term.start, term.end, frozenset(marks)))
         return marked
+
+    def _row_marks(self, claim: range, terms: list[Term]) -> Iterator[Marked]:
+        """How the rows that a claim names stand among the others."""
+        shares = [(span, share) for span, share in figures.shares_in(self._text) if span.start in claim]
+        for column in self._columns:
+            rows = {term: self._places[term] & column.values.keys() for term in terms if not term.is_number}
+            named = {term: min(lines) for term, lines in rows.items() if len(lines) == 1}
+            ends = {min(column.values.values()): Mark.BOTTOM_ROW, max(column.values.values()): Mark.TOP_ROW}
+            for term, line in named.items():
+                yield Marked(
+                    term.start, term.end, frozenset({ends.get(column.values[line], Mark.MIDDLE_ROW)})
+                )
+            own = [column.share_of(line) for line in set(named.values())]
+            for span, share in shares if named else ():
+                before = self._text[: span.start]
+                if figures.is_near_any(before, share, [*own, sum(own, Decimal())]):
+                    yield Marked(span.start, span.stop, frozenset({Mark.ITS_ROWS_SHARE}))
+                elif figures.is_near_any(before, share, list(map(column.share_of, column.values))):
+                    yield Marked(span.start, span.stop, frozenset({Mark.OTHER_ROWS_SHARE}))
 
     def _fits(self, terms: list[Term]) -> dict[int, float]:
         """How well each line fits. A rare term counts for more, and so does a name."""
@@ -130,7 +152,8 @@ class Support:
         tallies = [line for n, line in enumerate(log.values) if self._is_tally(n) and len(line) <= _FEW]
         if any(stated in {sum(line), *figures.sums_and_differences(line)} for line in tallies):
             return True
-        if figures.is_hedged_from(self._text[: number.start], stated, values):
+        totals = {column.total for column in self._columns}
+        if stated in totals or figures.is_hedged_from(self._text[: number.start], stated, values | totals):
             return True
         if len(plain.strip("0.")) > 1:
             near = self._values_for(number.start)

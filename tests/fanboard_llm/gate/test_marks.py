@@ -5,6 +5,7 @@ from fanboard_llm.gate.logs import Log, Outcome, outcomes_of
 from fanboard_llm.gate.marks import Mark
 from fanboard_llm.gate.signals import signals_of
 from fanboard_llm.gate.support import Support
+from fanboard_llm.gate.tables import columns_of
 from fanboard_llm.gate.targets import mark_figures
 from fanboard_llm.gate.terms import claimed
 
@@ -90,3 +91,21 @@ def test_a_results_figures_are_compared_with_its_target_and_each_other(outcome, 
 )
 def test_a_line_says_how_a_run_went(line, outcomes):
     assert outcomes_of(line) == outcomes
+
+
+def test_rows_of_a_listing_are_ranked_and_have_their_shares_and_their_sum():
+    log = Log("$ wc -c dist/*\n 100 app.js\n 300 main.js\n 600 vendor.js\n1000 total")
+
+    def marks(note, word):
+        return {
+            m
+            for each in Support(note, log).marks()
+            if note[each.start : each.end] == word
+            for m in each.marks
+        }
+
+    assert Mark.TOP_ROW in marks("vendor.js is the largest", "vendor.js")
+    assert Mark.MIDDLE_ROW in marks("main.js is the largest", "main.js")
+    assert Mark.ITS_ROWS_SHARE in marks("vendor.js is 60% of it", "60%")
+    assert Mark.OTHER_ROWS_SHARE in marks("main.js is 60% of it", "60%")
+    assert [column.total for column in columns_of(log)] == [1000]
