@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.chaos.caller import RunStalled
 from bench.chaos.record import LIVE_LEASE_SECONDS, Job, JobTask, Write
 from bench.fork_server import ForkedChild
-from bench.repository import git
+from bench.repository import git, start_empty
 from fanboard.client import Client
 from fanboard_domain.work.attempts import LAPSED
 
@@ -158,9 +158,9 @@ def _prepare(folder: Path, planned: Mapping[str, int]) -> Path:
         for name in planned
     ]
     (folder / "tasks.jsonl").write_text("\n".join(lines))
-    git(folder, "init", "repository")
-    git(folder / "repository", "commit", "--allow-empty", "--message", "Start")
-    return folder / "repository"
+    (repository := folder / "repository").mkdir()
+    start_empty(repository)
+    return repository
 
 
 def _outcome(

@@ -194,7 +194,7 @@ async def _take_work(service: Service, request: Request, _: None, asked: TakeWor
             tenant_id, lambda connection: leases.has_work(connection, service.settings, tenant_id, asked)
         ):
             to_send.append(replace(request, id=uuid4()))
-        return await leasing.assign(service, to_send.pop()) if to_send else None
+        return await leasing.assign(service, to_send.pop(), asked.lease_seconds) if to_send else None
 
     taken = await service.wakeups.poll(ready_wakeup(tenant_id), look, asked.wait_seconds, recheck=1)
     return Answer(taken.model_dump_json() if taken else None)

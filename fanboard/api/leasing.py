@@ -40,9 +40,9 @@ def refuse_other_versions(asked: TakeWork) -> None:
         )
 
 
-async def assign(service: Service, request: Request) -> Assignment | None:
+async def assign(service: Service, request: Request, seconds: float) -> Assignment | None:
     """A queued request cannot be called back, so it is seen through even if this is cancelled."""
-    taking = service.see_through(_take(service, request))
+    taking = service.see_through(_take(service, request, seconds))
     try:
         taken = await asyncio.shield(taking)
     except asyncio.CancelledError:
@@ -51,15 +51,12 @@ async def assign(service: Service, request: Request) -> Assignment | None:
     return taken[0] if taken else None
 
 
-async def _take(service: Service, request: Request) -> tuple[Assignment, Caller] | None:
+async def _take(service: Service, request: Request, seconds: float) -> tuple[Assignment, Caller] | None:
     """The token is made here, after the commit, so that it enters no request record."""
     asked_at, leased = service.database.now(), (await service.queue(request, None)).json
     if leased is None:
         return None
-    work, seconds = (
-        LeasedWork.model_validate_json(leased),
-        TakeWork.model_validate(request.body).lease_seconds,
-    )
+    work = LeasedWork.model_validate_json(leased)
     is_of_an_earlier_try = work.expires_at - timedelta(seconds=seconds) < asked_at - _CLOCK_ERROR
     if is_of_an_earlier_try and not await _started_again(service, request, work, seconds):
         return None

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cached_property
 
 from fanboard_llm.gate import figures
 from fanboard_llm.gate.logs import Log, Outcome
 from fanboard_llm.gate.marks import Mark, Marked
-from fanboard_llm.gate.tables import columns_of
+from fanboard_llm.gate.tables import Column, columns_of
 from fanboard_llm.gate.terms import COUNTS, Term, claims_of, labels_of, terms_of
 
 _OF_OUTCOME = {Outcome.PASSED: Mark.PASSED, Outcome.FAILED: Mark.FAILED, Outcome.SKIPPED: Mark.SKIPPED}
@@ -22,7 +23,6 @@ class Support:
     def __init__(self, text: str, log: Log) -> None:
         self._text, self._log, self._terms = text, log, terms_of(text)
         self._places = {term: log.lines_with(term) for term in self._terms if term.keys}
-        self._columns = list(columns_of(log))
         self._claims = {
             claim: [term for term in self._places if term.start in claim] for claim in claims_of(text)
         }
@@ -49,6 +49,10 @@ class Support:
                     marks |= {*self._label_marks(term), *self._count_marks(term, others)}
                 marked.append(Marked(term.start, term.end, frozenset(marks)))
         return marked
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        return list(columns_of(self._log))
 
     def _row_marks(self, claim: range, terms: list[Term]) -> Iterator[Marked]:
         """How the rows that a claim names stand among the others."""

@@ -6,7 +6,6 @@ A path that starts with `~` is looked for in the user's home, and one that start
 import os
 import pwd
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -135,8 +134,7 @@ def located(names: Iterable[str]) -> set[Path]:
     return {Path(path).resolve() for path in paths if path.startswith("/") and os.access(path, os.F_OK)}
 
 
-def sockets() -> set[Path]:
-    folders = {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}
+def sockets_in(folders: Iterable[Path]) -> set[Path]:
     names = re.compile("|".join(map(translate, _SOCKETS_IN_TEMPORARY_FOLDER)))
     return {folder / name for folder in folders for name in os.listdir(folder) if names.match(name)}  # noqa: PTH208
 

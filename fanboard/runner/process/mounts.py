@@ -36,7 +36,8 @@ class Machine:
         # Its files are named too, since the home itself may be the workspace.
         fanboards += [f"{folder}/{name}" for folder in fanboards for name in SECRET_FILES]
         self.stores = credentials.located([*credentials.STORES, *fanboards])
-        self.sockets, self.settings = credentials.sockets(), credentials.located(_SETTINGS)
+        self.sockets = credentials.sockets_in(self.temporary_folders)
+        self.settings = credentials.located(_SETTINGS)
         # A variable such as `XDG_RUNTIME_DIR` may name a folder that holds much else.
         self.never_hidden = {Path("/"), *self.temporary_folders, *credentials.homes()}
 

@@ -97,9 +97,7 @@ async def _pre_commit(attempt: Attempt, change: Change, *, may_edit: bool) -> Ch
         return failure(
             f"The pre-commit hook keeps changing {listed(edits.paths)}.\n{tail(ran.output, _OUTPUT_CHARS)}"
         )
-    commit = await clone.repository.objects.commit(
-        f"{edits.commit}^{{tree}}", change.base, "An agent's change"
-    )
+    commit = await clone.repository.objects.commit(edits.commit, change.base, "An agent's change")
     edited = replace(
         change, commit=commit, paths=await clone.between(change.base, commit), left_out=edits.left_out
     )

@@ -16,21 +16,19 @@ from fanboard_domain.work.subtasks import WorkerContext
 async def prepare(attempt: Attempt, nothing: Change) -> Change | Outcome:
     """It gives a kept change, or leaves the workspace ready for the agent."""
     assignment, site = attempt.assignment, attempt.site
-    change = None
-    if assignment.has_earlier_attempts:
-        work = await attempt.context()
-        if site.branch and (commit := await attempt.queue.settle_earlier_attempts(assignment, work)):
-            return Outcome(Ending.DONE, "An earlier attempt had landed.", commit=commit)
-        change = await _kept_here(attempt, work)
-        if site.branch and change is None:
-            change = await _kept_by_the_service(attempt, work, await site.branch.tip())
+    work = await attempt.context() if assignment.has_earlier_attempts else None
+    if work and site.branch and (commit := await attempt.queue.settle_earlier_attempts(assignment, work)):
+        return Outcome(Ending.DONE, "An earlier attempt had landed.", commit=commit)
+    change = await _kept_here(attempt, work) if work else None
     if site.branch is None:
         return change or nothing
 
+    tip = await site.branch.tip()
+    if work and change is None:
+        change = await _kept_by_the_service(attempt, work, tip)
     if change is None and assignment.accepted:
         return Outcome(Ending.POSTPONED, "The accepted change is kept in another clone. Run a runner there.")
     if change is None:
-        tip = await site.branch.tip()
         await try_message(
             site, attempt.clone, tip, trial_message(site, assignment.name, assignment.goal, assignment.vars)
         )

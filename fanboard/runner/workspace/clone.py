@@ -171,9 +171,7 @@ class Clone:
 
     async def keep(self, task_id: UUID, change: Change, doubted_in: UUID | None = None) -> None:
         kept = Kept.of(change, doubted_in)
-        record = await self.repository.objects.commit(
-            f"{change.commit}^{{tree}}", change.base, kept.model_dump_json()
-        )
+        record = await self.repository.objects.commit(change.commit, change.base, kept.model_dump_json())
         await self.repository.git("update-ref", _ref(task_id), record)
 
     async def kept(self, task_id: UUID) -> tuple[Change, Kept] | None:

@@ -84,7 +84,7 @@ class Objects:
             return None
 
     async def commit(self, tree: str, parent: str, message: str) -> str:
-        """One of the runner's own, which never lands."""
+        """One of the runner's own, which never lands. A commit may stand for its `tree`."""
         found = await self.find([_tree_of(tree), parent])
         if not (found[0] and found[1]):
             raise GitError(f"The tree {tree} or the commit {parent} is missing.")
