@@ -235,7 +235,7 @@ def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root,
     queued = root.spawn_task("Mend the parser.")
     with relay(stack.url) as line:
         line.down, line.lose = True, ["leases", "finish"]
-        script = "touch began; until [ -e go ]; do sleep 0.05; done; echo mended"
+        script = "touch began; until [ -e go ]; do sleep 0.05; done; echo mended; touch ended"
         start("sh", "-c", script, env=environment(url=line.url, api_key=tenant.api_key))
         eventually(lambda: len(line.seen) > 1)
         line.down = False
@@ -243,10 +243,14 @@ def test_runner_rides_out_an_outage_and_lost_replies(start, stack, tenant, root,
 
         line.down = True
         (tmp_path / "go").touch()
-        eventually(lambda: line.seen[-1][0].endswith("finish"))
+        # The ending is tried again and again, unless the last line of the log went first and holds it back.
+        eventually((tmp_path / "ended").exists)
+        so_far = len(line.seen)
+        eventually(lambda: len(line.seen) > so_far + 2)
         line.down = False
 
         done = settled(root, queued)
+        eventually(lambda: not line.lose)
     assert (done.result, done.attempts) == ("mended", 1)
 
 
