@@ -8,7 +8,7 @@ from functools import partial
 from uuid import UUID
 
 from fanboard.client import AsyncClient
-from fanboard.concurrency import first_of
+from fanboard.concurrency import first_of, uninterrupted
 from fanboard.runner.halt import Halt
 from fanboard.runner.landing.batches import Batches
 from fanboard.runner.landing.branch import Branch, CheckedOut
@@ -129,7 +129,7 @@ class Lander:
             await first_of(self._land(), self.line.keep())
         finally:
             self._batches.forget()
-            await self.line.let_go()
+            await uninterrupted(self.line.let_go())
 
     async def _land(self) -> None:
         wanted_until = time.monotonic() + _LINGER_SECONDS

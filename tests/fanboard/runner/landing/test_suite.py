@@ -1,7 +1,12 @@
 """`--suite`, and the one queue that all runners of a branch share."""
 
+import asyncio
+
 import pytest
 
+from fanboard.runner.landing.lander import Lander
+from fanboard.runner.landing.line import Line
+from fanboard.runner.landing.queue import Queue
 from tests.runners import SCRIPT, settled, task, until
 from tests.running import environment, eventually
 
@@ -33,11 +38,18 @@ def moved_only_to_passes(tmp_path):
 
 
 def test_changes_land_in_batches_and_free_their_slot_while_they_wait(
-    job, suite, project, tmp_path, moved_only_to_passes
+    job, suite, project, tmp_path, monkeypatch, moved_only_to_passes
 ):
-    tasks = dict.fromkeys("abcde", OWN_FILE) | {"f": f"cat > {tmp_path}/prompt; {OWN_FILE} {tmp_path}/last"}
+    async def join_and_tell(queue, entry, join=Queue.join):
+        await join(queue, entry)
+        (tmp_path / "joined").touch()
 
-    ran = job("-j1", "--suite", suite(after=[tmp_path / "last"]), **tasks)
+    # A slot is freed before its change has joined the queue, so the next change could overtake it.
+    monkeypatch.setattr(Queue, "join", join_and_tell)
+    in_turn = f"{until(tmp_path / 'joined')} rm {tmp_path}/joined; {OWN_FILE}"
+    tasks = dict.fromkeys("bcde", in_turn) | {"f": f"cat > {tmp_path}/prompt; {in_turn} {tmp_path}/last"}
+
+    ran = job("-j1", "--suite", suite(after=[tmp_path / "last"]), a=OWN_FILE, **tasks)
 
     assert (ran.status, [each.commit for each in ran.all.values()]) == (0, project.landed())
     assert (tmp_path / "runs").read_text().count("\n") <= 4
@@ -113,14 +125,29 @@ def test_conflict_with_a_change_that_never_lands_costs_no_agent_run(job, suite, 
     assert (ran.bad.status, ran.good.runs, project.read("app.txt")) == ("failed", 1, "good")
 
 
-def test_job_keeps_its_suite_and_a_green_tip_is_not_tested_again(job, fanboard, suite, tmp_path):
+def test_job_keeps_its_suite_and_a_green_tip_is_not_tested_again(job, fanboard, suite, tmp_path, monkeypatch):
+    async def let_go_as_the_runner_ends(own, let_go=Line.let_go):
+        await closing.wait()
+        await let_go(own)
+
+    async def close_and_tell(own, close=Lander.close):
+        closing.set()
+        await close(own)
+
+    closing = asyncio.Event()
+    # The service learns of the green tip when the lander lets go, which may be just as its runner ends.
+    monkeypatch.setattr("fanboard.runner.landing.line._LETTING_GO_SECONDS", 60)
     ran = job("--suite", suite(), a=OWN_FILE)
+    monkeypatch.setattr("fanboard.runner.landing.lander._LINGER_SECONDS", 0)
+    monkeypatch.setattr(Lander, "close", close_and_tell)
+    monkeypatch.setattr(Line, "let_go", let_go_as_the_runner_ends)
     job("--suite", suite(), b=OWN_FILE)
+    job("--suite", suite(), c=OWN_FILE)
 
     refused = fanboard("run", "--resume", ran.id, "--merge-into=agents", "--suite=true", *SCRIPT)
 
     assert (refused.exit_code, "This job's suite is" in refused.output) == (1, True)
-    assert (tmp_path / "runs").read_text().count("\n") == 3
+    assert (tmp_path / "runs").read_text().count("\n") == 4
 
 
 def test_another_machine_lands_what_a_dead_lander_had_under_test(
