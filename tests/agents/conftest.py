@@ -63,6 +63,8 @@ def model(programs, stack, tenant, home, project, monkeypatch):
             "FANBOARD_API_KEY": tenant.api_key,
             "FANBOARD_HOME": str(home / "fanboard"),
             "FANBOARD_HOOK_SECONDS": "14",
+            # Or Claude Code goes on without a server of the user's that takes five seconds to start.
+            "MCP_CONNECT_TIMEOUT_MS": "60000",
             "ANTHROPIC_BASE_URL": model.url,
             **dict.fromkeys(["ANTHROPIC_API_KEY", "SCRIPTED_KEY"], "made-up"),
             **dict.fromkeys(["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"], "1"),

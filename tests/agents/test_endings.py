@@ -77,7 +77,7 @@ def test_run_that_is_cancelled_still_has_its_bill(run, model, client, name):
 
     model.scripts = {"Mend it": [COMMANDS[name]("true"), cancel, *[COMMANDS[name]("sleep 600")] * 9]}
 
-    task, _ = run(name, "--lease-seconds=6", status=1)
+    task, _ = run(name, status=1)
 
     assert (task["status"], task["tokens"] >= TOKENS_A_CALL, bool(task["cost"])) == (
         "cancelled",

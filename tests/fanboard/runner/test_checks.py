@@ -59,17 +59,17 @@ def test_failed_check_reaches_the_next_prompt_and_the_board_with_its_log(start, 
 
 def test_hung_program_and_hung_check_lose_their_slot_at_the_time_limit(start, stack, root):
     hung, slow_check, patient = (
-        root.spawn_task(script, max_attempts=1) for script in ("echo so far; sleep 300", MEND, "sleep 1.5")
+        root.spawn_task(script, max_attempts=1) for script in ("echo so far; sleep 300", MEND, "sleep 6.5")
     )
     amend(stack, patient, timeout_seconds=60)
 
-    start("-j3", "--timeout", "1", "--check", 'test ! -e "$FANBOARD_TASK" || sleep 300', *SCRIPT)
+    start("-j3", "--timeout", "6", "--check", 'test ! -e "$FANBOARD_TASK" || sleep 300', *SCRIPT)
 
     assert (
         settled(root, hung).reason
-        == "The program was stopped at its time limit, 1 s.\nStandard output:\nso far"
+        == "The program was stopped at its time limit, 6 s.\nStandard output:\nso far"
     )
-    assert settled(root, slow_check).reason.endswith("The check was stopped at its time limit, 1 s.")
+    assert settled(root, slow_check).reason.endswith("The check was stopped at its time limit, 6 s.")
     assert settled(root, patient).status == "done"
 
 

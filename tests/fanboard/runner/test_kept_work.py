@@ -161,6 +161,6 @@ def test_refused_login_stops_the_runner_and_uses_no_attempt(job):
 
 
 def test_run_that_times_out_is_not_free(job):
-    ran = job("--timeout=1", edit="""echo '{"fanboard_usage": {"tokens": 70, "cost": 0.5}}'; sleep 60""")
+    ran = job("--timeout=6", edit="""echo '{"fanboard_usage": {"tokens": 70, "cost": 0.5}}'; sleep 60""")
 
     assert (ran.edit.status, ran.edit.tokens, ran.edit.cost) == ("failed", 70, 0.5)

@@ -16,6 +16,7 @@ from tests.faults import down
 from tests.relay import relay
 from tests.runners import is_held, settled, task, until
 from tests.running import environment, eventually
+from tests.work import lapse_lease
 
 # Holds a lock along with a grandchild that ignores SIGTERM, and waits. A retry succeeds.
 LINGER = """
@@ -187,15 +188,16 @@ def test_slots_run_at_once_and_only_on_the_work_asked_for(start, client, root):
     assert [task(*each).status for each in others] == ["ready", "ready"]
 
 
-def test_killed_runner_leaves_no_program_and_another_takes_over(start, client, root, tmp_path):
+def test_killed_runner_leaves_no_program_and_another_takes_over(start, stack, client, root, tmp_path):
     queued = root.spawn_task("Mend the parser.")
-    first = start("--lease-seconds", "3", "sh", "-c", LINGER)
+    first = start("sh", "-c", LINGER)
     lock, config = lingering(tmp_path)
     old = client.session(task(root, queued).session_id)
     assert old.share("CLAIM", "Mending the parser in lex.py").admitted
 
     first.kill()
     first.wait()
+    lapse_lease(stack, old)
     start("sh", "-c", LINGER)
 
     eventually(lambda: not is_held(lock) and not config.exists())
@@ -208,7 +210,7 @@ def test_killed_runner_leaves_no_program_and_another_takes_over(start, client, r
 
 def test_cancelling_stops_all_that_the_program_started(start, root, tmp_path):
     queued = root.spawn_task("Mend the parser.")
-    runner = start("--lease-seconds", "6", "sh", "-c", LINGER)
+    runner = start("sh", "-c", LINGER)
     lock, _ = lingering(tmp_path)
 
     root.cancel_task(queued.task_id)
@@ -259,12 +261,14 @@ def test_program_outlasts_its_lease_unheard_and_is_stopped_once_the_service_says
 ):
     queued = root.spawn_task("Mend the parser.")
     with relay(stack.url) as line:
+        # Or a slow start could let the lease lapse, and the runner hear of it, before the line is down.
+        line.hang = ["renew"] * 1000
         start(
             "--lease-seconds", "2", "sh", "-c", LINGER, env=environment(url=line.url, api_key=tenant.api_key)
         )
         lock, _ = lingering(tmp_path)
 
-        line.down = True
+        line.down, line.hang = True, []
         eventually(lambda: task(root, queued).status == "ready")
         assert is_held(lock)
         line.down = False
@@ -274,17 +278,20 @@ def test_program_outlasts_its_lease_unheard_and_is_stopped_once_the_service_says
 
 def test_program_that_fails_in_an_outage_uses_no_attempt(start, small_stack, tmp_path):
     key = small_stack.new_tenant().api_key
-    with Client(small_stack.url, key) as client:
+    with Client(small_stack.url, key) as client, relay(small_stack.url) as line:
         root = client.create_session()
         queued = root.spawn_task("Mend the parser.", max_attempts=1)
         script = f"[ -e began ] && exit; touch began; {until('go')} exit 1"
-        start("--lease-seconds", "3", "sh", "-c", script, env=environment(url=small_stack.url, api_key=key))
+        start("--lease-seconds", "9", "sh", "-c", script, env=environment(url=line.url, api_key=key))
         eventually((tmp_path / "began").exists)
 
         with down(small_stack, small_stack.redis):
-            time.sleep(4.5)  # Past the lease, and long enough for a renewal to seem more than slow.
+            line.seen.clear()
+            time.sleep(9)  # Past the lease.
+            # Renewals are at least 1.5 s apart, so by the fourth they seem more than slow.
+            eventually(lambda: len({sent for sent in line.seen[:] if sent[0].endswith("renew")}) >= 4)
             (tmp_path / "go").touch()
-            time.sleep(0.5)
+            eventually(lambda: any(path.endswith("finish") for path, _ in line.seen))
 
         done = settled(root, queued)
         assert (done.status, done.attempts) == ("done", 1)

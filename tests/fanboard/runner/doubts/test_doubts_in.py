@@ -1,4 +1,5 @@
 import time
+import timeit
 
 import pytest
 
@@ -170,8 +171,9 @@ def test_edge_cases_and_what_the_goal_asks_for_are_not_answers(body, test, goal)
 @pytest.mark.parametrize("path", ["a.py", "a.ts"])
 def test_time_grows_in_step_with_the_text(path, unit):
     def seconds(size):
-        text, started = "f(7)\n" + unit * (size // len(unit)), time.process_time()
-        texts((path, "def f(x): g(x)", text), test=text)
-        return time.process_time() - started
+        """Without other tests' threads, or the collection of their garbage."""
+        text = "f(7)\n" + unit * (size // len(unit))
+        timer = timeit.Timer(lambda: texts((path, "def f(x): g(x)", text), test=text), timer=time.thread_time)
+        return timer.timeit(1)
 
     assert seconds(40_000) < 8 * seconds(10_000) + 0.5

@@ -284,9 +284,11 @@ def test_runners_in_two_clones_share_one_queue_through_a_remote(land, root, orig
     all_began = until(*(tmp_path / f"began{n}" for n in range(4)))
     queued = [root.spawn_task(f"touch {tmp_path}/began{n}; {all_began} touch file{n}") for n in range(4)]
     check = f"git rev-parse HEAD >> {tmp_path}/checked"
+    # Both come first, since a local clone fails if a push removes a file that it is about to copy.
+    clones = [origin.clone(tmp_path / machine) for machine in "ab"]
 
-    for machine in "ab":
-        land("-j2", "--remote", "origin", "--check", check, folder=origin.clone(tmp_path / machine).folder)
+    for clone in clones:
+        land("-j2", "--remote", "origin", "--check", check, folder=clone.folder)
 
     commits = [settled(root, each).commit for each in queued]
     assert sorted(commits) == sorted(origin.landed())
@@ -310,7 +312,8 @@ def test_runner_killed_between_landing_and_reporting_does_not_land_twice(
     runner.kill()
     (tmp_path / "go").touch()
     lapse_lease(stack, client.session(task(root, queued).session_id))
-    land("--remote", "origin", "--check", "true", folder=origin.clone(tmp_path / "b").folder)
+    other = origin.clone(tmp_path / "b", "--no-local")  # The push may still be removing its own files.
+    land("--remote", "origin", "--check", "true", folder=other.folder)
 
     done = settled(root, queued)
     assert (done.status, done.checked, done.result, [done.commit]) == (
