@@ -7,7 +7,14 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.stack import eventually
+
 PATIENCE_MS = 30_000
+NOTE_TOASTS = """() => {
+    const box = document.getElementById("toast");
+    window.toasts = [];
+    new MutationObserver(() => toasts.push(box.textContent)).observe(box, { childList: true, subtree: true });
+}"""
 
 
 @contextmanager
@@ -57,6 +64,14 @@ def dialog(page):
 def confirm(page, verb):
     button(dialog(page), verb).click()
     expect(dialog(page)).to_have_count(0)
+
+
+@contextmanager
+def toasting(page, text):
+    """The block must bring up this toast. It is noted as it appears, since it goes after five seconds."""
+    page.evaluate(NOTE_TOASTS)
+    yield
+    eventually(lambda: text in page.evaluate("toasts"))
 
 
 def refused(page, verb, why):

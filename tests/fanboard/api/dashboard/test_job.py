@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import button, confirm, dialog, go, refused, region
+from tests.browser import button, confirm, dialog, go, refused, region, toasting
 from tests.night import NO_STUBS, RUNNER, doubt, fail, job_of, night
 from tests.work import Leased, take
 
@@ -40,8 +40,8 @@ def test_page_has_the_whole_night_and_one_cause_is_told_and_retried(page, visit,
     button(page.locator(".cause").first, "Tell").click()
     expect(dialog(page)).to_contain_text("2 failed tasks with this cause")
     page.get_by_label("Message").fill("The stubs are installed now.")
-    confirm(page, "Tell")
-    expect(page.locator("#toast")).to_have_text("Told 2 tasks. Reopened 2 tasks.")
+    with toasting(page, "Told 2 tasks. Reopened 2 tasks."):
+        confirm(page, "Tell")
     assert statuses(job, "mod_10", "mod_11", "stock") == ["ready", "ready", "failed"]
     assert Leased(client, RUNNER).session.worker_context().operator_messages == [
         "The stubs are installed now."
@@ -77,6 +77,7 @@ def test_doubted_changes_are_marked_and_decided_one_after_another_by_keyboard(pa
     page.keyboard.press("s")
     page.keyboard.type("Use Decimal.")
     press("Control+Enter", "prices1 of 1")
+    expect(dialog(page)).to_have_count(0)
     accepted, sent_back = (Leased(client, RUNNER) for _ in range(2))
     assert (bool(accepted.work.accepted), sent_back.work.accepted) == (True, None)
     assert sent_back.session.worker_context().context == "Use Decimal."

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from fanboard_domain import operations as ops
 from fanboard_domain.messages import failing_since_key, rechecked_key
-from tests.browser import button, confirm, dialog, go, refused, region
+from tests.browser import button, confirm, dialog, go, refused, region, toasting
 from tests.groups import admitted, at_once, contents, form_group, result, sql
 from tests.night import night
 from tests.rolling import flood, grounded, rolling_group
@@ -290,6 +290,7 @@ def test_mission_shows_rounds_attempts_and_blockers_and_obeys_its_controls(page,
     assert parent["x"] + parent["width"] < child["x"]
     page.locator(".node[data-tone=warn]").click()
     expect(chosen).to_contain_text(re.compile("AsksWhich database.*1 of 3 used.*Needed byWaitingDeploy"))
+    expect(chosen).to_contain_text("How it endedBlocked")
     chosen.get_by_role("button", name="Failed").click()
     expect(chosen).to_contain_text("How it endedNo disk")
 
@@ -336,9 +337,12 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
     page.get_by_role("link", name="Port orders").click()
 
     button(page.locator(".stuck", has_text="Migrate"), "Unblock").click()
+    # A poll that overtook the action's answer would remove the row before the dialog gave the focus back.
+    page.route("**/page/work?*", lambda route: route.abort() if dialog(page).count() else route.continue_())
     page.get_by_label("Answer for the worker").fill("Use staging.")
     confirm(page, "Unblock")
     expect(page.locator(".stuck")).to_have_count(1)
+    page.unroute_all(behavior="wait")
     expect(region(page, "Needs you").locator(":focus")).to_have_count(1)
     page.locator(".stuck .name").click()
     button(page, "Cancel task").click()
@@ -424,8 +428,8 @@ def test_dialog_closes_with_its_page_keeps_the_text_and_tells_the_outcome(page, 
     page.evaluate("localStorage.clear(), dispatchEvent(new StorageEvent('storage'))")
     expect(page.get_by_label("API key")).to_be_visible()
     expect(dialog(page)).to_have_count(0)
-    eventually(lambda: page.title() and saving).pop().continue_()
-    expect(outcome).to_have_text("The task is unblocked.")
+    with toasting(page, "The task is unblocked."):
+        eventually(lambda: page.title() and saving).pop().continue_()
     assert tasks(root)[task].status == "ready"
 
 
@@ -453,6 +457,7 @@ def test_unblocking_a_held_task_names_what_is_dropped_and_keeps_the_answer(page,
     refused(page, "Unblock", "Write something")
     page.get_by_label("Answer for the worker").fill("The schema is there already.")
     confirm(page, "Unblock")
+    expect(button(page, "Unblock")).to_have_count(0)  # The list moves up when its row goes.
     page.locator(".subtask").nth(1).click()
     expect(chosen).to_contain_text("Went on without schemaThe schema is there already.Unblocked by tester")
 
@@ -462,7 +467,8 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
 ):
     goal = f"echo Reading; {until('go')} printf '\\033[32mEdited\\033[0m'"
     job = client.create_job([{"name": "tax", "goal": goal, "max_attempts": 1}], needs_check=True)
-    start("--until-idle", "--check", f"test -e go || exit; {until('judge')} echo 1 failed; false", *SCRIPT)
+    check = f"test -e go || exit; {until('judge')} echo 1 failed; false"
+    runner = start("--until-idle", "--check", check, *SCRIPT)
     chosen = region(page, "Chosen task")
     visit(f"/ui/missions/{job.id}")
     page.locator(".subtask").click()
@@ -474,15 +480,17 @@ def test_job_shows_a_live_log_and_the_wait_for_the_check_and_is_told_and_retried
     expect(page.locator(".subtask .badge")).to_have_text("Awaiting check")
     (tmp_path / "judge").touch()
     expect(chosen.locator(".check-run")).to_contain_text(re.compile("Exit status 1.*1 failed", re.DOTALL))
+    expect(chosen.locator(".titled .badge")).to_have_text("Failed")
 
     button(chosen, "Tell").click()
     page.get_by_label("Message").fill("Round half to even.")
     page.get_by_label("Retry it too").uncheck()
     confirm(page, "Tell")
     expect(chosen).to_contain_text("Messages from the operatorRound half to even.")
+    runner.wait(60)  # Or it could fail the task again before the page has looked.
     button(chosen, "Retry").click()
     confirm(page, "Retry")
-    expect(chosen.locator(".titled .badge")).not_to_have_text("Failed")
+    expect(chosen.locator(".titled .badge")).to_have_text("Ready")
 
 
 def test_built_in_agents_history_is_its_log_and_all_failures_are_retried_at_once(page, visit, client):
@@ -497,9 +505,9 @@ def test_built_in_agents_history_is_its_log_and_all_failures_are_retried_at_once
 
     expect(page.locator(".log")).to_have_text("> shell ls")
     button(page, "Retry all failed").click()
-    confirm(page, "Retry all failed")
+    with toasting(page, "Reopened 2 tasks."):
+        confirm(page, "Retry all failed")
 
-    expect(page.locator("#toast")).to_have_text("Reopened 2 tasks.")
     expect(page.locator(".subtask .badge")).to_have_text(["Ready", "Ready"])
 
 
@@ -603,6 +611,7 @@ def test_remembered_note_is_followed_across_runs_and_forgotten_with_its_twins(pa
 
     button(page, f"Retract n{retracted}").click()
     confirm(page, "Retract")
+    expect(button(page, f"Retract n{retracted}")).to_have_count(0)  # The notes below it move up.
     page.get_by_role("link", name=f"Corrects n{stale}").click()
     expect(page.locator(".note")).to_have_text([re.compile("cart.py rounds up.*From Nightly.*Corrected")])
     page.get_by_role("searchbox").fill("docs.py")
@@ -625,7 +634,7 @@ def test_remembered_note_is_followed_across_runs_and_forgotten_with_its_twins(pa
 
 
 def test_mission_whose_process_has_stopped_needs_a_person_with_the_reason_and_the_command(
-    page, visit, client
+    page, visit, client, stack
 ):
     root = client.create_session("Port orders")
     root.command("/mission Port it Rubric: It runs")
@@ -638,6 +647,8 @@ def test_mission_whose_process_has_stopped_needs_a_person_with_the_reason_and_th
 
     button(page, "Resume").click()
     client.invoke(ops.HOLD_MISSION, root.id, hold | {"seconds": 0})
+    # A stall counts as an outage, during which a hold that ends just now does not lapse.
+    sql(stack, "UPDATE boards SET held_until = held_until - interval '1 minute' WHERE id = :id", id=root.id)
     eventually(lambda: page.title() and pressing)[0].continue_()
 
     expect(page.locator("#toast")).to_contain_text(command)
@@ -740,6 +751,8 @@ def test_on_a_phone_no_view_overflows_or_has_a_small_target_and_markup_stays_tex
     for view in ["", *fanout, "schedules", "topics", "ledger", "ledger/unit?id=unit", "ledger/artifacts"]:
         go(page, f"/ui/{view}")
         expect(page.locator(".log" if "task=" in view else "main")).to_contain_text(text)
+        if "as=timeline" in view:  # The list stays on show until the timeline has loaded.
+            expect(page.locator(".lane")).to_be_visible()
         assert page.locator("main img, #mine").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], view
         assert page.evaluate(SMALL_TARGETS) + page.evaluate(CUT_OFF) == [], view
@@ -781,9 +794,11 @@ def test_address_with_a_mangled_attempt_still_shows_its_task(page, visit, client
 def test_missing_fanout_and_revoked_key_are_explained(page, visit, stack, tenant):
     visit(f"/ui/boards/{uuid4()}")
     expect(page.get_by_role("alert")).to_contain_text("There is no session")
+    page.get_by_role("link", name="Go to the overview").click()
+    expect(page.get_by_text("Nothing is running")).to_be_visible()
 
     sql(stack, "UPDATE credentials SET revoked_at = now() WHERE tenant_id = :id", id=tenant.id)
-    page.get_by_role("link", name="Go to the overview").click()
+    go(page, "/ui/schedules")
 
     expect(page.get_by_role("alert")).to_contain_text("no longer valid")
 

@@ -154,7 +154,8 @@ def test_a_read_never_shows_half_of_a_commit(stack, client, root, judge):
         # The reader gets the mission's row, and then has to wait for its rounds.
         writer.execute(text("LOCK TABLE rounds"))
         reading = pool.submit(root.mission)
-        eventually(lambda: sql(stack, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        waits = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = CAST('rounds' AS regclass)"
+        eventually(lambda: sql(stack, waits))
         for change in (
             "UPDATE missions SET status = 'satisfied', ended_at = now() WHERE id = :id",
             "UPDATE rounds SET verdict = 'satisfied' WHERE mission_id = :id",
@@ -250,7 +251,8 @@ def test_result_is_rejected_when_the_log_behind_its_ref_shows_failures(client, r
 
     shared = [worker.share("RESULT", result("tests pass"), ref=worker.record(log)) for log in logs]
 
-    assert [note["source"] for note in judge.notes] == logs
+    # After a stall the API sends a request again, and the model may then see its note twice.
+    assert list(dict.fromkeys(note["source"] for note in judge.notes)) == logs
     assert [codes(one) for one in shared] == [["unsupported"], []]
     assert [(note.id, note.grounded) for note in root.board().notes] == [(admitted(shared[1]), True)]
 

@@ -119,7 +119,8 @@ def test_leave_to_land_needs_a_live_lease_and_the_commit_that_passed(stack, clie
     with pytest.raises(Conflict, match=f"not on {B}"):
         attempt.say(ops.START_LANDING, commit=B, summary="Mended.")
     lapse_lease(stack, attempt.session)
-    with pytest.raises(Conflict, match="lapsed"):
+    # The reconciler may end the attempt at any moment now.
+    with pytest.raises(Conflict, match=r"has lapsed|has ended \(failed\)"):
         attempt.say(ops.START_LANDING, commit=A, summary="Mended.")
 
 

@@ -63,7 +63,8 @@ def test_lease_is_extended_by_an_outage_of_any_part_and_by_no_more(small_stack, 
     before, target = expiry(stack, worker), getattr(stack, part)
 
     with frozen(*target) if isinstance(target, list) else down(stack, target):
-        time.sleep(1.75)  # Its length is what is tested. The last pulse vouches for a second of it.
+        # Its length is what is tested. The last pulse may arrive half a second in, and vouches for a second.
+        time.sleep(2.1)
     worker.record("back")
 
     assert 0.5 < (expiry(stack, worker) - before).total_seconds() < time.monotonic() - began

@@ -77,6 +77,7 @@ def test_a_repeat_that_is_already_waiting_keeps_the_lease(stack, tenant, client,
     with ThreadPoolExecutor(1) as pool:
         with holding(stack, "boards", root.id):
             repeat = pool.submit(http.post, "/v1/leases", json=TERMS, headers={"Idempotency-Key": "once"})
+            await_lock_waiters(stack)
             hang_up_on_a_lease(stack, tenant, "once")
         work = repeat.result().json()
 
