@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from secrets import token_hex
 
@@ -52,13 +52,19 @@ class Collector(ThreadingHTTPServer):
                     yield Span(*ids, span.name, service, _values(span.attributes))
 
     def trace(self, trace_id, names):
-        """Its spans by name, once all of these have come."""
+        """Its spans by name, each with its parent's name, once all of these and their parents have come.
 
-        def so_far():
-            return {span.name: span for span in self.spans() if span.trace == trace_id}
+        A name comes twice where the API has enqueued a request again.
+        """
 
-        eventually(lambda: so_far().keys() >= set(names))
-        return so_far()
+        def if_whole():
+            spans = [span for span in self.spans() if span.trace == trace_id]
+            known = {"": None, CALLER: "caller"} | {span.id: span.name for span in spans}
+            if set(names) <= set(known.values()) and all(span.parent in known for span in spans):
+                return [{span.name: replace(span, parent=known[span.parent]) for span in spans}]
+            return []
+
+        return eventually(if_whole)[0]
 
 
 class _Exports(BaseHTTPRequestHandler):
@@ -79,8 +85,7 @@ def _values(attributes):
 
 
 def parents(spans):
-    names = {CALLER: "caller"} | {span.id: name for name, span in spans.items()}
-    return {name: names.get(span.parent) for name, span in spans.items()}
+    return {name: span.parent for name, span in spans.items()}
 
 
 def traceparent(trace_id, sampled=True):

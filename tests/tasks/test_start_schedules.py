@@ -66,7 +66,7 @@ def test_missed_times_are_made_up_once_however_many_beats_there_are(stack, tenan
     miss_times(stack, tenant)
 
     pass_over(stack, tenant, together=4)
-    take(client, wait_seconds=5).worker_complete("Done")
+    take(client, wait_seconds=25).worker_complete("Done")
     pass_over(stack, tenant)
 
     assert (run_count(stack, tenant), client.schedules()[0].next_times) == (1, upcoming)

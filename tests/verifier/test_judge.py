@@ -25,6 +25,7 @@ from fanboard_llm.outages import Outage
 from tests.certificates import certify
 from tests.stack import eventually
 from tests.verifier.endpoints import PRICED, admit_all
+from verifier.collector import VerdictCollector
 from verifier.hosted.sharing import MAX_CHARS, MAX_NOTES
 from verifier.judge import judge, warm_up
 
@@ -234,20 +235,30 @@ def test_retry_after_may_be_a_date(endpoint):
     assert 900 < judge(endpoint(busy(header)).model, facts("a"), timeout=60).retry_after <= 1000
 
 
-def test_a_timeout_keeps_the_verdicts_given_and_hangs_up_on_the_rest(endpoint):
-    hung_up = threading.Event()
+def test_a_timeout_keeps_the_verdicts_given_and_hangs_up_on_the_rest(endpoint, monkeypatch):
+    is_hanging, hung_up = threading.Event(), threading.Event()
 
     async def hangs_on_a_source(notes):
         if "source" in notes[0]:
+            is_hanging.set()
             try:
                 await asyncio.Event().wait()
             finally:
                 hung_up.set()
         return admit_all(notes)
 
-    notes = [*facts("a"), Candidate(NoteType.FACT, "b", "x" * MAX_CHARS)]
+    def start_before_the_clock(work, loop):
+        """The time runs only once one call has its answer and the other hangs."""
+        future = start(work, loop)
+        eventually(lambda: collector.verdicts and is_hanging.is_set())
+        return future
 
-    assert judge(endpoint(hangs_on_a_source).model, notes, timeout=3).verdicts == [ADMIT, NO_VERDICT]
+    notes = [*facts("a"), Candidate(NoteType.FACT, "b", "x" * MAX_CHARS)]
+    collector, start = VerdictCollector(endpoint(hangs_on_a_source).model), asyncio.run_coroutine_threadsafe
+    monkeypatch.setattr("verifier.judge.VerdictCollector", lambda *_: collector)
+    monkeypatch.setattr(asyncio, "run_coroutine_threadsafe", start_before_the_clock)
+
+    assert judge(collector.model, notes, timeout=0.1).verdicts == [ADMIT, NO_VERDICT]
     assert hung_up.wait(30)
 
 

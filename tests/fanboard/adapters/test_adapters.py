@@ -9,13 +9,15 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from datetime import timedelta
 from importlib import import_module
 
 import pytest
 
-from fanboard.adapters.worker import ToolOutput, Worker
+from fanboard.adapters.worker import LEASE_SECONDS, ToolOutput, Worker
 from fanboard.client import Conflict
 from tests.fanboard.adapters.frameworks import LangGraph, OpenAIAgents, PydanticAI, StreamedOpenAIAgents
+from tests.groups import sql
 from tests.stack import ROOT
 
 pytestmark = pytest.mark.long
@@ -277,24 +279,34 @@ def test_graph_that_stops_at_a_breakpoint_is_not_done(client, stop, status, is_a
 
 
 def test_worker_lasts_while_its_process_does_and_never_goes_to_a_runner(client, stack, tenant):
+    """The host prints each pause between renewals, and goes on when the test has let that time pass."""
     program = """
-import sys
-from fanboard.adapters import worker
+import sys, threading
+from fanboard.adapters.worker import Worker
 from fanboard.client import Client
 
-worker.LEASE_SECONDS = 3
-with worker.Worker(Client(*sys.argv[1:3]).session(sys.argv[3]), "Stay"):
-    print(flush=True)
-    sys.stdin.read()
+worker = Worker(Client(*sys.argv[1:3]).session(sys.argv[3]), "Stay")
+worker._is_over.wait = lambda seconds: print(seconds, flush=True) or not sys.stdin.readline()
+with worker:
+    next(thread for thread in threading.enumerate() if thread.name == "fanboard-lease").join()
 """
-    root = client.create_session()
+
+    def let_pass(seconds):
+        earlier = "UPDATE sessions SET lease_expires_at = lease_expires_at - :time WHERE board_id = :id"
+        sql(stack, earlier, time=timedelta(seconds=seconds), id=root.id)
+        return seconds
+
+    root, passed = client.create_session(), 0
     arguments = [sys.executable, "-c", program, stack.url, tenant.api_key, str(root.id)]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
+        while passed < 2 * LEASE_SECONDS:
+            passed += let_pass(float(host.stdout.readline()))
+            print(file=host.stdin, flush=True)
         assert host.stdout.readline()
-        assert client.take_work(wait_seconds=3.5) is None
+        assert client.take_work() is None
         assert endings(root) == {"Stay": ("running", None)}
         host.kill()
-    root.wait_tasks(wait_seconds=3.1)
+    let_pass(1.5 * LEASE_SECONDS)  # A stall of the service is added to a lease.
 
     assert client.take_work() is None
     assert endings(root) == {"Stay": ("failed", "Its lease lapsed.")}

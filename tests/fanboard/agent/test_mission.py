@@ -17,6 +17,7 @@ import pytest
 from fanboard.agent import waiting
 from fanboard.agent.history import History
 from fanboard.missions.builtin_coordinator import BuiltinCoordinator
+from fanboard.missions.progress import ProgressReader
 from fanboard_domain.board.verdicts import SMALL_GATE, SummaryModel
 from fanboard_domain.errors import Conflict
 from fanboard_domain.operations import DASHBOARD_FANOUTS
@@ -52,6 +53,10 @@ def verify(goal):
 
 def wait_for_all(chat):
     return call("wait_tasks", task_ids=chat.spawned)
+
+
+def has_text(file):
+    return file.exists() and file.read_text()
 
 
 def only_mission(stack, tenant):
@@ -178,7 +183,7 @@ def test_killed_mission_resumes_its_coordinator_and_worker(
         ],
     }
     doomed = spawn(*START)
-    eventually(lambda: (project / "runs").exists() and len(model.chats) == 3, 90)
+    eventually(lambda: has_text(project / "runs") and len(model.chats) == 3, 90)
     mission_id = only_mission(stack, tenant)
     assert "Another process on this machine" in fanboard("mission", "--resume", mission_id, "--yes").stderr
     doomed.kill()
@@ -211,7 +216,7 @@ def test_killed_mission_that_another_key_resumes_starts_its_attempt_again(
         ],
     }
     doomed = spawn(*START)
-    eventually(lambda: (project / "runs").exists() and len(model.chats) == 3, 90)
+    eventually(lambda: has_text(project / "runs") and len(model.chats) == 3, 90)
     doomed.kill()
     doomed.wait()
     (project / "go").touch()
@@ -249,12 +254,28 @@ def test_death_between_a_spawn_and_its_record_spawns_nothing_twice(
 
 
 def test_waiting_costs_no_model_calls_and_no_workers_place(fanboard, model, monkeypatch):
+    async def read_and_note(reader):
+        progress = await read(reader)
+        watched.update(branch.task.goal for branch in progress.branches if branch.label)
+        return progress
+
+    def search(_):
+        """A coordinator searches the sessions that its process has seen so far."""
+        eventually(lambda: "Dust" in watched)
+        return call("session_search", query="cobweb")
+
+    def judge_after_the_last_turn(_):
+        eventually(lambda: len(model.chats_of("Tidy up")) >= 4)
+        return "failed"
+
+    read, watched = ProgressReader.read, set()
+    monkeypatch.setattr(ProgressReader, "read", read_and_note)
     monkeypatch.setattr(waiting, "_REQUEST_SECONDS", 0.1)
-    model.judge = lambda case: "failed"
+    model.judge = judge_after_the_last_turn
     model.scripts = {
         "Tidy up": [
             call("delegate_task", goal="Lead", role="orchestrator"),
-            call("session_search", query="cobweb"),
+            search,
             call("spawn_task", goal="Inspect", verifier=True),
             "Now I wait.",
         ],

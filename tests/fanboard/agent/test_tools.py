@@ -1,5 +1,6 @@
 """Each tool, called by a scripted model through `fanboard agent`."""
 
+import asyncio
 import json
 import os
 
@@ -9,6 +10,7 @@ from fanboard.agent.tools import LOCAL_TOOLS, kept_by
 from fanboard.agent.tools.tool import MAX_OUTPUT_CHARS
 from tests.runners import is_held
 from tests.scripted_model import call
+from tests.stack import eventually
 
 DONE = call("worker_complete", summary="Done.")
 
@@ -93,12 +95,20 @@ def test_commands_output_is_evidence_that_a_note_can_cite(play, client):
 
 
 def test_commands_get_no_keys_and_are_bounded_in_time_and_output(use, project, monkeypatch):
+    async def wait_once_printed(ends, *, timeout=None, **options):
+        """The command's time runs only once it has printed."""
+        if timeout == limit:
+            await asyncio.to_thread(eventually, (project / "printed").exists)
+        return await wait(ends, timeout=timeout, **options)
+
+    wait, limit = asyncio.wait, 0.25
+    monkeypatch.setattr(asyncio, "wait", wait_once_printed)
     for name in ("OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "FANBOARD_AGENT_API_KEY"):
         monkeypatch.setenv(name, "made-up-secret")
     monkeypatch.setenv("PROJECT_MODE", "fast")
     seen, endless, background = use(
         call("run_command", command="env | grep -E 'made-up-[s]ecret|fb[ks]_|^PROJECT_MODE'; pwd"),
-        call("run_command", command="seq 100000; sleep 60", timeout_seconds=1),
+        call("run_command", command="seq 100000; touch printed; sleep 60", timeout_seconds=limit),
         call(
             "run_command", command="flock lock sh -c 'touch held; sleep 60' & until [ -e held ]; do :; done"
         ),
@@ -106,7 +116,7 @@ def test_commands_get_no_keys_and_are_bounded_in_time_and_output(use, project, m
     assert seen.splitlines()[1:4] == ["PROJECT_MODE=fast", str(project), "exit status 0"]
     assert len(endless) < MAX_OUTPUT_CHARS + 300
     assert "characters left out" in endless
-    assert "stopped after 1 s" in endless
+    assert "stopped after 0.25 s" in endless
     assert "exit status 0" in background
     assert not is_held(project / "lock")
 

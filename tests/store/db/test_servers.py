@@ -46,6 +46,7 @@ def proxied(postgres):
 
 def test_backup_goes_through_a_proxy_that_makes_up_process_ids(proxied, tmp_path, monkeypatch):
     monkeypatch.setenv("FANBOARD_DATABASE_URL", proxied)
+    monkeypatch.setattr(engine, "_BACKEND_EXITS_SECONDS", 60)  # A slow exit would pass for a pooler.
     database = engine.connect(proxied)
     schema.migrate(database)
     announced = engine.transact(database, lambda db: db.connection.driver_connection.info.backend_pid)

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -45,6 +46,7 @@ def test_a_flood_has_only_its_places_and_urgent_work_passes_it_even_on_its_own_l
 
 def test_a_worker_is_behind_while_and_after_urgent_work_is_late_and_for_no_other(monkeypatch):
     monkeypatch.setattr(turns, "_LATE_SECONDS", 0)
+    monkeypatch.setattr(turns, "_REMEMBERED_SECONDS", 600)
     shared = Turns(pool_size=8)
 
     assert not shared.run(uuid4(), "board", lambda: shared.is_behind)
@@ -54,7 +56,8 @@ def test_a_worker_is_behind_while_and_after_urgent_work_is_late_and_for_no_other
 
 def test_a_lock_that_stays_held_is_asked_for_again_and_then_given_up(monkeypatch):
     monkeypatch.setattr(turns, "LOCK_PATIENCE_SECONDS", 1)
-    tries = []
+    tries, pauses = [], []
+    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append))
 
     def held():
         tries.append(1)
