@@ -1,7 +1,7 @@
 """One version at a time: an upgrade is stop, migrate, start, and it costs workers nothing."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import yaml
@@ -13,11 +13,11 @@ from fanboard.client import Client
 from fanboard_domain.messages import Queue
 from fanboard_domain.version import VERSION
 from tasks.runtime.celery_app import _stamp, signals
-from tests.groups import admitted, codes, form_group, sql
+from tests.groups import admitted, codes, form_group, hang_on_a_note, sql
 from tests.running import fanboard
 from tests.stack import ROOT, eventually, running
 
-LEASE_SECONDS = 6
+LEASE_SECONDS = 60
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,29 @@ def service(postgres):
 
 def belongs_to(stack, version):
     sql(stack, "UPDATE fanboard_version SET version = :version", version=version)
+
+
+def let_an_hour_pass(stack):
+    """For a service that has stopped."""
+    for table, column in {
+        "pulse": "good_until",
+        "sessions": "lease_expires_at",
+        "notes": "expires_at",
+    }.items():
+        sql(stack, f"UPDATE {table} SET {column} = {column} - interval '1 hour'")
+
+
+@contextmanager
+def lasting_pulses(stack):
+    """A pulse is good for a second, and a busy machine leaves gaps. Meanwhile each is good for an hour."""
+    lengthen = "BEGIN NEW.good_until = NEW.good_until + interval '1 hour'; RETURN NEW; END"
+    sql(stack, f"CREATE FUNCTION lasting() RETURNS trigger LANGUAGE plpgsql AS $${lengthen}$$")
+    try:
+        sql(stack, "CREATE TRIGGER lasting BEFORE UPDATE ON pulse FOR EACH ROW EXECUTE FUNCTION lasting()")
+        eventually(lambda: sql(stack, "SELECT 1 FROM pulse WHERE good_until > now() + interval '1 minute'"))
+        yield
+    finally:
+        sql(stack, "DROP FUNCTION lasting CASCADE")
 
 
 def send_as(stack, version):
@@ -58,17 +81,15 @@ def test_upgrade_that_outlasts_a_lease_uses_up_no_lease_claim_or_attempt(service
     ):
         root = client.create_session()
         root.spawn_task("Work", max_attempts=1)
-        worker = client.session(client.take_work(lease_seconds=60).session_id)
-        claim = admitted(worker.share("CLAIM", "Mending a.py", key="a.py", ttl_seconds=60))
-        worker.share("CLAIM", "Mending a.py", key="a.py", ttl_seconds=LEASE_SECONDS)
-        worker.renew_lease(LEASE_SECONDS)
+        worker = client.session(client.take_work(lease_seconds=LEASE_SECONDS).session_id)
+        claim = admitted(worker.share("CLAIM", "Mending a.py", key="a.py", ttl_seconds=LEASE_SECONDS))
 
         list(pool.map(lambda part: part.stop(), parts))
         renewal = pool.submit(worker.renew_lease, LEASE_SECONDS)
-        reclaimed = pool.submit(worker.share, "CLAIM", "Mending a.py", key="a.py", ttl_seconds=60)
+        reclaimed = pool.submit(worker.share, "CLAIM", "Mending a.py", key="a.py", ttl_seconds=LEASE_SECONDS)
         belongs_to(service, "0.0.1")
         assert fanboard("migrate", database_url=service.database_url).returncode == 0
-        time.sleep(LEASE_SECONDS)  # The pause's length is what is tested.
+        let_an_hour_pass(service)
         for part in parts:
             part.spawn()
 
@@ -82,18 +103,18 @@ def test_upgrade_that_outlasts_a_lease_uses_up_no_lease_claim_or_attempt(service
 def test_api_that_is_stopping_vouches_for_no_time_while_it_finishes_a_request(service):
     (api,) = service.apis
     service.wait_until_ready()
-    with Client(service.url, service.new_tenant().api_key) as client, ThreadPoolExecutor() as pool:
+    with (
+        Client(service.url, service.new_tenant().api_key, retry_seconds=0) as client,
+        ThreadPoolExecutor() as pool,
+    ):
         root, _ = form_group(client, 1)
-        service.model.control(latency=5)
-        calls = service.model.stats()["calls"]
-        sharing = pool.submit(root.share, "FACT", "a.py is slow")
-        eventually(lambda: service.model.stats()["calls"] > calls)
+        sharing = hang_on_a_note(service.model, pool, root)
 
         stopping = pool.submit(api.stop)
         eventually(lambda: sql(service, "SELECT 1 FROM pulse WHERE good_until < now()"))
         was_unfinished = not sharing.done()
+        service.model.reset()
         stopping.result()
-    service.model.reset()
     api.spawn()
 
     assert was_unfinished
@@ -102,10 +123,10 @@ def test_api_that_is_stopping_vouches_for_no_time_while_it_finishes_a_request(se
 
 def test_migration_is_refused_while_another_version_runs_and_not_while_its_own_does(service):
     service.wait_until_ready()
-    eventually(lambda: sql(service, "SELECT 1 FROM pulse WHERE good_until > now()"))
     belongs_to(service, "0.0.1")
     try:
-        refused = fanboard("migrate", database_url=service.database_url)
+        with lasting_pulses(service):
+            refused = fanboard("migrate", database_url=service.database_url)
         assert sql(service, "SELECT version FROM fanboard_version") == [("0.0.1",)]
     finally:
         belongs_to(service, VERSION)
