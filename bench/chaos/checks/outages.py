@@ -1,6 +1,7 @@
 """An outage costs a live worker nothing, and keeps no dead worker's lease alive."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bench.chaos.history import RunHistory, instant
@@ -13,7 +14,7 @@ _LAPSE_SECONDS = 5
 
 
 def live_workers(history: RunHistory) -> Iterator[str]:
-    live, claimants = history.live_sessions, set()
+    live, claimed_at = history.live_sessions, dict[str | None, float]()
     completed = {done.session: history.first_sent(done) for done in history.acknowledged("worker_complete")}
     for tries in history.calls.values():
         settled = next((t for t in tries if t.is_conclusive), None)
@@ -24,19 +25,23 @@ def live_workers(history: RunHistory) -> Iterator[str]:
         if settled.status != 200:
             yield f"live worker {settled.session} lost its attempt: {settled.operation} got {settled.status}"
         elif settled.operation == "share_note":
-            if settled.session in claimants and not settled.answer["renewed_claims"]:
-                yield f"live worker {settled.session} lost its claim"
-            if settled.answer["admitted"]:
-                claimants.add(settled.session)
+            if settled.session in claimed_at and not settled.answer["renewed_claims"]:
+                # A refusal that overlaps the claim's admission may have come first, as from a full board.
+                if settled.answer["admitted"] or history.first_sent(settled) > claimed_at[settled.session]:
+                    yield f"live worker {settled.session} lost its claim"
+            elif settled.answer["admitted"]:
+                claimed_at[settled.session] = settled.answered
 
 
 def dead_workers(history: RunHistory) -> Iterator[str]:
     writes = history.acknowledged("spawn_task", "setUnitStatus", "handoffLead", "renew_lease")
     served = {int(e.sent) for e in writes if e.answered - e.sent < _PROMPT_SECONDS}
-    promised = {
-        lease.session or lease.answer["session_id"]: instant(lease.answer["expires_at"])
-        for lease in history.acknowledged("take_work", "renew_lease")
-    }
+    promised: dict[str | None, float] = defaultdict(float)
+    for taken in history.acknowledged("take_work"):  # If its answer was lost, the repeat starts it again.
+        again = taken.sent + taken.body["lease_seconds"]
+        promised[taken.answer["session_id"]] = max(instant(taken.answer["expires_at"]), again)
+    for renewed in history.acknowledged("renew_lease"):  # An early one may be answered last.
+        promised[renewed.session] = max(promised[renewed.session], instant(renewed.answer["expires_at"]))
     for done in history.acknowledged("worker_complete"):
         overdue = range(int(promised[done.session]) + 1, int(history.first_sent(done)))
         if (seconds := len(served.intersection(overdue))) > _LAPSE_SECONDS:

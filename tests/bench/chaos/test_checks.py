@@ -156,11 +156,19 @@ def take_a_live_workers_claim(story):
     story.first_claim.session = story.second_claim.session = "s2"
 
 
+def refuse_a_live_workers_claim(story, sent):
+    story.second_lease.body["lease_seconds"] = LIVE_LEASE_SECONDS
+    story.second_claim.session = "s2"
+    answer = {"admitted": [], "renewed_claims": [], "rejected": [{"retryable": False}]}
+    story.say("share_note", sent, answer, session="s2")
+
+
 def keep_a_dead_lease(story):
-    story.lease("s3", "other", 10)
+    lease = story.lease("s3", "other", 10)
     for second in range(13, 20):
         story.say("spawn_task", second, {"task_id": "job"})
     story.say("worker_complete", 20, {"task_id": "other"}, session="s3", summary="late")
+    return lease
 
 
 def two_results(story):
@@ -220,6 +228,7 @@ PLANTED = {
     ),
     "live worker refused": (refuse_a_live_worker, "s2 lost its attempt"),
     "live worker's claim lapsed": (take_a_live_workers_claim, "s2 lost its claim"),
+    "live worker's claim refused": (lambda s: refuse_a_live_workers_claim(s, 6.5), "s2 lost its claim"),
     "dead lease kept": (keep_a_dead_lease, "s3 outlived its time by 7 s"),
     "job lost an attempt": (lambda s: setattr(s.job_task, "attempts", 2), "needed 1 attempts, and had 2"),
     "job's agent run again": (lambda s: setattr(s.job_task, "starts", 2), "and 2 starts"),
@@ -251,6 +260,25 @@ def test_planted_fault_is_found(plant, sentence):
     plant(story)
 
     assert sentence in "\n".join(story.breaches())
+
+
+def test_refusal_that_overlaps_a_claims_admission_is_no_lost_claim():
+    story = Story()
+    refuse_a_live_workers_claim(story, sent=story.second_claim.sent)
+
+    assert "lost its claim" not in "\n".join(story.breaches())
+
+
+def test_lease_counts_from_its_latest_renewal_or_repeat_whichever_answer_comes_last():
+    renewed, repeated = Story(), Story()
+    keep_a_dead_lease(renewed)
+    for sent in (18, 11):
+        renewed.say("renew_lease", sent, {"expires_at": at(sent + 2)}, session="s3")
+    lease = keep_a_dead_lease(repeated)
+    repeated.repeat(lease, sent=18, answered=18.1)
+    lease.status = 503
+
+    assert "outlived" not in "\n".join(renewed.breaches() + repeated.breaches())
 
 
 def test_time_in_which_the_whole_service_stalls_is_taken_once_from_a_silence():
