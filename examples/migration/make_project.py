@@ -34,7 +34,7 @@ MODULES = [*TROUBLE, *(f"changelog_{n}" for n in range(6)), *(f"module_{n:02}" f
 
 def task(name):
     line = {"name": name, "goal": f"Move {name}.py from local_now to utc_now.", "vars": {"MODULE": name}}
-    extras = {"hangs_once": {"timeout_seconds": 5}, "after_liar": {"after": ["liar"]}}
+    extras = {"hangs_once": {"timeout_seconds": 15}, "after_liar": {"after": ["liar"]}}
     return line | {"max_attempts": 2} | extras.get(name, {})
 
 
