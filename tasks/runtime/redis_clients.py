@@ -67,7 +67,7 @@ class _Reordered(list[Any]):
     """redis-py moves the Sentinel that answered to the front. Two askers at once would overwrite another."""
 
     def __setitem__(self, place: Any, sentinel: Any) -> None:
-        order = [each for each in self if each is not sentinel]
+        order = [each for each in self.copy() if each is not sentinel]  # Another thread may be here too.
         order.insert(place, sentinel)
         super().__setitem__(slice(None), order)
 
