@@ -100,10 +100,11 @@ class Stub:
         self.process = Child("stub", command, folder / "stub.log", {**os.environ, "PYTHONPATH": str(ROOT)})
 
     def stats(self) -> Any:
-        return httpx.get(f"{self.url}/stats", verify=False, trust_env=False).json()
+        return httpx.get(f"{self.url}/stats", timeout=60, verify=False, trust_env=False).json()
 
     def control(self, **script: object) -> None:
-        httpx.post(f"{self.url}/control", json=script, verify=False, trust_env=False).raise_for_status()
+        url = f"{self.url}/control"
+        httpx.post(url, json=script, timeout=60, verify=False, trust_env=False).raise_for_status()
 
     def reset(self) -> None:
         self.control(mode="ok", latency=0, slow=None, slots=None, calls_a_second=None, retry_after=1)

@@ -33,7 +33,7 @@ def fanboard(*arguments, **settings):
 
 def answers(url):
     try:
-        return httpx.get(url, verify=False, trust_env=False).is_success
+        return httpx.get(url, timeout=15, verify=False, trust_env=False).is_success
     except httpx.TransportError:
         return False
 

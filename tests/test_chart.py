@@ -257,7 +257,7 @@ def test_its_commands_make_a_working_service_and_its_probes_tell(releases, postg
         assert Fanout(url, json.loads(created.stdout)["api_key"]).share("The port is in app.toml:4.")[
             "admitted"
         ]
-        page = httpx.get(f"{url}/metrics", trust_env=False).text
+        page = httpx.get(f"{url}/metrics", timeout=60, trust_env=False).text
         for queue in Queue:
             metric = releases.installed.autoscalers[queue]["spec"]["metrics"][0]["external"]["metric"]
             assert f'{metric["name"]}{{queue="{queue}"}}' in page

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -21,7 +20,7 @@ from fanboard.runner.process.bubblewrap import working_bubblewrap
 from tests.fanboard.harness.transcripts import claude, write
 from tests.mcp_clients import over_stdio
 from tests.stack import ROOT, clean_environment
-from tests.wheel import install
+from tests.wheel import copy_source, install
 
 pytestmark = pytest.mark.long
 
@@ -126,10 +125,7 @@ def test_other_ways_of_installing_give_the_wheel_s_files(way, archive, tmp_path)
     if way == "sdist":
         source = build("sdist", source)
     else:
-        for name in [*PACKAGES, "client"]:
-            shutil.copytree(ROOT / name, source / name, symlinks=True)
-        for name in "LICENSE", ".gitignore":
-            shutil.copy(ROOT / name, source)
+        copy_source([*PACKAGES, "client", "LICENSE", ".gitignore"], source)
         git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=0"]
         for words in (["init"], ["add", "."], ["commit", "--message", "All"]):
             subprocess.run([*git, *words], cwd=source, check=True, capture_output=True)

@@ -1,14 +1,13 @@
 """What the wheel holds. tests/fanboard/local/test_stack.py runs it."""
 
 import email
-import shutil
 import subprocess
 import zipfile
 
 import pytest
 
 from tests.stack import ROOT, clean_environment
-from tests.wheel import install
+from tests.wheel import copy_source, install
 
 pytestmark = pytest.mark.long
 
@@ -70,9 +69,7 @@ def test_installed_copy_cannot_fall_back_on_the_checkout(installed):
 def test_install_from_a_local_git_url_has_the_wheel_s_files_and_runs(archive, tmp_path):
     """The repository is a new one, so that work which is not committed yet counts too."""
     repository = tmp_path / "repository"
-    for name in [*PACKAGES, "pyproject.toml", "README.md", "LICENSE", ".gitignore"]:
-        repository.mkdir(exist_ok=True)
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, repository / name)
+    copy_source([*PACKAGES, "pyproject.toml", "README.md", "LICENSE", ".gitignore"], repository)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], ["commit", "--message", "All"]):
         subprocess.run([*git, *words], cwd=repository, check=True, capture_output=True)

@@ -1,5 +1,6 @@
 """Fanboard as a user gets it: built into a wheel, and installed where the checkout cannot be imported."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -24,6 +25,16 @@ def wheel(tmp_path_factory):
 def installed(tmp_path_factory, wheel):
     """The `bin` folder of a new environment that has the wheel, and borrows this one's dependencies."""
     return install(wheel, tmp_path_factory.mktemp("installed"))
+
+
+def copy_source(names, folder):
+    """Without bytecode, whose temporary files other processes may rename during the copy."""
+    folder.mkdir()
+    for name in names:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=lambda *_: ["__pycache__"])
+        else:
+            shutil.copy(ROOT / name, folder)
 
 
 def install(source, folder):

@@ -1,5 +1,4 @@
 import json
-import socket
 import subprocess
 import sys
 import time
@@ -9,11 +8,12 @@ from pathlib import Path
 import httpx
 import pytest
 
+from fanboard.local.ports import free_port
+
 
 @pytest.fixture(scope="module")
 def server():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "bench.model_stub", "--port", str(port), "--latency", "0"]
     with (
         subprocess.Popen(command, cwd=Path(__file__).parents[2]) as process,

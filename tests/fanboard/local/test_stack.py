@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
@@ -69,7 +69,11 @@ class Up(Child):
         return Connection.model_validate_json((self.home / "connection.json").read_text())
 
     def family(self):
-        return [Process.of("", each.pid) for each in psutil.Process(self.pid).children(recursive=True)]
+        found = []
+        for each in psutil.Process(self.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # PostgreSQL's come and go.
+                found.append(Process.of("", each.pid))
+        return found
 
     def status(self):
         listed = json.loads(fanboard("status", "--json", home=self.home).stdout)
@@ -120,7 +124,7 @@ def test_ready_stack_prints_a_link_that_signs_in_and_keeps_its_files_private(up,
 def test_status_lists_the_five_processes_which_listen_only_on_loopback(up):
     pids = up.status()
     assert list(pids) == ["postgres", "redis", "api", "worker", "verifier", "beat"]
-    sockets = [each for each in psutil.net_connections("tcp") if each.pid in pids.values()]
+    sockets = [each for pid in pids.values() for each in psutil.Process(pid).net_connections("tcp")]
     assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == [HOST] * 3
 
 
@@ -234,7 +238,7 @@ def test_second_home_serves_a_backup_from_the_user_s_own_database_and_drains_whe
     assert fanout.notes(second.connection.url) == [NOTE]
 
     family, writer = second.family(), Fanout(second.connection.url, second.connection.api_key)
-    stub = httpx.Client(base_url=model["summary_api_base"].removesuffix("/v1"), trust_env=False)
+    stub = httpx.Client(base_url=model["summary_api_base"].removesuffix("/v1"), timeout=60, trust_env=False)
     with stub, ThreadPoolExecutor() as pool:
         calls = stub.get("/stats").json()["calls"]
         stub.post("/control", json={"mode": "hang"})
