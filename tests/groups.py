@@ -69,8 +69,9 @@ def small_stack_at_rest():
     settings = {
         "board_max_notes_per_group": SMALL_BOARD,
         "sweep_interval_seconds": 0.5,
-        "mutation_timeout_seconds": 4,
-        "verify_timeout_seconds": 4,
+        # Two tests wait these out, and every other request must fit a loaded machine's stall into them.
+        "mutation_timeout_seconds": 8,
+        "verify_timeout_seconds": 8,
         "max_pending_requests": FEW_PENDING,
     }
     with (
