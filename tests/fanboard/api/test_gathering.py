@@ -57,6 +57,7 @@ def test_paced_requests_go_on_together_and_in_order_but_hold_up_no_other_tenant(
     busy, other = tenants
 
     async def run():
+        asyncio.get_running_loop().time = lambda: busy.clock.now  # So that no timer fires in a stall.
         for session in range(500):
             await busy.ask(session, after=0.01)
         busy.went_on.clear()
@@ -65,7 +66,9 @@ def test_paced_requests_go_on_together_and_in_order_but_hold_up_no_other_tenant(
         assert busy.went_on == []
 
         waiting.pop(1).cancel()
-        await (await busy.ask(0, after=0))
+        hurried = await busy.ask(0, after=0)
+        busy.clock.now += 0.001
+        await hurried
         assert all(task.done() for task in waiting)
 
     asyncio.run(run())

@@ -7,17 +7,33 @@ import pytest
 from openai.types.chat import ChatCompletionFunctionTool
 
 from fanboard.client import AsyncClient, ClaimRefused, Client, Invalid, Unavailable
+from fanboard.client.claims import Claim
 from tests.groups import admitted, contents, form_group
 from tests.relay import relay
 from tests.stack import eventually
 
 CLAIM = "Mending the parser in lex.py"
+TTL = 60
 
 
 @pytest.fixture
 def line(stack):
     with relay(stack.url) as line:
         yield line
+
+
+@pytest.fixture
+def early_renewals(monkeypatch):
+    """A claim that no stall can outlast is renewed a hundred times sooner than it asks to be."""
+    pause_of, pauses = Claim._renewal_seconds.fget, []
+
+    def shortened(claim):
+        pauses.append(pause_of(claim))
+        return pauses[-1] / 100
+
+    monkeypatch.setattr(Claim, "_renewal_seconds", property(shortened))
+    yield
+    assert max(pauses) <= TTL / 3
 
 
 def keys(line, ending):
@@ -65,11 +81,11 @@ def test_outage_beyond_the_clients_patience_is_unavailable(line, tenant):
     assert len(set(keys(line, "sessions"))) == 1
 
 
-def test_claim_is_renewed_in_its_block_and_released_even_by_an_error(client):
+def test_claim_is_renewed_in_its_block_and_released_even_by_an_error(client, early_renewals):
     root, holder, rival = form_group(client)
 
     def work():
-        with holder.claim(CLAIM, ttl_seconds=3) as claim:
+        with holder.claim(CLAIM, ttl_seconds=TTL) as claim:
             (first,) = root.board().notes
             eventually(lambda: root.board().notes[0].expires_at > first.expires_at)
             with pytest.raises(ClaimRefused) as refused, rival.claim(CLAIM):
@@ -90,8 +106,9 @@ def test_claim_that_lapses_in_an_outage_is_not_held_and_its_loss_is_raised(line,
             line.down = True
             eventually(lambda: not claim.held)
             eventually(lambda: rival.share("CLAIM", CLAIM).admitted)
-            line.down, before = False, len(line.seen)
-            eventually(lambda: len(line.seen) > before)
+            line.down = False
+            # The first answer may be that of a renewal from before the outage, and not yet the refusal.
+            eventually(lambda: claim._loss)
 
     with Client(line.url, tenant.api_key) as relayed, pytest.raises(ClaimRefused):
         work(relayed.session(holder.id))
@@ -103,35 +120,45 @@ def test_claim_that_lapsed_before_its_answer_came_is_not_taken_for_held(line, te
     line.lose += ["share_note"] * 100
 
     def take_it_meanwhile():
-        eventually(lambda: root.changes().changes)
+        eventually(lambda: root.changes(after=0).changes)
         eventually(lambda: rival.share("CLAIM", CLAIM).admitted)
         line.lose.clear()
 
     with ThreadPoolExecutor() as pool, Client(line.url, tenant.api_key) as relayed:
+        relayed.whoami()  # A client that has never had an answer gives up after two seconds.
         pool.submit(take_it_meanwhile)
         with pytest.raises(ClaimRefused), relayed.session(holder.id).claim(CLAIM, ttl_seconds=1):
             pytest.fail("Two hold the claim.")
 
 
-def test_renewal_of_a_claim_that_hangs_is_replaced_under_the_same_key(line, tenant, client):
+def test_renewal_of_a_claim_that_hangs_is_replaced_under_the_same_key(line, tenant, client, early_renewals):
     root, holder = form_group(client, 1)
+    timeouts = []
 
-    with Client(line.url, tenant.api_key) as relayed, relayed.session(holder.id).claim(CLAIM, ttl_seconds=3):
-        line.hang.append("share_note")
-        (first,) = root.board().notes
-        eventually(lambda: any(note.expires_at > first.expires_at for note in root.board().notes), 10)
-        _, hung, replacement, *_ = keys(line, "share_note")
-        assert (hung, root.board().notes[0].id) == (replacement, first.id)
+    def hang_the_first_renewal(request):
+        if keys(line, "share_note") and not timeouts:
+            line.hang.append("share_note")
+            timeouts.append(request.extensions["timeout"]["read"])
+            request.extensions["timeout"]["read"] = 1
+
+    with Client(line.url, tenant.api_key) as relayed:
+        relayed._http.event_hooks["request"].append(hang_the_first_renewal)
+        with relayed.session(holder.id).claim(CLAIM, ttl_seconds=TTL):
+            (first,) = root.board().notes
+            eventually(lambda: root.board().notes[0].expires_at > first.expires_at)
+            _, hung, replacement, *_ = keys(line, "share_note")
+            assert (hung, root.board().notes[0].id) == (replacement, first.id)
+    assert timeouts == [TTL / 3]
 
 
-def test_async_client_retries_and_keeps_a_claim(line, tenant):
+def test_async_client_retries_and_keeps_a_claim(line, tenant, early_renewals):
     async def story():
         async with AsyncClient(line.url, tenant.api_key) as client:
             root = await client.create_session()
             line.lose.append("spawn_worker")
             ids = await asyncio.gather(*(root.spawn_worker(f"Part {n}") for n in range(3)))
             assert {task.task_id for task in (await root.list_tasks()).tasks} == set(ids)
-            async with client.session(ids[0]).claim(CLAIM, ttl_seconds=3):
+            async with client.session(ids[0]).claim(CLAIM, ttl_seconds=TTL):
                 before = await root.changes()
                 change, *_ = (await root.changes(after=before.last, wait_seconds=25)).changes
                 assert change.kind == "renewed"

@@ -12,7 +12,7 @@ from tests.rolling import flood, grounded, rolling_group, shown
 BILLING, LOGIN = "Fix the rounding of invoices in billing/tax.py", "Find out why signing in is slow"
 
 
-def test_old_notes_leave_the_working_set_but_are_found_and_chosen_for_their_readers(client):
+def test_old_notes_leave_the_working_set_but_are_found_and_chosen_for_their_readers(stack, client):
     root, billing, login, writer = rolling_group(client, BILLING, LOGIN, "Write")
     tax = admitted(writer.share("FACT", "billing/tax.py:40 truncates each line, not the total"))
     twin = admitted(writer.share("FACT", "Each line is truncated in billing/tax.py:40, not the total"))
@@ -21,6 +21,10 @@ def test_old_notes_leave_the_working_set_but_are_found_and_chosen_for_their_read
     dead_end = admitted(writer.share("FAIL", "Ran make docs: sphinx is not installed"))
     flood(writer, 320)
     flood(writer, 20, first=320, kind="FAIL")
+    # An age that went from 9s to 10s between two windows could push a note out of the second.
+    sql(
+        stack, "UPDATE notes SET created_at = created_at - interval '1 hour' WHERE board_id = :id", id=root.id
+    )
 
     assert writer.share("CLAIM", "Taking shop/", key="shop/").admitted
     assert len(contents(root)) == 301

@@ -90,7 +90,8 @@ def test_renewals_and_own_notes_do_not_end_a_wait_but_a_peers_note_does(client):
 
 def test_waiting_readers_hold_no_database_connections(stack, tenant, client):
     root, *readers = form_group(client, 500)
-    connections = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+    connections = """SELECT count(*) FROM pg_stat_activity
+                     WHERE datname = current_database() AND backend_type = 'client backend'"""
 
     async def wait(web, reader):
         async with web.post(f"/v1/sessions/{reader.id}/board/updates", json={"wait_seconds": 25}) as reply:

@@ -32,7 +32,7 @@ def test_every_part_follows_a_sentinels_failover(postgres):
         assert contents(root) == ["a.py is slow", "b.py is slow"]
         pair.replica.ask("DEL", RECONCILED_KEY)
         eventually(lambda: pair.replica.ask("EXISTS", RECONCILED_KEY))
-        assert answers(f"{stack.url}/readyz")
+        eventually(lambda: answers(f"{stack.url}/readyz"))  # The worker's next heartbeat may still be due.
         assert "answering" in servers.redis(sentinel.url)
         with pytest.raises(Unavailable, match="No Sentinel names a primary"):
             servers.redis(sentinel.url.replace("/fanboard/", "/misspelt/"))

@@ -5,6 +5,7 @@ from bench.board.light_http import ConnectionPool
 from bench.board.load import web
 from fanboard.connection import Connection
 from tests.groups import FEW_PENDING
+from tests.stack import eventually
 
 
 def test_a_flood_is_told_when_to_come_back_and_none_of_the_refused_reaches_the_model(small_stack):
@@ -15,7 +16,16 @@ def test_a_flood_is_told_when_to_come_back_and_none_of_the_refused_reaches_the_m
             _, (writer,) = await load.group(1)
         bodies = [{"notes": [{"type": "FACT", "content": f"f{n}.py is slow"}]} for n in range(flood)]
         with closing(ConnectionPool(small_stack.url)) as pool:
-            posts = (pool.post(f"{writer.path}/tools/share_note", writer.headers, body) for body in bodies)
+            path = f"{writer.path}/tools/share_note"
+            posts = [asyncio.create_task(pool.post(path, writer.headers, body)) for body in bodies]
+
+            def each_is_answered_or_at_the_model():
+                return (
+                    sum(post.done() for post in posts) + small_stack.model.stats()["notes"] - asked >= flood
+                )
+
+            await asyncio.to_thread(eventually, each_is_answered_or_at_the_model)
+            await asyncio.to_thread(small_stack.model.reset)
             return await asyncio.gather(*posts)
 
     asked = small_stack.model.stats()["notes"]

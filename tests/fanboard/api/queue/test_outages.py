@@ -94,15 +94,15 @@ def test_with_postgres_down_callers_are_told_to_retry_and_nothing_committed_is_l
     assert contents(root) == ["b.py is slow", "a.py is slow"]
 
 
-def test_slow_model_delays_no_other_mutation(small_stack, small):
-    root, worker = form_group(small, 1)
+def test_slow_model_delays_no_other_mutation(stack, client):
+    root, worker = form_group(client, 1)
     claim = admitted(worker.share("CLAIM", "taking a.py"))
 
     with ThreadPoolExecutor() as pool:
-        stuck = hang_on_a_note(small_stack.model, pool, worker, "FACT", "a.py is slow")
+        stuck = hang_on_a_note(stack.model, pool, worker, "FACT", "a.py is slow")
         assert worker.share("CLAIM", "taking a.py").renewed_claims == [claim]
         root.spawn_worker("another")
         assert not stuck.done()
-        small_stack.model.reset()
+        stack.model.reset()
 
     admitted(stuck.result())

@@ -2,8 +2,10 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
-import httpx
 import pytest
 from redis import Redis
 
@@ -11,7 +13,7 @@ from fanboard.api.queue.batching import BATCH_SIZE
 from fanboard.api.queue.broker import MAX_QUEUE_DEPTH
 from fanboard.client import Client
 from fanboard_domain.board.verdicts import SummaryModel
-from fanboard_domain.messages import Queue
+from fanboard_domain.messages import WRITABLE_KEY, Notification, Queue
 from tests.faults import await_lock_waiters, holding
 from tests.groups import admitted, contents, form_group, hang_on_a_note
 from tests.servers import own_redis
@@ -59,9 +61,9 @@ def writers(client, boards):
     return [form_group(client, 1)[1] for _ in range(boards)]
 
 
-def post(http, writer, content="a.py is slow", copies=1, **options):
+def post(http, writer, content="a.py is slow", copies=1):
     body = {"notes": [{"type": "FACT", "content": content}] * copies}
-    return http.post(f"/v1/sessions/{writer.id}/tools/share_note", json=body, **options)
+    return http.post(f"/v1/sessions/{writer.id}/tools/share_note", json=body)
 
 
 def give_own_model(stack, tenant, stub):
@@ -126,23 +128,36 @@ def test_a_full_queue_refuses_notes_and_drops_its_oldest_messages(stack, client,
         redis.lpush(Queue.VERIFICATION, *messages)
         eventually(lambda: redis.llen(Queue.VERIFICATION) == MAX_QUEUE_DEPTH)
         assert redis.lindex(Queue.VERIFICATION, -1) == messages[5]
+        # The API notes the depth after it trims, and sets this key when it next looks.
+        redis.delete(WRITABLE_KEY)
+        eventually(lambda: redis.exists(WRITABLE_KEY))
 
         refused = post(http, writer)
     finally:
         redis.delete(Queue.VERIFICATION)
         worker.spawn()
+        # A note that waited for it would be sent twice, and the copy could reach the model in the next test.
+        eventually(lambda: '"event": "ready"' in worker.output(), 150)
 
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     assert eventually(lambda: post(http, writer).json().get("admitted"))
 
 
-def test_a_note_whose_writer_has_hung_up_is_not_put_to_the_model(stack, client, http, redis, pool):
+def test_a_note_whose_writer_has_hung_up_is_not_put_to_the_model(stack, tenant, client, redis, pool):
     first, impatient = writers(client, 2)
     stuck = hang_on_a_note(stack.model, pool, first)
     asked = stack.model.stats()["notes"]
 
-    with pytest.raises(httpx.ReadTimeout):
-        post(http, impatient, timeout=1)
+    def worker_has_both_notes():
+        heard = replies.get_message(ignore_subscribe_messages=True, timeout=1)
+        return heard and len(set(Notification.model_validate_json(heard["data"]).working)) == 2
+
+    body = json.dumps({"notes": [{"type": "FACT", "content": "a.py is slow"}]})
+    with redis.pubsub() as replies, closing(HTTPConnection(urlsplit(stack.url).netloc)) as caller:
+        replies.psubscribe("fanboard:replies:*")
+        headers = {"Authorization": f"Bearer {tenant.api_key}"}
+        caller.request("POST", f"/v1/sessions/{impatient.id}/tools/share_note", body, headers)
+        eventually(worker_has_both_notes)
     eventually(lambda: redis.keys("fanboard:gone:*"))
     stack.model.reset()
     admitted(stuck.result())
