@@ -96,7 +96,7 @@ app.conf.update(
     worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_redirect_stdouts=False,
     beat_schedule=beat_schedule,
-    beat_scheduler="celery.beat:Scheduler",
+    beat_scheduler="tasks.runtime.beat_scheduler:Scheduler",
 )
 
 
