@@ -94,7 +94,7 @@ class Replies:
         self._new_records: list[KeptResult] = []
         self._completed: list[KeptResult] = []
         self._closing: list[tuple[Mutation, Reply]] = []
-        self._remembered: set[UUID] = set()
+        self._needing_no_reply: set[UUID] = set()
 
     @property
     def all(self) -> list[Reply]:
@@ -137,6 +137,11 @@ class Replies:
         if result is not None:
             self.remember(mutation, result)
 
+    def succeed_unrecorded(self, mutation: Mutation, result: str) -> None:
+        """For what may as well be done twice. A copy or a repeat does it again."""
+        self.close(mutation, Reply(mutation_id=mutation.id, result=result))
+        self._needing_no_reply.add(mutation.id)
+
     def refuse(self, mutation: Mutation, error: FanboardError) -> None:
         self.close(mutation, Reply.refusing(mutation, error))
 
@@ -158,7 +163,7 @@ class Replies:
             self._records[caller.actor, mutation.request_id] = record
             self._new_records.append(record)
             if complete and self._record_outlasts_copies(mutation):
-                self._remembered.add(mutation.id)
+                self._needing_no_reply.add(mutation.id)
 
     def _record_outlasts_copies(self, mutation: Mutation) -> bool:
         """Handing a lease back deletes its record, and the sweeper may be set to keep none."""
@@ -185,7 +190,7 @@ class Replies:
                 "has_text": _has_text(mutation, reply.result),
             }
             for mutation, reply in self._closing
-            if mutation is first or mutation.id not in self._remembered
+            if mutation is first or mutation.id not in self._needing_no_reply
         ]
         records = [vars(record) for record in self._new_records]
         insert_all(connection, {**(also or {}), _add_records: records, _store_replies: replies})

@@ -54,7 +54,9 @@ def renew(txn: Transaction, replies: Replies, mutations: Sequence[Mutation]) -> 
                 replies.refuse(mutation, refusal)
                 continue
             renewed[result.session_id] = expires_at
-        replies.succeed(mutation, result.model_dump_json())
+        # Records of these would outnumber all others, and a repeat is better served by a later expiry.
+        only_renews = isinstance(request, RenewLeases) and not request.logs
+        (replies.succeed_unrecorded if only_renews else replies.succeed)(mutation, result.model_dump_json())
 
     by_expiry = defaultdict(list)
     for session_id, expires_at in renewed.items():

@@ -51,6 +51,19 @@ def test_one_commit_renews_on_many_boards_and_each_refusal_stands_alone(stack, t
     assert told(client.session(live[0].id), "task.log") == [{"content": "ran\n"}]
 
 
+def test_a_repeat_with_no_logs_renews_again_and_neither_is_recorded(stack, tenant, client):
+    _, session = attempt(client)
+
+    renew(client, [session], key="plain")
+    first = commit_that_renewed(stack, session)
+    renew(client, [session], key="plain")
+
+    assert first
+    assert commit_that_renewed(stack, session) != first
+    records = "SELECT FROM requests WHERE tenant_id = :tenant AND request_id LIKE 'plain%'"
+    assert not sql(stack, records, tenant=tenant.id)
+
+
 def test_a_held_board_delays_only_its_own_leases(stack, client):
     (root, held), (_, free) = attempt(client), attempt(client)
 
