@@ -51,10 +51,10 @@ _UNTAKEN = (
     & _has_such(SubtaskStatus.READY, Subtask.kind == SubtaskKind.TASK, Subtask.available_at < _A_WHILE_AGO)
     & ~exists().where(_OTHER_SESSION.board_id == Session.id, _OTHER_SESSION.ended_at > _A_WHILE_AGO)
 )
+# Not the start of the transaction: a write has made up downtime until it had its lock, which is later.
+_NOW = func.statement_timestamp()
 # Only `fanboard mission` takes the hold, so a mission that another program coordinates is never given up for.
-_HOLD_HAS_LAPSED = (
-    Board.held_until + Board.downtime + downtime.owed(Board.downtime.expression, func.now()) <= func.now()
-)
+_HOLD_HAS_LAPSED = Board.held_until + Board.downtime + downtime.owed(Board.downtime.expression, _NOW) <= _NOW
 _LATER_RUN_HAS_ENDED = exists().where(
     _OTHER_BOARD.tenant_id == Board.tenant_id,
     _OTHER_BOARD.schedule == Board.schedule,
