@@ -58,10 +58,10 @@ class ProgressReader:
         return map(self._client.session, list(self._attempts))
 
     async def read(self) -> MissionProgress:
+        totals = await self._root.all_tasks()  # First, so that they count no attempt that the listing lacks.
         listing = await self._root.list_tasks()
         mission = listing.mission or await self._root.mission()
         self._root_after = await read_spending(self._meter, self._root, self._root_after)
-        totals = await self._root.all_tasks() if listing.tasks else []
         branches = await self._branches(listing.tasks, 0)
         for task in totals:
             self._note_programs(task)
