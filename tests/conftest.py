@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from bench import fork_server
 from tests import orphans
@@ -50,6 +51,15 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_cases():
+    """Hypothesis also draws on the constants of our loaded modules, which depend on the earlier tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(providers, "_get_local_constants", providers.Constants)
+        patch.setattr(providers, "CONSTANTS_CACHE", {})
+        yield
 
 
 @pytest.fixture(scope="session")

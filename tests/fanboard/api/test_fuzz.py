@@ -7,7 +7,6 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
@@ -55,15 +54,6 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
     max_leaves=5,
 )
-
-
-@pytest.fixture(scope="module", autouse=True)
-def same_cases():
-    """Hypothesis also draws on the constants of our loaded modules, which depend on the earlier tests."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(providers, "_get_local_constants", providers.Constants)
-        patch.setattr(providers, "CONSTANTS_CACHE", {})
-        yield
 
 
 @pytest.fixture(scope="module")
