@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fanboard_domain.board.evidence import MAX_EXCERPT_CHARS, excerpt
-from fanboard_domain.board.markers import with_inert_markers
 from fanboard_domain.board.passages import Span, choose, joined, quote
 from fanboard_secrets.disguises import without_colours
 
@@ -24,18 +23,13 @@ class Citation:
     to_scan: list[str]
 
 
-def excerpt_for_note(source: str, note: str, max_chars: int = JUDGED_CHARS) -> str:
-    """The lines that bear on the note, with the command and the final summary. A short source is whole."""
-    text = with_inert_markers(without_colours(source))
-    return quote(text, choose(text, note, max_chars))
-
-
 def cite(source: str, note: str) -> Citation:
     text = without_colours(source)
-    judged = choose(text, note, JUDGED_CHARS)
+    choices = choose(text, note, JUDGED_CHARS, MAX_EXCERPT_CHARS)
+    judged = next(choices)
     if len(source) <= MAX_EXCERPT_CHARS:
         return Citation(quote(text, judged), None, [text])
-    shown = [*choose(text, note, MAX_EXCERPT_CHARS, keeping=judged), _end_of(text)]
+    shown = [*next(choices), _end_of(text)]
     surroundings = quote(text, joined(_with_margin(text, span) for span in shown))
     # The head and tail too, since `expansion` shows them once an erasure has changed the source's length.
     return Citation(quote(text, judged), shown, [quote(text, shown), surroundings, expansion(source, None)])

@@ -37,28 +37,25 @@ _FAILURE = re.compile(
 )
 
 
-def choose(text: str, note: str, max_chars: int, keeping: Iterable[Span] = ()) -> list[Span]:
-    """In order, and with all of `keeping`. Their `quote` has at most `max_chars` characters."""
-    if len(text) <= max_chars:
-        return [(0, len(text))]
-    page = _Page(text, min(max_chars // 5, _LONGEST_PASSAGE))
-    chosen = _Chosen(text, max_chars, keeping)
-    first, last = page.after(0), page.before(len(text.rstrip()))
-    summaries = page.last_that(_SUMMARY, _SUMMARY_CUES, 2)
-    failures = page.last_that(_FAILURE, _FAILURE_CUES, 4)
-    matches = list(islice(page.matching(note), _MATCHES))
-    best = matches[:_BEST]
+def choose(text: str, note: str, *sizes: int) -> Iterator[list[Span]]:
+    """For each of some rising sizes, passages in order, whose `quote` has at most so many characters.
 
-    for span in [first, last, *summaries[:1], *best[:1], *failures[:1], *best, page.before(last[0])]:
-        chosen.add(span)
-    for span in [*page.commands_of(best), *summaries, *failures, page.after(first[1])]:
-        chosen.add(span)
-    for span in [*page.around(best, 1), *matches, *page.around(best, 3)]:
-        chosen.add(span)
-    while last[0] > 0 and chosen.add(last := page.before(last[0])):
-        chosen.add(following := page.after(first[1]))
-        first = following if chosen.holds(following) else first
-    return chosen.spans
+    Each choice holds all of the one before it.
+    """
+    if len(text) <= sizes[0]:
+        yield from ([(0, len(text))] for _ in sizes)
+        return
+    page = _Page(text, min(sizes[0] // 5, _LONGEST_PASSAGE))
+    wanted, spans = _by_worth(page, note, len(text.rstrip())), list[Span]()
+    for size in sizes:
+        chosen = _Chosen(text, size, spans)
+        for span in wanted:
+            chosen.add(span)
+        first, last = wanted[:2]
+        while last[0] > 0 and chosen.add(last := page.before(last[0])):
+            chosen.add(following := page.after(first[1]))
+            first = following if chosen.holds(following) else first
+        yield (spans := [(0, len(text))] if len(text) <= size else chosen.spans)
 
 
 def quote(text: str, spans: Iterable[Span]) -> str:
@@ -84,6 +81,20 @@ def joined(spans: Iterable[Span], closer_than: int = 1) -> list[Span]:
         else:
             found.append((start, end))
     return found
+
+
+def _by_worth(page: "_Page", note: str, end: int) -> list[Span]:
+    """The first passage and the last lead."""
+    first, last = page.after(0), page.before(end)
+    summaries = page.last_that(_SUMMARY, _SUMMARY_CUES, 2)
+    failures = page.last_that(_FAILURE, _FAILURE_CUES, 4)
+    matches = list(islice(page.matching(note), _MATCHES))
+    best = matches[:_BEST]
+    return [
+        *(first, last, *summaries[:1], *best[:1], *failures[:1], *best, page.before(last[0])),
+        *(*page.commands_of(best), *summaries, *failures, page.after(first[1])),
+        *(*page.around(best, 1), *matches, *page.around(best, 3)),
+    ]
 
 
 def _mark(text: str, start: int, end: int) -> str:

@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fanboard_domain.board.citations import cite, excerpt_for_note, expansion
+from fanboard_domain.board.citations import JUDGED_CHARS, cite, expansion
 from fanboard_domain.board.passages import choose, quote
+
+
+def excerpt_for_note(source, note, size=JUDGED_CHARS):
+    return quote(source, next(choose(source, note, size)))
 
 
 def passing(start, count=400):
@@ -17,7 +21,7 @@ def log(middle="", end="800 passed in 9.1s\n"):
 
 
 def test_short_source_is_whole_but_for_its_colours():
-    assert excerpt_for_note("$ make\n\x1b[32mok\x1b[0m\n", "make works") == "$ make\nok\n"
+    assert cite("$ make\n\x1b[32mok\x1b[0m\n", "make works").judged == "$ make\nok\n"
 
 
 @pytest.mark.parametrize("size", [400, 1200])
@@ -101,8 +105,7 @@ PIECES = st.sampled_from(["\n", "\n\n", " ", "$ ", "tax", "41", "FAILED", "3 pas
 @settings(derandomize=True, deadline=None)
 @given(st.lists(PIECES, min_size=40, max_size=200).map("".join), st.integers(40, 600))
 def test_excerpt_fits_and_a_longer_one_can_hold_all_of_it(text, size):
-    short = choose(text, "tax is 41", size)
-    long = choose(text, "tax is 41", 2 * size, keeping=short)
+    short, long = choose(text, "tax is 41", size, 2 * size)
 
     assert len(quote(text, short)) <= size
     assert len(quote(text, long)) <= 2 * size
