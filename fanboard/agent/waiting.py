@@ -50,6 +50,10 @@ class SubtaskWaiter:
             listing = await self._session.wait_tasks(task_ids, wait_seconds=_REQUEST_SECONDS)
         return json.dumps(answer_for_model(self._tell(listing, task_ids or ())), ensure_ascii=False)
 
+    def has_untold(self, listing: Subtasks) -> bool:
+        rounds = len(listing.mission.rounds) if listing.mission else 0
+        return bool(self._changed(listing)) or rounds > self._rounds_told
+
     def _has_news(self, listing: Subtasks, *, for_all: bool) -> bool:
         mission = listing.mission
         if not is_under_way(listing) or (mission and len(mission.rounds) > self._rounds_told):

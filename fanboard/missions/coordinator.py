@@ -47,7 +47,9 @@ async def coordinate(root: AsyncSession, coordinator: Coordinator) -> None:
         if listing.mission.status is MissionStatus.PAUSED:
             await asyncio.sleep(_PAUSED_SECONDS)
         elif coordinator.awaits_news:
-            await coordinator.hear(await coordinator.waiter.wait() if is_under_way(listing) else _NUDGE)
+            # Tasks may have ended, and a round been judged, while it took its turn.
+            will_hear = is_under_way(listing) or coordinator.waiter.has_untold(listing)
+            await coordinator.hear(await coordinator.waiter.wait() if will_hear else _NUDGE)
         else:
             now = [standing(task) for task in listing.tasks]
             before, fruitless = now, fruitless + 1 if now == before else 1
