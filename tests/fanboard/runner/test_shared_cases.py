@@ -1,6 +1,7 @@
 """The jobs in `../shared/jobs`, each a script that runs `fanboard` as a user would."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -24,5 +25,11 @@ def test_every_case_comes_out_right(shared, stack, tmp_path, sandbox):
         done = subprocess.run(["bash", case], cwd=folder, env=variables, capture_output=True, text=True)
         return done.returncode and f"{case.name}: {done.stderr}"
 
+    # One gives `fanboard run` eight seconds to start, so it has no other beside it.
+    hurried = [case for case in cases if re.search(r"^timeout \d fanboard", case.read_text(), re.MULTILINE)]
+    complaints = [complaint(case) for case in hurried]
     with ThreadPoolExecutor(3) as pool:
-        assert (len(cases) >= 44, [said for said in pool.map(complaint, cases) if said]) == (True, [])
+        complaints += pool.map(complaint, [case for case in cases if case not in hurried])
+
+    assert len(cases) >= 44
+    assert [said for said in complaints if said] == []

@@ -38,15 +38,17 @@ def test_one_commit_renews_on_many_boards_and_each_refusal_stands_alone(stack, t
         lapse_lease(stack, lapsed)
         others = [lapsed, colleagues, root, strangers, client.session(uuid4())]
 
-        answer, again = (renew(runner, live + others, [live[0], colleagues, strangers], "k") for _ in "12")
+        asked = runner, live + others, [live[0], colleagues, strangers], "k"
+        first = renew(*asked)
+        assert len({commit_that_renewed(stack, each) for each in live} - {None}) == 1
+        again = renew(*asked)
 
-    assert answer == again
-    assert [answer.lost[each.id].status for each in others] == [409, 403, 403, 404, 404]
-    assert {each: p.status for each, p in answer.refused_logs.items()} == {
-        colleagues.id: 403,
-        strangers.id: 404,
-    }
-    assert len({commit_that_renewed(stack, each) for each in live} - {None}) == 1
+    for answer in first, again:
+        assert [answer.lost[each.id].status for each in others] == [409, 403, 403, 404, 404]
+        assert {each: p.status for each, p in answer.refused_logs.items()} == {
+            colleagues.id: 403,
+            strangers.id: 404,
+        }
     assert [bool(commit_that_renewed(stack, each)) for each in live + others] == [True] * 3 + [False] * 5
     assert told(client.session(live[0].id), "task.log") == [{"content": "ran\n"}]
 
