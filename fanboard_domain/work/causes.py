@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from fanboard_secrets.disguises import without_colours
+
 # Only the end of a longer output is read, and the start of a longer line. A check's whole output fits.
 _OUTPUT_CHARS = 20_000
 _LINE_CHARS = 400
@@ -48,10 +50,9 @@ _COUNT_OR_PASS = re.compile(
     r"|error: (?:could not compile|aborting due to|test failed)|For more information about"
     r"|make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!) (?:A complete log|Lifecycle script)"
     r"|[✔✓] |ok \d|test \S+ \.\.\. ok$|\S+ PASSED\b|=+ (?:FAILURES|ERRORS) =|failures:$"
-    r"|# (?:fail|pass) \d|Test(?:s| Suites): +\d|error: '\d+ subtests? failed"
+    r"|# (?:fail|pass) \d|Test(?:s| Suites): +\d|error: '\d+ subtests? failed|FAIL$|(?:FAIL|ok|\?) *\t"
 )
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1""")
 _ASSERTION = re.compile(r"(?:AssertionError: )?assert ")
 _MISSING_MODULE = re.compile(r"find.* module|stubs not installed|unresolved import")
@@ -222,7 +223,7 @@ def _parts(reason: str) -> tuple[str, str]:
 
 
 def _lines(output: str) -> list[str]:
-    lines = _COLOUR.sub("", output[-_OUTPUT_CHARS:]).splitlines()
+    lines = without_colours(output[-_OUTPUT_CHARS:]).splitlines()
     return [line.strip()[:_LINE_CHARS] for line in lines if line.strip()]
 
 

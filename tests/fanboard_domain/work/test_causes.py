@@ -113,6 +113,12 @@ def test_bare_assertion_is_one_trouble_only_in_tests_of_one_name(tool, line, tes
     [
         (failed("", "make ||\necho 'Error: no make'"), []),
         (failed("Found 1 error."), []),
+        (failed("\x1b[01m\x1b[Kerror: \x1b[m\x1b[Kno such table"), ["error: no such table"]),
+        (failed("--- FAIL: TestVat (0.00s)\nFAIL\nFAIL\tshop\t0.002s\nFAIL"), ["--- FAIL: TestVat (0.00s)"]),
+        (
+            failed("./a.go:3:2: undefined: vat\nFAIL\tshop [build failed]\nok  \ttax\t0.002s\nFAIL"),
+            ["./a.go:3:2: undefined: vat"],
+        ),
         ("The check did not finish.\n$ pytest\ntests/test_tax.py ..", []),
         (failed("E   AssertionError: use cents\nE   assert 1.5 == 150"), ["E   AssertionError: use cents"]),
         (
