@@ -1,5 +1,6 @@
 """What a fan-out learns from its failed checks: a FAIL for each cause, and a FACT with what mended it."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
@@ -18,6 +19,8 @@ _NAME_CHARS = 40
 _COMMAND_CHARS = 150
 _BEFORE_THE_FIX = "\nThese lines were then changed:\n"
 _AFTER_THE_FIX = "\nAfter that change, "
+# Long absolute paths and memory addresses differ in each attempt, and the gate does not read them in a log.
+_OF_ONE_RUN = re.compile(r"(?<![\w.:/])(?:/[\w.@-]+){3,}(?=/)|\b0x[0-9a-f]{9,}")
 
 CauseId = Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]
 
@@ -73,19 +76,23 @@ class GivenLesson(BaseModel):
 
 
 def fail_note(task: str, line: str) -> str:
-    return _fitted(f"Checked task {task[:_NAME_CHARS]}, and it failed with: {line}")
+    return _fitted(f"Checked task {_short(task)}, and it failed with: {_OF_ONE_RUN.sub('…', line)}")
 
 
-def fail_evidence(task: str, failure: str) -> str:
-    return f"Checked task {task}, and it failed.\n{excerpt(failure)}"
+def fail_evidence(task: str, failure: str, line: str) -> str:
+    """It has `line` even if that is in the middle of a long output."""
+    kept = excerpt(failure)
+    shown = kept if line in kept else f"{line}\n{kept}"
+    return f"Checked task {_short(task)}, and it failed.\n{shown}"
 
 
 def fix_note(task: str, line: str) -> str:
-    return _fitted(f"Task {task[:_NAME_CHARS]} passed after a change. Before it, it failed with: {line}")
+    quoted = _OF_ONE_RUN.sub("…", line)
+    return _fitted(f"Task {_short(task)} passed after a change. Before it, it failed with: {quoted}")
 
 
 def fix_evidence(task: str, failure: str, line: str, fix: str, commit: str) -> str:
-    command = failure.splitlines()[1][:_COMMAND_CHARS]
+    task, command = _short(task), failure.splitlines()[1][:_COMMAND_CHARS]
     before = f"Before the change, task {task} failed.\n{command}\n{line}"
     return f"{before}{_BEFORE_THE_FIX}{fix}{_AFTER_THE_FIX}task {task} passed, and landed as {commit[:12]}."
 
@@ -97,6 +104,11 @@ def fix_in(evidence: str) -> str | None:
 
 def line_in(note: str) -> str:
     return note.partition(" it failed with: ")[2]
+
+
+def _short(task: str) -> str:
+    """A note and its evidence must name the task alike. A long name is often a path, so its end is kept."""
+    return task if len(task) <= _NAME_CHARS else f"…{task[1 - _NAME_CHARS :]}"
 
 
 def _fitted(note: str) -> str:

@@ -57,14 +57,12 @@ def draw_lessons(call: Call, request: DrawLessons) -> NotesToShare:
         return NotesToShare(notes=_fixes(call, task, record))
     name, troubles = _name(task), troubles_of_command(request.failure, task.name)
     _add(call.txn, task, troubles)
-    evidence = lessons.fail_evidence(name, request.failure)
-    return NotesToShare(
-        notes=[
-            _note(call, trouble, NoteType.FAIL, lessons.fail_note(name, trouble.line), evidence)
-            for trouble in troubles
-            if _is_given_to_write(call, trouble.id, NoteType.FAIL)
-        ]
-    )
+    notes = []
+    for trouble in troubles:
+        if _is_given_to_write(call, trouble.id, NoteType.FAIL):
+            evidence = lessons.fail_evidence(name, request.failure, trouble.line)
+            notes.append(_note(call, trouble, NoteType.FAIL, lessons.fail_note(name, trouble.line), evidence))
+    return NotesToShare(notes=notes)
 
 
 def learn(call: Call, task: Task, request: FinishAttempt, finished: Finished) -> None:

@@ -1,6 +1,10 @@
+import pytest
+
+from fanboard_domain.board.citations import cite
 from fanboard_domain.work.causes import Place
 from fanboard_domain.work.fixes import FIX_CHARS, fix_between, most_similar, start_of
-from fanboard_domain.work.lessons import fail_note, fix_evidence, fix_in
+from fanboard_domain.work.lessons import fail_evidence, fail_note, fix_evidence, fix_in, fix_note
+from fanboard_llm.gate.support import missing_words
 
 
 def patch(**files):
@@ -71,3 +75,23 @@ def test_example_is_of_the_most_similar_goal_or_of_none():
 def test_fail_note_is_one_printable_line_of_whole_words():
     note = fail_note("tax", "two\x07three " + "word " * 99)
     assert ("failed with: two three" in note, note.endswith(" word"), len(note) <= 200) == (True,) * 3
+
+
+@pytest.mark.parametrize(
+    ("task", "line", "lines_around", "quoted"),
+    [
+        ("src/components/checkout/PaymentMethodSelector.tsx", "KeyError: 'sku'", 0, "KeyError: 'sku'"),
+        ("tax", "KeyError: 'sku'", 200, "KeyError: 'sku'"),
+        ("tax", "/home/ann/shop/src/vat.c:12:5: error: no rate", 0, "…/vat.c:12:5: error: no rate"),
+        ("tax", "TypeError: <Rate at 0x7ffd5a3b2c10> is no number", 0, "TypeError: <Rate at …> is no number"),
+    ],
+)
+def test_gate_finds_a_lessons_names_in_its_evidence(task, line, lines_around, quoted):
+    around = "building one more module\n" * lines_around
+    failure = f"The check exited with status 1.\n$ make\n{around}{line}\n{around}"
+    for note, evidence in [
+        (fail_note(task, line), fail_evidence(task, failure, line)),
+        (fix_note(task, line), fix_evidence(task, failure, line, "@@ vat.c\n-old\n+new", "3c67255")),
+    ]:
+        assert note.endswith(quoted)
+        assert missing_words(note, cite(evidence, note).judged) == []
