@@ -89,7 +89,7 @@ class Rounds:
 
     def read_cited(self, labelled: Sequence[Note], notes: Sequence[Note]) -> Batch:
         """One excerpt serves all the notes of a source in every round, so the source is encoded once."""
-        log = Log(labelled[0].source or "")
+        log = Log(labelled[0].source or "", " ".join(note.content for note in labelled))
         excerpt: Excerpt = self._reader.excerpt(log, [claimed(n.type, n.content)[0] for n in labelled])
         return Batch.of(
             [(n, self._reader.against(n.type, n.content, log, excerpt)) for n in notes], excerpt.ids

@@ -18,10 +18,9 @@ class Outcome(Enum):
 
 
 _NOISE = [
-    (r"^\[\d+ lines left out\]$|\[ *\d+%\]|^(?:cachedir|rootdir|plugins): .*|^==\d+==|\b0x[0-9a-f]{9,}", ""),
+    (r"^\[\d+ lines left out\]$|\[ *\d+%\]|^(?:cachedir|rootdir|plugins): .*|^==\d+==", ""),
     (r"^\s+at .*\(?node:.*|^npm (?:error|notice) *$", ""),
     (r'; echo "?(?:exit|rc)\w*[ =]\$\?"?|^Traceback \(most recent call last\):', ""),
-    (r"(?<![\w.:/])/(?:[\w.@-]+/){3,}", ""),
     (r"[✔✓]", " passed "),
     (r"[✖✗✕]", " failed "),
     (r"([-=_*#~^.+!])(?: ?\1){2,}|[─-╿ℹ]+|\^+(?!\S)", " "),
@@ -38,14 +37,31 @@ _SIGNS = {
     Outcome.PASSED: r"(?<![\w/.-])(?<!\b0 )(?<!\bnot )(?:pass(?:ed|ing)?|ok|success(?:ful(?:ly)?)?|succeeded"
     r"|finished|built)(?![\w/-]|\.\w|[:= ] ?0\b)|\bexit[ _]?(?:code|status)?[:= ]+0|^http/\S+ 2",
 }
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{9,}")
+_FOLDERS = re.compile(r"(?<![\w.:/])/(?:[\w.@-]+/){3,}")
+_POWER_OF_TEN = re.compile(r"(?<![\w.])\d(?:\.\d+)?e[-+]?\d{1,2}\b", re.ASCII | re.IGNORECASE)
+_PART_OF_A_LINE = re.compile(r"(.{1,240}$|.{1,240}[,;](?!\d{3}\b)|.{1,240}(?= )|.+) ?")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
-def plain_lines(text: str) -> list[str]:
-    """Without rules, padding, progress and long paths, which cost time and say nothing."""
+def plain_lines(text: str, note: str) -> list[str]:
+    """Without rules, padding and progress, or the addresses and folders that the note does not name.
+
+    Those cost time and say nothing. A long line is split, so that any part of it can be chosen and read.
+    """
+
+    def named_folders(found: re.Match[str]) -> str:
+        path = found[0]
+        ends = (path[at + bool(at) :] for at, char in enumerate(path[:-1]) if char == "/")
+        return next((end for end in ends if end in note), "")
+
+    text = _FOLDERS.sub(named_folders, _ADDRESS.sub(lambda found: found[0] * (found[0] in note), text))
     for noise, plain in _NOISE:
         text = re.sub(noise, plain, text, flags=re.MULTILINE)
-    return [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
+    lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
+    return [
+        part for line in lines for part in ([line] if is_command(line) else _PART_OF_A_LINE.findall(line))
+    ]
 
 
 def signs_in(lowered: str) -> Iterator[tuple[int, int, Outcome]]:
@@ -64,8 +80,8 @@ def is_command(line: str) -> bool:
 class Log:
     """Lines are known by their numbers. A run is a command with its output, or a whole text that has none."""
 
-    def __init__(self, text: str) -> None:
-        self.lines = plain_lines(text)
+    def __init__(self, text: str, note: str = "") -> None:
+        self.lines = plain_lines(text, note)
         self.terms = [terms_of(line) for line in self.lines]
         self.outcomes = [outcomes_of(line) for line in self.lines]
         self.commands = {number for number, line in enumerate(self.lines) if is_command(line)}
@@ -82,14 +98,17 @@ class Log:
                 for part in spelling.split(",") if re.search(r",(?!\d{3}\b)", spelling) else ():
                     self._add_number(plain_number(part), number)  # A row of a CSV file.
                 self._add_number(plain_number(spelling), number)
+            for spelling in _POWER_OF_TEN.findall(line):
+                self._add_number(plain_number(f"{Decimal(spelling):f}"), number)
             for index, term in enumerate(terms):
                 for label in labels_of(line, terms, index) if term.is_number else ():
                     self.beside[label] |= term.keys
 
     def lines_with(self, term: Term) -> set[int]:
         if term.is_name:
-            parts = [self._lines_holding(part) for part in re.split(r"/|::|\.(?!\d)", term.text) if part]
-            return self._lines_holding(term.text) or (parts[-1] if parts and all(parts) else set())
+            name = re.sub(r"['’]s$", "", term.text)
+            parts = [self._lines_holding(part) for part in re.split(r"/|::|\.(?!\d)", name) if part]
+            return self._lines_holding(name) or (parts[-1] if parts and all(parts) else set())
         found = {line for key in term.keys for line in self._lines_of.get(key, ())}
         return found or (self._lines_holding(term.text) if term.keys and len(term.text) > 3 else set())
 
@@ -110,7 +129,7 @@ class Log:
     def _add_number(self, plain: str, line: int) -> None:
         parts = plain.split(".")
         starts = list(accumulate(parts[:4], "{}.{}".format)) if len(parts) > 2 else []  # 3.11.7 is also 3.11.
-        for key in [*starts, plain]:
+        for key in [*map(plain_number, starts), plain]:
             self._lines_of[key].add(line)
         if len(parts) <= 2:
             self.values[line].add(Decimal(plain))
@@ -120,5 +139,5 @@ class Log:
         lines = {number for number, line in enumerate(self._lowered) if bare in line}
         if not lines or re.fullmatch(r"[0-9a-f]{7,}", name):
             return lines
-        whole = re.compile(rf"(?<![a-z0-9]){re.escape(bare)}(?![a-z_])")
+        whole = re.compile(rf"(?<![a-z{'0-9' * bare[:1].isdigit()}]){re.escape(bare)}(?![a-z_])")
         return {number for number in lines if whole.search(self._lowered[number])}

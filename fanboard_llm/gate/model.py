@@ -18,6 +18,7 @@ from fanboard_llm.gate.graph import Array
 from fanboard_llm.gate.inputs import Input, Reader
 from fanboard_llm.gate.logs import Log
 from fanboard_llm.gate.questions import EXITS, HEADS, asked
+from fanboard_llm.gate.support import missing_words
 from fanboard_llm.gate.terms import claimed
 from fanboard_llm.gate.wire import Doubts
 
@@ -27,6 +28,8 @@ _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
 _UNSURE = (0.08, 0.95)
 """An earlier exit's chance of a fault is final outside these. They were set on the development pass."""
+_MOST_MISSING_NUMBERS = 4
+"""No sound note in the training data lacks over two in its source. The network has met none past this."""
 _BLAMED = 2.0
 """A word is blamed if its log-odds are within this of the worst word's."""
 
@@ -62,6 +65,11 @@ class Gate:
         alone = _first_sure(self.answers(Candidate(note.type, note.content)))
         if note.evidence is None:
             return Doubts(chances=alone.chances, tokens=alone.tokens)
+        missing = missing_words(claimed(note.type, note.content)[0], note.evidence)
+        if len({word for word in missing if word[0].isdigit()}) > _MOST_MISSING_NUMBERS:
+            return Doubts(
+                chances=alone.chances | {Reason.UNSUPPORTED: 1}, unshown=missing, tokens=alone.tokens
+            )
         cited = _first_sure(self.answers(note))
         return Doubts(
             chances=alone.chances | cited.chances,
@@ -74,7 +82,7 @@ class Gate:
         if note.evidence is None:
             read, source = self._reader.alone(note.type, note.content), None
         else:
-            log = Log(note.evidence)
+            log = Log(note.evidence, note.content)
             excerpt = self._reader.excerpt(log, [claimed(note.type, note.content)[0]])
             read = self._reader.against(note.type, note.content, log, excerpt)
             source = memories(self._for_source, self._embedded(excerpt.ids))

@@ -177,6 +177,6 @@ def missing_words(text: str, source: str) -> list[str]:
     counted = {Mark.COUNTS_MATCHES, Mark.COUNTS_LINES}
     return [
         text[term.start : term.end]
-        for term in Support(text, Log(source)).marks()
+        for term in Support(text, Log(source, text)).marks()
         if term.marks & {Mark.NAME_MISSING, Mark.NUMBER_MISSING} and not term.marks & counted
     ]

@@ -20,13 +20,13 @@ _COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twe
 COUNTS = {word: str(count) for count, word in enumerate(_COUNT_WORDS.split())} | {"both": "2", "twice": "2"}
 _SMALL_WORDS = frozenset(
     re.findall(
-        r"\w+",
+        r"\S+",
         """a an the is are was were be been being has have had do does did it its this that these those there
         of in on at to for from by with without as and or but so if then than not no nor i we you our my they
         them their s t can could will would don doesn didn isn aren wasn won couldn now still only just also
         all any each every when while which what where into out up over under after before per about
         because since due too yet again here ran run runs running tried says shows gives gave reports
-        evidence outcome returns gets got""",
+        evidence outcome returns gets got w/o""",
     )
 )
 
@@ -40,7 +40,7 @@ class Term:
 
     @cached_property
     def is_name(self) -> bool:
-        return not self.is_number and bool(_NAME.search(self.text))
+        return not self.is_number and self.text != "w/o" and bool(_NAME.search(self.text))
 
     @cached_property
     def keys(self) -> frozenset[str]:

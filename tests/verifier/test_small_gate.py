@@ -1,5 +1,8 @@
 """The real gate, through litellm. Its base model is downloaded once, into the hub's own cache."""
 
+import json
+from string import ascii_lowercase
+
 import pytest
 
 from fanboard_domain.board.notes import NoteType
@@ -62,6 +65,18 @@ def test_each_question_of_the_rubric_has_its_answer():
 def test_it_names_the_words_that_the_evidence_does_not_show():
     note = Candidate(NoteType.FACT, "check_prices.py ran parse_price, and 17 checks passed", PASSING)
     assert "17" in " ".join(judge(GATE, [note], timeout=120).unshown[note])
+
+
+def test_an_exact_quote_is_admitted_and_a_row_of_invented_numbers_is_not():
+    settings = json.dumps({f"option_{letter}": "off" for letter in ascii_lowercase} | {"retry_limit": 7})
+    missing = "$ ./serve\nerror: cannot open /etc/acme/prod/app.yaml"
+    sizes = "check_prices.py parse_price checks prices of 310, 475, 622, 835 and 917"
+    expected = {
+        Candidate(NoteType.FACT, "retry_limit is 7 in app.json", f"$ cat app.json\n{settings}"): ADMIT,
+        Candidate(NoteType.FACT, "./serve cannot open /etc/acme/prod/app.yaml", missing): ADMIT,
+        Candidate(NoteType.FACT, sizes, PASSING): Reason.UNSUPPORTED,
+    }
+    assert verdicts(GATE, *expected) == list(expected.values())
 
 
 @pytest.mark.parametrize(

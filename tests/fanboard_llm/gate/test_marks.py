@@ -33,6 +33,14 @@ def marks_on(words, text, marked):
         ("test huge_input ... ignored", "huge_input passes", "huge_input", Mark.SKIPPED),
         ("KeyError: 'x'", "it raises ValueError", "ValueError", Mark.NAME_MISSING),
         ("commit 09f7e3f882ee584e", "see 09f7e3f", "09f7e3f", Mark.NAME_FOUND),
+        ("GET /api/v1/users/42", "/api/v1/users/42 answers", "api/v1/users", Mark.NAME_FOUND),
+        ("GET /api/v1/users/42", "/api/v2/users/42 answers", "api/v2/users", Mark.NAME_MISSING),
+        ("/home/dev/shop/src/tax.py:3", "src/tax.py fails", "src/tax.py", Mark.NAME_FOUND),
+        ("fault at 0x7ffde0a41c28", "it dies at 0x7ffde0a41c28", "0x7ffde0a41c28", Mark.NAME_FOUND),
+        ("lint tax.py", "tax.py's imports are fine", "tax.py's", Mark.NAME_FOUND),
+        ("removed db-12d.gz", "db-12d.gz is gone", "d.gz", Mark.NAME_FOUND),
+        ("go version go1.20.3", "Go 1.20", "1.20", Mark.NUMBER_FOUND),
+        ("loss 3.2e-04", "the loss is 0.00032", "0.00032", Mark.NUMBER_FOUND),
         ("loaded 1,873 rows", "just under 2000 rows", "2000", Mark.NUMBER_DERIVED),
         ("loaded 1,873 rows", "over 2000 rows", "2000", Mark.NUMBER_MISSING),
         ("app.bin 245760", "app.bin has 240 KiB", "240", Mark.NUMBER_DERIVED),
@@ -44,7 +52,17 @@ def marks_on(words, text, marked):
     ],
 )
 def test_a_claims_numbers_and_names_are_compared_with_its_source(source, claim, word, mark):
-    assert mark in marks_on(word, claim, Support(claim, Log(source)).marks())
+    assert mark in marks_on(word, claim, Support(claim, Log(source, claim)).marks())
+
+
+@pytest.mark.parametrize("gap", [", ", ",", " "])
+def test_a_long_line_is_split_between_its_items(gap):
+    items = [f"limit_{number}={number},500" for number in range(60)]
+
+    lines = Log(gap.join(items)).lines
+
+    assert max(map(len, lines)) <= 241
+    assert all(any(item in line for line in lines) for item in items)
 
 
 def test_each_claim_has_its_own_lines():
