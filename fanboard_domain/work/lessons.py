@@ -17,6 +17,8 @@ LESSON_EVENT = "task.lesson"
 
 _NAME_CHARS = 40
 _COMMAND_CHARS = 150
+# A note ends with a whole word, unless that would leave more of its room unused than this.
+_UNUSED_CHARS = 40
 _BEFORE_THE_FIX = "\nThese lines were then changed:\n"
 _AFTER_THE_FIX = "\nAfter that change, "
 # Long absolute paths and memory addresses differ in each attempt, and the gate does not read them in a log.
@@ -83,7 +85,7 @@ def fail_evidence(task: str, failure: str, line: str) -> str:
     """It has `line` even if that is in the middle of a long output."""
     kept = excerpt(failure)
     shown = kept if line in kept else f"{line}\n{kept}"
-    return f"Checked task {_short(task)}, and it failed.\n{shown}"
+    return f"Checked task {_short(task)}, and it failed.\n{_cut_quote(fail_note(task, line))}{shown}"
 
 
 def fix_note(task: str, line: str) -> str:
@@ -93,7 +95,7 @@ def fix_note(task: str, line: str) -> str:
 
 def fix_evidence(task: str, failure: str, line: str, fix: str, commit: str) -> str:
     task, command = _short(task), failure.splitlines()[1][:_COMMAND_CHARS]
-    before = f"Before the change, task {task} failed.\n{command}\n{line}"
+    before = f"Before the change, task {task} failed.\n{command}\n{_cut_quote(fix_note(task, line))}{line}"
     return f"{before}{_BEFORE_THE_FIX}{fix}{_AFTER_THE_FIX}task {task} passed, and landed as {commit[:12]}."
 
 
@@ -114,4 +116,12 @@ def _short(task: str) -> str:
 def _fitted(note: str) -> str:
     tidy = " ".join("".join(each if each.isprintable() else " " for each in note).split())
     room = NoteType.FAIL.max_chars
-    return tidy if len(tidy) <= room else tidy[: room + 1].rpartition(" ")[0]
+    if len(tidy) <= room:
+        return tidy
+    words = tidy[: room + 1].rpartition(" ")[0]
+    return words if room - len(words) <= _UNUSED_CHARS else f"{tidy[: room - 1]}…"
+
+
+def _cut_quote(note: str) -> str:
+    """A line for the evidence of a note that ends inside a word. The gate looks only for whole names."""
+    return f"{line_in(note)}\n" if len(note) == NoteType.FAIL.max_chars and note.endswith("…") else ""

@@ -95,3 +95,14 @@ def test_gate_finds_a_lessons_names_in_its_evidence(task, line, lines_around, qu
     ]:
         assert note.endswith(quoted)
         assert missing_words(note, cite(evidence, note).judged) == []
+
+
+@pytest.mark.parametrize("line", ["ValueError: " + "no_rate_for_" * 30, "rates.eu.vat," * 30])
+def test_lesson_quotes_the_start_of_a_long_line_with_no_spaces(line):
+    failure = f"The check exited with status 1.\n$ make\n{line}"
+    for note, evidence in [
+        (fail_note("tax", line), fail_evidence("tax", failure, line)),
+        (fix_note("tax", line), fix_evidence("tax", failure, line, "@@ vat.c\n-old\n+new", "3c67255")),
+    ]:
+        assert (f"failed with: {line[:100]}" in note, note[-1], len(note)) == (True, "…", 200)
+        assert missing_words(note, cite(evidence, note).judged) == []
