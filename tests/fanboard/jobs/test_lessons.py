@@ -73,6 +73,8 @@ def test_common_cause_has_one_fail_and_new_tasks_wait_once_for_its_fix(client):
 
     assert job.fanout().awaits_fix_from is None
     _, new = Leased(client, RUNNER), Leased(client, RUNNER)
+    for attempt in first, awaited:  # That mends nothing, so the FAIL still warns the others.
+        job.cancel_task(attempt.work.task_id)
     assert [(each["note"], each["fix"]) for each in new.say(ops.GET_LESSONS)["lessons"]] == [
         (note.content, None)
     ]
