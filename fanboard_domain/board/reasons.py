@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-_UNSHOWN = "The evidence does not show "
-_QUOTING = re.compile(rf"{_UNSHOWN}(?:“[^”]*”[,.] )+")
+UNSHOWN = "The evidence does not show "
+_QUOTING = re.compile(rf"{UNSHOWN}(?:“[^”]*”[,.] )+")
 
 
 class Reason(StrEnum):
@@ -51,7 +51,7 @@ class Reason(StrEnum):
 def quoting(unshown: Sequence[str]) -> str:
     """The sentence that tells a writer which words to mend. It is for the reply alone."""
     quotes = ", ".join("“{}”".format(words.replace("”", '"')) for words in unshown)
-    return f"{_UNSHOWN}{quotes}. " if quotes else ""
+    return f"{UNSHOWN}{quotes}. " if quotes else ""
 
 
 def without_quoting(text: str) -> str:

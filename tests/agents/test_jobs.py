@@ -18,6 +18,7 @@ REVIEWER = Agent(name="reviewer", tools=["Read", "Grep"], model="sonnet", prompt
 # A server of the user's own, with the one tool `coordination`.
 THEIR_SERVER = {"command": sys.executable, "args": ["-P", "-m", "fanboard", "mcp"]}
 PATCH = b"*** Begin Patch\n*** Add File: notes.md\n+See tools.hidden()\n*** End Patch"
+REJECTED = "UNSHOWN: quoted.py fails"
 LIST_TOOLS = b"text(ALL_TOOLS.map(tool => tool.name).join(' '))"
 
 
@@ -26,8 +27,14 @@ def job(folder, *tasks):
     return file
 
 
-def fact(content):
-    return ours("share_note", notes=[{"type": "FACT", "content": content}])
+def fact(*contents):
+    return ours("share_note", notes=[{"type": "FACT", "content": content} for content in contents])
+
+
+def assert_only_the_agent_saw_the_rejected_text(request, log):
+    assert "does not show “quoted.py”" in request.text
+    assert re.search(r'(?s)"(name|tool)":"\w*share_note".*unsupported', log)
+    assert "quoted.py" not in log
 
 
 def after_a_peers_note(client, step):
@@ -53,7 +60,7 @@ def test_claude_works_on_a_job_within_each_definition(fanboard, model, client, p
             after_a_peers_note(client, tool("Bash", command="echo 'TOTAL = 2' > prices.py")),
             tool("Write", file_path="notes.md", content="Mended."),
             tool("Write", file_path=str(home / "outside"), content="Astray."),
-            fact("prices.py keeps its total in TOTAL"),
+            fact("prices.py keeps its total in TOTAL", REJECTED),
             "Mended the total.",
         ],
         "Review it": [
@@ -85,6 +92,8 @@ def test_claude_works_on_a_job_within_each_definition(fanboard, model, client, p
     spent = tasks_of(client, json.loads(ran.stdout))
     assert [spent[name].tokens for name in ("mend", "review")] == [5 * TOKENS_A_CALL, 3 * TOKENS_A_CALL]
     assert all(run.cost > 0 for run in spent.values())
+    log = fanboard("logs", spent["mend"].task_id).stdout
+    assert_only_the_agent_saw_the_rejected_text(model.last("Mend the total"), log)
 
 
 def define(fanboard, home, **front_matters):
@@ -197,7 +206,7 @@ def test_codex_works_on_a_job_and_is_captured(fanboard, model, client, project, 
             b"await tools.exec_command({cmd: 'echo TOTAL = 2 > prices.py'}); await tools.apply_patch(`"
             + PATCH
             + b"`)",
-            after_a_peers_note(client, fact("prices.py keeps its total in TOTAL")),
+            after_a_peers_note(client, fact("prices.py keeps its total in TOTAL", REJECTED)),
             LIST_TOOLS,
             "Mended the total.",
         ],
@@ -229,7 +238,11 @@ def test_codex_works_on_a_job_and_is_captured(fanboard, model, client, project, 
         assert name in all_tools
         assert name not in model.last("Think it over").results[0]
     assert "spawn_agent" not in model.last("Think it over").text
-    assert tasks_of(client, json.loads(ran.stdout))["mend"].tokens == 4 * TOKENS_A_CALL
+    mend = tasks_of(client, json.loads(ran.stdout))["mend"]
+    assert mend.tokens == 4 * TOKENS_A_CALL
+    assert_only_the_agent_saw_the_rejected_text(
+        model.last("Mend the total"), fanboard("logs", mend.task_id).stdout
+    )
 
     rollout = min(home.glob(".codex/sessions/**/*.jsonl"))
     read = history(load_connector("codex"), rollout)

@@ -8,6 +8,7 @@ from fanboard_domain.arguments import made_storable
 from fanboard_domain.work.usage import Usage
 
 Event = dict[str, Any]
+EVENT_STARTS = ("{", "[{")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Reader:
 def events_in(line: str) -> list[Event]:
     """With `--output-format json --verbose`, Claude Code prints all of its events as one array."""
     try:
-        value = json.loads(line) if line.startswith(("{", "[{")) else None
+        value = json.loads(line) if line.startswith(EVENT_STARTS) else None
     except (ValueError, RecursionError):
         return []
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from fanboard.runner.agents.agent import Report
 from fanboard.runner.agents.events import Answer, Reader, events_in
+from fanboard.runner.agents.note_text import without_note_text
 from fanboard.runner.agents.wordings import says_bad_login, says_try_later
 from fanboard.runner.halt import Halt
 from fanboard.runner.log import Log
@@ -42,6 +43,9 @@ class Output(Listener):
         """The id by which the agent resumes this run."""
         named = next((reader.conversation for reader in self._readers if reader.conversation), "")
         return named if re.fullmatch(r"\w[\w-]*", named) else None
+
+    def kept(self, lines: str) -> str:
+        return without_note_text(lines)
 
     def hear(self, lines: str, *, is_error: bool) -> None:
         if self._log:

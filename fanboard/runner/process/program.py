@@ -60,6 +60,10 @@ class ProgramRun:
 class Listener:
     """It hears a program's output in whole lines, before that is masked, and may have the program stopped."""
 
+    def kept(self, lines: str) -> str:
+        """What it hears of these lines, and what the run's output has of them."""
+        return lines
+
     def hear(self, lines: str, *, is_error: bool) -> None:
         pass
 
@@ -143,7 +147,6 @@ class _Stream:
             self._unfinished += text
             return ""
         lines, self._unfinished = self._unfinished + text[:end], text[end:]
-        self.tail = (self.tail + lines)[-_KEPT_CHARS:]
         return lines
 
 
@@ -153,7 +156,9 @@ class _Streams(asyncio.SubprocessProtocol):
         self._streams, self._listener = {1: _Stream(), 2: _Stream()}, listener
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if lines := self._streams[fd].whole_lines(data, is_last=not data):
+        stream = self._streams[fd]
+        if lines := self._listener.kept(stream.whole_lines(data, is_last=not data)):
+            stream.tail = (stream.tail + lines)[-_KEPT_CHARS:]
             self._listener.hear(lines, is_error=fd == 2)
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:

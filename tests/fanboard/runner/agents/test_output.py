@@ -3,6 +3,7 @@ their opening lines. A file is named for the program, the server's answer and th
 
 import asyncio
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from fanboard.runner.agents import claude, codex
 from fanboard.runner.agents.command import OwnBill
 from fanboard.runner.agents.output import Output
 from fanboard.runner.halt import Halt
-from fanboard.runner.process.program import ProgramRun, tail
+from fanboard.runner.process.program import Program, ProgramRun, run_program, tail
+from fanboard_domain.board.reasons import quoting
 from fanboard_domain.work.usage import Usage
 from fanboard_secrets.tokens import Secrets
 
@@ -220,3 +222,35 @@ def test_other_output_has_no_bill_and_is_its_own_summary(output):
 
 def test_an_answer_is_fit_to_store():
     assert summary_of(r'{"type":"result","session_id":"s","result":"a\u0000\ud800"}') == "a\ufffd\ufffd"
+
+
+def test_reason_made_from_events_has_the_calls_of_share_note_but_not_their_text(tmp_path):
+    notes, ours = {"notes": [{"type": "FACT", "content": "quoted.py fails"}]}, "mcp__fanboard__share_note"
+    reply = json.dumps({"reason": quoting(["quoted.py", "17"]) + "Say less."}, ensure_ascii=False)
+    calls = [{"name": ours, "input": notes}, {"name": "Bash", "input": {"command": "echo é\ud800"}}]
+    events = [
+        {"type": "stream_event", "event": {"delta": {"partial_json": json.dumps(notes)}}},
+        [{"type": "assistant", "message": {"content": calls}, "wire_tool_inputs": {"1": notes}}],
+        {"type": "user", "message": {"content": [{"content": reply}]}},
+        {"permission_denials": [{"tool_name": ours, "tool_input": notes}]},
+        {"item": {"tool": "share_note", "arguments": notes}},
+    ]
+    others = '{"tools": ["share_note"]}\nI call "share_note" next.\n'
+    text = others + "\n".join(json.dumps(event, ensure_ascii=False) for event in [*events, events[-1]])
+    (tmp_path / "events").write_bytes(text[:-3].encode(errors="backslashreplace"))
+    output = Output([claude.Events(), codex.Events()], None, is_wrapped=True)
+    program = Program(["sh", "-c", "cat events; cat events >&2; exit 1"], None)
+
+    ran = asyncio.run(run_program(program, tmp_path, os.environ, output, is_sandboxed=False))
+
+    assert "quoted.py" not in output.report(ran, Secrets()).text
+    assert ran.output == ran.errors
+    assert ran.output.removeprefix(others).split("\n") == [
+        '{"type":"stream_event","event":{"delta":{}}}',
+        '[{"type":"assistant","message":{"content":[{"name":"mcp__fanboard__share_note"},'
+        r'{"name":"Bash","input":{"command":"echo é\ud800"}}]}}]',
+        r'{"type":"user","message":{"content":[{"content":"{\"reason\": \"Say less.\"}"}]}}',
+        '{"permission_denials":[{"tool_name":"mcp__fanboard__share_note"}]}',
+        '{"item":{"tool":"share_note"}}',
+        '{"item": {"tool": "share_note"…',
+    ]
