@@ -10,6 +10,8 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
+    RetryPromptPart,
+    TextPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -17,6 +19,7 @@ from pydantic_ai.messages import (
 from fanboard.adapters.fanout import BaseFanout
 from fanboard.adapters.worker import INSTRUCTIONS, PAUSED, TOOLS, ToolOutput, Worker
 from fanboard.client import Session
+from fanboard_domain.tool_calls import AFTER_RESULTS
 
 __all__ = ["Fanout"]
 
@@ -73,6 +76,9 @@ class _Board(AbstractCapability[Any]):
         }
         refs, update = await self._worker.arun(self._worker.take_turn(outputs))
         parts = [_with_ref(part, refs.get(place)) for place, part in enumerate(request.parts)]
+        if update and _ends_with_results(parts):
+            between = ModelResponse([TextPart(AFTER_RESULTS)])
+            return [*earlier, replace(request, parts=parts), between, ModelRequest([UserPromptPart(update)])]
         if update:
             parts.append(UserPromptPart(update))
         return [*earlier, replace(request, parts=parts)]
@@ -84,6 +90,12 @@ class _Board(AbstractCapability[Any]):
         tool = Tool.from_schema(call, name, TOOLS[name].description, TOOLS[name].parameters)
         tool.strict = False  # A strict schema would make the model fill in every optional argument.
         return tool
+
+
+def _ends_with_results(parts: list[ModelRequestPart]) -> bool:
+    """A request to retry is a tool's message if it names a tool, and otherwise a user's."""
+    said = [part for part in parts if isinstance(part, ToolReturnPart | RetryPromptPart | UserPromptPart)]
+    return any(getattr(last, "tool_name", None) for last in said[-1:])
 
 
 def _with_ref(part: ModelRequestPart, ref: str | None) -> ModelRequestPart:

@@ -15,8 +15,8 @@ class Shown(NamedTuple):
     tools: set[str]
     prompts: list[str]
     results: list[str]
-    # Of each message in turn. Pydantic AI's own model for Mistral sees to their order.
-    roles: tuple[str, ...] = ()
+    # Of each message in turn, as a server of OpenAI's chat API would get them.
+    roles: tuple[str, ...]
 
 
 class LangGraph:
@@ -106,14 +106,19 @@ class PydanticAI:
     def model(self, script):
         from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
         from pydantic_ai.models.function import FunctionModel
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        unasked = OpenAIChatModel("none", provider=OpenAIProvider("http://127.0.0.1/v1", "none"))
 
         def respond(messages, info):
+            sent = asyncio.run(unasked._map_messages(messages, info.model_request_parameters))
+            roles = tuple(each["role"] for each in sent)
             parts = [part for message in messages for part in message.parts]
             prompts = [part.content for part in parts if part.part_kind == "user-prompt"]
             results = [part.model_response_str() for part in parts if part.part_kind == "tool-return"]
-            match script(
-                Shown(info.instructions, {tool.name for tool in info.function_tools}, prompts, results)
-            ):
+            tools = {tool.name for tool in info.function_tools}
+            match script(Shown(info.instructions, tools, prompts, results, roles)):
                 case name, arguments:
                     return ModelResponse([ToolCallPart(name, arguments)])
                 case text:

@@ -143,7 +143,7 @@ def test_worker_is_ended_as_its_run_ends_and_holds_no_claim_after(framework, cli
     }
 
 
-@each(LangGraph(), OpenAIAgents())
+@each(*FRAMEWORKS)
 def test_update_never_comes_straight_after_a_tools_message(framework, client):
     seen = []
 
@@ -161,6 +161,25 @@ def test_update_never_comes_straight_after_a_tools_message(framework, client):
 
     assert seen[-1].roles[-8:] == ("assistant", "tool", "assistant", "user") * 2
     assert ["1.py" in seen[-1].prompts[-2], "2.py" in seen[-1].prompts[-1]] == [True, True]
+
+
+def test_pydantic_ais_update_does_not_follow_a_refused_call_either_and_is_a_new_message(client):
+    from pydantic_ai import Agent, ModelRetry
+
+    def look() -> str:
+        """Look."""
+        fanout.root.share("FACT", "a.py is slow")
+        raise ModelRetry("Not there.")
+
+    def script(shown):
+        return " ".join(shown.roles[-4:]) if "tool" in shown.roles else ("look", {})
+
+    with fanout_on(PydanticAI(), client) as fanout:
+        agent = Agent(PydanticAI().model(script), tools=[look], capabilities=[fanout.capability()])
+        result = asyncio.run(agent.run("Look"))
+
+    assert result.output == "assistant tool assistant user"
+    assert (result.new_messages(), result.usage.requests) == (result.all_messages(), 2)
 
 
 @pytest.mark.parametrize("way", ["invoke", "ainvoke", "stream", "with_config", "as a node"])
