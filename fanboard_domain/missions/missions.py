@@ -133,6 +133,7 @@ class RoundCheck(Arguments):
 class HoldMission(Arguments):
     holder: UUID = Field(description="Of your choosing. The same one renews the hold, or takes it back.")
     seconds: Annotated[float, Field(ge=0, le=3600), NotBoolean] = Field(description="0 lets go.")
+    is_renewal: bool = Field(default=False, description="Refuse it if another has had the hold since.")
 
 
 class Hold(BaseModel):

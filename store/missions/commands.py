@@ -71,6 +71,8 @@ def hold_mission(call: Call, request: domain.HoldMission) -> domain.Hold:
     now, this = call.txn.now, Board.id == _own_mission(call).board_id
     board = call.connection.execute(select(Board.held_by, Board.held_until, Board.downtime).where(this)).one()
     if board.held_by not in (None, request.holder):
+        if request.is_renewal:  # Even if the other has let go, since it has added to the history.
+            raise Conflict(f"Another machine has taken over mission {call.session.id}.")
         left = (board.held_until + board.downtime - now).total_seconds()
         if left > 0:
             raise Conflict(
