@@ -43,7 +43,7 @@ def let_an_hour_pass(stack):
 
 @contextmanager
 def lasting_pulses(stack):
-    """A pulse is good for a second, and a busy machine leaves gaps. Meanwhile each is good for an hour."""
+    """A busy machine can stall a service for longer than it is watched. Meanwhile a pulse lasts an hour."""
     lengthen = "BEGIN NEW.good_until = NEW.good_until + interval '1 hour'; RETURN NEW; END"
     sql(stack, f"CREATE FUNCTION lasting() RETURNS trigger LANGUAGE plpgsql AS $${lengthen}$$")
     try:

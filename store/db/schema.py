@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
 from psycopg.errors import InsufficientPrivilege, InvalidSchemaName
-from sqlalchemy import Connection, Engine, delete, func, insert, select, text
+from sqlalchemy import Connection, Engine, delete, exists, func, insert, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
 from fanboard_domain.errors import Conflict, Forbidden, Unavailable
 from fanboard_domain.version import VERSION
 from store.db.engine import connect
-from store.db.tables import Pulse, Version
+from store.db.tables import Pulse, StoredReply, Version
 
 # Our own name, since the embedded ledger may share a database with another user of Alembic.
 VERSION_TABLE = "fanboard_schema"
@@ -22,7 +23,10 @@ LOWEST_POSTGRESQL = 14
 _MIGRATIONS = Path(__file__).parents[1] / "migrations"
 _MIGRATION_LOCK = 0xFA_B0A2D
 # The last pulse of a service that has just stopped lapses within this.
-_PULSE_LAPSES_SECONDS = 2
+_PULSE_LAPSES = timedelta(seconds=2)
+# A service that has shown life this lately may only be overloaded, so it is watched for some seconds.
+_LATELY = timedelta(minutes=5)
+_WATCH_SECONDS = 5
 _RIGHTS_TO_USE = (
     "Its user needs SELECT, INSERT, UPDATE and DELETE on Fanboard's tables, and USAGE on its sequences."
 )
@@ -86,12 +90,23 @@ def upgrade(connection: Connection) -> None:
 
 
 def _require_stopped(connection: Connection) -> None:
-    """A running service shows by its pulses. Format 1 has none, so there the operator must make sure."""
-    has_pulses = connection.scalar(select(func.to_regclass(Pulse.__tablename__)))
-    is_running = select(Pulse.good_until > func.clock_timestamp())
-    if has_pulses and connection.scalar(is_running):
-        time.sleep(_PULSE_LAPSES_SECONDS)
-        if connection.scalar(is_running):
+    """A running service shows by its pulses, or by its replies if it is too busy for pulses.
+
+    Format 1 has neither, so there the operator must make sure.
+    """
+    signs = [
+        column
+        for column in (Pulse.good_until, StoredReply.closed_at)
+        if connection.scalar(select(func.to_regclass(column.class_.__tablename__)))
+    ]
+
+    def shows_life_after(moment: datetime) -> bool:
+        return any(connection.scalar(select(exists().where(sign > moment))) for sign in signs)
+
+    start = connection.execute(select(func.clock_timestamp())).scalar_one()
+    for _ in range(_WATCH_SECONDS if shows_life_after(start - _LATELY) else 0):
+        time.sleep(1)
+        if shows_life_after(start + _PULSE_LAPSES):
             raise Conflict(
                 "Another version of Fanboard is running on this database. Stop every API, queue worker and "
                 "beat, and run `fanboard migrate` again. The pause uses up no lease or claim."

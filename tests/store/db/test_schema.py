@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -63,6 +64,29 @@ def test_migrations_produce_exactly_the_declared_schema(database):
 
         assert compare_metadata(context, Base.metadata) == []
         assert set(actual.exec_driver_sql(DEFINITIONS)) == set(wanted.exec_driver_sql(DEFINITIONS))
+
+
+def test_service_whose_pulses_have_gaps_is_not_taken_for_a_stopped_one(database, monkeypatch):
+    old, soon = database(), "now() + interval '4 s'"
+    schema.migrate(old)
+
+    def run(statement):
+        engine.transact(old, lambda db: db.exec_driver_sql(statement))
+
+    def migrate(last_pulse, meanwhile):
+        run("UPDATE fanboard_version SET version = '0.0.1'; DELETE FROM pulse; DELETE FROM mutation_replies")
+        run(f"INSERT INTO pulse (good_until) VALUES (now() - interval '{last_pulse}')")
+        monkeypatch.setattr(schema, "time", SimpleNamespace(sleep=lambda _: run(meanwhile)))
+        schema.migrate(old)
+
+    pulse = f"UPDATE pulse SET good_until = {soon}"
+    write = f"""INSERT INTO mutation_replies (id, tenant_id, reply, deadline, closed_at)
+        VALUES ('{uuid4()}', '{uuid4()}', '', {soon}, {soon})"""
+    for sign_of_life in pulse, write:
+        with pytest.raises(Conflict, match="Stop every API"):
+            migrate("10 s", sign_of_life)
+    migrate("0 s", "SELECT 'It has just stopped.'")
+    migrate("1 hour", "There is no wait, or this would fail.")
 
 
 def test_unmigrated_database_is_refused_with_the_remedy(database):
