@@ -26,7 +26,7 @@ _UNLISTED_MAX_TOKENS = 8192
 _HISTORY_TOKENS = 200_000
 
 
-def choose(name: str | None, api_base: str | None) -> SummaryModel:
+def choose(name: str | None, api_base: str | None, remedy: str | None = None) -> SummaryModel:
     """The summary model's key goes only to the provider and endpoint that were set with it."""
     summary = Settings.read(os.environ).default_model
     summary = None if summary and summary.is_small_gate else summary
@@ -36,9 +36,8 @@ def choose(name: str | None, api_base: str | None) -> SummaryModel:
         if summary is None and api_base:
             raise Invalid("--api-base needs --model, such as openai/NAME for an OpenAI-compatible endpoint.")
         if summary is None:
-            raise Invalid(
-                f"The built-in agent needs a model. Give --model with a litellm name. {OLLAMA_ADVICE}"
-            )
+            remedy = remedy or "Give --model with a litellm name."
+            raise Invalid(f"The built-in agent needs a model. {remedy} {OLLAMA_ADVICE}")
         name, api_base = summary.name, api_base or summary.api_base
     require_supported(name)
     chosen = SummaryModel(name=name, api_base=api_base)

@@ -19,6 +19,7 @@ _DENIED_WITHOUT_YES = {
     "codex": "every change to a file, since its commands run in a read-only sandbox",
     "builtin": "every edit and every command",
 }
+_NAMING_A_REVIEWERS_MODEL = "Set FANBOARD_SUMMARY_MODEL to a litellm name, which --review builtin then uses."
 
 
 class _Unattended:
@@ -52,11 +53,15 @@ def chosen_reviewer(client: AsyncClient, options: RunnerOptions) -> Judge | None
     if options.review is None:
         return None
     model = options.model if options.review == options.agent else None
-    (reviewer := _by_name(client, options.review, model, may_change=False)).require_able(None)
+    remedy = None if options.review == options.agent else _NAMING_A_REVIEWERS_MODEL
+    (reviewer := _by_name(client, options.review, model, may_change=False, remedy=remedy)).require_able(None)
     return reviewer
 
 
-def _by_name(client: AsyncClient, name: str, model: str | None, may_change: bool) -> "Builtin | Named":
+def _by_name(
+    client: AsyncClient, name: str, model: str | None, may_change: bool, remedy: str | None = None
+) -> "Builtin | Named":
+    """`remedy` is what to do if the built-in agent has no model, where `--model` would not help."""
     if name != "builtin":
         return Named(name, model, may_change, client.url, Path.cwd())
     require_whole("The built-in agent")
@@ -64,6 +69,5 @@ def _by_name(client: AsyncClient, name: str, model: str | None, may_change: bool
     from fanboard.cli.work import agent_model
     from fanboard.runner.agents.builtin import Builtin
 
-    return Builtin(
-        client, agent_model.connect(agent_model.choose(model, None)), Meter(None), _Unattended(), may_change
-    )
+    chosen = agent_model.choose(model, None, remedy)
+    return Builtin(client, agent_model.connect(chosen), Meter(None), _Unattended(), may_change)
