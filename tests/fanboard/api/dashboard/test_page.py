@@ -337,12 +337,9 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
     page.get_by_role("link", name="Port orders").click()
 
     button(page.locator(".stuck", has_text="Migrate"), "Unblock").click()
-    # A poll that overtook the action's answer would remove the row before the dialog gave the focus back.
-    page.route("**/page/work?*", lambda route: route.abort() if dialog(page).count() else route.continue_())
     page.get_by_label("Answer for the worker").fill("Use staging.")
     confirm(page, "Unblock")
     expect(page.locator(".stuck")).to_have_count(1)
-    page.unroute_all(behavior="wait")
     expect(region(page, "Needs you").locator(":focus")).to_have_count(1)
     page.locator(".stuck .name").click()
     button(page, "Cancel task").click()
@@ -351,6 +348,22 @@ def test_work_that_outlives_its_root_is_running_and_is_steered_from_the_page(pag
     assert [tasks(root)[each].status for each in (first, second)] == ["ready", "cancelled"]
     take(client).worker_complete("Migrated")
     expect(page.locator(".heading .badge")).to_have_text("Completed")
+
+
+def test_focus_stays_near_a_row_that_a_poll_removed_while_its_dialog_was_open(page, visit, client):
+    root = client.create_session()
+    first, _ = (root.spawn_task(goal).task_id for goal in ("Migrate", "Deploy"))
+    take(client).worker_block("Which database?")
+    take(client).worker_block("Which region?")
+    visit(f"/ui/missions/{root.id}")
+
+    button(page.locator(".stuck", has_text="Migrate"), "Unblock").click()
+    expect(dialog(page).locator("blockquote")).to_have_text("Which database?")
+    root.cancel_task(first, "Not needed.")
+    expect(page.locator(".stuck")).to_have_count(1)
+    confirm(page, "Go back")
+
+    expect(region(page, "Needs you").locator(":focus")).to_have_count(1)
 
 
 def test_dialogs_quote_a_long_question_and_a_long_goal_whole(page, visit, client):

@@ -6,7 +6,7 @@ import { ignoreSecondPresses } from "./components/control.js";
 import { closeDialog } from "./components/dialog.js";
 import { render } from "./dom.js";
 import { forgetKey, onKeyChangedElsewhere, saveKey, savedKey, takeKeyFromAddress } from "./key.js";
-import { changePlace, keepingFocus, moveTo, returnTo } from "./place.js";
+import { changePlace, moveTo, rememberFocus, returnTo } from "./place.js";
 import { close, follow, open, reload, screen } from "./screen.js";
 import { shell } from "./shell.js";
 import { redraw, refresh, signOut } from "./signals.js";
@@ -25,7 +25,9 @@ function draw() {
   const title = identity ? screen.data && screen.route.view.title(screen.data) : "Sign in";
   document.title = title ? `${title} · Fanboard` : "Fanboard";
   const page = identity ? shell(screen) : signInForm(signIn, complaint);
-  keepingFocus(() => render(document.getElementById("app"), page));
+  const restoreFocus = rememberFocus();
+  render(document.getElementById("app"), page);
+  restoreFocus();
   if (screen.isCurrent) {
     takePlace?.();
     takePlace = null;

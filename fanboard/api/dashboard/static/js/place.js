@@ -33,15 +33,16 @@ export function selectorOf(element) {
   return element.matches("a") ? `${region} a[href="${CSS.escape(element.getAttribute("href"))}"]` : region;
 }
 
-/** If `change` takes away what has the focus, the nearest thing around it that is left gets it. */
-export function keepingFocus(change) {
+/** Gives a function that returns a lost focus to what has it now, or to the nearest thing left around it. */
+export function rememberFocus() {
   const around = [];
   for (let each = document.activeElement; each && each !== document.body; each = each.parentElement) {
     around.push(each);
   }
-  change();
-  const nearest = around.find((each) => each.isConnected);
-  if (nearest && document.activeElement === document.body) focusOn(nearest);
+  return () => {
+    const nearest = around.find((each) => each.isConnected);
+    if (nearest && document.activeElement === document.body) focusOn(nearest);
+  };
 }
 
 function focusOn(element) {

@@ -2,6 +2,7 @@
 
 import { h, render } from "../dom.js";
 import { number } from "../format.js";
+import { rememberFocus } from "../place.js";
 import { refresh } from "../signals.js";
 import { loading } from "./states.js";
 import { toast, toastFailure } from "./toast.js";
@@ -66,7 +67,12 @@ export function confirmAction({ heading, load, describe, offer, field, verb, dan
   }
 
   dialog.ariaLabel = heading;
-  dialog.onclose = () => dialog.remove();
+  // A poll may remove the button that opened it, to which the browser would return the focus.
+  const restoreFocus = rememberFocus();
+  dialog.onclose = () => {
+    dialog.remove();
+    restoreFocus();
+  };
   draw();
   dialog.showModal();
   load?.().then(
