@@ -19,6 +19,8 @@ _NAME_CHARS = 40
 _COMMAND_CHARS = 150
 # A note ends with a whole word, unless that would leave more of its room unused than this.
 _UNUSED_CHARS = 40
+# A comma before a digit may be part of a number.
+_WHOLE_ITEMS = re.compile(r".*,(?=\D)")
 _BEFORE_THE_FIX = "\nThese lines were then changed:\n"
 _AFTER_THE_FIX = "\nAfter that change, "
 # Long absolute paths and memory addresses differ in each attempt, and the gate does not read them in a log.
@@ -119,7 +121,10 @@ def _fitted(note: str) -> str:
     if len(tidy) <= room:
         return tidy
     words = tidy[: room + 1].rpartition(" ")[0]
-    return words if room - len(words) <= _UNUSED_CHARS else f"{tidy[: room - 1]}…"
+    # A list with no spaces ends with a whole item, since the gate may take half a word for another word.
+    items = _WHOLE_ITEMS.match(tidy[:room])
+    whole = [words, f"{items[0]}…" if items else ""]
+    return next((each for each in whole if room - len(each) <= _UNUSED_CHARS), f"{tidy[: room - 1]}…")
 
 
 def _cut_quote(note: str) -> str:

@@ -9,6 +9,7 @@ from fanboard_domain.board.notes import NoteType
 from fanboard_domain.board.reasons import Reason
 from fanboard_domain.board.verdicts import ADMIT, SMALL_GATE, Candidate, SummaryModel
 from fanboard_domain.errors import Unavailable
+from fanboard_domain.work.lessons import fail_evidence, fail_note
 from fanboard_llm import completions
 from fanboard_llm.gate import serving
 from fanboard_llm.gate.model import Gate
@@ -77,6 +78,13 @@ def test_an_exact_quote_is_admitted_and_a_row_of_invented_numbers_is_not():
         Candidate(NoteType.FACT, sizes, PASSING): Reason.UNSUPPORTED,
     }
     assert verdicts(GATE, *expected) == list(expected.values())
+
+
+def test_a_runners_lesson_from_a_long_line_of_compact_json_is_admitted():
+    details = ",".join(f'{{"field":"line_{number}","issue":"missing"}}' for number in range(12))
+    line = f'ValueError: {{"error":{{"code":"invalid_request","details":[{details}]}}}}'
+    evidence = fail_evidence("tax", f"The check exited with status 1.\n$ make check\n{line}", line)
+    assert verdicts(GATE, Candidate(NoteType.FAIL, fail_note("tax", line), evidence)) == [ADMIT]
 
 
 @pytest.mark.parametrize(

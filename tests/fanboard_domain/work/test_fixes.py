@@ -97,7 +97,7 @@ def test_gate_finds_a_lessons_names_in_its_evidence(task, line, lines_around, qu
         assert missing_words(note, cite(evidence, note).judged) == []
 
 
-@pytest.mark.parametrize("line", ["ValueError: " + "no_rate_for_" * 30, "rates.eu.vat," * 30])
+@pytest.mark.parametrize("line", ["ValueError: " + "no_rate_for_" * 30, "1250,1375," * 40])
 def test_lesson_quotes_the_start_of_a_long_line_with_no_spaces(line):
     failure = f"The check exited with status 1.\n$ make\n{line}"
     for note, evidence in [
@@ -106,3 +106,11 @@ def test_lesson_quotes_the_start_of_a_long_line_with_no_spaces(line):
     ]:
         assert (f"failed with: {line[:100]}" in note, note[-1], len(note)) == (True, "…", 200)
         assert missing_words(note, cite(evidence, note).judged) == []
+
+
+@pytest.mark.parametrize("item", ['{"field":"line","issue":"missing"},', "rates.eu.vat,"])
+def test_lesson_quotes_whole_items_of_a_long_list_with_no_spaces(item):
+    failure = f"The check exited with status 1.\n$ make\n{(line := item * 30)}"
+    note = fail_note("tax", line)
+    assert (f"failed with: {line[:100]}" in note, note[-2:], len(note) <= 200) == (True, ",…", True)
+    assert missing_words(note, cite(fail_evidence("tax", failure, line), note).judged) == []
