@@ -51,12 +51,14 @@ class SubtaskWaiter:
         return json.dumps(answer_for_model(self._tell(listing, task_ids or ())), ensure_ascii=False)
 
     def has_untold(self, listing: Subtasks) -> bool:
-        rounds = len(listing.mission.rounds) if listing.mission else 0
-        return bool(self._changed(listing)) or rounds > self._rounds_told
+        return bool(self._changed(listing)) or self._has_new_rounds(listing)
+
+    def _has_new_rounds(self, listing: Subtasks) -> bool:
+        return listing.mission is not None and len(listing.mission.rounds) > self._rounds_told
 
     def _has_news(self, listing: Subtasks, *, for_all: bool) -> bool:
         mission = listing.mission
-        if not is_under_way(listing) or (mission and len(mission.rounds) > self._rounds_told):
+        if not is_under_way(listing) or self._has_new_rounds(listing):
             return True
         stopped = [task for task in self._changed(listing) if not is_moving(task)]
         if for_all or (mission and mission.awaiting_verdict):

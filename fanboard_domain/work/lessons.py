@@ -23,7 +23,7 @@ _UNUSED_CHARS = 40
 _WHOLE_ITEMS = re.compile(r".*,(?=\D)")
 _BEFORE_THE_FIX = "\nThese lines were then changed:\n"
 _AFTER_THE_FIX = "\nAfter that change, "
-# Long absolute paths and memory addresses differ in each attempt, and the gate does not read them in a log.
+# Long absolute paths and memory addresses differ in each attempt, and would use up a note's room.
 _OF_ONE_RUN = re.compile(r"(?<![\w.:/])(?:/[\w.@-]+){3,}(?=/)|\b0x[0-9a-f]{9,}")
 
 CauseId = Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from fanboard_llm.gate.inputs import Input, Reader
 from fanboard_llm.gate.logs import Log
 from fanboard_llm.gate.questions import EXITS, HEADS, asked
 from fanboard_llm.gate.support import missing_words
-from fanboard_llm.gate.terms import claimed
+from fanboard_llm.gate.terms import claimed, terms_of
 from fanboard_llm.gate.wire import Doubts
 
 TRAINED = Path(__file__).with_name("trained.safetensors")
@@ -65,8 +65,7 @@ class Gate:
         alone = _first_sure(self.answers(Candidate(note.type, note.content)))
         if note.evidence is None:
             return Doubts(chances=alone.chances, tokens=alone.tokens)
-        missing = missing_words(claimed(note.type, note.content)[0], note.evidence)
-        if len({word for word in missing if word[0].isdigit()}) > _MOST_MISSING_NUMBERS:
+        if missing := _far_too_much_missing(claimed(note.type, note.content)[0], note.evidence):
             return Doubts(
                 chances=alone.chances | {Reason.UNSUPPORTED: 1}, unshown=missing, tokens=alone.tokens
             )
@@ -116,6 +115,16 @@ class Gate:
         return np.asarray(
             np.einsum("...i,oi->...o", x, self._own[f"{name}.weight"]) + self._own[f"{name}.bias"]
         )
+
+
+def _far_too_much_missing(said: str, source: str) -> list[str]:
+    """The words that the source lacks, if too many are numbers. Few notes have enough to be looked up."""
+
+    def has_too_many(words: Iterable[str]) -> bool:
+        return len({word for word in words if word[0].isdigit()}) > _MOST_MISSING_NUMBERS
+
+    missing = missing_words(said, source) if has_too_many(term.text for term in terms_of(said)) else []
+    return missing if has_too_many(missing) else []
 
 
 def _first_sure(answers: Iterator[Answer]) -> Answer:

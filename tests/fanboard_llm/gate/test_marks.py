@@ -115,12 +115,7 @@ def test_rows_of_a_listing_are_ranked_and_have_their_shares_and_their_sum():
     log = Log("$ wc -c dist/*\n 100 app.js\n 300 main.js\n 600 vendor.js\n1000 total")
 
     def marks(note, word):
-        return {
-            m
-            for each in Support(note, log).marks()
-            if note[each.start : each.end] == word
-            for m in each.marks
-        }
+        return marks_on(word, note, Support(note, log).marks())
 
     assert Mark.TOP_ROW in marks("vendor.js is the largest", "vendor.js")
     assert Mark.MIDDLE_ROW in marks("main.js is the largest", "main.js")
