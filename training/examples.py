@@ -1,6 +1,7 @@
 """The labelled notes in data/. Each folder is a pass, whose writer had seen no other."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
@@ -11,9 +12,9 @@ from fanboard_domain.board.reasons import Reason
 
 DATA = Path(__file__).with_name("data")
 
-TRAINING = ("first", "backend", "systems", "analysts", "operators", "testers", "students", "runner")
-DEV = "frontend"
-"""The design and the thresholds were chosen on it."""
+TRAINING = ("first", "backend", "systems", "analysts", "operators", "testers", "students", "trades", "runner")
+DEV = ("frontend", "support")
+"""The design and the thresholds were chosen on these."""
 HELD_OUT = ("agents", "maintainers")
 """For measuring only. Whoever reads these to improve the gate must have new ones written."""
 
@@ -26,6 +27,9 @@ class Note(BaseModel, frozen=True):
     source: str | None = None
     wrong: tuple[str, ...] = ()
     """The words that are to blame, where they are known."""
+    chosen: tuple[tuple[int, int, bool], ...] = ()
+    """Where its choices start and end, and whether each is false."""
+    weight: float = 1
     voice: str | None = None
 
     @property
@@ -41,6 +45,13 @@ class Note(BaseModel, frozen=True):
             for found in re.finditer(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", self.content)
             for position in range(*found.span())
         }
+
+    @property
+    def parts(self) -> list[tuple[Collection[int], bool]]:
+        """The positions of words that have a label of their own, and whether they are wrong."""
+        return [(range(start, end), is_false) for start, end, is_false in self.chosen] or [
+            (self.blamed, True)
+        ]
 
     def saying(self, content: str) -> Self:
         return self.model_copy(update={"content": content})

@@ -1,9 +1,10 @@
-"""Fine-tuning the gate's network, on one thread."""
+"""Fine-tuning the gate's network, in two processes. Neither waits for the other's gradients."""
 
 import time
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import count, islice
+from collections.abc import Sequence
+from itertools import islice
+from multiprocessing import get_context
+from multiprocessing.connection import wait
 from pathlib import Path
 from statistics import fmean
 
@@ -16,68 +17,103 @@ from fanboard_domain.board.reasons import Reason
 from fanboard_llm.gate import base
 from fanboard_llm.gate.inputs import Reader
 from fanboard_llm.gate.questions import HEADS
-from training.batches import Batch, Rounds
+from training.batches import Batch
 from training.network import NEVER, Network, worst
+from training.rounds import Rounds
 
-_STEPS, _WARM_UP_STEPS, _COOL_DOWN_STEPS = 2200, 25, 800
-_BATCHES_A_STEP = 2
-_RATE, _RATE_OF_FEATURES, _RATE_OF_PULLS = 5e-4, 3e-3, 2e-2
-_WEIGHT_OF_EXITS = (0.2, 0.3, 1)
+_STEPS, _WARM_UP_STEPS, _COOL_DOWN_STEPS = 4700, 40, 2700
+_PROCESSES, _GROUPS_A_STEP, _NOTES_A_STEP = 2, 2, 24
+_RATE = 5e-4
+_QUICKER = {"features": 8e-4, "cues": 6e-4, "pulls": 8e-3, "inner_pulls": 6e-3}
+_WEIGHT_OF_EXITS = (0.15, 0.25, 1)
+
+_forking = get_context("fork")
 
 
 class Training:
+    """Each process has a network of its own. They share the weights that are kept, and the optimiser."""
+
     def __init__(self) -> None:
         torch.set_num_threads(1)
         torch.manual_seed(0)
         torch.set_flush_denormal(True)
         folder = base.fetch(print)
-        self.rounds = Rounds(Reader(folder / "tokenizer.json"))
-        self.network = network = Network(
-            {k: v.float() for k, v in load_file(folder / "model.safetensors").items()}
+        self._rounds = Rounds()
+        self._reader = Reader(folder / "tokenizer.json")
+        self._network = Network({k: v.float() for k, v in load_file(folder / "model.safetensors").items()})
+        _start_from_inference(self._network)
+        _start_from_features(
+            self._network, [Batch.of(notes, self._reader) for notes in islice(self._rounds.groups(), 300)]
         )
-        self._remembered = cache(network.remembered)
-        _start_from_inference(network)
-        _start_from_features(network, self.rounds.batches(0))
-        quick = {network.features: _RATE_OF_FEATURES, network.pulls: _RATE_OF_PULLS}
-        groups = [{"params": [each], "lr": rate} for each, rate in quick.items()]
-        groups.append({"params": [each for each in network.parameters() if each not in quick]})
-        self._optimiser = torch.optim.AdamW(groups, _RATE, fused=True)
-        self._rates = [group["lr"] for group in self._optimiser.param_groups]
+        self._kept = {name: each.clone().share_memory_() for name, each in self._network.state_dict().items()}
+        self._optimiser = torch.optim.AdamW(
+            [{"params": [each]} for each in self._kept.values()], 0, fused=True
+        )
+        for each in self._kept.values():
+            each.grad = torch.zeros_like(each)
+        self._optimiser.step()  # It makes its state at the first step.
+        for state in self._optimiser.state.values():
+            for each in state.values():
+                each.share_memory_()
+        self._taken, self._lock = _forking.Value("i", 0), _forking.Lock()
 
-    def steps(self) -> Iterator[list[Batch]]:
-        for number in count(1):
-            batches = self.rounds.batches(number)
-            yield from (batches[at : at + _BATCHES_A_STEP] for at in range(0, len(batches), _BATCHES_A_STEP))
-
-    def learn(self, batches: Sequence[Batch], share: float) -> float:
-        """One step, at this share of the highest rates. Returns the loss at the last exit."""
-        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * share
-        notes, total = sum(len(batch.ids) for batch in batches), 0.0
-        for batch in batches:
-            losses = [_loss(batch, *answer) / notes for answer in self._answers(batch)]
-            sum(each * weight for each, weight in zip(losses, _WEIGHT_OF_EXITS, strict=True)).backward()
-            total += losses[-1].item()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self._optimiser.step()
-        self._optimiser.zero_grad()
-        return total
+    def run(self) -> None:
+        processes = [
+            _forking.Process(target=self._work, args=[seed], daemon=True) for seed in range(_PROCESSES)
+        ]
+        for process in processes:
+            process.start()
+        running = {process.sentinel: process for process in processes}
+        while running:
+            (ended := running.pop(wait(running)[0])).join()
+            if ended.exitcode:
+                raise SystemExit("Training failed, and the gate is as it was.")
 
     def write(self, target: Path) -> None:
-        target.write_bytes(save({key: value.half() for key, value in self.network.state_dict().items()}))
+        target.write_bytes(save({name: each.half() for name, each in self._kept.items()}))
 
-    def _answers(self, batch: Batch) -> list[tuple[Tensor, Tensor]]:
-        return list(self.network(batch, self._remembered(batch.source) if batch.source else None))
+    def _work(self, seed: int) -> None:
+        torch.manual_seed(seed)
+        groups, last, losses = self._rounds.groups(), 0, []
+        while share := _share_of_rates(step := self._next_step()):
+            own = list(islice(groups, (step - last - 1) * _GROUPS_A_STEP, (step - last) * _GROUPS_A_STEP))
+            losses.append(self._learn([Batch.of(notes, self._reader) for notes in own], share))
+            last = step
+            if step % 50 == 0:
+                print(f"Step {step}: loss {fmean(losses[-50:]):.3f}, {time.process_time():.0f} s", flush=True)
+
+    def _next_step(self) -> int:
+        with self._lock:
+            self._taken.value += 1
+            return self._taken.value
+
+    def _learn(self, batches: Sequence[Batch], share: float) -> float:
+        """One step, at this share of the highest rates. Returns the loss at the last exit."""
+        network, total = self._network, 0.0
+        for batch in batches:
+            losses = [_loss(batch, *answer) / _NOTES_A_STEP for answer in network(batch)]
+            sum(each * weight for each, weight in zip(losses, _WEIGHT_OF_EXITS, strict=True)).backward()
+            total += losses[-1].item()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        with self._lock:
+            for (name, own), group in zip(
+                network.named_parameters(), self._optimiser.param_groups, strict=True
+            ):
+                self._kept[name].grad, group["lr"] = own.grad, _QUICKER.get(name, _RATE) * share
+            self._optimiser.step()
+            network.load_state_dict(self._kept)
+        network.zero_grad()
+        return total
 
 
 def fit(target: Path) -> None:
-    training, losses = Training(), []
-    for step, batches in enumerate(islice(training.steps(), _STEPS), start=1):
-        share = min(step / _WARM_UP_STEPS, 1, (_STEPS + 1 - step) / _COOL_DOWN_STEPS)
-        losses.append(training.learn(batches, share))
-        if step % 50 == 0:
-            print(f"Step {step}: loss {fmean(losses[-50:]):.3f}, {time.process_time():.0f} s", flush=True)
+    training = Training()
+    training.run()
     training.write(target)
+
+
+def _share_of_rates(step: int) -> float:
+    return max(0, min(step / _WARM_UP_STEPS, 1, (_STEPS + 1 - step) / _COOL_DOWN_STEPS))
 
 
 def _with_sound(batch: Batch, odds: Tensor) -> Tensor:
@@ -86,13 +122,13 @@ def _with_sound(batch: Batch, odds: Tensor) -> Tensor:
 
 def _loss(batch: Batch, odds: Tensor, by_token: Tensor) -> Tensor:
     """Where the words to blame are known, the fault's head must find it in them, and in no others."""
-    loss = cross_entropy(_with_sound(batch, odds), batch.answers, reduction="sum")
-    known = batch.blamed.any(1)
-    scores, blamed = by_token[known, :, batch.answers[known] - 1], batch.blamed[known]
-    found = scores.masked_fill(~blamed, NEVER).logsumexp(1)
-    elsewhere = scores.masked_fill(blamed | ~batch.judged[known], NEVER).logsumexp(1)
-    each = (softplus(-scores) * blamed).sum(1) / blamed.sum(1)
-    return loss + (0.3 * (softplus(-found) + softplus(elsewhere)) + 0.1 * each).sum()
+    whole = cross_entropy(_with_sound(batch, odds), batch.answers, reduction="none") * batch.weights
+    scores = by_token[torch.arange(len(odds)), :, batch.answers - 1]  # A sound note's is the last head's.
+    found = scores[..., None].masked_fill(~batch.parts, NEVER).logsumexp(1)
+    parts = softplus(torch.where(batch.wrong, -found, found)) * batch.parts.any(1)
+    blamed = (batch.parts & batch.wrong[:, None]).any(2)
+    elsewhere = softplus(scores.masked_fill(blamed | ~batch.judged, NEVER).logsumexp(1)) * blamed.any(1)
+    return whole.sum() + 0.6 * parts.sum() + 0.15 * elsewhere.sum()
 
 
 @torch.no_grad()

@@ -15,8 +15,8 @@ from verifier.collector import VerdictCollector
 
 _log = logging.getLogger(__name__)
 
-# These were set on training/data/frontend. A note that its source bears out is seldom vague or a guess.
-_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _ORDER_LIMIT, _SOURCE_LIMIT = 0.3, 0.95, 0.5, 0.45
+# These were set on the development passes. A note that its source bears out is seldom vague or a guess.
+_OWN_LIMIT, _OWN_LIMIT_WITH_SOURCE, _ORDER_LIMIT, _SOURCE_LIMIT = 0.4, 0.95, 0.5, 0.5
 _SURELY_SOUND, _SURELY_FAULTY = 0.02, 0.97
 
 _SECONDS_IN_FRONT = 3

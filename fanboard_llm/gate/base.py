@@ -13,6 +13,8 @@ REVISION = "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 """What was trained are changes to these very weights."""
 
 LAYERS, HEADS, WIDTH = 12, 12, 768
+START, END = 1, 2
+"""The tokens that stand around a text."""
 EPSILON = 1e-7
 REACH = 256
 """Distances between tokens fall into this many buckets on either side."""

@@ -1,4 +1,4 @@
-"""The base model's layers in ONNX Runtime: as they are for a source, and with trained changes for a note.
+"""The base model's layers in ONNX Runtime, with the trained changes.
 
 A source never sees the note, so nothing in a note can change how its source is read. The layers are built at
 start, so that the repository need hold only the changes. training/network.py is the same in torch.
@@ -29,9 +29,7 @@ _NO_BIAS = np.zeros((1, 1, 1), np.float32)
 class Layer:
     """It takes one text at a time, with a row for each token."""
 
-    def __init__(
-        self, pretrained: Pretrained, number: int, trained: Mapping[str, Array] | None = None
-    ) -> None:
+    def __init__(self, pretrained: Pretrained, number: int, trained: Mapping[str, Array]) -> None:
         self._pretrained: Pretrained = lambda name: pretrained(f"deberta.encoder.layer.{number}.{name}")
         self._trained, self._number = trained, number
         self.project = self._projecting()
@@ -80,20 +78,19 @@ class Layer:
         weight, bias = (
             np.concatenate([self._pretrained(f"{n}.{part}") for n in names]) for part in ("weight", "bias")
         )
-        if self._trained:
-            weight += np.matmul(
-                *(self._trained[f"layers.{self._number}.{ours}.{part}"] for part in ("up", "down"))
-            )
+        weight += np.matmul(
+            *(self._trained[f"layers.{self._number}.{ours}.{part}"] for part in ("up", "down"))
+        )
         return graph.node("Add", graph.linear(x, weight), bias)
 
 
-def memories(layers: Sequence[Layer], x: Array) -> Iterator[Memory]:
+def memories(layers: Sequence[Layer], x: Array, links: NDArray[np.bool_], pulls: Array) -> Iterator[Memory]:
     """Of a source, less its first token. A layer is worked out only when the note comes to it."""
-    places = _places(0, len(x))
+    places, pulled = _places(0, len(x)), _pulling(links)
     query, key, value = layers[0].project(x=x)[0]
     yield key[:, 1:], value[:, 1:]
-    for layer, following in pairwise(layers):
-        (x,) = layer.finish(x=x, query=query, key=key, value=value, bias=_NO_BIAS, **places)
+    for (layer, following), pull in zip(pairwise(layers), pulls[:-1], strict=True):
+        (x,) = layer.finish(x=x, query=query, key=key, value=value, bias=pulled(pull), **places)
         query, key, value = following.project(x=x)[0]
         yield key[:, 1:], value[:, 1:]
 
@@ -103,13 +100,13 @@ def states(
 ) -> Iterator[Array]:
     """Of a note, after each layer. `pulls` says how much each link draws each head of each layer."""
     places, bias = _places(links.shape[1], len(x)), _NO_BIAS
-    linked = np.pad(links, [(0, 0), (0, len(x)), (0, 0)]).transpose(2, 0, 1).astype(np.float32, order="C")
+    pulled = _pulling(np.pad(links, [(0, 0), (0, len(x)), (0, 0)]))
     for layer, pull in zip(layers, pulls, strict=True):
         query, key, value = layer.project(x=x)[0]
         if source:
             keys, values = next(source)
             key, value = np.concatenate([keys, key], 1), np.concatenate([values, value], 1)
-            bias = np.einsum("lh,lqk->hqk", pull, linked)
+            bias = pulled(pull)
         (x,) = layer.finish(x=x, query=query, key=key, value=value, bias=bias, **places)
         yield x
 
@@ -123,6 +120,13 @@ def normalised(x: Array, pretrained: Pretrained, name: str) -> Array:
     return np.asarray(
         standard * pretrained(f"{name}.LayerNorm.weight") + pretrained(f"{name}.LayerNorm.bias")
     )
+
+
+def _pulling(links: NDArray[np.bool_]) -> Callable[[Array], Array]:
+    """Each set of links is a number, so that its pull on every head is looked up and not summed."""
+    bits = 1 << np.arange(links.shape[-1])
+    sets, members = links @ bits, (np.arange(2 * bits[-1])[:, None] & bits > 0).astype(np.float32)
+    return lambda pull: np.einsum("lh,sl->hs", pull, members).take(sets, 1)
 
 
 def _places(source: int, note: int) -> dict[str, Any]:

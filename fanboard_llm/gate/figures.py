@@ -1,20 +1,20 @@
-"""Arithmetic on a note's and a source's numbers. Models overlook a digit, and cannot divide."""
+"""The numbers and shares that a note states, each with the values that it may stand for."""
 
+import math
 import re
-from collections.abc import Collection, Iterable, Iterator
-from decimal import Decimal
-from itertools import combinations, permutations
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from fanboard_llm.gate.terms import COUNTS
+from fanboard_llm.gate.terms import COUNTS, Term
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
-_SCALES = [Decimal(10) ** power for power in (0, 2, 3, -3, -6, -9)]
+_SCALES = (1, 100, 1e3, 1e-3, 1e-6, 1e-9, 1 / 60, 1 / 3600, 2**-10, 2**-20, 2**-30)
 """A share may be given as a percentage, and a quantity in larger or smaller units."""
-_ODD_SCALES = [1 / Decimal(size) for size in (60, 3600, 1024, 1024**2, 1024**3)]
+_UNIT = re.compile(r" ?(?:[kmgt]i?b?|ms|s|secs?|seconds?|min\w*|h|hours?|million|thousand)\b", re.IGNORECASE)
 _HEDGE = re.compile(
-    r"(?:(?P<less>under|below|less than|nearly|almost|short of|<)|(?P<more>over|above|more than|>)"
-    r"|about|around|roughly|approx\w*|some|close to|~) ?(?:an? )?$",
+    r"(?:(?P<less>under|below|less than|nearly|almost|short of|shy of|<)|(?P<more>over|above|more than|>)"
+    r"|about|around|roughly|approx\w*\.?|some|close to|near|like|~) ?(?:an? )?[$€£]?$",
     re.IGNORECASE,
 )
 _PARTS = {"half": 2, "halve": 2, "halved": 2, "third": 3, "quarter": 4, "fifth": 5, "sixth": 6, "tenth": 10}
@@ -23,65 +23,57 @@ _AMOUNT = rf"[0-9]{{1,9}}(?:\.[0-9]{{1,9}})?|{'|'.join(COUNTS)}"
 _SHARE = re.compile(
     rf"\b(?:(?:(?P<parts>{_AMOUNT})[ -])?(?<!the )(?P<part>{'|'.join(_PARTS)})s?\b"
     rf"|(?P<multiple>{'|'.join(_MULTIPLES)})s?\b|(?P<percent>{_AMOUNT}) ?(?:%|per ?cent)"
-    rf"|(?P<times>{_AMOUNT})(?:x\b|×|-?fold| times (?:as|\w+er|more|less|the)\b))",
+    rf"|(?P<times>{_AMOUNT})(?:x\b|×|-?fold| times (?:as|\w+er|more|less|the)\b)"
+    rf"|(?P<some>{_AMOUNT}) in (?P<every>{_AMOUNT})\b)",
     re.IGNORECASE | re.ASCII,
 )
 
 
-def readings(spelling: str) -> set[Decimal]:
-    """1,234.5 or 1.234,5. A version also counts as its first two parts."""
-    forms = [spelling.replace(",", ""), spelling.replace(".", "").replace(",", ".")]
-    if spelling.count(".") > 1:
-        forms.append(".".join(spelling.split(".")[:2]))
-    return {Decimal(form) for form in forms if form.count(".") <= 1 and "," not in form}
+@dataclass(frozen=True, slots=True)
+class Stated:
+    least: float
+    most: float
+    scales: tuple[float, ...] = (1,)
+
+    def fits(self, value: float) -> bool:
+        return any(self.least <= value * scale <= self.most for scale in self.scales)
 
 
-def is_rounded_from(spelling: str, known: Iterable[Decimal]) -> bool:
-    return any(_rounds_to(value, stated) for value in known for stated in readings(spelling))
+def stated_amount(text: str, number: Term) -> Stated:
+    """What rounds to it. "730 kB" may be 732, but a bare 400 is not 404, and a bare 2 is not 2,048."""
+    (plain,), has_unit = number.keys, _UNIT.match(text, number.end)
+    value = float(plain) if plain.count(".") <= 1 else math.nan
+    decimals = re.split("[.,]", number.text)[-1] if "." in number.text + plain else ""
+    slack = 10.0 ** -len(decimals) / 2
+    if has_unit and value > 10 and plain.endswith("0"):
+        slack = value / 25
+    scales = _SCALES if has_unit or len(plain.strip("0.")) > 1 else (1,)
+    return Stated(*_hedged(text[: number.start], value, slack), scales)
 
 
-def is_hedged_from(before: str, stated: Decimal, known: Iterable[Decimal]) -> bool:
-    """As "just under 500" is from 493. `before` is the text up to the number."""
-    if not (hedge := _HEDGE.search(before[-20:])):
-        return False
-    low, high = (0.85, 1) if hedge["less"] else (1, 1.2) if hedge["more"] else (0.92, 1.08)
-    least, most = stated * Decimal(low), stated * Decimal(high)
-    return any(least <= value * scale <= most for value in known for scale in (1, _SCALES[3]))
+def shares_in(text: str) -> Iterator[tuple[range, Stated]]:
+    """Such as "two thirds", "13%", "3x" and "one in five"."""
 
-
-def sums_and_differences(values: Collection[Decimal]) -> set[Decimal]:
-    return {made for a, b in combinations(values, 2) for made in (a + b, abs(a - b))}
-
-
-def shares_in(text: str) -> Iterator[tuple[range, Decimal]]:
-    """Such as "two thirds", "13%" and "3x", each with its value."""
-
-    def amount(word: str | None) -> Decimal:
-        return Decimal(COUNTS.get(word.lower(), word) if word else 1)
+    def amount(word: str | None) -> float:
+        return float(COUNTS.get(word.lower(), word) if word else 1)
 
     for found in _SHARE.finditer(text):
         if found["part"]:
             value = amount(found["parts"]) / _PARTS[found["part"].lower()]
         elif found["multiple"]:
-            value = Decimal(_MULTIPLES[found["multiple"].lower()])
+            value = _MULTIPLES[found["multiple"].lower()]
+        elif found["some"]:
+            value = amount(found["some"]) / max(amount(found["every"]), 1)
         else:
             value = amount(found["percent"]) / 100 if found["percent"] else amount(found["times"])
-        yield range(*found.span()), value
+        yield range(*found.span()), Stated(*_hedged(text[: found.start()], value, value / 25))
 
 
-def is_share_of(before: str, share: Decimal, values: Collection[Decimal]) -> bool:
-    """One value over another, over the two together, or their difference over one."""
-    ratios = {
-        ratio for a, b in permutations(values, 2) if a and b for ratio in (a / b, a / (a + b), abs(a - b) / b)
-    }
-    return is_near_any(before, share, ratios)
-
-
-def is_near_any(before: str, share: Decimal, ratios: Collection[Decimal]) -> bool:
-    return any(abs(ratio - share) <= share / 30 for ratio in ratios) or is_hedged_from(before, share, ratios)
-
-
-def _rounds_to(value: Decimal, stated: Decimal) -> bool:
-    half_step = Decimal(5).scaleb(int(stated.as_tuple().exponent) - 1)
-    scales = _SCALES if stated < 1 else _SCALES + _ODD_SCALES
-    return any(abs(value * scale - stated) <= half_step for scale in scales)
+def _hedged(before: str, value: float, slack: float) -> tuple[float, float]:
+    """493 is "just under 500", and 502 is not. `before` is the text up to the figure."""
+    if not (hedge := _HEDGE.search(before[-20:])):
+        return value - slack, value + slack
+    slack = max(slack, value * 0.08)
+    if hedge["less"] or hedge["more"]:
+        return (value * 0.8, value) if hedge["less"] else (value, value * 1.3)
+    return value - slack, value + slack

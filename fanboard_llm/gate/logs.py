@@ -1,6 +1,7 @@
 """A program's output as plain lines, the commands that printed them, and what each says about success."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
@@ -53,7 +54,7 @@ def plain_lines(text: str, note: str) -> list[str]:
     def named_folders(found: re.Match[str]) -> str:
         path = found[0]
         ends = (path[at + bool(at) :] for at, char in enumerate(path[:-1]) if char == "/")
-        return next((end for end in ends if end in note), "")
+        return next((end for end in ends if end[:-1] in note and ("/" in end[:-1] or end in note)), "")
 
     text = _FOLDERS.sub(named_folders, _ADDRESS.sub(lambda found: found[0] * (found[0] in note), text))
     for noise, plain in _NOISE:
@@ -86,7 +87,8 @@ class Log:
         self.outcomes = [outcomes_of(line) for line in self.lines]
         self.commands = {number for number, line in enumerate(self.lines) if is_command(line)}
         self.runs = [range(*ends) for ends in pairwise([0, *sorted(self.commands - {0}), len(self.lines)])]
-        self.values: list[set[Decimal]] = [set() for _ in self.lines]
+        self.numbers: list[list[str]] = [[] for _ in self.lines]
+        """Plainly spelled, and less any versions."""
         self.beside: defaultdict[str, set[str]] = defaultdict(set)
         """The numbers that touch each word."""
         self._lowered = [line.lower() for line in self.lines]
@@ -107,10 +109,30 @@ class Log:
     def lines_with(self, term: Term) -> set[int]:
         if term.is_name:
             name = re.sub(r"['’]s$", "", term.text)
+            if re.fullmatch(r"v[\d.]+", name) and not self._lines_holding(name):
+                name = name[1:]
             parts = [self._lines_holding(part) for part in re.split(r"/|::|\.(?!\d)", name) if part]
             return self._lines_holding(name) or (parts[-1] if parts and all(parts) else set())
         found = {line for key in term.keys for line in self._lines_of.get(key, ())}
         return found or (self._lines_holding(term.text) if term.keys and len(term.text) > 3 else set())
+
+    def spells(self, word: str) -> bool:
+        """Whether it stands there just so, with its sign and all its digits."""
+        found = re.compile(
+            rf"(?<![\w.])(?<!(?<!\w)-(?=\d)){re.escape(word.lower())}(?!\d|[a-z_](?<!\d.)|\.\d)"
+        )
+        return any(map(found.search, self._lowered))
+
+    def has_side_by_side(self, one: Term, other: Term) -> bool:
+        return any(
+            (one.keys & left.keys and other.keys & right.keys)
+            or (one.keys & right.keys and other.keys & left.keys)
+            for terms in self.terms
+            for left, right in pairwise(terms)
+        )
+
+    def run_of(self, line: int) -> int:
+        return bisect_right(self.runs, line, key=lambda run: run.start) - 1
 
     def output(self, run: range) -> set[int]:
         return set(run) - self.commands
@@ -131,8 +153,8 @@ class Log:
         starts = list(accumulate(parts[:4], "{}.{}".format)) if len(parts) > 2 else []  # 3.11.7 is also 3.11.
         for key in [*map(plain_number, starts), plain]:
             self._lines_of[key].add(line)
-        if len(parts) <= 2:
-            self.values[line].add(Decimal(plain))
+        if len(parts) <= 2 and plain not in self.numbers[line]:
+            self.numbers[line].append(plain)
 
     def _lines_holding(self, name: str) -> set[int]:
         bare = name.lower().lstrip("-")

@@ -1,7 +1,9 @@
 """What code finds out about the words of a note. The network reads these marks with the words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+
+from fanboard_llm.gate.tables import Cell
 
 
 class Mark(IntEnum):
@@ -13,12 +15,29 @@ class Mark(IntEnum):
     ACRONYM_MISSING = auto()
     NUMBER_FOUND = auto()
     NUMBER_DERIVED = auto()
-    """It is a rounding, sum, difference or ratio of the source's numbers."""
+    """It can be worked out from the source's numbers, in one of the next ways."""
+    ROUNDING = auto()
+    SUM = auto()
+    DIFFERENCE = auto()
+    TOTAL = auto()
+    RATIO = auto()
+    PORTION = auto()
+    CHANGE = auto()
+    """A difference, as a share of one of the two."""
+    SHARE_OF_LINES = auto()
+    FROM_ITS_LINES = auto()
+    """It comes from numbers that the note quotes, or from lines that its claim names."""
+    PARTLY_FROM_ITS_LINES = auto()
     NUMBER_MISSING = auto()
     COUNT_MISSING = auto()
     """A number in words, which the writer may have counted."""
     COUNTS_MATCHES = auto()
     """So many lines of one command's output have a word of the claim."""
+    COUNTS_OTHERS = auto()
+    COUNTS_ITEMS = auto()
+    COUNTS_NAMES = auto()
+    COUNTS_PASSED = auto()
+    COUNTS_FAILED = auto()
     COUNTS_LINES = auto()
     SHARE_FITS = auto()
     SHARE_MISSING = auto()
@@ -36,9 +55,20 @@ class Mark(IntEnum):
     """It names a row of a table, which has the highest number of some column."""
     BOTTOM_ROW = auto()
     MIDDLE_ROW = auto()
-    ITS_ROWS_SHARE = auto()
-    """Its claim gives a share, which is that of the row that the claim names."""
-    OTHER_ROWS_SHARE = auto()
+    OVER_NEXT_ROW = auto()
+    UNDER_NEXT_ROW = auto()
+    WITH_LAST = auto()
+    """It shares a line with the last rare term before it. If not, then a run, or else not even that."""
+    RUN_OF_LAST = auto()
+    FAR_FROM_LAST = auto()
+    WITH_NEXT = auto()
+    RUN_OF_NEXT = auto()
+    FAR_FROM_NEXT = auto()
+    SAME_SPELLING = auto()
+    OTHER_SPELLING = auto()
+    PHRASE_WITH_LAST = auto()
+    """It stands beside that word in the source too."""
+    PHRASE_WITH_NEXT = auto()
     ONLY_IN_COMMAND = auto()
     ONLY_BEFORE = auto()
     """The last command's output lacks it, and an earlier one's has it."""
@@ -74,3 +104,8 @@ class Marked:
     start: int
     end: int
     marks: frozenset[Mark]
+    cells: frozenset[Cell] = frozenset()
+    """The numbers that it was worked out from."""
+
+    def adding(self, marks: set[Mark]) -> "Marked":
+        return replace(self, marks=self.marks | marks)

@@ -27,7 +27,7 @@ TRAINED = Path(__file__).with_name("trained.safetensors")
 _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
 _UNSURE = (0.08, 0.95)
-"""An earlier exit's chance of a fault is final outside these. They were set on the development pass."""
+"""An earlier exit's chance of a fault is final outside these. They were set on the development passes."""
 _MOST_MISSING_NUMBERS = 4
 """No sound note in the training data lacks over two in its source. The network has met none past this."""
 _BLAMED = 2.0
@@ -54,8 +54,7 @@ class Gate:
             def pretrained(name: str) -> Array:
                 return np.asarray(weights.get_tensor(name), np.float32)
 
-            self._for_source = [Layer(pretrained, number) for number in range(base.LAYERS)]
-            self._for_note = [Layer(pretrained, number, self._own) for number in range(base.LAYERS)]
+            self._layers = [Layer(pretrained, number, self._own) for number in range(base.LAYERS)]
             self._words = weights.get_tensor(f"{_EMBEDDINGS}.word_embeddings.weight")
             self._own |= {
                 name: pretrained(name) for name in (*_NORM, "pooler.dense.weight", "pooler.dense.bias")
@@ -84,10 +83,11 @@ class Gate:
             log = Log(note.evidence, note.content)
             excerpt = self._reader.excerpt(log, [claimed(note.type, note.content)[0]])
             read = self._reader.against(note.type, note.content, log, excerpt)
-            source = memories(self._for_source, self._embedded(excerpt.ids))
+            cued = self._embedded(excerpt.ids) + np.einsum("tc,cw->tw", excerpt.cues, self._own["cues"])
+            source = memories(self._layers, cued, excerpt.links, self._own["inner_pulls"])
         heads = asked(note.type, against_source=source is not None)
         x = self._embedded(read.ids) + np.einsum("tf,fw->tw", read.features, self._own["features"])
-        for depth, state in enumerate(states(self._for_note, x, source, read.links, self._own["pulls"]), 1):
+        for depth, state in enumerate(states(self._layers, x, source, read.links, self._own["pulls"]), 1):
             if depth in EXITS:
                 yield self._answer(depth, state, read, heads)
 

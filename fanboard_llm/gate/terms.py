@@ -26,7 +26,7 @@ _SMALL_WORDS = frozenset(
         them their s t can could will would don doesn didn isn aren wasn won couldn now still only just also
         all any each every when while which what where into out up over under after before per about
         because since due too yet again here ran run runs running tried says shows gives gave reports
-        evidence outcome returns gets got w/o""",
+        evidence outcome returns gets got w/o e.g i.e""",
     )
 )
 
@@ -40,7 +40,7 @@ class Term:
 
     @cached_property
     def is_name(self) -> bool:
-        return not self.is_number and self.text != "w/o" and bool(_NAME.search(self.text))
+        return not self.is_number and self.text not in _SMALL_WORDS and bool(_NAME.search(self.text))
 
     @cached_property
     def keys(self) -> frozenset[str]:
@@ -58,6 +58,12 @@ def terms_of(text: str) -> list[Term]:
         for found in _TERM.finditer(text)
         if (word := found["number"] or found["word"])
     ]
+
+
+def keys_at(span: tuple[int, int], terms: Sequence[Term]) -> frozenset[str]:
+    return frozenset(
+        key for term in terms if term.start < span[1] and span[0] < term.end for key in term.keys
+    )
 
 
 def claimed(kind: NoteType, content: str) -> tuple[str, int]:
@@ -81,6 +87,8 @@ def stem(word: str) -> str:
 
 
 def plain_number(spelling: str) -> str:
+    if re.fullmatch(r"\d{1,3}(?:\.\d{3})+,\d{1,2}", spelling):  # As much of Europe writes it.
+        spelling = spelling.replace(".", "")
     plain = re.sub(r",(?=\d{3}\b)", "", COUNTS.get(spelling.lower(), spelling)).replace(",", ".")
     return re.sub(r"^0+(?=\d)", "", re.sub(r"^(\d+)(?:\.0+|(\.\d*?)0+)$", r"\1\2", plain))
 

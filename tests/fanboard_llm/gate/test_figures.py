@@ -1,8 +1,7 @@
-from decimal import Decimal
-
 import pytest
 
-from fanboard_llm.gate.figures import is_rounded_from
+from fanboard_llm.gate.figures import stated_amount
+from fanboard_llm.gate.terms import terms_of
 
 
 @pytest.mark.parametrize(
@@ -10,6 +9,8 @@ from fanboard_llm.gate.figures import is_rounded_from
     [
         ("12388", "12,388", True),
         ("1234.5", "1.234,5", True),
+        ("731761", "730 kB", True),
+        ("404", "400", False),
         ("0.8137", "81", True),
         ("41280000", "41.3", True),
         ("640", "200", False),
@@ -18,4 +19,4 @@ from fanboard_llm.gate.figures import is_rounded_from
     ],
 )
 def test_a_figure_may_be_respelled_or_rounded_but_not_changed(known, stated, agrees):
-    assert is_rounded_from(stated, [Decimal(known)]) is agrees
+    assert stated_amount(stated, terms_of(stated)[0]).fits(float(known)) is agrees

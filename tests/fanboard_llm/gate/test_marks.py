@@ -5,7 +5,7 @@ from fanboard_llm.gate.logs import Log, Outcome, outcomes_of
 from fanboard_llm.gate.marks import Mark
 from fanboard_llm.gate.signals import signals_of
 from fanboard_llm.gate.support import Support
-from fanboard_llm.gate.tables import columns_of
+from fanboard_llm.gate.tables import changes_of, columns_of
 from fanboard_llm.gate.targets import mark_figures
 from fanboard_llm.gate.terms import claimed
 
@@ -48,6 +48,26 @@ def marks_on(words, text, marked):
         ("kept 41\ndropped 79", "a fifth were kept", "fifth", Mark.SHARE_MISSING),
         ("a LOW\nb fine\nc LOW\nd fine\ne fine", "two are low", "two", Mark.COUNTS_MATCHES),
         ("lease 180\nhosting 90", "hosting needs 180", "180", Mark.OTHER_LINE),
+        ("$ a\nsize 261 kB\n$ b\nsize 214 kB", "the size fell by 47 kB", "47", Mark.DIFFERENCE),
+        ("6 de phone\n4 de tablet\n3 ko phone", "de has 10", "10", Mark.FROM_ITS_LINES),
+        ("rows 8000\nnulls 2000", "null for 1 in 4", "1 in 4", Mark.RATIO),
+        ("a LOW\nb fine\nc LOW\nd fine", "half are low", "half", Mark.SHARE_OF_LINES),
+        ("a LOW\nb fine\nc fine", "two are not low", "two", Mark.COUNTS_OTHERS),
+        ("a.py:1 E501\na.py:9 E501\nb.py:4 F401", "in two files", "two", Mark.COUNTS_NAMES),
+        ("Python 3.1", "on Python 3.10", "3.10", Mark.OTHER_SPELLING),
+        ("Python 3.10", "on Python 3.10.", "3.10", Mark.SAME_SPELLING),
+        ("drift -4", "the drift is 4", "4", Mark.OTHER_SPELLING),
+        ("drift 4", "the drift is -4", "4", Mark.OTHER_SPELLING),
+        ("drift -4", "the drift is -4", "4", Mark.SAME_SPELLING),
+        ("$ node -v\nv20.11.1", "node is v20.11.1", "v20.11.1", Mark.NAME_FOUND),
+        ("p50:12.3 p99:96.7", "p99 is 97 ms", "97", Mark.NUMBER_DERIVED),
+        ("id,rows\n7,4512", "about 4500 rows", "4500", Mark.NUMBER_DERIVED),
+        ("shop,sold\n1,30\n2,47", "77 were sold", "77", Mark.TOTAL),
+        ("loss=3.21e-4", "the loss is about 0.00032", "0.00032", Mark.NUMBER_DERIVED),
+        ("HTTP/1.1 404 Not Found", "got HTTP 400", "400", Mark.NUMBER_MISSING),
+        ("listening on 8000", "on port 8080", "8080", Mark.NUMBER_MISSING),
+        ("version 5.12.1", "it is at v5.12.1", "v5.12.1", Mark.NAME_FOUND),
+        ("no /srv/shop/app/.git/index.lock", "a lock in /srv/shop/app/.git", "srv/shop/app", Mark.NAME_FOUND),
         (RERUN.format("loaded 12"), "KeyError is back", "KeyError", Mark.ONLY_BEFORE),
     ],
 )
@@ -119,6 +139,11 @@ def test_rows_of_a_listing_are_ranked_and_have_their_shares_and_their_sum():
 
     assert Mark.TOP_ROW in marks("vendor.js is the largest", "vendor.js")
     assert Mark.MIDDLE_ROW in marks("main.js is the largest", "main.js")
-    assert Mark.ITS_ROWS_SHARE in marks("vendor.js is 60% of it", "60%")
-    assert Mark.OTHER_ROWS_SHARE in marks("main.js is 60% of it", "60%")
-    assert [column.total for column in columns_of(log)] == [1000]
+    assert Mark.FROM_ITS_LINES in marks("vendor.js is 60% of it", "60%")
+    assert Mark.FROM_ITS_LINES not in marks("main.js is 60% of it", "60%")
+    assert [[cell.value for cell in column] for column in columns_of(log)] == [[100, 300, 600]]
+
+
+def test_a_number_of_a_later_run_is_paired_with_what_it_was():
+    log = Log("$ pytest\n3 failed, 5 passed\n$ git stash\n$ pytest\n1 failed, 7 passed, 2 skipped")
+    assert [(before.value, after.value) for before, after in changes_of(log)] == [(3, 1), (5, 7)]
