@@ -26,8 +26,11 @@ TRAINED = Path(__file__).with_name("trained.safetensors")
 
 _EMBEDDINGS = "deberta.embeddings"
 _NORM = [f"{_EMBEDDINGS}.LayerNorm.{part}" for part in ("weight", "bias")]
-_UNSURE = (0.08, 0.95)
-"""An earlier exit's chance of a fault is final outside these. They were set on the development passes."""
+_UNSURE = (0.08, 0.97)
+"""An earlier exit's chance of a fault is final outside these. They were set on the development passes.
+
+The upper one is what settles a note in front of another model, so that none stops just short of that.
+"""
 _MOST_MISSING_NUMBERS = 4
 """No sound note in the training data lacks over two in its source. The network has met none past this."""
 _BLAMED = 2.0
