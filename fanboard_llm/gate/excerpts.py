@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from fanboard_llm.gate import base
-from fanboard_llm.gate.logs import Log, Outcome
+from fanboard_llm.gate.logs import Log, Outcome, is_csv
 from fanboard_llm.gate.support import Support
 from fanboard_llm.gate.tables import Cell, changes_of, columns_of
 from fanboard_llm.gate.terms import keys_at, terms_of
@@ -156,7 +156,7 @@ def _cell_cues(log: Log) -> Iterator[tuple[Cell, Cue]]:
 
 def _field(line: str, position: int) -> tuple[int, int]:
     """Which field of a row a character is in, from the left and from the right."""
-    divider = "|" if "|" in line else "," if line.count(",") > line.count(" ") else " "
+    divider = "|" if "|" in line else "," if is_csv(line) else " "
     return line.count(divider, 0, position), line.count(divider, position)
 
 

@@ -104,9 +104,8 @@ class Reader:
             spans += [None] * (len(ids) - len(spans))
             tokens = self._tokenizer.encode(content[at.start : at.stop], add_special_tokens=False)
             read = list(zip(tokens.offsets, tokens.ids, strict=True))
-            if (
-                len(read) > len(at) + 1
-            ):  # A ligature may stand for whole words. One token of each bounds the cost.
+            # A ligature may stand for whole words. One token of each bounds the cost.
+            if len(read) > len(at) + 1:
                 read = list(dict(read).items())
             ids += [token for _, token in read]
             spans += [(at.start + start, at.start + end) for (start, end), _ in read]

@@ -78,6 +78,10 @@ def is_command(line: str) -> bool:
     return line.startswith("$ ")
 
 
+def is_csv(line: str) -> bool:
+    return line.count(",") > line.count(" ")
+
+
 class Log:
     """Lines are known by their numbers. A run is a command with its output, or a whole text that has none."""
 

@@ -52,7 +52,7 @@ class Support:
         terms = self._claims[claim]
         shares = {
             span: self._worked_out(span, claim, share, amounts=False)
-            for span, share in figures.shares_in(self._text)
+            for span, share in self._shares
             if span.start in claim
         }
         for span, worked in shares.items():
@@ -79,10 +79,22 @@ class Support:
         return [cell for line in range(len(self._log.lines)) for cell in cells_of(self._log, line)]
 
     @cached_property
+    def _shares(self) -> list[tuple[range, figures.Stated]]:
+        return list(figures.shares_in(self._text))
+
+    @cached_property
+    def _quoted(self) -> set[str]:
+        return {key for term in self.places if term.is_number for key in term.keys}
+
+    @cached_property
+    def _roundings(self) -> list[Working]:
+        cells = [Cell(line, key) for line, keys in enumerate(self._log.numbers) for key in keys]
+        return [Working(Mark.ROUNDING, cell.value, [cell]) for cell in cells]
+
+    @cached_property
     def _workings(self) -> list[Working]:
         """Besides the source's own: from the numbers that the note quotes, and the rows that it names."""
-        quoted = {key for term in self.places if term.is_number for key in term.keys}
-        of_quotes = {cell.key: cell for cell in self._cells if cell.key in quoted}
+        of_quotes = {cell.key: cell for cell in self._cells if cell.key in self._quoted}
         workings = [*workings_of(self._log, self._columns), *of_pairs(of_quotes.values())]
         for claim, lines in self.bearing.items():
             workings += of_pairs([cell for cell in self._cells if cell.line in lines])
@@ -102,13 +114,10 @@ class Support:
     def _worked_out(self, span: range, claim: range, stated: figures.Stated, *, amounts: bool) -> Marked:
         """The ways to come by a figure. If some use only what the note speaks of, the others are dropped."""
         own = {key for term in self.places if term.start in span for key in term.keys}
-        quoted = {key for term in self.places if term.is_number for key in term.keys} - own
-        lines = self._named(claim)
-        numbers = [Cell(line, key) for line, keys in enumerate(self._log.numbers) for key in keys]
-        plain = [Working(Mark.ROUNDING, cell.value, [cell]) for cell in numbers]
+        quoted, lines, plain = self._quoted - own, self._named(claim), self._roundings
         if not amounts:
-            plain += [Working(each.mark, each.value / 100, each.cells) for each in plain]
             plain = [each for each in plain if self._may_be_share(each.cells[0])]
+            plain += [Working(each.mark, each.value / 100, each.cells) for each in plain]
         fitting = [
             each
             for each in [*plain, *(each for each in self._workings if (each.mark in AMOUNTS) == amounts)]

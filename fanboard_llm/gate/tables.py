@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from fanboard_llm.gate.logs import Log
+from fanboard_llm.gate.logs import Log, is_csv
 from fanboard_llm.gate.terms import Term, plain_number
 
 _MOST_DIGITS = 24
@@ -28,12 +28,11 @@ Column = list[Cell]
 
 def cells_of(log: Log, line: int) -> list[Cell]:
     text = log.lines[line]
-    is_csv = text.count(",") > text.count(" ")
     return [
         Cell(line, key)
         for term in log.terms[line]
         if _is_amount(term, text)
-        for key in map(plain_number, term.text.split(",") if is_csv else [term.text])
+        for key in map(plain_number, term.text.split(",") if is_csv(text) else [term.text])
         if key.count(".") <= 1 and len(key) <= _MOST_DIGITS
     ]
 
